@@ -1,0 +1,84 @@
+// klaus-hook's extension for pi. `klaus-hook install --host pi` writes this file, and writes it again on an upgrade.
+// It only carries events to the binary, which decides what is remembered and what the model is told.
+import { spawnSync } from "node:child_process";
+import type { AgentEndEvent, ExtensionAPI, ExtensionContext } from "@mariozechner/pi-coding-agent";
+
+const PROGRAM: string = "klaus-hook";
+
+/** A hook gives up by itself after 2 s. This is for one that cannot. */
+const TIMEOUT_MS = 5_000;
+
+type Hook = "user-prompt-submit" | "stop" | "pre-compact";
+type Message = AgentEndEvent["messages"][number];
+
+interface Output {
+  hookSpecificOutput?: { additionalContext?: string };
+  systemMessage?: string;
+}
+
+/** What the binary reads of a message: no thinking, no images, no tool output, no file contents. */
+function slim(message: Message): object {
+  const { role, timestamp } = message;
+  switch (message.role) {
+    case "toolResult":
+      return { role, timestamp, toolCallId: message.toolCallId, isError: message.isError };
+    case "user":
+    case "assistant": {
+      if (typeof message.content === "string") return { role, timestamp, content: message.content };
+      const content = message.content.flatMap((block): object[] => {
+        if (block.type === "text") return [{ text: block.text }];
+        if (block.type !== "toolCall") return [];
+        const { path, command } = block.arguments ?? {};
+        return [{ id: block.id, name: block.name, arguments: { path, command } }];
+      });
+      return { role, timestamp, content };
+    }
+    default:
+      return { role, timestamp };
+  }
+}
+
+export default function klaus(pi: ExtensionAPI): void {
+  let toldOfFailure = false;
+
+  function tell(context: ExtensionContext, message: string, level: "info" | "warning"): void {
+    if (context.hasUI) context.ui.notify(message, level);
+    else console.error(message);
+  }
+
+  /** Synchronous, because `pi -p` exits without waiting for its last event's handlers. Never throws. */
+  function call(hook: Hook, context: ExtensionContext, fields: object): Output {
+    try {
+      const input = JSON.stringify({ session_id: context.sessionManager.getSessionId(), cwd: context.cwd, ...fields });
+      const options = { input, encoding: "utf8", timeout: TIMEOUT_MS, killSignal: "SIGKILL" } as const;
+      const { error, status, stdout, stderr } = spawnSync(PROGRAM, [hook, "--host", "pi"], options);
+      if (status !== 0) throw error ?? new Error(stderr.trim());
+      const output: Output = stdout.startsWith("{") ? JSON.parse(stdout) : {};
+      if (output.systemMessage) tell(context, output.systemMessage, "info");
+      return output;
+    } catch (error) {
+      const message = `klaus-hook failed, so memory is off (${error}). Run: klaus-hook install --host pi`;
+      if (!toldOfFailure) tell(context, message, "warning");
+      toldOfFailure = true;
+      return {};
+    }
+  }
+
+  pi.on("before_agent_start", (event, context) => {
+    const output = call("user-prompt-submit", context, {
+      prompt: event.prompt,
+      loaded_files: event.systemPromptOptions?.contextFiles?.map((file) => file.path),
+      compacted_at: context.sessionManager.getBranch().findLast((entry) => entry.type === "compaction")?.timestamp,
+    });
+    const memory = output.hookSpecificOutput?.additionalContext;
+    return memory ? { systemPrompt: `${event.systemPrompt}\n\n${memory}` } : undefined;
+  });
+
+  pi.on("agent_end", (event, context) => {
+    call("stop", context, { messages: event.messages.map(slim) });
+  });
+
+  pi.on("session_before_compact", (_event, context) => {
+    call("pre-compact", context, {});
+  });
+}

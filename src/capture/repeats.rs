@@ -1,0 +1,82 @@
+//! Decides whether a payload's message is new: the hook may be registered twice, or the transcript may have been first.
+//!
+//! A payload that is wrongly taken for a repeat is only late, because its record is logged when it arrives.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Digest, Id, Pending, Role, Turn};
+
+const REMEMBERED: usize = 32;
+
+/// Two calls this close together, with the same payload, are one call to a hook that is registered twice.
+const SAME_CALL_MILLISECONDS: i64 = 2_000;
+
+/// The session's latest messages, oldest first.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Repeats(Vec<Seen>);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Seen {
+    id: Id,
+    role: Role,
+    digest: Digest,
+    turn: Option<Turn>,
+    /// When a payload told it, in Unix milliseconds.
+    heard: Option<i64>,
+    /// Its record is in the transcript's latest turn.
+    current: bool,
+}
+
+impl Repeats {
+    pub fn is_same_call(earlier_milliseconds: i64, now: Timestamp) -> bool {
+        (now.as_millisecond() - earlier_milliseconds).abs() <= SAME_CALL_MILLISECONDS
+    }
+
+    /// `id` is that of the log's entry, which differs from the record's if a payload came first.
+    pub fn note_record(&mut self, id: Id, role: Role, digest: Digest, turn: Option<Turn>) {
+        if role == Role::User {
+            self.0.iter_mut().for_each(|seen| seen.current = false);
+        }
+        match self.0.iter_mut().find(|seen| seen.id == id) {
+            Some(seen) => seen.current = true,
+            None => self.push(Seen { id, role, digest: digest.shortened(), turn, heard: None, current: true }),
+        }
+    }
+
+    pub fn note_payload(&mut self, message: &Pending) {
+        if self.0.iter().all(|seen| seen.id != message.id) {
+            let (digest, heard) = (message.digest.shortened(), Some(message.at.as_millisecond()));
+            self.push(Seen { id: message.id, role: message.role, digest, turn: message.turn, heard, current: false });
+        }
+    }
+
+    /// The message's id, if it is known. A record that no payload has told yet counts as told from here on.
+    pub fn recognise(&mut self, message: &Pending) -> Option<Id> {
+        let (mut prompt_since, mut anything_since) = (false, false);
+        for seen in self.0.iter_mut().rev() {
+            let is_repeat = seen.role == message.role
+                && seen.digest.agrees_with(message.digest)
+                && match (seen.turn.zip(message.turn), seen.heard, message.role) {
+                    (Some((earlier, this)), ..) => earlier == this,
+                    (None, None, _) => seen.current,
+                    (None, Some(_), Role::Assistant) => !prompt_since,
+                    (None, Some(heard), Role::User) => !anything_since && Self::is_same_call(heard, message.at),
+                };
+            if is_repeat {
+                seen.heard.get_or_insert(message.at.as_millisecond());
+                return Some(seen.id);
+            }
+            prompt_since |= seen.role == Role::User;
+            anything_since = true;
+        }
+        None
+    }
+
+    fn push(&mut self, seen: Seen) {
+        if self.0.len() == REMEMBERED {
+            self.0.remove(0);
+        }
+        self.0.push(seen);
+    }
+}

@@ -1,0 +1,291 @@
+//! `doctor`
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use jiff::{SignedDuration, Timestamp};
+use serde::Serialize;
+
+use super::app::App;
+use super::install::claude_code;
+use super::memory::{self, Audience};
+use super::terminal::{self, BAD, GOOD, harmless, paint, say};
+use crate::environment::Environment;
+use crate::host::settings::PROGRAM;
+use crate::host::{Hook, Host, pi};
+use crate::model::text::{count, units};
+use crate::store::{self, Home, state};
+use crate::{context, platform};
+
+const RECENT: SignedDuration = SignedDuration::from_hours(24);
+
+/// Find out why memory is not working, and how to fix it
+///
+/// Exits with 1 if it finds a fault.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Run it in the project whose sessions lack memory. Example:\n  cd ~/code/app && klaus-hook doctor"
+)]
+pub struct Doctor {
+    /// Print the checks as a JSON array
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Check {
+    topic: &'static str,
+    ok: bool,
+    finding: String,
+    fix: Option<String>,
+}
+
+#[derive(Default)]
+struct Checks(Vec<Check>);
+
+impl Checks {
+    fn fine(&mut self, topic: &'static str, finding: impl Into<String>) {
+        self.0.push(Check { topic, ok: true, finding: finding.into(), fix: None });
+    }
+
+    fn fault(&mut self, topic: &'static str, finding: impl Into<String>, fix: impl Into<String>) {
+        self.0.push(Check { topic, ok: false, finding: finding.into(), fix: Some(fix.into()) });
+    }
+
+    /// Says that all is well with the topic, unless a fault was found in it.
+    fn otherwise_fine(&mut self, topic: &'static str, finding: impl Into<String>) {
+        if self.0.iter().all(|check| check.topic != topic || check.ok) {
+            self.fine(topic, finding);
+        }
+    }
+}
+
+impl Doctor {
+    pub fn run(self) -> Result<ExitCode> {
+        let app = App::new(Environment::read()?, false);
+        let mut checks = Checks::default();
+        for check in [hooks, data_home, config, profile, history] {
+            check(&app, &mut checks);
+        }
+        let faults = checks.0.iter().filter(|check| !check.ok).count();
+        if self.json {
+            terminal::print_json(&checks.0)?;
+        } else {
+            for Check { topic, ok, finding, fix } in &checks.0 {
+                say!(
+                    "{} {topic}: {}",
+                    if *ok { paint(GOOD, "ok   ") } else { paint(BAD, "FAULT") },
+                    harmless(finding)
+                )?;
+                fix.iter().try_for_each(|fix| say!("      fix: {}", harmless(fix)))?;
+            }
+            say!(
+                "\n{}",
+                if faults == 0 { "All is well.".to_owned() } else { format!("Found {}.", count(faults, "fault")) }
+            )?;
+        }
+        Ok(ExitCode::from(u8::from(faults > 0)))
+    }
+}
+
+fn can_run(app: &App, program: &str) -> bool {
+    // A command written by hand may start from the home or the project, which the host's shell fills in.
+    let program = ["${HOME}", "$HOME"].iter().fold(program.to_owned(), |program, home| program.replace(home, "~"));
+    let program = ["${CLAUDE_PROJECT_DIR}", "$CLAUDE_PROJECT_DIR"]
+        .iter()
+        .fold(program, |program, project| program.replace(project, "."));
+    match program.contains('/') {
+        true => app.env.user_home.expand(program).metadata().is_ok_and(|metadata| platform::is_executable(&metadata)),
+        false => app.env.find_program(&program).is_some(),
+    }
+}
+
+fn hooks(app: &App, checks: &mut Checks) {
+    const PLUGIN: &str = "the klaus-hook plugin";
+    let mut paths: Vec<_> = claude_code::settings_paths(app).into_iter().zip(["", " --project", " --local"]).collect();
+    // In the home folder, the project's settings are the user's.
+    paths.dedup_by_key(|(path, _)| platform::real_path(path).unwrap_or_else(|_| path.clone()));
+    let (mut registered, mut switched_off, mut plugin) = (Vec::new(), None, false);
+    for (path, flag) in &paths {
+        match claude_code::read(app, path) {
+            Err(error) => checks.fault(
+                "hooks",
+                format!("{error:#}"),
+                "correct the file: Claude Code ignores one that it cannot read",
+            ),
+            Ok((_, settings)) => {
+                registered.extend(
+                    settings
+                        .registrations()
+                        .into_iter()
+                        .map(|found| (found.hook, found.program, path.display().to_string(), *flag)),
+                );
+                switched_off = settings.disables_hooks().map_or(switched_off, |off| off.then_some(path));
+                plugin = settings.enables_plugin().unwrap_or(plugin);
+            }
+        }
+    }
+    registered
+        .extend(Hook::ALL.into_iter().filter(|_| plugin).map(|hook| (hook, PROGRAM.to_owned(), PLUGIN.to_owned(), "")));
+
+    let times = |hook| registered.iter().filter(|(registered, ..)| *registered == hook).count();
+    let events = |test: fn(usize) -> bool| {
+        Hook::ALL.into_iter().filter(|&hook| test(times(hook))).map(Hook::event).collect::<Vec<_>>().join(", ")
+    };
+    let mut sources: Vec<_> =
+        registered.iter().map(|(_, program, source, flag)| (source.as_str(), program.as_str(), *flag)).collect();
+    sources.dedup();
+    let places = sources.iter().map(|(source, ..)| *source).collect::<Vec<_>>().join(" and ");
+
+    let has_pi = pi_extension(app, checks);
+    let (missing, doubled) = (events(|times| times == 0), events(|times| times > 1));
+    if registered.is_empty() && has_pi {
+        return checks.otherwise_fine("hooks", "not in Claude Code; `klaus-hook install` adds them");
+    } else if !missing.is_empty() {
+        let flag = sources.first().map_or("", |(.., flag)| flag);
+        checks.fault(
+            "hooks",
+            format!("missing from Claude Code's settings: {missing}"),
+            format!("run: klaus-hook install{flag}"),
+        );
+    }
+    if !doubled.is_empty() {
+        let last_file = sources.iter().rfind(|(source, ..)| *source != PLUGIN).map_or("", |(.., flag)| flag);
+        let command = if sources.iter().all(|(source, ..)| *source == sources[0].0) { "install" } else { "uninstall" };
+        checks.fault(
+            "hooks",
+            format!("registered twice, in {places}: {doubled}"),
+            format!("keep one of each; run: klaus-hook {command}{last_file}"),
+        );
+    }
+    if let Some(path) = switched_off {
+        checks.fault(
+            "hooks",
+            "all hooks are switched off",
+            format!("remove \"disableAllHooks\" from {}", path.display()),
+        );
+    }
+    for (source, program, flag) in sources.iter().filter(|(_, program, _)| !can_run(app, program)) {
+        let fix = if *program == PROGRAM {
+            format!("put the folder of {PROGRAM} on PATH")
+        } else {
+            format!("run: klaus-hook install{flag}")
+        };
+        checks.fault("hooks", format!("{source} runs {program}, which is not there"), fix);
+    }
+    checks.otherwise_fine("hooks", format!("all five are in {places}"));
+}
+
+/// Returns whether the extension is installed.
+fn pi_extension(app: &App, checks: &mut Checks) -> bool {
+    let path = pi::extension_path(&app.env.pi_config);
+    let Some(program) =
+        app.home.disk.read(&path).ok().flatten().and_then(|source| pi::program_of(&store::decode(source)))
+    else {
+        return false;
+    };
+    if !can_run(app, &program) {
+        checks.fault(
+            "pi",
+            format!("{} runs {program}, which is not there", path.display()),
+            "run: klaus-hook install --host pi",
+        );
+    }
+    checks.otherwise_fine("pi", format!("the extension is in {}", path.display()));
+    true
+}
+
+fn data_home(app: &App, checks: &mut Checks) {
+    let home = &app.home;
+    let folders = [home.root.clone(), home.conversations(), home.checkpoints(), home.state()];
+    let files = [home.log(app.today()), home.pins(), home.forgotten()];
+    let can_append = |file: &Path| {
+        platform::open_options()
+            .append(true)
+            .open(file)
+            .map(drop)
+            .map_err(|error| anyhow::anyhow!("cannot write {}: {error}", file.display()))
+    };
+    let mut results = folders
+        .iter()
+        .map(|folder| Home::check_writable(folder))
+        .chain(files.iter().filter(|file| file.exists()).map(|file| can_append(file)));
+    if let Some(error) = results.find_map(Result::err) {
+        checks.fault(
+            "home",
+            format!("{error:#}"),
+            "make it writable (chmod u+w), free some space, or set KLAUS_HOME to another folder",
+        );
+    }
+    checks.otherwise_fine("home", format!("{} is writable", home.root.display()));
+}
+
+fn config(app: &App, checks: &mut Checks) {
+    for problem in &app.problems {
+        match Some(problem) == app.env.zone_problem.as_ref() {
+            true => checks.fault("time", problem, "set TZ to a valid zone, or unset it"),
+            false => checks.fault("config", problem, format!("edit {}", app.home.config().display())),
+        }
+    }
+    if app.env.disabled {
+        checks.fault("config", "KLAUS_DISABLE is set, which switches every hook off", "unset KLAUS_DISABLE");
+    }
+    let place = app.place(None);
+    if place.is_excluded(&app.config) {
+        checks.fault(
+            "config",
+            format!("{} is under `exclude`, so it has no memory", place.project.name),
+            format!("if that is not meant, edit {}", app.home.config().display()),
+        );
+    }
+    checks.otherwise_fine("config", format!("this folder's project is {}", place.project.name));
+    checks.otherwise_fine("time", app.env.now.strftime("it is %Y-%m-%d %H:%M %Z").to_string());
+}
+
+fn profile(app: &App, checks: &mut Checks) {
+    let briefing = memory::brief(app, &app.place(None), Host::CLAUDE_CODE, Audience::default());
+    for problem in &briefing.problems {
+        checks.fault("context", problem, "correct or remove that file");
+    }
+    let budget = app.config.profile_budget;
+    for file in context::over_budget(&briefing.files, budget) {
+        let finding = format!(
+            "{} has {} characters, and is over its share of profile_budget ({budget})",
+            file.path.display(),
+            units(&file.text)
+        );
+        checks.fault(
+            "context",
+            finding,
+            format!("shorten it, or raise profile_budget in {}", app.home.config().display()),
+        );
+    }
+    let sent = briefing.files.iter().filter(|file| file.skipped.is_none()).count();
+    checks
+        .otherwise_fine("context", format!("{}; `klaus-hook context --list` shows them", count(sent, "profile file")));
+}
+
+fn history(app: &App, checks: &mut Checks) {
+    let when = |at: Timestamp| app.local(at).strftime("%Y-%m-%d %H:%M:%S").to_string();
+    for hook in Hook::ALL.map(Hook::subcommand) {
+        let last = state::load(&app.home, &state::last_run_path(&app.home, hook))
+            .and_then(|second| Timestamp::from_second(second).ok());
+        checks.fine(hook, last.map_or("has never run".to_owned(), |at| format!("last ran {}", when(at))));
+    }
+    let mut errors = state::errors(&app.home);
+    errors.retain(|(at, _)| app.env.now.timestamp().duration_since(*at) < RECENT);
+    if let Some((at, error)) = errors.last() {
+        let finding = format!(
+            "{} in the last day; the latest, at {}, from {error}",
+            count(errors.len(), "hook error"),
+            when(*at)
+        );
+        checks.fault(
+            "errors",
+            finding,
+            format!("deal with its cause, then delete {}", state::error_log_path(&app.home).display()),
+        );
+    }
+    checks.otherwise_fine("errors", "none in the last day");
+}

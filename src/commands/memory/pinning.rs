@@ -1,0 +1,62 @@
+//! Adds pins to `important.md`, but none that its project already has. The caller holds the lock.
+
+use anyhow::Result;
+use jiff::civil::Date;
+
+use crate::capture::pins::{self, Candidate};
+use crate::commands::app::App;
+use crate::host::typed::PluginCommand;
+use crate::model::{Entry, Pin, Role};
+
+pub struct Wanted {
+    candidate: Candidate,
+    pin: Pin,
+}
+
+impl Wanted {
+    pub fn new(candidate: Candidate, project: Option<&str>, day: Date, role: Role) -> Self {
+        let pin =
+            Pin { date: Some(day), role: Some(role), ..Pin::new(candidate.text.clone(), project.map(str::to_owned)) };
+        Self { candidate, pin }
+    }
+
+    pub fn in_entry(day: Date, entry: &Entry) -> Vec<Self> {
+        let candidates = match PluginCommand::parse(&entry.text).filter(|_| entry.role == Role::User) {
+            Some(PluginCommand::Pin(text)) => Candidate::from_request(text).into_iter().collect(),
+            Some(PluginCommand::Recall(_)) => Vec::new(),
+            None => pins::find(&entry.text),
+        };
+        let wanted = |candidate| {
+            let mut wanted = Self::new(candidate, entry.project(), day, entry.role);
+            (wanted.pin.entry, wanted.pin.session) = (Some(entry.label(day)), entry.session().map(str::to_owned));
+            wanted
+        };
+        candidates.into_iter().map(wanted).collect()
+    }
+
+    /// Whether the pin says this already, in this project or everywhere.
+    pub fn is_met_by(&self, pin: &Pin) -> bool {
+        (pin.project.is_none() || pin.project == self.pin.project) && self.candidate.repeats(&pin.text)
+    }
+}
+
+/// Returns the pins that were new.
+pub fn pin_all(app: &App, wanted: Vec<Wanted>) -> Result<Vec<Pin>> {
+    if wanted.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut file = app.pin_file()?;
+    let mut pins = file.pins();
+    let known = pins.len();
+    for wanted in wanted {
+        if !pins.iter().any(|pin| wanted.is_met_by(pin)) {
+            pins.push(wanted.pin);
+        }
+    }
+    let added = pins.split_off(known);
+    added.chunk_by(|a, b| a.project == b.project).for_each(|pins| file.add(pins));
+    if !added.is_empty() {
+        file.save(&app.home)?;
+    }
+    Ok(added)
+}

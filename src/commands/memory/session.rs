@@ -1,0 +1,63 @@
+//! What one hook call leaves for the session's next, so that each reads only what is new.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+use crate::capture::{Reading, Repeats};
+use crate::context::Branch;
+use crate::host::Cursor;
+use crate::model::{Activity, Id, Mark, Pending};
+use crate::store::{Home, state};
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Session {
+    pub progress: Progress,
+    pub transcript: Option<PathBuf>,
+    /// The last payload's hash, and its time in Unix milliseconds.
+    pub last_call: Option<(Id, i64)>,
+    /// The warnings that the person has had.
+    pub warned: Vec<Id>,
+    /// How many pins were made by hooks that cannot show a message.
+    pub untold_pins: usize,
+    pub user_file: Option<Id>,
+}
+
+/// Saved only once all that it stands for is in the log. A call that fails leaves the next to do the same work.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Progress {
+    pub cursor: Cursor,
+    pub reading: Reading,
+    pub branch: Branch,
+    pub activity: Activity,
+    pub repeats: Repeats,
+    /// The last number used for a pending entry's id.
+    pub serial: u64,
+    pub last_heard: Option<Timestamp>,
+    pub shortcut: Shortcut,
+}
+
+/// Saves searching whole logs. A record that is newer than any before it can only be in the log as one of `pending`, or
+/// after the marks. Any other record is looked for in full, and so is every record when this is empty.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Shortcut {
+    /// The time of the newest record, and the latest records with that time.
+    pub newest: Option<(Timestamp, Vec<Id>)>,
+    pub pending: Vec<Pending>,
+    pub logs: BTreeMap<Date, Mark>,
+    pub forgotten: Mark,
+}
+
+impl Session {
+    pub fn load(home: &Home, id: &str) -> Self {
+        state::load(home, &state::session_path(home, id)).unwrap_or_default()
+    }
+
+    pub fn save(&self, home: &Home, id: &str) -> Result<()> {
+        state::save(home, &state::session_path(home, id), self)
+    }
+}

@@ -1,0 +1,133 @@
+//! Shares the room among the parts. Each is guaranteed a share by its weight, and what one leaves goes to the others in
+//! their order.
+
+use std::path::{Path, PathBuf};
+
+use crate::model::text::{count, units};
+
+/// More files than this in one call would leave each too little to be worth its tags. The rest wait for the next.
+const MOST_FILES: usize = 12;
+
+/// Kept back for the line that names what had to wait.
+const WAITING_NOTICE_ROOM: usize = 160;
+
+pub struct Part<'a> {
+    pub name: String,
+    pub path: &'a Path,
+    pub weight: usize,
+    pub is_file: bool,
+    /// As much of the part as fits the room, or `None` if nothing useful does.
+    pub render: Box<dyn Fn(usize) -> Option<Rendered> + 'a>,
+}
+
+#[derive(Default)]
+pub struct Rendered {
+    pub text: String,
+    /// `name=value ` for each thing that the model holds once it has the text.
+    pub names: String,
+    /// What the person is told was sent, such as `3 pins`.
+    pub summary: String,
+    /// What was left out.
+    pub cut: Option<String>,
+}
+
+impl Rendered {
+    pub fn cost(&self) -> usize {
+        units(&self.text) + units(&self.names)
+    }
+}
+
+/// What one part got.
+pub struct Share {
+    pub name: String,
+    pub path: PathBuf,
+    pub summary: String,
+    /// In UTF-16 units, tags included.
+    pub wanted: usize,
+    pub sent: usize,
+    pub cut: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Filled {
+    pub text: String,
+    pub names: String,
+    pub shares: Vec<Share>,
+}
+
+pub fn fill(parts: &[Part], room: usize) -> Filled {
+    let mut files = 0;
+    let takes_part = |part: &Part| {
+        files += usize::from(part.is_file);
+        !part.is_file || files <= MOST_FILES
+    };
+    let claims: Vec<_> = parts.iter().map(takes_part).collect();
+    share_out(parts, room, |position| if claims[position] { Claim::Share } else { Claim::Nothing })
+}
+
+/// Sends every file whole, and shares the room among the other parts.
+pub fn fill_around_files(parts: &[Part], room: usize) -> Filled {
+    share_out(parts, room, |position| if parts[position].is_file { Claim::All } else { Claim::Share })
+}
+
+#[derive(PartialEq)]
+enum Claim {
+    All,
+    Share,
+    Nothing,
+}
+
+fn share_out(parts: &[Part], room: usize, claim: impl Fn(usize) -> Claim) -> Filled {
+    let mut left = room.saturating_sub(WAITING_NOTICE_ROOM);
+    let whole: Vec<_> = parts.iter().map(|part| (part.render)(usize::MAX).unwrap_or_default()).collect();
+    let weight = |position: usize| if claim(position) == Claim::Share { parts[position].weight } else { 0 };
+    let all_weight = (0..parts.len()).map(weight).sum::<usize>().max(1);
+    let guaranteed: Vec<_> = whole
+        .iter()
+        .enumerate()
+        .map(|(position, whole)| whole.cost().min(left * weight(position) / all_weight))
+        .collect();
+
+    let (mut filled, mut waiting) = (Filled::default(), 0);
+    for (position, (part, whole)) in parts.iter().zip(whole).enumerate() {
+        let room = left - guaranteed[position + 1..].iter().sum::<usize>();
+        let wanted = units(&whole.text);
+        let rendered = match claim(position) {
+            Claim::All => Some(whole),
+            Claim::Nothing => None,
+            Claim::Share => {
+                let fitted = if whole.cost() <= room { Some(whole) } else { (part.render)(room) };
+                fitted.filter(|fitted| fitted.cost() <= room).inspect(|fitted| left -= fitted.cost())
+            }
+        };
+        waiting += usize::from(rendered.is_none());
+        let Rendered { text, names, summary, cut } =
+            rendered.unwrap_or_else(|| Rendered { cut: Some("all of it".to_owned()), ..Rendered::default() });
+        filled.shares.push(Share {
+            name: part.name.clone(),
+            path: part.path.to_owned(),
+            summary,
+            wanted,
+            sent: units(&text),
+            cut,
+        });
+        filled.text += &text;
+        filled.names += &names;
+    }
+    if waiting > 0 {
+        filled.text +=
+            &format!("[cut: {} not shown yet; `klaus-hook context` prints everything]\n", count(waiting, "more part"));
+    }
+    filled
+}
+
+/// The rendering of the most items that fits. More items must never cost less, but for the last, which needs no notice.
+pub fn most_that_fit(items: usize, room: usize, render: impl Fn(usize) -> Rendered) -> Option<Rendered> {
+    let all = render(items);
+    if all.cost() <= room {
+        return Some(all);
+    }
+    let counts: Vec<usize> = (1..items).collect();
+    let fitting = counts.partition_point(|&count| render(count).cost() <= room);
+    (fitting > 0).then(|| render(fitting))
+}

@@ -1,0 +1,108 @@
+//! What the model holds. Each injection names its parts and their versions in its first line, and the transcript keeps
+//! that line, so the model's context can be worked out from the transcript alone.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Id, Mark};
+
+const OPENING: &str = "<klaus parts=\"";
+
+pub(super) const GUIDANCE: &str = "guidance";
+pub(super) const CHECKPOINT: &str = "checkpoint";
+/// Its value is how far into the day's log the model has been told.
+pub(super) const TODAY: &str = "today";
+/// Its value is the version of the file that the `pin:` parts were chosen from.
+pub(super) const PINS: &str = "pins";
+pub(super) const PIN: &str = "pin:";
+/// Its value is `version:from:to`, in bytes.
+pub(super) const FILE: &str = "file:";
+/// As a value, it withdraws the part. `pin:*` withdraws every pin.
+pub(super) const GONE: &str = "-";
+
+/// Own messages matter only since the last injection, so only the latest are kept.
+const MOST_MESSAGES: usize = 200;
+
+pub(super) fn wrap(names: Option<&str>, body: &str) -> String {
+    match names {
+        Some(names) => format!("{OPENING}{names}\">\n{body}</klaus>"),
+        None => format!("<klaus>\n{body}</klaus>"),
+    }
+}
+
+/// The `name=value` list of one of our injections.
+pub(super) fn names_in(injection: &str) -> Option<&str> {
+    Some(injection.strip_prefix(OPENING)?.split_once('"')?.0)
+}
+
+/// The parts that still mean something once what came before them has been compacted away.
+pub(super) fn standing_alone(names: &str) -> String {
+    let depends_on_earlier =
+        |part: &&str| part.split('=').next().is_some_and(|name| [TODAY, PINS, CHECKPOINT].contains(&name));
+    names.split(' ').filter(|part| !depends_on_earlier(part)).collect::<Vec<_>>().join(" ")
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Held {
+    parts: BTreeMap<String, String>,
+    messages: Vec<Id>,
+}
+
+impl Held {
+    pub(super) fn receive(&mut self, names: &str) {
+        for (name, value) in crate::model::text::fields(names) {
+            if let Some(prefix) = name.strip_suffix('*').filter(|_| value == GONE && !name.starts_with(FILE)) {
+                self.parts.retain(|held, _| !held.starts_with(prefix));
+            } else if value == GONE {
+                self.parts.remove(name);
+            } else if !name.starts_with(FILE) {
+                self.parts.insert(name.to_owned(), value.to_owned());
+            } else if let Some((version, from, to)) = file_span(value)
+                && (from == 0 || self.file_end(name, version) == Some(from))
+            {
+                self.parts.insert(name.to_owned(), format!("{version}:0:{to}"));
+            }
+        }
+    }
+
+    pub(super) fn hear(&mut self, messages: &[Id]) {
+        self.messages.extend(messages);
+        self.messages.drain(..self.messages.len().saturating_sub(MOST_MESSAGES));
+    }
+
+    pub(super) fn version(&self, name: &str) -> Option<&str> {
+        self.parts.get(name).map(String::as_str)
+    }
+
+    /// How much of this version of a file is held, with no gap.
+    pub(super) fn file_end(&self, name: &str, version: &str) -> Option<usize> {
+        file_span(self.version(name)?).filter(|(held, ..)| *held == version).map(|(.., to)| to)
+    }
+
+    pub(super) fn names_under(&self, prefix: &str) -> impl Iterator<Item = &str> {
+        self.parts.keys().map(String::as_str).filter(move |name| name.starts_with(prefix))
+    }
+
+    pub fn has_message(&self, entry: Id) -> bool {
+        self.messages.contains(&entry)
+    }
+
+    pub fn has_checkpoint(&self) -> bool {
+        self.version(CHECKPOINT).is_some()
+    }
+
+    pub fn has_pins(&self, version: Id) -> bool {
+        self.version(PINS) == Some(&version.short(6))
+    }
+
+    /// `None` until the model has had its first injection.
+    pub fn today(&self) -> Option<Mark> {
+        Mark::parse(self.version(TODAY)?)
+    }
+}
+
+fn file_span(value: &str) -> Option<(&str, usize, usize)> {
+    let mut fields = value.split(':');
+    Some((fields.next()?, fields.next()?.parse().ok()?, fields.next()?.parse().ok()?))
+}

@@ -1,0 +1,111 @@
+//! The pins' part of the context. Each pin is tracked alone, so a new one does not bring the others again.
+
+use std::cmp::Reverse;
+use std::path::Path;
+
+use jiff::civil::Date;
+
+use super::Sources;
+use super::budget::{Part, Rendered, most_that_fit};
+use super::held::{GONE, Held, PIN, PINS};
+use super::markup;
+use crate::model::text::{self, count};
+use crate::model::{Id, Pin, Role};
+
+/// Only a pin written by hand can be this long.
+const LONGEST: usize = 1_000;
+/// More than this could not fit any call, so they are not even rendered.
+const MOST_SHOWN: usize = 250;
+const ROOM_FOR_CHANGES: usize = 2_000;
+const ROOM_FOR_SUMMARISER: usize = 2_000;
+/// Past this many, it is shorter to withdraw them all and start again.
+const MOST_NAMED_REMOVALS: usize = 12;
+
+pub struct Pins {
+    pub version: Id,
+    pub list: Vec<Pin>,
+}
+
+/// The person's first, then the newest. A pin with no date was placed by hand, and leads.
+fn by_priority(pins: &[Pin]) -> Vec<&Pin> {
+    let mut ranked: Vec<_> = pins.iter().rev().collect();
+    ranked.sort_by_key(|pin| (pin.role == Some(Role::Assistant), Reverse(pin.date.unwrap_or(Date::MAX))));
+    ranked
+}
+
+fn short_id(pin: &Pin) -> String {
+    text::encode_field(text::head(&pin.id, 16)).into_owned()
+}
+
+fn version(pin: &Pin) -> String {
+    Id::of(&pin.text).short(3)
+}
+
+pub(super) fn part<'a>(sources: &'a Sources, held: &'a Held) -> Option<Part<'a>> {
+    let pins = sources.pins.as_ref()?;
+    let ranked: Vec<_> =
+        by_priority(&pins.list).into_iter().map(|pin| (format!("{PIN}{}", short_id(pin)), pin)).collect();
+    let gone: Vec<_> = held.names_under(PIN).filter(|name| ranked.iter().all(|(current, _)| current != name)).collect();
+    let start_again = gone.len() > MOST_NAMED_REMOVALS;
+    let (lead, withdrawn) = match gone.iter().map(|name| &name[PIN.len()..]).collect::<Vec<_>>().join(", ") {
+        _ if start_again => {
+            ("Pins were removed. Only those below still apply.\n".to_owned(), format!("{PIN}*={GONE} "))
+        }
+        ids if ids.is_empty() => Default::default(),
+        ids => (
+            format!("Removed, and no longer pinned: id {ids}.\n"),
+            gone.iter().map(|name| format!("{name}={GONE} ")).collect(),
+        ),
+    };
+
+    let lacking: Vec<_> =
+        ranked.into_iter().filter(|(name, pin)| start_again || held.version(name) != Some(&version(pin))).collect();
+    let line = |(name, pin): &(String, &Pin)| {
+        let edited = if !start_again && held.version(name).is_some() { ", replaces its earlier text" } else { "" };
+        let attribution = pin.attribution().unwrap_or_else(|| "by hand".to_owned());
+        let text = format!(
+            "- {} ({attribution}, id {}{edited})\n",
+            markup::escape(&text::excerpt(&pin.text, LONGEST)),
+            short_id(pin)
+        );
+        (text, format!("{name}={} ", version(pin)))
+    };
+    let (lines, total): (Vec<_>, _) = (lacking.iter().take(MOST_SHOWN).map(line).collect(), lacking.len());
+    let most = if held.version(PINS).is_some() && !start_again { ROOM_FOR_CHANGES } else { usize::MAX };
+
+    let render = move |room: usize| {
+        most_that_fit(lines.len(), room.min(most), |shown| {
+            let (mut body, mut names) = (lead.clone(), format!("{withdrawn}{PINS}={} ", pins.version.short(6)));
+            if shown > 0 {
+                body += "Notes that were pinned for later, with when and by whom:\n";
+            }
+            for (line, name) in &lines[..shown] {
+                body += line;
+                names += name;
+            }
+            let cut = (shown < total).then(|| count(total - shown, "more pin"));
+            body.extend(cut.as_ref().map(|cut| markup::cut_notice(cut, sources.pins_file)));
+            let text = if body.is_empty() { body } else { markup::tagged("pins", sources.pins_file, &body) };
+            Rendered { text, names, summary: count(shown, "pin"), cut }
+        })
+    };
+    Some(Part { name: "pins".to_owned(), path: sources.pins_file, weight: 4, is_file: false, render: Box::new(render) })
+}
+
+/// What `pre-compact` prints. The person and the model see it too, so it stays short.
+pub fn for_summariser(pins: &[Pin], pins_file: &Path, checkpoint: Option<&Path>) -> String {
+    let mut lines = String::new();
+    for (shown, pin) in by_priority(pins).into_iter().enumerate() {
+        let line = format!("- {}\n", markup::escape(&text::excerpt(&pin.text, LONGEST)));
+        if shown > 0 && lines.len() + line.len() > ROOM_FOR_SUMMARISER {
+            lines += &markup::cut_notice(&count(pins.len() - shown, "more pin"), pins_file);
+            break;
+        }
+        lines += &line;
+    }
+    if !lines.is_empty() {
+        lines.insert_str(0, "These notes are pinned, and belong in the summary:\n");
+    }
+    lines.extend(checkpoint.map(|path| format!("A checkpoint of this session is saved at {}\n", markup::path(path))));
+    lines
+}

@@ -1,0 +1,48 @@
+//! The settings of `config/config.toml`.
+
+use std::path::PathBuf;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mode {
+    Auto,
+    Classic,
+    ProfileOnly,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Inject {
+    Once,
+    Always,
+}
+
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub mode: Mode,
+    pub inject: Inject,
+    pub all_projects: bool,
+    pub extra_files: Vec<String>,
+    pub profile_budget: usize,
+    /// A moved folder, and the name that it had.
+    pub projects: Vec<(PathBuf, String)>,
+    pub exclude: Vec<PathBuf>,
+    /// Each pattern with its line in the file, since a message about a pattern must not quote it.
+    pub redact: Vec<(usize, String)>,
+    /// `exclude` or `redact` could not be read, so nothing may be recorded.
+    pub privacy_unreadable: bool,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            mode: Mode::Auto,
+            inject: Inject::Once,
+            all_projects: false,
+            extra_files: Vec::new(),
+            profile_budget: 40_000,
+            projects: Vec::new(),
+            exclude: Vec::new(),
+            redact: Vec::new(),
+            privacy_unreadable: false,
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! One message in a day's log.
+
+use std::borrow::Cow;
+
+use jiff::civil::{Date, Time};
+use serde::{Deserialize, Serialize};
+
+use super::{Digest, Id, Turn};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    User,
+    Assistant,
+}
+
+impl Role {
+    pub const ALL: [Self; 2] = [Self::User, Self::Assistant];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::User => "user",
+            Self::Assistant => "assistant",
+        }
+    }
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::User => "User",
+            Self::Assistant => "Assistant",
+        }
+    }
+
+    pub fn parse(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|role| role.name() == name)
+    }
+}
+
+/// Borrows from the file that it was read from, since a search reads every entry ever written.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry<'a> {
+    pub time: Time,
+    pub role: Role,
+    pub text: Cow<'a, str>,
+    pub origin: Origin<'a>,
+}
+
+/// What an entry's comment says. All of it is absent from an entry written by hand or by klausbot.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Origin<'a> {
+    pub id: Option<Cow<'a, str>>,
+    pub session: Option<Cow<'a, str>>,
+    pub project: Option<Cow<'a, str>>,
+    /// Present if the entry was logged from a hook's payload, ahead of its transcript record.
+    pub digest: Option<Digest>,
+    pub turn: Option<Turn>,
+}
+
+impl Entry<'_> {
+    /// The id that commands show and accept.
+    pub fn label(&self, day: Date) -> String {
+        match &self.origin.id {
+            Some(id) => id.to_string(),
+            None => Id::of(format!("{day} {} {}", self.time, self.role.name())).and(&*self.text).to_string(),
+        }
+    }
+
+    pub fn id(&self) -> Option<Id> {
+        self.origin.id.as_deref().map(Id::from_label)
+    }
+
+    pub fn session(&self) -> Option<&str> {
+        self.origin.session.as_deref()
+    }
+
+    pub fn project(&self) -> Option<&str> {
+        self.origin.project.as_deref()
+    }
+}

@@ -1,0 +1,63 @@
+//! Short, stable names. They are stored, so the hash behind them can never change.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Id(u64);
+
+impl Id {
+    pub fn of(bytes: impl AsRef<[u8]>) -> Self {
+        Self(0).and(bytes)
+    }
+
+    /// The id of this and one more thing.
+    pub fn and(self, bytes: impl AsRef<[u8]>) -> Self {
+        Self(xxh3_64_with_seed(bytes.as_ref(), self.0))
+    }
+
+    /// Reads an id as written in a file, where a person may have made up their own.
+    pub fn from_label(label: &str) -> Self {
+        match u64::from_str_radix(label, 16) {
+            Ok(number) if label.len() == 16 => Self(number),
+            _ => Self::of(label),
+        }
+    }
+
+    /// The first `digits` hex digits.
+    pub fn short(self, digits: usize) -> String {
+        format!("{:0digits$x}", self.0 >> (64 - 4 * digits))
+    }
+
+    pub fn narrow(self) -> u32 {
+        (self.0 >> 32) as u32
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{:016x}", self.0)
+    }
+}
+
+/// Stands for the host's `prompt_id`, which a prompt and its replies share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Turn(u32);
+
+impl Turn {
+    pub fn of(prompt_id: &str) -> Self {
+        Self(Id::of(prompt_id).narrow())
+    }
+
+    pub fn parse(hex: &str) -> Option<Self> {
+        u32::from_str_radix(hex, 16).ok().map(Self)
+    }
+}
+
+impl fmt::Display for Turn {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{:08x}", self.0)
+    }
+}

@@ -1,0 +1,44 @@
+//! A note that the model gets in every session.
+
+use jiff::civil::Date;
+use serde::Serialize;
+
+use super::{Id, Role};
+
+pub const PIN_MARKER: &str = "[!important]";
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Pin {
+    pub id: String,
+    pub text: String,
+    /// `None` for a pin that holds everywhere.
+    pub project: Option<String>,
+    pub date: Option<Date>,
+    /// `None` for a pin written by hand.
+    pub role: Option<Role>,
+    /// The id of the log entry that it came from.
+    pub entry: Option<String>,
+    pub session: Option<String>,
+}
+
+impl Pin {
+    pub fn new(text: String, project: Option<String>) -> Self {
+        let id = Id::of(project.as_deref().unwrap_or_default()).and(&text).short(8);
+        Self { id, text, project, date: None, role: None, entry: None, session: None }
+    }
+
+    /// Such as `2026-01-29, user`.
+    pub fn attribution(&self) -> Option<String> {
+        Some(format!("{}, {}", self.date?, self.role?.name()))
+    }
+}
+
+/// Splits `text (2026-01-29, user)`. Whatever else the brackets hold is dropped.
+pub fn without_attribution(line: &str) -> (&str, Option<(Date, Role)>) {
+    let split = || {
+        let (text, note) = line.strip_suffix(')')?.rsplit_once(" (")?;
+        let mut fields = note.split(", ");
+        Some((text, Some((fields.next()?.parse().ok()?, Role::parse(fields.next()?)?))))
+    };
+    split().unwrap_or((line, None))
+}

@@ -1,0 +1,47 @@
+//! Projects, which are named by their path, and what of the memory a project sees.
+
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Debug)]
+pub struct Project {
+    pub name: String,
+    pub scope: Scope,
+}
+
+#[derive(Clone, Debug)]
+pub enum Scope {
+    All,
+    /// Every name that the project goes by.
+    Only(Vec<String>),
+}
+
+impl Scope {
+    /// What names no project belongs to all of them.
+    pub fn admits(&self, project: Option<&str>) -> bool {
+        match (self, project) {
+            (Self::Only(names), Some(project)) => names.iter().any(|name| name == project),
+            _ => true,
+        }
+    }
+}
+
+/// The folder that `~` stands for.
+#[derive(Clone, Debug)]
+pub struct UserHome(pub PathBuf);
+
+impl UserHome {
+    /// The path with `~` for the home, and `/` between folders on every system.
+    pub fn abbreviate(&self, path: &Path) -> String {
+        let slashed = |path: &Path| path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+        match path.strip_prefix(&self.0) {
+            Ok(rest) if rest.as_os_str().is_empty() => "~".to_owned(),
+            Ok(rest) => format!("~/{}", slashed(rest)),
+            Err(_) => slashed(path),
+        }
+    }
+
+    pub fn expand(&self, path: impl AsRef<Path>) -> PathBuf {
+        let path = path.as_ref();
+        path.strip_prefix("~").map_or_else(|_| path.to_owned(), |rest| self.0.join(rest)).components().collect()
+    }
+}

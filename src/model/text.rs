@@ -1,0 +1,123 @@
+//! Measuring, cutting and quoting text.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+/// The length in UTF-16 units, which is what the host counts.
+pub fn units(text: &str) -> usize {
+    if text.is_ascii() { text.len() } else { text.chars().map(char::len_utf16).sum() }
+}
+
+/// The longest start of `text` within `room` UTF-16 units.
+pub fn head(text: &str, room: usize) -> &str {
+    let mut used = 0;
+    let end = text.char_indices().find(|(_, c)| {
+        used += c.len_utf16();
+        used > room
+    });
+    end.map_or(text, |(at, _)| &text[..at])
+}
+
+/// Like [`head`], but a cut falls after a line end where there is one.
+pub fn head_lines(text: &str, room: usize) -> &str {
+    let head = head(text, room);
+    match head.rfind('\n') {
+        Some(end) if head.len() < text.len() && !head[..end].trim().is_empty() => &head[..=end],
+        _ => head,
+    }
+}
+
+/// Every run of white space as one space, and none at the ends.
+pub fn one_line(text: &str) -> String {
+    let mut line = String::with_capacity(text.len());
+    for word in text.split_whitespace() {
+        if !line.is_empty() {
+            line.push(' ');
+        }
+        line.push_str(word);
+    }
+    line
+}
+
+/// One line of at most `most` characters, the last of which is `…` if there was more.
+pub fn excerpt(text: &str, most: usize) -> String {
+    let spaced = text.split_whitespace().flat_map(|word| " ".chars().chain(word.chars())).skip(1);
+    let mut chars: Vec<char> = spaced.take(most + 1).collect();
+    if chars.len() > most {
+        chars.truncate(most - 1);
+        chars.push('…');
+    }
+    chars.into_iter().collect()
+}
+
+/// Such as `1 pin` or `2 pins`.
+pub fn count(number: usize, noun: &str) -> String {
+    match (number, noun.strip_suffix("ry")) {
+        (1, _) => format!("1 {noun}"),
+        (_, Some(stem)) => format!("{number} {stem}ries"),
+        (_, None) => format!("{number} {noun}s"),
+    }
+}
+
+/// Percent-encodes what could end a `name=value` field, a quoted attribute or a comment.
+pub fn encode_field(value: &str) -> Cow<'_, str> {
+    percent_encode(value, |c| c.is_whitespace() || c.is_control() || "%\"<>=".contains(c))
+}
+
+pub fn percent_encode(value: &str, unsafe_char: impl Fn(char) -> bool) -> Cow<'_, str> {
+    if !value.contains(&unsafe_char) {
+        return value.into();
+    }
+    let mut encoded = String::new();
+    for c in value.chars() {
+        if unsafe_char(c) {
+            for byte in c.encode_utf8(&mut [0; 4]).bytes() {
+                let _ = write!(encoded, "%{byte:02X}");
+            }
+        } else {
+            encoded.push(c);
+        }
+    }
+    encoded.into()
+}
+
+pub fn percent_decode(value: &str) -> Cow<'_, str> {
+    if !value.contains('%') {
+        return value.into();
+    }
+    let mut pieces = value.split('%');
+    let mut bytes = Vec::from(pieces.next().unwrap_or_default());
+    for piece in pieces {
+        let hex = piece.get(..2).filter(|hex| hex.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        let (byte, rest) =
+            hex.and_then(|hex| u8::from_str_radix(hex, 16).ok()).map_or((b'%', piece), |b| (b, &piece[2..]));
+        bytes.push(byte);
+        bytes.extend(rest.as_bytes());
+    }
+    String::from_utf8(bytes).map_or(value.into(), Cow::Owned)
+}
+
+/// The `name=value` fields of a line, still encoded.
+pub fn fields(line: &str) -> impl Iterator<Item = (&str, &str)> {
+    line.split_ascii_whitespace()
+        .filter_map(|field| Some(field.split_at(field.bytes().position(|b| b == b'=')?)))
+        .map(|(name, value)| (name, &value[1..]))
+}
+
+/// The text of a markdown list item, if the line is one.
+pub fn list_item(line: &str) -> Option<&str> {
+    let line = line.trim_start();
+    let after_digits = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    let rest = match after_digits.len() < line.len() {
+        true => after_digits.strip_prefix(['.', ')'])?,
+        false => line.strip_prefix(['-', '*', '+'])?,
+    };
+    rest.starts_with(char::is_whitespace).then(|| rest.trim())
+}
+
+/// Where an ASCII `needle` that starts with a sign first stands in `text`, in any letter case.
+pub fn find_ignoring_case(text: &str, needle: &str) -> Option<usize> {
+    let (text, needle) = (text.as_bytes(), needle.as_bytes());
+    memchr::memchr_iter(needle[0], text)
+        .find(|&at| text.get(at..at + needle.len()).is_some_and(|found| found.eq_ignore_ascii_case(needle)))
+}

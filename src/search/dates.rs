@@ -1,0 +1,141 @@
+//! Days as people name them, in a query or a flag.
+
+use jiff::ToSpan;
+use jiff::civil::{Date, Weekday};
+
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+
+/// Before one of these, `may` and `march` are months.
+const LEADS_A_DATE: [&str; 11] = ["in", "during", "since", "of", "last", "early", "late", "mid", "from", "on", "this"];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Period {
+    Between(Date, Date),
+    /// Such as any March, or 8 May 2023.
+    Calendar {
+        year: Option<i16>,
+        month: Option<i8>,
+        day: Option<i8>,
+    },
+}
+
+impl Period {
+    pub fn holds(self, date: Date) -> bool {
+        match self {
+            Self::Between(first, last) => (first..=last).contains(&date),
+            Self::Calendar { year, month, day } => {
+                year.is_none_or(|year| year == date.year())
+                    && month.is_none_or(|month| month == date.month())
+                    && day.is_none_or(|day| day == date.day())
+            }
+        }
+    }
+
+    /// A day is also partly named by its month, since what happened is often told a few days later.
+    pub fn widened(self) -> Self {
+        match self {
+            Self::Calendar { year, month, .. } => Self::Calendar { year, month, day: None },
+            between @ Self::Between(..) => between,
+        }
+    }
+}
+
+/// `today`, `yesterday`, a weekday or a date.
+pub fn parse_day(text: &str, today: Date) -> Option<Date> {
+    match &*text.to_lowercase() {
+        "today" => Some(today),
+        "yesterday" => today.yesterday().ok(),
+        word => match WEEKDAYS.iter().position(|name| *name == word) {
+            Some(index) => today.nth_weekday(-1, Weekday::from_monday_zero_offset(index as i8).ok()?).ok(),
+            None => word.parse().ok().filter(|_| word.len() == 10),
+        },
+    }
+}
+
+/// The period that starts at `words[at]`, and how many words name it. The words are in lower case.
+pub fn period_at(words: &[&str], at: usize, today: Date) -> Option<(Period, usize)> {
+    let word = |ahead: usize| words.get(at + ahead).copied().unwrap_or_default();
+    let before = at.checked_sub(1).map_or("", |before| words[before]);
+    let is_weekday = WEEKDAYS.contains(&word(0));
+    if let Some(day) =
+        parse_day(word(0), today).filter(|_| !is_weekday || ["on", "last"].contains(&before) || words.len() == 1)
+    {
+        return Some((Period::Between(day, day), 1));
+    }
+    relative(word(0), word(1), word(2), today)
+        .or_else(|| calendar(before, [word(0), word(1), word(2)], words.len() == 1))
+}
+
+fn relative(first: &str, second: &str, third: &str, today: Date) -> Option<(Period, usize)> {
+    let (back, length): (i32, _) = match (first, third) {
+        ("this", _) => (0, 2),
+        ("last", _) => (1, 2),
+        (number, "ago") => (number.parse::<u8>().ok()?.into(), 3),
+        _ => return None,
+    };
+    let period = match second.trim_end_matches('s') {
+        "day" if length == 3 => today.checked_sub(back.days()).ok().map(|day| Period::Between(day, day))?,
+        "week" => {
+            let monday =
+                today.checked_sub((i32::from(today.weekday().to_monday_zero_offset()) + 7 * back).days()).ok()?;
+            Period::Between(monday, monday.checked_add(6.days()).ok()?)
+        }
+        "month" => today
+            .checked_sub(back.months())
+            .ok()
+            .map(|day| Period::Between(day.first_of_month(), day.last_of_month()))?,
+        "year" => {
+            today.checked_sub(back.years()).ok().map(|day| Period::Between(day.first_of_year(), day.last_of_year()))?
+        }
+        _ => return None,
+    };
+    Some((period, length))
+}
+
+fn calendar(before: &str, [first, second, third]: [&str; 3], alone: bool) -> Option<(Period, usize)> {
+    let month = |word: &str| {
+        MONTHS
+            .iter()
+            .position(|name| *name == word || word.len() == 3 && name.starts_with(word))
+            .map(|index| index as i8 + 1)
+    };
+    let day = |word: &str| {
+        ["st", "nd", "rd", "th", ""]
+            .iter()
+            .find_map(|end| word.strip_suffix(end)?.parse().ok())
+            .filter(|day| (1..=31).contains(day))
+    };
+    let year = |word: &str| word.parse().ok().filter(|year| (1990..=2100).contains(year));
+    let led = LEADS_A_DATE.contains(&before);
+
+    let (month, day, year, length) = match (month(first), day(second), day(first), month(second)) {
+        (Some(month), Some(day), ..) | (_, _, Some(day), Some(month)) => (Some(month), Some(day), year(third), 2),
+        (Some(month), ..) if led || year(second).is_some() || first.len() > 3 && (first != "march" || alone) => {
+            (Some(month), None, year(second), 1)
+        }
+        _ => match first.split_once('-') {
+            Some((named_year, named_month)) => (
+                Some(named_month.parse().ok().filter(|month| (1..=12).contains(month))?),
+                None,
+                Some(year(named_year)?),
+                0,
+            ),
+            None => (None, None, Some(year(first).filter(|_| led)?), 0),
+        },
+    };
+    Some((Period::Calendar { year, month, day }, length + usize::from(year.is_some())))
+}

@@ -1,0 +1,57 @@
+//! Makes `Café`, `cafe` and `CAFE` the same text.
+
+use std::borrow::Cow;
+
+use unicode_normalization::char::{decompose_compatible, is_combining_mark};
+
+/// Scripts that put no spaces between words, or that glue particles to them.
+pub fn is_unspaced(c: char) -> bool {
+    matches!(u32::from(c), 0x0E00..=0x0EFF | 0x3040..=0x30FF | 0x3400..=0x9FFF | 0xAC00..=0xD7AF | 0xF900..=0xFAFF | 0x20000..=0x323AF)
+}
+
+/// Part of a word, in a script that has words.
+pub fn in_word(c: char) -> bool {
+    if c.is_ascii() {
+        c.is_ascii_alphanumeric()
+    } else {
+        (c.is_alphanumeric() || is_combining_mark(c)) && !is_unspaced(c)
+    }
+}
+
+/// ASCII keeps its case here, since the humps of `parseConfig` mark its words.
+pub fn fold_char(c: char, out: &mut String) {
+    match c {
+        'ß' => out.push_str("ss"),
+        'æ' | 'Æ' => out.push_str("ae"),
+        'œ' | 'Œ' => out.push_str("oe"),
+        'ø' | 'Ø' => out.push('o'),
+        'ł' | 'Ł' => out.push('l'),
+        'đ' | 'Đ' => out.push('d'),
+        'ı' => out.push('i'),
+        'ς' => out.push('σ'),
+        '’' => out.push('\''),
+        // A letter of its own, which the Russian stemmer looks for.
+        'й' | 'Й' => out.push('й'),
+        _ if c.is_ascii() || is_unspaced(c) => out.push(c),
+        _ => decompose_compatible(c, |part| match part {
+            '\u{300}'..='\u{36F}' => {}
+            _ if part.is_ascii() => out.push(part),
+            _ => out.extend(part.to_lowercase()),
+        }),
+    }
+}
+
+pub fn without_accents(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() {
+        return text.into();
+    }
+    let (mut plain, mut rest) = (String::with_capacity(text.len()), text);
+    loop {
+        let (ascii, other) = rest.split_at(encoding_rs::Encoding::ascii_valid_up_to(rest.as_bytes()));
+        plain.push_str(ascii);
+        let mut chars = other.chars();
+        let Some(c) = chars.next() else { return plain.into() };
+        fold_char(c, &mut plain);
+        rest = chars.as_str();
+    }
+}

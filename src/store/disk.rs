@@ -1,0 +1,200 @@
+//! Every change to a file goes through here, so that a dry run is the real code with the writes held back.
+
+use std::cell::RefCell;
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, BufWriter, ErrorKind, Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::encoding::Width;
+use crate::platform;
+
+/// Starts the name of a rewrite in progress. One is left behind only by a process that was killed.
+pub const TEMPORARY: &str = ".klaus-tmp-";
+
+const MOST_LINKS: usize = 40;
+
+#[derive(Default)]
+pub struct Disk {
+    /// In a dry run, what would have been written.
+    plan: Option<RefCell<Vec<Planned>>>,
+}
+
+pub struct Planned {
+    pub action: &'static str,
+    pub path: PathBuf,
+    pub bytes: Vec<u8>,
+}
+
+impl Disk {
+    pub fn new(dry_run: bool) -> Self {
+        Self { plan: dry_run.then(RefCell::default) }
+    }
+
+    pub fn is_dry_run(&self) -> bool {
+        self.plan.is_some()
+    }
+
+    pub fn take_plan(&self) -> Vec<Planned> {
+        self.plan.as_ref().map(RefCell::take).unwrap_or_default()
+    }
+
+    /// Whether this is a dry run, in which case the write is noted and must not be made.
+    pub(super) fn holds_back(&self, action: &'static str, path: &Path, bytes: &[u8]) -> bool {
+        let note = |plan: &RefCell<Vec<_>>| {
+            plan.borrow_mut().push(Planned { action, path: path.to_owned(), bytes: bytes.to_vec() })
+        };
+        self.plan.as_ref().map(note).is_some()
+    }
+
+    /// `None` if there is no such file. A dry run reads what it would have written.
+    pub fn read(&self, path: &Path) -> Result<Option<Vec<u8>>> {
+        if let Some(plan) = &self.plan
+            && let Some(planned) =
+                plan.borrow().iter().rfind(|planned| planned.action == "write" && planned.path == path)
+        {
+            return Ok(Some(planned.bytes.clone()));
+        }
+        let Some((file, length)) = open(path)? else { return Ok(None) };
+        read_all(file, length).map(Some).with_context(|| cannot("read", path))
+    }
+
+    /// Replaces the file in one step. A link stays a link, and the mode stays the mode.
+    pub fn replace(&self, path: &Path, bytes: &[u8]) -> Result<()> {
+        self.replace_with(path, |out| Ok(out.write_all(bytes)?))
+    }
+
+    pub fn replace_with(&self, path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+        if self.is_dry_run() {
+            let mut bytes = Vec::new();
+            write(&mut bytes)?;
+            self.holds_back("write", path, &bytes);
+            return Ok(());
+        }
+        replace(path, write).map(|folder| platform::sync_folder(&folder)).with_context(|| cannot("write", path))
+    }
+
+    /// Like [`Self::replace`], but a power cut may bring back the whole of the old version.
+    pub fn refresh(&self, path: &Path, bytes: &[u8]) -> Result<()> {
+        if self.holds_back("write", path, bytes) {
+            return Ok(());
+        }
+        replace(path, |out| Ok(out.write_all(bytes)?)).map(drop).with_context(|| cannot("write", path))
+    }
+
+    /// Adds text in the file's own encoding, on a new line. It is added whole or not at all.
+    /// `announce` is told the offset and length of the write just before it is made.
+    pub fn append(&self, path: &Path, title: &str, text: &str, announce: impl FnOnce(u64, u64)) -> Result<()> {
+        if self.holds_back("append to", path, text.as_bytes()) {
+            return Ok(());
+        }
+        let append = || {
+            let mut file = create(path, platform::open_options().read(true).append(true))?;
+            let length = file.metadata()?.len();
+            let (width, lead) = if length == 0 { (Width::Narrow, title) } else { ending(&mut file, length)? };
+            let joined = (!lead.is_empty()).then(|| format!("{lead}{text}"));
+            let bytes = width.restore(joined.as_deref().unwrap_or(text).as_bytes());
+            announce(length, bytes.len() as u64);
+            file.write_all(&bytes).inspect_err(|_| drop(file.set_len(length)))
+        };
+        append().with_context(|| cannot("write", path))
+    }
+
+    /// Overwrites a file of `state/` in place, which is far cheaper than replacing it. A kill can leave it mixed.
+    pub fn cache(&self, path: &Path, bytes: &[u8]) -> Result<()> {
+        let overwrite = || {
+            let mut file = create(path, platform::open_options().write(true))?;
+            file.write_all(bytes)?;
+            if file.metadata()?.len() > bytes.len() as u64 { file.set_len(bytes.len() as u64) } else { Ok(()) }
+        };
+        if self.is_dry_run() { Ok(()) } else { overwrite().with_context(|| cannot("write", path)) }
+    }
+
+    pub fn remove(&self, path: &Path) -> Result<()> {
+        if self.holds_back("remove", path, &[]) {
+            return Ok(());
+        }
+        absent_as_none(fs::remove_file(path)).map(drop).with_context(|| cannot("remove", path))
+    }
+}
+
+pub(super) fn cannot(verb: &str, path: &Path) -> String {
+    format!("cannot {verb} {}", path.display())
+}
+
+fn absent_as_none<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// The file and its length, or `None` if there is no such file.
+pub(super) fn open(path: &Path) -> Result<Option<(File, u64)>> {
+    let opened = absent_as_none(platform::open_regular(path)).with_context(|| cannot("read", path))?;
+    Ok(opened.map(|(file, metadata)| (file, metadata.len())))
+}
+
+pub(super) fn read_all(file: impl Read, length: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(length as usize);
+    file.take(length).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+pub(super) fn width_of(file: &mut File) -> io::Result<Width> {
+    let mut start = [0; 2];
+    let length = file.read(&mut start)?;
+    Ok(Width::of(&start[..length]))
+}
+
+/// The paths in a folder, sorted. A folder that cannot be read has none.
+pub(super) fn children(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    paths.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+    paths
+}
+
+/// Runs `attempt`, making the folder first only if that turns out to be needed.
+fn in_folder<T>(folder: &Path, attempt: impl Fn() -> io::Result<T>) -> io::Result<T> {
+    match attempt() {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            platform::create_private_folder(folder).and_then(|()| attempt())
+        }
+        result => result,
+    }
+}
+
+pub(super) fn create(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
+    let options = &*options.create(true);
+    in_folder(path.parent().unwrap_or(path), || options.open(path))
+}
+
+/// The file's encoding, and the line end that it lacks.
+fn ending(file: &mut File, length: u64) -> io::Result<(Width, &'static str)> {
+    let width = width_of(file)?;
+    let newline = width.restore(b"\n");
+    io::Seek::seek(file, io::SeekFrom::Start(length.saturating_sub(newline.len() as u64)))?;
+    Ok((width, if read_all(file, newline.len() as u64)? == *newline { "" } else { "\n" }))
+}
+
+/// Returns the folder in which the file really lies.
+fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<PathBuf> {
+    let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
+    let target = std::iter::successors(Some(path.to_owned()), follow).take(MOST_LINKS).last().unwrap_or_default();
+    let folder = target.parent().unwrap_or(&target);
+    // Opening it proves that we may write it: a rename would get around a read-only mode.
+    let original = absent_as_none(platform::open_options().write(true).open(&target).and_then(|file| file.metadata()))?;
+    anyhow::ensure!(original.as_ref().is_none_or(|original| original.is_file()), "not a regular file");
+    let create = |path: &Path| platform::open_options().write(true).create_new(true).open(path);
+    let mut temporary = in_folder(folder, || tempfile::Builder::new().prefix(TEMPORARY).make_in(folder, create))?;
+    let mut out = BufWriter::new(temporary.as_file_mut());
+    write(&mut out)?;
+    let file = out.into_inner().map_err(|error| error.into_error())?;
+    if let Some(original) = &original {
+        platform::copy_access(original, file)?;
+    }
+    file.sync_data()?;
+    temporary.persist(&target).map_err(|error| error.error)?;
+    Ok(folder.to_owned())
+}

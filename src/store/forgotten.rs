@@ -1,0 +1,82 @@
+//! `forgotten.txt`: what must never be logged again. It only grows, and holds no text.
+
+use anyhow::{Context, Result};
+
+use super::encoding;
+use super::{Home, disk};
+use crate::model::{Digest, Ends, Forgotten, Id, Mark, Pending, Role, Turn, text};
+
+const TITLE: &str = "# klaus v=1: what must not come back from a transcript. Deleting a line lets it.\n";
+
+pub struct Lines {
+    pub lines: Vec<Forgotten>,
+    pub end: Mark,
+}
+
+/// The lines after `from`, or all of them if the file has changed before it.
+pub fn read(home: &Home, from: Mark) -> Result<Lines> {
+    let path = home.forgotten();
+    let Some((mut file, length)) = disk::open(&path)? else {
+        return Ok(Lines { lines: Vec::new(), end: Mark::default() });
+    };
+    let mut read = || {
+        let width = disk::width_of(&mut file)?;
+        let start = from.seek(&mut file)?;
+        let narrow = width.narrow(disk::read_all(&mut file, length.saturating_sub(start))?);
+        let lines =
+            encoding::text(narrow.strip_prefix(encoding::BOM).unwrap_or(&narrow)).lines().filter_map(parse).collect();
+        std::io::Result::Ok(Lines { lines, end: Mark::at(&mut file, length)? })
+    };
+    read().with_context(|| disk::cannot("read", &path))
+}
+
+pub fn append(home: &Home, lines: &[Forgotten]) -> Result<()> {
+    if lines.is_empty() {
+        Ok(())
+    } else {
+        home.disk.append(&home.forgotten(), TITLE, &lines.iter().map(render).collect::<String>(), |_, _| {})
+    }
+}
+
+fn render(line: &Forgotten) -> String {
+    let (kind, id, pending) = match line {
+        Forgotten::Session(session) => return format!("session {}\n", text::encode_field(session)),
+        Forgotten::Turn(turn) => return format!("turn {turn}\n"),
+        Forgotten::Message { id, pending } => ("message", id, pending),
+        Forgotten::Prompt { id, pending } => ("prompt", id, pending),
+    };
+    let Some(Pending { session, role, at, turn, digest, .. }) = pending else { return format!("{kind} {id}\n") };
+    let (session, role, at, digest) = (text::encode_field(session), role.name(), at.as_second(), digest.shortened());
+    let turn = turn.map(|turn| format!(" turn={turn}")).unwrap_or_default();
+    format!("{kind} {id} session={session} role={role} at={at} digest={digest}{turn}\n")
+}
+
+fn parse(line: &str) -> Option<Forgotten> {
+    let mut words = line.split_whitespace();
+    let (kind, name) = match (words.next()?, words.next()) {
+        (kind, Some(name)) => (kind, name),
+        // What a person would add by hand: a message's id, or a session's.
+        (id, None) if id.len() == 16 => ("message", id),
+        (session, None) => ("session", session),
+    };
+    let id = Id::from_label(name);
+    let field = |wanted| text::fields(line).find(|(name, _)| *name == wanted).map(|(_, value)| value);
+    let pending = || {
+        Some(Pending {
+            id,
+            session: text::percent_decode(field("session")?).into_owned(),
+            role: Role::parse(field("role")?)?,
+            at: jiff::Timestamp::from_second(field("at")?.parse().ok()?).ok()?,
+            turn: field("turn").and_then(Turn::parse),
+            digest: Digest::parse(field("digest")?)?,
+            ends: Ends::default(),
+        })
+    };
+    match kind {
+        "session" => Some(Forgotten::Session(text::percent_decode(name).into_owned())),
+        "turn" => Turn::parse(name).map(Forgotten::Turn),
+        "message" => Some(Forgotten::Message { id, pending: pending() }),
+        "prompt" => Some(Forgotten::Prompt { id, pending: pending() }),
+        _ => None,
+    }
+}

@@ -1,0 +1,95 @@
+//! Streams a log's sections, so that memory follows the longest entry and not the day.
+
+use std::io::{self, Cursor, Read, Seek};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use jiff::civil::Date;
+use memchr::memmem::Finder;
+
+use super::format::{Section, heading_time};
+use crate::model::Mark;
+use crate::store::encoding::{BOM, Width};
+use crate::store::{Home, disk};
+
+const CHUNK_BYTES: u64 = 64 << 10;
+
+/// The days that have a log, oldest first.
+pub fn days(home: &Home) -> Vec<Date> {
+    let day =
+        |path: &Path| path.file_name()?.to_str()?.strip_suffix(".md").filter(|name| name.len() == 10)?.parse().ok();
+    disk::children(&home.conversations()).iter().filter_map(|path| day(path)).collect()
+}
+
+/// What [`read`] covered.
+#[derive(Default)]
+pub struct Covered {
+    pub end: Mark,
+    /// Reading began at the top, because it was told to or because the file had changed before the mark.
+    pub from_top: bool,
+}
+
+/// Visits the sections after `from`. A log that does not exist has none.
+pub fn read(path: &Path, from: Mark, visit: impl FnMut(Section)) -> Result<Covered> {
+    let Some((mut file, length)) = disk::open(path)? else {
+        return Ok(Covered { from_top: true, ..Covered::default() });
+    };
+    let read = || match disk::width_of(&mut file)? {
+        Width::Narrow => sections(file, length, from, visit),
+        wide => {
+            file.rewind()?;
+            let narrow = wide.narrow(disk::read_all(file, length)?);
+            sections(Cursor::new(&narrow), narrow.len() as u64, from, visit)
+        }
+    };
+    read().with_context(|| disk::cannot("read", path))
+}
+
+fn sections(
+    mut source: impl Read + Seek,
+    length: u64,
+    from: Mark,
+    mut visit: impl FnMut(Section),
+) -> io::Result<Covered> {
+    let start = from.seek(&mut source)?;
+    if start == length && start > 0 {
+        return Ok(Covered { end: from, from_top: false });
+    }
+    let heading = Finder::new(b"\n## ");
+    let mut emit = |bytes: &[u8]| {
+        let first_line = &bytes[..memchr::memchr(b'\n', bytes).unwrap_or(bytes.len())];
+        visit(Section { bytes, time: heading_time(first_line) });
+    };
+    let (mut buffer, mut position, mut searched) = (Vec::new(), start, 0);
+    loop {
+        let wanted = CHUNK_BYTES.min(length.saturating_sub(position));
+        buffer.reserve(wanted as usize);
+        let got = source.by_ref().take(wanted).read_to_end(&mut buffer)?;
+        let mut section = 0;
+        if position == 0 && buffer.starts_with(BOM) {
+            emit(BOM);
+            (section, searched) = (BOM.len(), BOM.len());
+        }
+        position += got as u64;
+        let at_end = got == 0 || position >= length;
+        // Only whole lines are searched, so that a heading is never judged by half of it.
+        let whole = if at_end {
+            buffer.len()
+        } else {
+            memchr::memrchr(b'\n', &buffer[buffer.len() - got..]).map_or(searched, |end| buffer.len() - got + end)
+        };
+        for line in heading.find_iter(&buffer[searched..whole.max(searched)]).map(|at| searched + at + 1) {
+            let end = memchr::memchr(b'\n', &buffer[line..]).map_or(buffer.len(), |end| line + end);
+            if heading_time(&buffer[line..end]).is_some() {
+                emit(&buffer[section..line]);
+                section = line;
+            }
+        }
+        if at_end {
+            emit(&buffer[section..]);
+            return Ok(Covered { end: Mark::at(&mut source, position)?, from_top: start == 0 });
+        }
+        searched = whole.max(section) - section;
+        buffer.drain(..section);
+    }
+}

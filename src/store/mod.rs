@@ -1,0 +1,19 @@
+//! The data home and the profile files: their formats, and safe ways to change them.
+
+pub mod checkpoints;
+pub mod config;
+mod disk;
+mod encoding;
+pub mod forgotten;
+mod home;
+mod lock;
+pub mod log;
+pub mod pins;
+pub mod profile;
+pub mod project;
+pub mod state;
+
+pub use disk::Disk;
+pub use encoding::decode;
+pub use home::Home;
+pub use lock::Lock;

@@ -1,0 +1,167 @@
+//! `important.md`, which people edit too. An edit here changes whole lines and leaves every other byte alone.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use anyhow::Result;
+
+use super::Home;
+use super::encoding::{self, Width};
+use crate::model::{Id, PIN_MARKER, Pin, UserHome, text, without_attribution};
+
+const TITLE: &str = "# Important\n";
+const EVERYWHERE: &str = "Everywhere";
+const COMMENT: &str = "<!-- klaus";
+
+pub struct PinFile<'a> {
+    user_home: &'a UserHome,
+    width: Width,
+    narrow: Vec<u8>,
+}
+
+/// The pins with their bytes, and where a new pin of each scope would go.
+#[derive(Default)]
+struct Layout {
+    pins: Vec<(Pin, Range<usize>)>,
+    section_ends: Vec<(Option<String>, usize)>,
+}
+
+impl<'a> PinFile<'a> {
+    pub fn load(home: &Home, user_home: &'a UserHome) -> Result<Self> {
+        let bytes = home.disk.read(&home.pins())?.unwrap_or_default();
+        let width = Width::of(&bytes);
+        Ok(Self { user_home, width, narrow: width.narrow(bytes) })
+    }
+
+    pub fn save(&self, home: &Home) -> Result<()> {
+        home.disk.replace(&home.pins(), &self.width.restore(&self.narrow))
+    }
+
+    /// Changes with any edit, and costs far less than reading the pins.
+    pub fn version(&self) -> Id {
+        Id::of(&self.narrow)
+    }
+
+    pub fn pins(&self) -> Vec<Pin> {
+        self.layout().pins.into_iter().map(|(pin, _)| pin).collect()
+    }
+
+    /// The pins made in a session, found without reading the rest. Their `project` is not filled in.
+    pub fn of_session(&self, session: &str) -> Vec<Pin> {
+        let field = format!(" session={} ", text::encode_field(session));
+        let pin_at = |at: usize| {
+            let start = memchr::memrchr(b'\n', &self.narrow[..at]).map_or(0, |end| end + 1);
+            parse_pin(text::list_item(&encoding::text(encoding::lines(&self.narrow[start..]).next()?))?, None)
+        };
+        memchr::memmem::find_iter(&self.narrow, &field).filter_map(pin_at).collect()
+    }
+
+    /// Adds pins that all have the same scope.
+    pub fn add(&mut self, pins: &[Pin]) {
+        let Some(project) = pins.first().map(|pin| &pin.project) else { return };
+        let sections = self.layout().section_ends;
+        let section = sections.iter().rfind(|(scope, _)| scope == project);
+        let at = section.map_or(self.narrow.len(), |(_, end)| *end);
+        let mut added = match &self.narrow[..at] {
+            [] | encoding::BOM => TITLE,
+            [.., b'\n'] => "",
+            _ => "\n",
+        }
+        .to_owned();
+        if section.is_none() {
+            let name = project.as_deref().unwrap_or(EVERYWHERE);
+            added.extend(["\n## ", &text::percent_encode(name, |c| c.is_control() || c == '%'), "\n"]);
+        }
+        added.extend(pins.iter().map(render));
+        if encoding::lines(&self.narrow).next().is_some_and(|line| line.ends_with(b"\r\n")) {
+            added = added.replace('\n', "\r\n");
+        }
+        self.narrow.splice(at..at, added.into_bytes());
+    }
+
+    pub fn remove(&mut self, is_doomed: impl Fn(&Pin) -> bool) -> Vec<Pin> {
+        let (pins, places): (Vec<_>, Vec<_>) = self.layout().pins.into_iter().filter(|(pin, _)| is_doomed(pin)).unzip();
+        for place in places.into_iter().rev() {
+            self.narrow.drain(place);
+        }
+        pins
+    }
+
+    fn layout(&self) -> Layout {
+        let mut layout = Layout::default();
+        let mut lines = self.lines().peekable();
+        while let Some((line, mut place)) = lines.next() {
+            let line = line.trim();
+            let scope = layout.section_ends.last().and_then(|(scope, _)| scope.clone());
+            if let Some(scope) = self.scope_of_heading(line) {
+                layout.section_ends.push((scope, place.end));
+            } else if let Some(item) = text::list_item(line).or_else(|| without_marker(line).map(|_| line)) {
+                let mut item = Cow::from(item);
+                let is_wrapped = |(next, _): &(Cow<str>, _)| {
+                    next.starts_with([' ', '\t']) && !next.trim().is_empty() && text::list_item(next).is_none()
+                };
+                while let Some((next, more)) = lines.next_if(is_wrapped) {
+                    item.to_mut().extend([" ", next.trim()]);
+                    place.end = more.end;
+                }
+                layout.section_ends.last_mut().into_iter().for_each(|(_, end)| *end = place.end);
+                layout.pins.extend(parse_pin(&item, scope).map(|pin| (pin, place)));
+            }
+        }
+        layout
+    }
+
+    fn lines(&self) -> impl Iterator<Item = (Cow<'_, str>, Range<usize>)> {
+        let body = self.narrow.strip_prefix(encoding::BOM).unwrap_or(&self.narrow);
+        let mut end = self.narrow.len() - body.len();
+        encoding::lines(body).map(move |line| {
+            end += line.len();
+            (encoding::text(line), end - line.len()..end)
+        })
+    }
+
+    /// A heading that names no folder, such as `### Database`, changes nothing.
+    fn scope_of_heading(&self, line: &str) -> Option<Option<String>> {
+        let name = line.strip_prefix("##")?.trim_start_matches('#').trim().trim_matches('`');
+        if name.eq_ignore_ascii_case(EVERYWHERE) {
+            return Some(None);
+        }
+        let is_path =
+            name.starts_with(['~', '/']) || name.get(1..3).is_some_and(|drive| [":/", ":\\"].contains(&drive));
+        is_path.then(|| Some(self.user_home.abbreviate(&self.user_home.expand(&*text::percent_decode(name)))))
+    }
+}
+
+fn without_marker(item: &str) -> Option<&str> {
+    item.split_at_checked(PIN_MARKER.len())
+        .filter(|(start, _)| start.eq_ignore_ascii_case(PIN_MARKER))
+        .map(|(_, rest)| rest)
+}
+
+fn parse_pin(item: &str, project: Option<String>) -> Option<Pin> {
+    let commented = item.rsplit_once(COMMENT).and_then(|(before, rest)| Some((before, rest.split_once("-->")?)));
+    let (item, (comment, afterword)) = commented.unwrap_or((item, ("", "")));
+    let (said, attribution) = without_attribution(without_marker(item).unwrap_or(item).trim());
+    let mut pin = Pin::new([said, afterword].concat(), project);
+    (pin.date, pin.role) = attribution.unzip();
+    for (name, value) in text::fields(comment) {
+        let value = text::percent_decode(value).into_owned();
+        match name {
+            "id" => pin.id = value,
+            "entry" => pin.entry = Some(value),
+            "session" => pin.session = Some(value),
+            _ => {}
+        }
+    }
+    (!pin.text.is_empty()).then_some(pin)
+}
+
+fn render(pin: &Pin) -> String {
+    let mut line = format!("- {PIN_MARKER} {}", pin.text);
+    line.extend(pin.attribution().map(|attribution| format!(" ({attribution})")));
+    line.extend([" ", COMMENT]);
+    for (name, value) in [("id", Some(&pin.id)), ("entry", pin.entry.as_ref()), ("session", pin.session.as_ref())] {
+        line.extend(value.map(|value| format!(" {name}={}", text::encode_field(value))));
+    }
+    line + " -->\n"
+}

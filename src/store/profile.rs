@@ -1,0 +1,152 @@
+//! Finds the profile files: the data home's, then each folder's from the root down to where the session started.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::home::DEFAULT_IDENTITY;
+use super::project::Place;
+use super::{Home, disk, encoding};
+use crate::model::{Config, Mode, ProfileFile, Skipped};
+use crate::platform;
+
+const FILE_LIMIT_MIB: u64 = 4;
+
+const PROFILE: [&str; 3] = ["identity.md", "soul.md", "user.md"];
+const CLASSIC: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
+
+/// Every file that was considered, in the order that the model reads them.
+pub fn resolve(home: &Home, place: &Place, config: &Config, loaded_by_host: &[PathBuf]) -> Vec<ProfileFile> {
+    let mut resolver = Resolver { config, loaded_by_host, files: Vec::new() };
+    let identity = home.identity();
+    if identity.exists() {
+        resolver.add_folder(&identity, None);
+    } else if config.mode != Mode::Classic {
+        // A dry run, or a home that cannot be created.
+        let defaults = DEFAULT_IDENTITY.map(|(name, text)| ProfileFile {
+            path: identity.join(name),
+            text: text.to_owned(),
+            skipped: None,
+        });
+        resolver.files.extend(defaults);
+    }
+    for folder in place.start.ancestors().filter(|folder| *folder != identity).collect::<Vec<_>>().into_iter().rev() {
+        resolver.add_folder(folder, Some(if folder.starts_with(&place.checkout) { &place.checkout } else { folder }));
+    }
+    resolver.files
+}
+
+struct Resolver<'a> {
+    config: &'a Config,
+    loaded_by_host: &'a [PathBuf],
+    files: Vec<ProfileFile>,
+}
+
+impl Resolver<'_> {
+    /// `bounds` is the folder that a link may not leave. The data home has none, since all of it is the person's own.
+    fn add_folder(&mut self, folder: &Path, bounds: Option<&Path>) {
+        let profile: Vec<&str> =
+            PROFILE.into_iter().chain(self.config.extra_files.iter().map(String::as_str)).collect();
+        let is_wanted =
+            |name: &std::ffi::OsString| profile.iter().chain(&CLASSIC).any(|wanted| name.eq_ignore_ascii_case(wanted));
+        let mut present: Vec<_> = fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.file_name())
+            .filter(is_wanted)
+            .collect();
+        present.sort();
+
+        let off = |mode, name| (self.config.mode == mode).then_some(Skipped::Mode(name));
+        let (profiles_off, classic_off) = (off(Mode::Classic, "classic"), off(Mode::ProfileOnly, "profile-only"));
+        let first_here = self.files.len();
+        let mut winner = None;
+        for (names, off) in
+            [(&profile[..], &profiles_off), (&CLASSIC[..1], &classic_off), (&CLASSIC[1..], &classic_off)]
+        {
+            let outranked = winner.clone().map(Skipped::Outranked);
+            for name in names {
+                let nested = name
+                    .contains('/')
+                    .then(|| folder.join(name))
+                    .filter(|path| path.starts_with(folder) && path.exists());
+                for path in present
+                    .iter()
+                    .filter(|present| present.eq_ignore_ascii_case(name))
+                    .map(|name| folder.join(name))
+                    .chain(nested)
+                {
+                    let earlier = self.files[first_here..].iter().position(|file| file.path == path);
+                    // A classic file under `extra_files` is met twice, and the mode may allow only the second.
+                    if let Some(earlier) = earlier.map(|earlier| first_here + earlier) {
+                        if off.is_some() || !matches!(self.files[earlier].skipped, Some(Skipped::Mode(_))) {
+                            continue;
+                        }
+                        self.files.remove(earlier);
+                    }
+                    let file = match off.clone().or_else(|| outranked.clone()) {
+                        Some(_) if self.loaded_by_host.contains(&path) => unread(path, Skipped::LoadedByHost),
+                        Some(reason) => unread(path, reason),
+                        None => self.read(path, bounds),
+                    };
+                    if matches!(file.skipped, None | Some(Skipped::SameAs(_) | Skipped::LoadedByHost)) {
+                        winner.get_or_insert_with(|| file.name());
+                    }
+                    self.files.push(file);
+                }
+            }
+        }
+    }
+
+    fn read(&self, path: PathBuf, bounds: Option<&Path>) -> ProfileFile {
+        if self.loaded_by_host.contains(&path) {
+            return unread(path, Skipped::LoadedByHost);
+        }
+        let bytes = match read_safely(&path, bounds) {
+            Ok(bytes) => bytes,
+            Err(reason) => return unread(path, Skipped::Refused(reason)),
+        };
+        // Comparing contents catches links, imports and copies alike.
+        let same_bytes = |other: &PathBuf| {
+            other.metadata().is_ok_and(|other| other.len() == bytes.len() as u64)
+                && fs::read(other).is_ok_and(|other| other == bytes)
+        };
+        let host_has_it = self.loaded_by_host.iter().any(same_bytes);
+        let text = encoding::decode(bytes);
+        let skipped = match self.files.iter().find(|earlier| earlier.skipped.is_none() && earlier.text == text) {
+            _ if text.trim().is_empty() => Some(Skipped::Empty),
+            _ if host_has_it => Some(Skipped::LoadedByHost),
+            earlier => earlier.map(|earlier| Skipped::SameAs(earlier.path.clone())),
+        };
+        ProfileFile { path, text, skipped }
+    }
+}
+
+fn unread(path: PathBuf, reason: Skipped) -> ProfileFile {
+    ProfileFile { path, text: String::new(), skipped: Some(reason) }
+}
+
+/// A cloned repository, or another user of a shared folder, must not be able to put any file it likes before the model.
+fn read_safely(path: &Path, bounds: Option<&Path>) -> Result<Vec<u8>, String> {
+    let unreadable = |error: std::io::Error| format!("it cannot be read ({error})");
+    let (file, metadata) = platform::open_regular(path).map_err(unreadable)?;
+    if let Some(bounds) = bounds {
+        let real = platform::real_path(path).map_err(unreadable)?;
+        if !real.starts_with(bounds) {
+            return Err("it is a link that leaves its project; copy the file in instead".to_owned());
+        }
+        if !real.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md")) {
+            return Err("it is not a .md file".to_owned());
+        }
+        if ![&metadata, &path.symlink_metadata().map_err(unreadable)?]
+            .into_iter()
+            .all(platform::belongs_to_user_or_root)
+        {
+            return Err("it belongs to another user".to_owned());
+        }
+    }
+    if metadata.len() > FILE_LIMIT_MIB << 20 {
+        return Err(format!("it is over the limit of {FILE_LIMIT_MIB} MiB; shorten it"));
+    }
+    disk::read_all(file, metadata.len()).map_err(unreadable)
+}

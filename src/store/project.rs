@@ -1,0 +1,75 @@
+//! Finds the project around a folder by reading `.git`, since running git would cost more than the whole hook.
+
+use std::path::{Path, PathBuf};
+
+use super::disk;
+use crate::model::{Config, Project, Scope, UserHome};
+use crate::platform;
+
+/// Where a session works.
+#[derive(Clone)]
+pub struct Place {
+    /// The real path of the folder that it started in.
+    pub start: PathBuf,
+    /// The top of this checkout, which for a worktree is not the project's own folder.
+    pub checkout: PathBuf,
+    pub project: Project,
+    git_folder: Option<PathBuf>,
+    root: PathBuf,
+}
+
+impl Place {
+    pub fn find(folder: &Path, user_home: &UserHome, data_home: &Path, config: &Config) -> Self {
+        let start = platform::real_path(folder).unwrap_or_else(|_| folder.components().collect());
+        // A repository at the home itself holds dotfiles, and would make one project of everything.
+        let checkout =
+            start.ancestors().take_while(|folder| *folder != user_home.0).find(|folder| folder.join(".git").exists());
+        let git_folder = checkout.map(git_folder);
+        let checkout = checkout.unwrap_or(&start).to_owned();
+        let root = git_folder.as_deref().and_then(main_checkout).unwrap_or_else(|| checkout.clone());
+
+        let moved = config.projects.iter().filter_map(|(folder, old)| Some((root.strip_prefix(folder).ok()?, old)));
+        let old_name = moved
+            .min_by_key(|(rest, _)| rest.components().count())
+            .map(|(rest, old)| user_home.abbreviate(&user_home.expand(Path::new(old).join(rest))));
+        let names: Vec<_> =
+            old_name.into_iter().chain([user_home.abbreviate(&root), root.to_string_lossy().into_owned()]).collect();
+        let in_data_home = platform::real_path(data_home)
+            .is_ok_and(|data_home| start.starts_with(&data_home) && root.starts_with(&data_home) || start == data_home);
+        let project = Project {
+            name: names[0].clone(),
+            scope: if config.all_projects || in_data_home { Scope::All } else { Scope::Only(names) },
+        };
+        Self { start, checkout, project, git_folder, root }
+    }
+
+    /// A worktree is excluded with its repository.
+    pub fn is_excluded(&self, config: &Config) -> bool {
+        is_excluded(&self.start, config) || is_excluded(&self.root, config)
+    }
+
+    pub fn git_branch(&self) -> Option<String> {
+        Some(first_line(&self.git_folder.as_ref()?.join("HEAD"))?.strip_prefix("ref: refs/heads/")?.to_owned())
+    }
+}
+
+pub fn is_excluded(folder: &Path, config: &Config) -> bool {
+    config.exclude.iter().any(|excluded| folder.starts_with(excluded))
+}
+
+fn first_line(path: &Path) -> Option<String> {
+    let (file, length) = disk::open(path).ok()??;
+    Some(String::from_utf8(disk::read_all(file, length.min(8 << 10)).ok()?).ok()?.lines().next()?.trim().to_owned())
+}
+
+/// In a worktree or a submodule, `.git` is a file that names the folder.
+fn git_folder(checkout: &Path) -> PathBuf {
+    let dot_git = checkout.join(".git");
+    first_line(&dot_git).and_then(|line| Some(checkout.join(line.strip_prefix("gitdir:")?.trim()))).unwrap_or(dot_git)
+}
+
+/// The repository that a worktree belongs to.
+fn main_checkout(git_folder: &Path) -> Option<PathBuf> {
+    let common = platform::real_path(&git_folder.join(first_line(&git_folder.join("commondir"))?)).ok()?;
+    Some(if common.file_name()?.as_encoded_bytes().starts_with(b".") { common.parent()?.to_owned() } else { common })
+}
