@@ -9,31 +9,47 @@ use std::ops::Range;
 use memchr::memmem::Finder;
 
 use super::fold::{in_word, is_unspaced, without_accents};
-use super::query::{Query, Term, is_hump, stem};
+use super::forms::stem;
+use super::query::{Query, Term, is_hump};
+
+/// One way for a term to appear.
+struct Form<'a> {
+    term: usize,
+    opening: Finder<'a>,
+    rest: Rest<'a>,
+}
+
+enum Rest<'a> {
+    Stem(&'a str),
+    Words(&'a [String]),
+    Nothing,
+}
 
 pub struct Matcher<'a> {
-    terms: Vec<(&'a Term, Finder<'a>)>,
+    forms: Vec<Form<'a>>,
     lower: String,
     stems: HashMap<String, String>,
 }
 
+/// The stemmer turns `happy` into `happi`, and `hoping` into `hope`.
+fn opening_of(stem: &str) -> &str {
+    let cut = stem.strip_suffix("ie").or_else(|| stem.strip_suffix(['i', 'e']));
+    cut.filter(|start| !start.is_empty()).unwrap_or(stem)
+}
+
 impl<'a> Matcher<'a> {
     pub fn new(query: &'a Query) -> Self {
-        let opening = |term: &'a Term| match term {
-            // The stemmer turns `happy` into `happi`, and `hoping` into `hope`.
-            Term::Word { stem } => stem
-                .strip_suffix("ie")
-                .or_else(|| stem.strip_suffix(['i', 'e']))
-                .filter(|start| !start.is_empty())
-                .unwrap_or(stem),
-            Term::Sequence { words, .. } => &words[0],
-            Term::Characters(characters) => characters,
-        };
-        Self {
-            terms: query.terms.iter().map(|term| (term, Finder::new(opening(term)))).collect(),
-            lower: String::new(),
-            stems: HashMap::new(),
+        let mut forms = Vec::new();
+        for (number, term) in query.terms.iter().enumerate() {
+            let mut add =
+                |opening: &'a str, rest| forms.push(Form { term: number, opening: Finder::new(opening), rest });
+            match term {
+                Term::Word { stems } => stems.iter().for_each(|stem| add(opening_of(stem), Rest::Stem(stem))),
+                Term::Sequence { words, .. } => add(&words[0], Rest::Words(words)),
+                Term::Characters(characters) => add(characters, Rest::Nothing),
+            }
         }
+        Self { forms, lower: String::new(), stems: HashMap::new() }
     }
 
     /// Reports each term's number and place. Places are in the text without its accents.
@@ -43,16 +59,16 @@ impl<'a> Matcher<'a> {
         self.lower.push_str(&cased);
         self.lower.make_ascii_lowercase();
         let text = Text { cased: &cased, lower: &self.lower };
-        for (number, (term, finder)) in self.terms.iter().enumerate() {
-            for start in finder.find_iter(text.lower.as_bytes()).filter(|&start| text.is_boundary(start)) {
-                let end = match term {
-                    Term::Characters(characters) => Some(start + characters.len()),
-                    Term::Sequence { words, .. } => text.sequence_end(start, words),
-                    Term::Word { stem } => {
+        for Form { term, opening, rest } in &self.forms {
+            for start in opening.find_iter(text.lower.as_bytes()).filter(|&start| text.is_boundary(start)) {
+                let end = match rest {
+                    Rest::Nothing => Some(start + opening.needle().len()),
+                    Rest::Words(words) => text.sequence_end(start, words),
+                    Rest::Stem(stem) => {
                         text.word_ends(start).find(|&end| has_stem(&text.lower[start..end], stem, &mut self.stems))
                     }
                 };
-                end.into_iter().for_each(|end| found(number, start..end));
+                end.into_iter().for_each(|end| found(*term, start..end));
             }
         }
     }

@@ -2,6 +2,7 @@
 
 mod dates;
 mod fold;
+mod forms;
 mod matcher;
 mod query;
 mod rank;

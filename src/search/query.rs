@@ -1,10 +1,10 @@
 //! Reads a query: its words, its quoted phrases and the days that it names.
 
 use jiff::civil::Date;
-use rust_stemmers::{Algorithm, Stemmer};
 
 use super::dates::{self, Period};
 use super::fold::{in_word, is_unspaced, without_accents};
+use super::forms;
 
 /// Each term costs a pass over the logs.
 const MOST_TERMS: usize = 48;
@@ -17,8 +17,8 @@ const STOP_WORDS: &str = "a about above after again all am an and any are as at 
 
 #[derive(Debug, PartialEq)]
 pub enum Term {
-    /// Any word with this stem.
-    Word { stem: String },
+    /// Any word with one of these stems.
+    Word { stems: Vec<String> },
     /// These words in a row, whatever stands between them: a quoted phrase, a path or an identifier.
     Sequence { words: Vec<String>, required: bool },
     /// Characters of a script without spaces.
@@ -31,11 +31,6 @@ pub struct Query {
     pub(super) periods: Vec<Period>,
     /// The query says nothing but when, so all that was said then is a hit.
     pub(super) only_dates: bool,
-}
-
-pub(super) fn stem(word: &str) -> String {
-    let is_cyrillic = word.starts_with(|c| ('а'..='я').contains(&c));
-    Stemmer::create(if is_cyrillic { Algorithm::Russian } else { Algorithm::English }).stem(word).into_owned()
 }
 
 impl Query {
@@ -106,7 +101,7 @@ impl Query {
             self.add(Term::Characters(word));
             chars.windows(2).for_each(|pair| self.add(Term::Characters(pair.iter().collect())));
         } else if keep_stop_words || !STOP_WORDS.split_whitespace().any(|stop| stop == word) {
-            self.add(Term::Word { stem: stem(&word) });
+            self.add(Term::Word { stems: forms::stems(&word) });
         }
     }
 }

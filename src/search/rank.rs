@@ -7,7 +7,8 @@ use super::query::{Query, Term};
 use super::scan::DayScan;
 
 const K1: f64 = 1.2;
-const B: f64 = 0.75;
+/// Below the usual 0.75, since a long exchange mostly says more, and not the same at greater length.
+const B: f64 = 0.4;
 
 const SHARE_OF_BEFORE: f64 = 0.4;
 const SHARE_OF_AFTER: f64 = 0.3;

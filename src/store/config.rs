@@ -147,7 +147,11 @@ impl Reader<'_> {
                 self.set_projects(value.get_ref().as_table().ok_or("`projects` must be a table: write [projects]")?)
             }
             _ => {
-                return Err(format!("unknown key `{}`; did you mean `{}`?", text::excerpt(key, 40), nearest(key, KEYS)));
+                return Err(format!(
+                    "unknown key `{}`; did you mean `{}`?",
+                    text::excerpt(key, 40),
+                    nearest(key, KEYS)
+                ));
             }
         }
         Ok(())
