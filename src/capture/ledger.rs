@@ -13,6 +13,8 @@ use crate::model::{Claim, Digest, Ends, Forgotten, Id, Likeness, Pending, Role, 
 
 /// How far apart a payload and its record are taken to be, where the session cannot tie them together.
 const NEAR_SECONDS: i64 = 5;
+/// A record that is written late must not claim a later turn's payload. Beyond this, the two clocks just disagree.
+const LONGEST_LAG_SECONDS: i64 = 600;
 
 /// A filtered message from a transcript.
 pub struct Message<'a> {
@@ -176,6 +178,10 @@ impl Ledger {
             let own = pending.session == message.session;
             let near = (pending.at.as_second() - second).abs() <= NEAR_SECONDS;
             let same_turn = pending.turn.is_some() && pending.turn == message.turn;
+            let other_turn = pending.turn.zip(message.turn).is_some_and(|(heard, recorded)| heard != recorded);
+            if other_turn && (NEAR_SECONDS..LONGEST_LAG_SECONDS).contains(&(pending.at.as_second() - second - 1)) {
+                return None;
+            }
             let same_text = pending.digest.agrees_with(digest);
             let is_match = same_text
                 || match pending.ends.compare(&ends) {
@@ -185,11 +191,12 @@ impl Ledger {
                     }
                     Likeness::Different => false,
                 };
-            is_match.then_some(((!own, !same_text, !same_turn, !near, pending.at), pending))
+            is_match.then_some(((!same_text, !near, !own, !same_turn, pending.at), pending))
         });
-        let (_, pending) = ranked.min_by_key(|(rank, _)| *rank)?;
+        let ranked: Vec<_> = ranked.collect();
+        let (_, pending) = ranked.iter().min_by_key(|(rank, _)| *rank)?;
 
-        reading.past_copies |= pending.session == message.session;
+        reading.past_copies |= ranked.iter().all(|(_, pending)| pending.session == message.session);
         let claim = Claim { record: message.id, entry: pending.id };
         self.new_claims.push((claim, [message.at, pending.at]));
         self.add_claim(claim);

@@ -38,7 +38,9 @@ impl Repeats {
         if role == Role::User {
             self.0.iter_mut().for_each(|seen| seen.current = false);
         }
-        match self.0.iter_mut().find(|seen| seen.id == id) {
+        // A record can claim the same words of another turn, whose own payload must still be recognised.
+        let same_turn = |seen: &Seen| seen.turn.zip(turn).is_none_or(|(heard, recorded)| heard == recorded);
+        match self.0.iter_mut().find(|seen| seen.id == id && same_turn(seen)) {
             Some(seen) => seen.current = true,
             None => self.push(Seen { id, role, digest: digest.shortened(), turn, heard: None, current: true }),
         }

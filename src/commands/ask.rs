@@ -67,7 +67,7 @@ impl Ask {
         if self.json {
             terminal::print_json(&json!({ "reply": reply, "session": session }))
         } else {
-            terminal::print(reply + "\n")
+            terminal::print_stored(&(reply + "\n"))
         }
     }
 

@@ -62,7 +62,7 @@ impl Context {
         if self.json {
             return terminal::print_json(&sources(&app, &briefing));
         } else if !self.list {
-            return terminal::print(briefing.context.text + "\n");
+            return terminal::print_stored(&(briefing.context.text + "\n"));
         }
         say!("{}", paint(BOLD, format_args!("{:<14}{:>7} {:>6}  STATUS  PATH", "SOURCE", "SIZE", "SHARE")))?;
         for Source { name, path, size, sent, status, reason } in sources(&app, &briefing) {

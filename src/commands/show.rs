@@ -1,7 +1,5 @@
 //! `show`
 
-use std::io::IsTerminal;
-
 use anyhow::Result;
 use serde_json::json;
 
@@ -40,8 +38,7 @@ impl Show {
             return terminal::print_json(&entries);
         }
         match app.home.disk.read(&path)?.map(store::decode) {
-            Some(text) if std::io::stdout().is_terminal() => terminal::print(terminal::harmless(&text))?,
-            Some(text) => terminal::print(text)?,
+            Some(text) => terminal::print_stored(&text)?,
             None => terminal::note(&format!("nothing was logged on {day}")),
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! Printing for people. Every write returns its error, so that a closed pipe ends a command quietly.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use anyhow::Result;
 use clap::builder::styling::{AnsiColor, Style};
@@ -36,6 +36,11 @@ pub fn harmless(text: &str) -> String {
 pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
     let mut stdout = io::stdout().lock();
     Ok(stdout.write_all(text.as_ref()).and_then(|()| stdout.flush())?)
+}
+
+/// Prints stored text: as it is to a pipe, and made harmless to a terminal.
+pub fn print_stored(text: &str) -> Result<()> {
+    if io::stdout().is_terminal() { print(harmless(text)) } else { print(text) }
 }
 
 pub fn print_json(value: &impl Serialize) -> Result<()> {

@@ -134,7 +134,7 @@ impl Reader<'_> {
                 let names = self.strings(key, value, r#"["TOOLS.md"]"#)?;
                 self.config.extra_files = names.into_iter().map(|(_, name)| name).collect();
             }
-            "redact" => self.config.redact = self.strings(key, value, r"['ACME-\d+']")?,
+            "redact" => self.config.redact = self.strings(key, value, r"['ID-\d+']")?,
             "exclude" => {
                 for (_, folder) in self.strings(key, value, r#"["~/private"]"#)? {
                     let folders = self

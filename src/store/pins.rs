@@ -70,7 +70,9 @@ impl<'a> PinFile<'a> {
         .to_owned();
         if section.is_none() {
             let name = project.as_deref().unwrap_or(EVERYWHERE);
-            added.extend(["\n## ", &text::percent_encode(name, |c| c.is_control() || c == '%'), "\n"]);
+            // A heading is trimmed when it is read, so a name that ends in a space keeps none as it is.
+            let is_unsafe = |c: char| c.is_control() || "%`".contains(c) || c.is_whitespace() && name.ends_with(c);
+            added.extend(["\n## ", &text::percent_encode(name, is_unsafe), "\n"]);
         }
         added.extend(pins.iter().map(render));
         if encoding::lines(&self.narrow).next().is_some_and(|line| line.ends_with(b"\r\n")) {

@@ -79,6 +79,14 @@ fn value_after(text: &str, sign: usize) -> Option<(usize, &str, bool)> {
         [b':', b'=', ..] | [b'=', b'>', ..] => &text[sign + 2..],
         _ => &text[sign + 1..],
     };
+    // `A= B=1` gives A nothing.
+    if rest.starts_with(' ')
+        && text[sign..].starts_with('=')
+        && !text[..sign].ends_with([' ', '\t'])
+        && rest.split_whitespace().next()?.trim_end_matches('=').contains('=')
+    {
+        return None;
+    }
     let rest = rest.strip_prefix("** ").unwrap_or(rest).trim_start_matches([' ', '\t']);
     for quote in ["\\\"", "\"", "'", "`"] {
         if let Some(inside) = rest.strip_prefix(quote) {

@@ -4,6 +4,9 @@ use memchr::memmem::find_iter;
 
 use super::{Found, is_placeholder, looks_generated, run};
 
+/// A run of base64 this long is a line of a key, and no word.
+const KEY_LINE: usize = 16;
+
 fn is_base64(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"+/=".contains(&byte)
 }
@@ -20,15 +23,13 @@ pub fn private_keys(text: &str, found: &mut Vec<Found>) {
             continue;
         }
         let footer = format!("-----END {label}-----");
-        let up_to_dashes = body.find("-----").unwrap_or(body.len());
-        let length = match body[up_to_dashes..].starts_with(&footer) {
-            true if body[..up_to_dashes].split_whitespace().all(|word| word.len() < 16)
-                && body[..up_to_dashes].contains(" the ") =>
-            {
-                0
-            }
-            true => up_to_dashes + footer.len(),
-            false => unfinished_key(&body[..up_to_dashes]),
+        let (inside, after) = body.split_at(body.find("-----").unwrap_or(body.len()));
+        let is_sentence =
+            !inside.contains('\n') && inside.contains(' ') && inside.split(' ').all(|word| word.len() < KEY_LINE);
+        let length = if after.starts_with(&footer) && !is_sentence {
+            inside.len() + footer.len()
+        } else {
+            unfinished_key(inside)
         };
         if length > 0 {
             covered = text.len() - body.len() + length;
@@ -43,13 +44,12 @@ fn unfinished_key(body: &str) -> usize {
     for line in body.split_inclusive('\n') {
         let content = line.trim_start_matches([' ', '\t', '>']);
         let encoded = run(content.as_bytes(), |byte| is_base64(byte) || byte == b'\\');
+        let is_short_last_line = length > 0 && encoded > 0 && encoded == content.trim_end().len();
         let is_header =
             ["Proc-Type:", "DEK-Info:", "Version:", "Comment:"].iter().any(|name| content.starts_with(name));
-        if encoded >= 16
-            || (length == read - usize::from(read > 0) && length > 0 && encoded == content.trim_end().len())
-        {
+        if encoded >= KEY_LINE || is_short_last_line {
             length = read + line.len() - content.len() + encoded;
-        } else if !content.trim().is_empty() && !is_header {
+        } else if length > 0 || !content.trim().is_empty() && !is_header {
             break;
         }
         read += line.len();

@@ -91,6 +91,8 @@ struct Call<'a> {
 #[derive(Default)]
 struct Recorded {
     /// All that was read is in the log.
+    is_logged: bool,
+    /// The progress may be saved.
     is_complete: bool,
     may_checkpoint: bool,
     behind: bool,
@@ -117,7 +119,7 @@ impl Call<'_> {
             );
         }
         if may_record {
-            self.log_spooled();
+            self.or_report(memory::log_spooled(self.app, || Instant::now() < self.deadline));
         }
 
         let mut session = Session::load(home, self.id);
@@ -133,7 +135,7 @@ impl Call<'_> {
         let mut progress = session.progress.clone();
         let recorded = self.record(&mut progress, heard.as_ref(), may_record, last_active);
         if let Some(heard) =
-            heard.filter(|heard| !recorded.is_complete && !config.privacy_unreadable && !heard.text.trim().is_empty())
+            heard.filter(|heard| !recorded.is_logged && !config.privacy_unreadable && !heard.text.trim().is_empty())
         {
             self.or_report(state::spool(home, heard.at, &heard));
         }
@@ -168,24 +170,6 @@ impl Call<'_> {
         result.map_err(|error| self.notices.failures.push(error)).ok()
     }
 
-    /// Logs the payloads, of any session, that earlier calls had to set aside.
-    fn log_spooled(&mut self) {
-        let (app, home) = (self.app, &self.app.home);
-        for (path, heard) in state::spooled::<Heard>(home).take_while(|_| Instant::now() < self.deadline) {
-            let mut session = Session::load(home, &heard.session);
-            let mut log = || {
-                let mut recorder = Recorder::open(app, &heard.session, &heard.project, &mut session.progress)?;
-                recorder.hear(&mut session.progress, &heard)?;
-                recorder.finish(&mut session.progress, true)?;
-                session.untold_pins += recorder.new_pins.len();
-                session.save(home, &heard.session).and(home.disk.remove(&path))
-            };
-            if let Err(error) = log() {
-                return self.notices.failures.push(error);
-            }
-        }
-    }
-
     fn record(
         &mut self,
         progress: &mut Progress,
@@ -208,6 +192,7 @@ impl Call<'_> {
             .unwrap_or_default();
         self.notices.problems.extend(caught_up.problems);
         let records = std::mem::take(&mut self.payload.records);
+        let mut is_logged = false;
         let finished = recording.attempt(|recorder| {
             if progress.activity.is_empty() && (recorder.has_unclaimed() || self.hook == Hook::PreCompact) {
                 recorder.recover_activity(progress, last_active)?;
@@ -216,7 +201,10 @@ impl Call<'_> {
                 recorder.take(progress, &mut record)?;
             }
             let entry = heard.map(|heard| recorder.hear(progress, heard)).transpose()?.flatten();
-            let finished = recorder.finish(progress, !caught_up.behind);
+            let finished = recorder.write().and_then(|()| {
+                is_logged = true;
+                recorder.finish(progress, !caught_up.behind)
+            });
             self.notices.pins.append(&mut recorder.new_pins);
             self.notices.failures.extend(recorder.side_failure.take());
             finished.map(|()| entry)
@@ -225,6 +213,7 @@ impl Call<'_> {
             self.notices.failures.insert(0, error);
         }
         Recorded {
+            is_logged,
             is_complete: finished.is_some(),
             may_checkpoint,
             behind: caught_up.behind,

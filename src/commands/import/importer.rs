@@ -51,15 +51,19 @@ impl<'a> Importer<'a> {
         Ok(Self { app, since, with_pins, books, places, queue: Queue::new(&app.home)?, queued, sessions, pins, tally })
     }
 
-    /// A transcript that cannot be read is counted. Only a failure in the data home is an error.
-    pub fn read(&mut self, path: &Path, report: impl Fn(u64)) -> Result<()> {
+    /// Reads the `length` bytes that the file had when it was listed. A transcript that cannot be read is counted, and
+    /// only a failure in the data home is an error.
+    pub fn read(&mut self, path: &Path, length: u64, report: impl Fn(u64)) -> Result<()> {
+        self.catch_up_with_hooks()?;
         let mut thread = Thread {
             session: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
             ..Thread::default()
         };
         let (mut is_transcript, mut stray, mut too_long) = (false, 0, 0);
         let mut opened = Transcript::open(path, Cursor::default());
-        while let Ok(transcript) = &mut opened {
+        while let Ok(transcript) = &mut opened
+            && transcript.offset() < length
+        {
             match transcript.next_line() {
                 Ok(Some(Line::Record(record))) => {
                     is_transcript = true;
@@ -86,6 +90,14 @@ impl<'a> Importer<'a> {
             self.tally.skip("file", "not a transcript");
         }
         Ok(())
+    }
+
+    /// Whatever a running session has logged from its payloads must be known before their records are judged.
+    fn catch_up_with_hooks(&mut self) -> Result<()> {
+        let _lock = self.app.lock()?;
+        memory::log_spooled(self.app, || true)?;
+        self.books.update_forgotten("")?;
+        self.books.update(self.app.today())
     }
 
     fn take(&mut self, thread: &mut Thread, record: Record) -> Result<()> {

@@ -74,11 +74,10 @@ impl Import {
         let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}, {eta} left")?;
         let progress = ProgressBar::new(files.iter().map(|(_, length)| length).sum()).with_style(style);
 
-        drop(app.lock()?);
         let mut importer = Importer::new(&app, since, self.pins, tally)?;
         for (path, length) in &files {
             let start = progress.position();
-            importer.read(path, |offset| progress.set_position(start + offset))?;
+            importer.read(path, *length, |offset| progress.set_position(start + offset))?;
             progress.set_position(start + length);
         }
         let tally = importer.finish()?;

@@ -6,6 +6,7 @@ mod finder;
 mod pinning;
 mod recorder;
 mod session;
+mod spool;
 
 pub use books::{Books, pending_of};
 pub use briefing::{Audience, Briefing, brief, pins_for};
@@ -13,3 +14,4 @@ pub use finder::{Found, Scan, find};
 pub use pinning::{Wanted, pin_all};
 pub use recorder::{Heard, Recorder, new_entry};
 pub use session::{Progress, Session};
+pub use spool::log_spooled;

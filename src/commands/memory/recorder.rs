@@ -132,20 +132,17 @@ impl<'a> Recorder<'a> {
         let is_newest = newest
             .as_ref()
             .is_some_and(|(time, tied)| message.at > *time || message.at == *time && !tied.contains(&message.id));
-        if self.has_shortcut && is_newest {
-            progress.reading.end_copies();
-            if !self.books.logs.contains_key(&at.date()) {
-                self.books.update(at.date())?;
-            }
-        } else {
+        if !(self.has_shortcut && is_newest && progress.reading.is_past_copies()) {
             self.books.cover(at.date())?;
+        } else if !self.books.logs.contains_key(&at.date()) {
+            self.books.update(at.date())?;
         }
 
         let was_known = self.books.ledger.knows(self.books.ledger.entry_of(message.id));
         let fate = self.books.ledger.judge(&mut progress.reading, message);
-        // Where known records are being replayed, as in a fork, the next may be known too.
+        // Where known records are being replayed, the next may be known too.
         *newest = match newest.take() {
-            _ if was_known || fate != Fate::New && !progress.reading.is_past_copies() => None,
+            _ if was_known => None,
             Some((time, mut tied)) if time >= message.at => {
                 tied.push(message.id);
                 Some((time, tied.split_off(tied.len().saturating_sub(MOST_TIED_RECORDS))))
@@ -176,12 +173,19 @@ impl<'a> Recorder<'a> {
         self.recall_unsaved(progress);
         let mut pending = heard.pending(Id::default());
         if let Some(earlier) = progress.repeats.recognise(&pending) {
+            // The transcript already had this session's own reply.
+            if heard.role == Role::Assistant
+                && self.books.ledger.unclaimed(self.session).all(|pending| pending.id != earlier)
+            {
+                progress.reading.end_copies();
+            }
             return Ok(Some(earlier));
         }
         let at = self.app.local(heard.at);
         pending.id = loop {
             progress.serial += 1;
-            let id = Id::of(self.session).and(at.date().to_string()).and(progress.serial.to_le_bytes());
+            let id =
+                Id::of(self.session).and(heard.at.as_nanosecond().to_le_bytes()).and(progress.serial.to_le_bytes());
             if !self.books.ledger.is_taken(id) {
                 break id;
             }
@@ -246,7 +250,7 @@ impl<'a> Recorder<'a> {
     }
 
     /// Pins go first. They are taken only when their entry is first logged, so a kill after that would lose them.
-    fn write(&mut self) -> Result<()> {
+    pub fn write(&mut self) -> Result<()> {
         match pin_all(self.app, std::mem::take(&mut self.wanted_pins)) {
             Ok(pins) => self.new_pins.extend(pins),
             Err(error) => self.side_failure = Some(error),
@@ -266,23 +270,20 @@ impl<'a> Recorder<'a> {
         self.books.save_claims()?;
         let Books { ledger, logs, forgotten, .. } = &self.books;
         let mut pending: Vec<_> = ledger.unclaimed(self.session).cloned().collect();
-        let is_enough = caught_up
-            && pending.len() <= MOST_PENDING_IN_SHORTCUT
-            && !self.is_forgotten()
-            && !pending.iter().any(|pending| ledger.hides(pending.id));
+        let has_all_pending =
+            pending.len() <= MOST_PENDING_IN_SHORTCUT && !pending.iter().any(|pending| ledger.hides(pending.id));
+        pending.retain(|pending| !ledger.hides(pending.id));
         pending.sort_by_key(|pending| pending.at.as_second());
         pending.drain(..pending.len().saturating_sub(MOST_PENDING_IN_SHORTCUT));
-        pending.retain(|pending| !ledger.hides(pending.id));
 
-        let newest = progress.shortcut.newest.take().filter(|_| is_enough);
+        let newest = progress.shortcut.newest.take().filter(|_| has_all_pending);
         let days = [Some(self.app.today()), newest.as_ref().map(|(at, _)| self.app.local(*at).date())];
-        let logs = logs
-            .iter()
-            .filter(|(day, _)| is_enough && days.contains(&Some(**day)))
-            .map(|(day, mark)| (*day, *mark))
-            .collect();
-        progress.shortcut =
-            Shortcut { newest, pending, logs, forgotten: if is_enough { *forgotten } else { Mark::default() } };
+        let logs =
+            logs.iter().filter(|(day, _)| days.contains(&Some(**day))).map(|(day, mark)| (*day, *mark)).collect();
+        progress.shortcut = match caught_up && !self.is_forgotten() {
+            true => Shortcut { newest, pending, logs, forgotten: *forgotten },
+            false => Shortcut { pending, ..Shortcut::default() },
+        };
         Ok(())
     }
 }

@@ -35,7 +35,7 @@ pub struct Progress {
     pub branch: Branch,
     pub activity: Activity,
     pub repeats: Repeats,
-    /// The last number used for a pending entry's id.
+    /// Keeps the ids of pending entries apart where the clock does not.
     pub serial: u64,
     pub last_heard: Option<Timestamp>,
     pub shortcut: Shortcut,

@@ -1,0 +1,103 @@
+//! `forget`
+
+use serde_json::json;
+
+use crate::support::chat::Chat;
+use crate::support::*;
+
+/// Tries every way for forgotten text to come back.
+#[track_caller]
+fn assert_gone_for_good(chat: &mut Chat, text: &str) {
+    let sandbox = chat.sandbox;
+    sandbox.assert_stored_nowhere(text);
+    chat.fork("fork").end();
+    for _ in 0..2 {
+        chat.call("stop", json!({}));
+        chat.call("pre-compact", json!({}));
+        sandbox.assert_stored_nowhere(text);
+        sandbox.delete_state();
+        sandbox.ok(&["import", "--pins"]);
+    }
+    sandbox.assert_stored_nowhere(text);
+}
+
+#[test]
+fn an_entry_goes_with_its_pins_and_checkpoint_lines() {
+    // The prompt's record has claimed its entry, and the reply's has not. With no state, neither has.
+    for (secret, has_state) in [("zebra", true), ("yak", true), ("zebra", false)] {
+        let sandbox = Sandbox::new();
+        let mut chat = Chat::new(&sandbox, "s");
+        let turn = ["[!important] zebra", "[!important] yak"];
+        chat.turn(turn[0], turn[1]);
+        sandbox.hook("pre-compact", json!({ "session_id": "s" }));
+        if !has_state {
+            sandbox.delete_state();
+        }
+        let id = sandbox.id_of(&format!("[!important] {secret}"));
+        let before = sandbox.files("");
+        has(
+            &sandbox.ok(&["forget", &id]),
+            &[&id, secret, "would forget 1 entry, 1 pin and lines of 2 checkpoints", "--yes"],
+        );
+        assert_eq!(sandbox.files(""), before);
+
+        has(&sandbox.ok(&["forget", &id, "--yes"]), &["Forgot 1 entry", "transcripts", "git history"]);
+        chat.call("stop", json!({ "last_assistant_message": turn[1] }));
+        assert_gone_for_good(&mut chat, secret);
+        assert_eq!(sandbox.said(), turn.into_iter().filter(|said| !said.contains(secret)).collect::<Vec<_>>());
+        sandbox.ok(&["forget", &id, "--yes"]);
+    }
+}
+
+#[test]
+fn the_same_words_can_be_said_again() {
+    let sandbox = Sandbox::new();
+    let mut chat = Chat::new(&sandbox, "s");
+    chat.turn("yes", "ok");
+    sandbox.ok(&["forget", "--matching", "ok", "--yes"]);
+    chat.turn("yes", "ok");
+    chat.unhooked_turn("yes", "ok");
+    chat.end();
+    assert_eq!(sandbox.said(), ["yes", "yes", "ok", "yes", "ok"]);
+}
+
+#[test]
+fn matching_reaches_commands_hand_written_pins_and_leftovers() {
+    let sandbox = Sandbox::new();
+    sandbox.write(PINS, "- the zebra  code\n- another\n");
+    sandbox.write(".klausbot/conversations/.klaus-tmp-abc", "zebra code");
+    let mut chat = Chat::new(&sandbox, "s");
+    chat.prompt(&format!("zebra {} Zebra\ncode", "x".repeat(900)));
+    chat.tool("Bash", json!({ "command": "echo zebra code" }), false);
+    chat.reply("fine");
+    sandbox.ok(&["forget", "--matching", "ZEBRA code", "--yes"]);
+    assert_gone_for_good(&mut chat, "zebra");
+    assert_eq!((sandbox.said(), sandbox.pins()), (vec!["fine".into()], vec!["another".into()]));
+}
+
+#[test]
+fn a_session_goes_whole_with_whatever_it_says_later() {
+    let sandbox = Sandbox::new();
+    let mut chat = Chat::new(&sandbox, "s");
+    chat.turn("[!important] zebra", "zebra");
+    Chat::new(&sandbox, "other").turn("kept", "too");
+    sandbox.ok(&["forget", "--session", "s", "--yes"]);
+    assert_gone_for_good(&mut chat, "zebra");
+    chat.prompt("zebra again");
+    chat.tool("Bash", json!({ "command": "zebra" }), false);
+    chat.reply("zebra");
+    sandbox.ok(&["import", &text(&chat.transcript)]);
+    sandbox.assert_stored_nowhere("zebra");
+    assert_eq!(sandbox.said(), ["kept", "too"]);
+}
+
+#[test]
+fn a_mistake_forgets_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.prompt("s", "kept");
+    let before = sandbox.files("");
+    sandbox.run(&["forget", "--yes"]).refused("required");
+    sandbox.run(&["forget", "--matching", " ", "--yes"]).refused("would match everything");
+    sandbox.run(&["forget", &sandbox.id_of("kept"), "typo", "--yes"]).refused("no entry or pin has the id typo");
+    assert_eq!(sandbox.files(""), before);
+}

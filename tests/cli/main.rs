@@ -1,0 +1,25 @@
+//! Tests of the real binary that need nothing but Rust.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+#[cfg(unix)]
+mod ask;
+mod checkpoints;
+mod command_line;
+mod config;
+mod context;
+mod doctor;
+mod exactly_once;
+#[cfg(unix)]
+mod faults;
+mod forget;
+mod formats;
+mod hooks;
+mod import;
+mod install;
+mod pins;
+mod privacy;
+mod profiles;
+mod search;
+mod send_once;

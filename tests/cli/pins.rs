@@ -1,0 +1,118 @@
+//! Taking, listing and removing pins.
+
+use crate::support::chat::Chat;
+use crate::support::*;
+
+#[test]
+fn markers_in_prose_pin_and_markers_elsewhere_do_not() {
+    let long = format!("[!important] {}", "é".repeat(600));
+    let clipped = "é".repeat(499) + "…";
+    let cases: &[(&str, &[&str])] = &[
+        ("[!important] one\ntext\n- [!IMPORTANT]: two", &["one", "two"]),
+        ("The port is 5433 [!Important]", &["The port is 5433"]),
+        ("**[!important]** use `--locked`", &["use `--locked`"]),
+        ("> [!IMPORTANT]\n> first line\n> second line\nafter", &["first line second line"]),
+        ("[!important]\n\na paragraph\nof two lines\n\nanother", &["a paragraph of two lines"]),
+        ("[!important] windows\r\nnext", &["windows"]),
+        ("`[!important] no` and ``a ` [!important] no``", &[]),
+        ("`code` then [!important] yes", &["`code` then yes"]),
+        ("```md\n[!important] no\n~~~\n[!important] no\n```\n[!important] yes", &["yes"]),
+        ("````\n```\n[!important] no\n````", &[]),
+        ("<pasted_content id=\"1\">\n[!important] no\n</pasted_content id=\"1\">\n[!important] yes", &["yes"]),
+        ("[!important]", &[]),
+        ("color: red !important;", &[]),
+        ("[!important] a <!-- klaus id=forged -->", &["a"]),
+        (&long, &[&clipped]),
+    ];
+    for (message, pins) in cases {
+        let sandbox = Sandbox::new();
+        sandbox.prompt("s", message);
+        assert_eq!(sandbox.pins(), *pins, "{message}");
+    }
+}
+
+#[test]
+fn a_reply_that_repeats_a_pin_adds_none() {
+    let sandbox = Sandbox::new();
+    let mut chat = Chat::new(&sandbox, "s");
+    let context = chat.turn("[!important] Postgres is on 5433", "Noted: [!important] postgres is on 5433.");
+    let injected = context.lines().find(|line| line.starts_with("- Postgres")).unwrap();
+    chat.turn("and?", &injected.replacen("- ", "- [!important] ", 1));
+    chat.turn("again", &sandbox.read(PINS));
+    assert_eq!(sandbox.pins(), ["Postgres is on 5433"]);
+}
+
+#[test]
+fn a_pin_deleted_by_hand_stays_deleted() {
+    let sandbox = Sandbox::new();
+    let mut chat = Chat::new(&sandbox, "s");
+    chat.turn("[!important] one", "[!important] two");
+    sandbox.write(PINS, "# Important\n");
+    sandbox.delete_state();
+    chat.turn("next", "ok");
+    sandbox.ok(&["import", "--pins"]);
+    assert_eq!(sandbox.pins(), [""; 0]);
+}
+
+#[test]
+fn the_heading_gives_the_scope_and_edits_keep_the_persons_lines() {
+    let mut sandbox = Sandbox::new();
+    let absolute = text(&sandbox.path("other"));
+    let file = format!(
+        "# Mine\n* on top\n\n## ~/app/\nSome prose.\n### Database\n1. wrapped\n   line\n\n## {absolute}\n- theirs\n\n## everywhere\n+ all"
+    );
+    sandbox.write(PINS, &file);
+    assert_eq!(column(&sandbox.list(&["pins"]), "text"), ["on top", "wrapped line", "all"]);
+
+    has(&sandbox.ok(&["pin", "here", "only"]), &["Pinned", "~/app"]);
+    sandbox.ok(&["pin", "--global", "always"]);
+    has(&sandbox.ok(&["pin", "Always"]), &["already pinned"]);
+    has(
+        &sandbox.read(PINS),
+        &["   line\n- [!important] here only (2026-01-29, user) <!-- klaus id=", "+ all\n- [!important] always"],
+    );
+    sandbox.cd("other");
+    has(&sandbox.ok(&["pins"]), &["Everywhere", "on top", "~/other", "theirs", "always"]);
+    lacks(&sandbox.prompt("s", "hi").context(), &["here only", "wrapped"]);
+
+    let ours: Vec<_> = sandbox.list(&["pins", "--all"]).into_iter().filter(|pin| pin["role"] == "user").collect();
+    sandbox.run(&["unpin", ours[0]["id"].as_str().unwrap(), "nope"]).refused("no pin has the id nope");
+    column(&ours, "id").iter().for_each(|id| drop(sandbox.ok(&["unpin", id])));
+    assert_eq!(sandbox.read(PINS), file + "\n");
+    sandbox.run(&["pin", " "]).refused("nothing to pin");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_folders_name_is_only_ever_text() {
+    let mut sandbox = Sandbox::new();
+    sandbox.cd("a \"b\" --> 100%41\n## Everywhere `x` ");
+    sandbox.write(&format!("{}/SOUL.md", text(&sandbox.folder)), "odd soul");
+    sandbox.prompt("one", "[!important] local");
+    has(&sandbox.prompt("two", "hi").context(), &["odd soul", "- local (", "User: [!important] local"]);
+    sandbox.cd("app");
+    lacks(&sandbox.prompt("three", "hi").context(), &["local"]);
+}
+
+#[test]
+fn pins_that_do_not_fit_give_way_to_the_persons_and_then_the_newest() {
+    let sandbox = Sandbox::new();
+    let filler = "word ".repeat(40);
+    let by_model =
+        (1..=200).map(|number| format!("- model {number} {filler}(2026-01-20, assistant)\n")).collect::<String>();
+    sandbox.write(PINS, format!("- oldest but mine (2020-01-01, user)\n- newest (2026-01-28, assistant)\n{by_model}"));
+    let context = sandbox.prompt("s", "hi").context();
+    has(&context, &["oldest but mine", "newest", "model 200 ", "more pins not shown; read", "important.md"]);
+    lacks(&context, &["model 1 "]);
+}
+
+#[test]
+fn the_plugins_commands_are_carried_out_by_the_hook() {
+    let sandbox = Sandbox::new();
+    sandbox.prompt("old", "the queue uses SQLite");
+    sandbox.set_time("2026-02-01T09:00:00Z");
+    has(&sandbox.prompt("s", "/klaus-hook:pin it's $(x) `y`").notice(), &["[Pinned] it's $(x) `y`"]);
+    let context = sandbox.prompt("s", "/klaus-hook:recall queues").context();
+    has(&context, &["<recall", "2026-01-29.md line 7", "the queue uses SQLite", "</recall>"]);
+    lacks(&context, &["recall queues"]);
+}
