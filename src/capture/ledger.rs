@@ -173,13 +173,15 @@ impl Ledger {
             self.unclaimed(message.session).chain(copied).filter(|pending| pending.role == message.role).peekable();
         candidates.peek()?;
 
+        let is_later =
+            |pending: &Pending| (NEAR_SECONDS + 1..LONGEST_LAG_SECONDS).contains(&(pending.at.as_second() - second));
         let (digest, ends) = (Digest::of(message.text), Ends::of(message.text));
         let ranked = candidates.filter_map(|pending| {
             let own = pending.session == message.session;
             let near = (pending.at.as_second() - second).abs() <= NEAR_SECONDS;
             let same_turn = pending.turn.is_some() && pending.turn == message.turn;
             let other_turn = pending.turn.zip(message.turn).is_some_and(|(heard, recorded)| heard != recorded);
-            if other_turn && (NEAR_SECONDS..LONGEST_LAG_SECONDS).contains(&(pending.at.as_second() - second - 1)) {
+            if other_turn && is_later(pending) {
                 return None;
             }
             let same_text = pending.digest.agrees_with(digest);
@@ -196,7 +198,8 @@ impl Ledger {
         let ranked: Vec<_> = ranked.collect();
         let (_, pending) = ranked.iter().min_by_key(|(rank, _)| *rank)?;
 
-        reading.past_copies |= ranked.iter().all(|(_, pending)| pending.session == message.session);
+        reading.past_copies |=
+            ranked.iter().all(|(_, pending)| pending.session == message.session && !is_later(pending));
         let claim = Claim { record: message.id, entry: pending.id };
         self.new_claims.push((claim, [message.at, pending.at]));
         self.add_claim(claim);

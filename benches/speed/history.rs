@@ -1,0 +1,283 @@
+//! Generates data homes and transcripts, the same on every run but for their dates.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+
+pub const MEGABYTE: u64 = 1_000_000;
+
+/// Commonest first. Rarer words than these are made up.
+const WORDS: &str = "the to a of and is in it that for this with not on be we you as test file now error run so can function return \
+    code from if will when should but type value add change use because build first then call line config request path data fix \
+    check user new which only each after before server query cache table module string branch commit deploy queue retry timeout \
+    token: `parse_config` src/main.rs don’t — café https://example.com/docs --force migration postgres latency webhook schema";
+
+pub struct Prose(u64, Vec<&'static str>);
+
+impl Prose {
+    pub fn new(seed: u64) -> Self {
+        Self(seed, WORDS.split_whitespace().collect())
+    }
+
+    pub fn below(&mut self, limit: u64) -> u64 {
+        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (self.0 >> 33) % limit
+    }
+
+    /// About this many bytes of words, whose frequencies follow Zipf's law.
+    pub fn text(&mut self, bytes: u64) -> String {
+        let (mut text, length) = (String::new(), bytes / 2 + self.below(bytes));
+        while (text.len() as u64) < length {
+            let mut rank = 2_f64.powf(self.below(13_000) as f64 / 1e3) as usize - 1;
+            match self.1.get(rank) {
+                Some(word) => text += word,
+                None => {
+                    while rank > 0 {
+                        text += [
+                            "ra", "ten", "co", "mi", "sul", "de", "po", "ver", "li", "an", "que", "st", "fo", "gu",
+                            "be", "tion",
+                        ][rank % 16];
+                        rank /= 16;
+                    }
+                }
+            }
+            text += [". ", ".\n", ", ", "\n\n- "].get(self.below(40) as usize).unwrap_or(&" ");
+        }
+        text + "done"
+    }
+
+    fn uuid(&mut self) -> String {
+        let [a, b, c, d] = [0; 4].map(|_| self.below(1 << 31));
+        format!("{a:08x}-{:04x}-4{:03x}-8000-{c:08x}{:04x}", b & 0xFFFF, b >> 19, d & 0xFFFF)
+    }
+}
+
+/// Writes a transcript with the records of Claude Code 2.1, at about their real sizes.
+pub struct Session {
+    pub id: String,
+    pub path: PathBuf,
+    pub prose: Prose,
+    pub turn: String,
+    /// `None` for the real clock.
+    pub clock: Option<Timestamp>,
+    folder: PathBuf,
+    file: BufWriter<File>,
+    tip: Option<String>,
+}
+
+impl Session {
+    pub fn new(home: &Home, seed: u64) -> Self {
+        let mut prose = Prose::new(seed);
+        let id = prose.uuid();
+        let path = home.root.join(format!(".claude/projects/app/{id}.jsonl"));
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        let file = BufWriter::new(OpenOptions::new().create(true).append(true).open(&path).unwrap());
+        Self { id, path, prose, turn: String::new(), clock: None, folder: home.project(), file, tip: None }
+    }
+
+    fn record(&mut self, kind: &str, fields: Value) {
+        let uuid = self.prose.uuid();
+        self.clock = self.clock.map(|clock| clock + SignedDuration::from_secs(5));
+        let mut record = json!({
+            "parentUuid": self.tip.replace(uuid.clone()), "isSidechain": false, "type": kind, "uuid": uuid, "userType": "external",
+            "timestamp": format!("{:.3}", self.clock.unwrap_or_else(Timestamp::now)), "entrypoint": "cli", "cwd": self.folder,
+            "sessionId": self.id, "version": "2.1.358", "gitBranch": "main",
+        });
+        record.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        writeln!(self.file, "{record}").unwrap();
+    }
+
+    fn user(&mut self, content: Value, result: Value) {
+        self.record("user", json!({ "promptId": self.turn, "message": { "role": "user", "content": content }, "toolUseResult": result }));
+    }
+
+    fn assistant(&mut self, block: Value) {
+        let usage: serde_json::Map<_, _> =
+            (0..16).map(|field| (format!("some_kind_of_tokens_{field}"), json!(field))).collect();
+        self.record(
+            "assistant",
+            json!({ "message": { "model": "m", "role": "assistant", "content": [block], "usage": usage } }),
+        );
+    }
+
+    fn request(&mut self) {
+        let text = json!(self.prose.text(2_500));
+        writeln!(
+            self.file,
+            r#"{{"type":"api-request-blob","sessionId":"{}","message":{{"content":{text}}}}}"#,
+            self.id
+        )
+        .unwrap();
+    }
+
+    /// Returns the prompt, of which one in ten holds something to redact.
+    pub fn next_turn(&mut self) -> String {
+        self.turn = self.prose.uuid();
+        self.prose.text(200)
+            + ["\nexport DB_PASSWORD=abc123xyz", " see TICKET-1234"].get(self.prose.below(20) as usize).unwrap_or(&"")
+    }
+
+    pub fn inject(&mut self, event: &str, context: &str) {
+        let attachment = json!({ "type": "hook_additional_context", "content": [context], "hookEvent": event });
+        self.record("attachment", json!({ "attachment": attachment, "rendered": [{ "content": context }] }));
+    }
+
+    /// Everything between the prompt's hook and Stop, about 40 kB with its three tool calls. Returns the reply.
+    pub fn work(&mut self, prompt: &str, context: &str) -> String {
+        self.user(prompt.into(), Value::Null);
+        self.inject("UserPromptSubmit", context);
+        let remark = self.prose.text(150);
+        self.assistant(json!({ "type": "text", "text": remark }));
+        for name in ["Read", "Edit", "Bash"] {
+            self.request();
+            let (id, output) = (self.prose.uuid(), self.prose.text(3_500));
+            let input =
+                json!({ "file_path": format!("src/file_{}.rs", self.prose.below(50)), "command": self.prose.text(60) });
+            self.assistant(json!({ "type": "tool_use", "id": id, "name": name, "input": input }));
+            self.user(
+                json!([{ "type": "tool_result", "tool_use_id": id, "content": output }]),
+                json!({ "stdout": output }),
+            );
+        }
+        self.request();
+        self.flush();
+        self.prose.text(1_000)
+    }
+
+    pub fn end_turn(&mut self, reply: &str) {
+        self.assistant(json!({ "type": "text", "text": reply }));
+        self.record("system", json!({ "subtype": "stop_hook_summary" }));
+        self.flush();
+    }
+
+    pub fn compact(&mut self) {
+        self.tip = None;
+        self.record("system", json!({ "subtype": "compact_boundary" }));
+    }
+
+    pub fn flush(&mut self) {
+        self.file.flush().unwrap();
+    }
+
+    /// Fills the transcript with turns that start this many days ago.
+    pub fn grow(&mut self, bytes: u64, days_ago: i64) {
+        self.clock = Some(Timestamp::now() - SignedDuration::from_hours(24 * days_ago));
+        while self.path.metadata().unwrap().len() < bytes {
+            let prompt = self.next_turn();
+            let reply = self.work(&prompt, "");
+            self.end_turn(&reply);
+            if self.prose.below(50) == 0 {
+                self.compact();
+            }
+        }
+        self.clock = None;
+    }
+}
+
+pub struct Home {
+    _scratch: tempfile::TempDir,
+    pub root: PathBuf,
+    pub divisor: u64,
+}
+
+impl Home {
+    pub fn empty() -> Self {
+        let scratch = tempfile::tempdir().unwrap();
+        let home = Self { root: scratch.path().canonicalize().unwrap(), _scratch: scratch, divisor: 1 };
+        write(&home.project().join(".git/HEAD"), "ref: refs/heads/main\n");
+        write(&home.project().join("CLAUDE.md"), &Prose::new(1).text(3_000));
+        write(
+            &home.data("config/config.toml"),
+            "redact = ['TICKET-\\d+', 'corp_[a-z0-9]{24}']\nexclude = ['~/private']\n",
+        );
+        assert!(home.klaus(&["init"]).output().unwrap().status.success());
+        home
+    }
+
+    /// Ten years of logs in 100 MB, 2 MB today, 500 pins and 5,000 checkpoints, each divided by `divisor`.
+    pub fn heavy(divisor: u64) -> Self {
+        let (home, mut prose) = (Self { divisor, ..Self::empty() }, Prose::new(2));
+        write(&home.data("identity/USER.md"), &prose.text(2_000));
+        let today = Timestamp::now().to_zoned_datetime(TimeZone::get(ZONE).unwrap()).date();
+        for (age, day) in today.series(jiff::Span::new().days(-1)).take(3_650 / divisor as usize).enumerate() {
+            let mut log = BufWriter::new(File::create(home.data(&format!("conversations/{day}.md"))).unwrap());
+            let exchanges = if age == 0 { 1_250 / divisor } else { 17 };
+            let sessions = [0; 3].map(|_| prose.uuid());
+            writeln!(log, "# Conversation Log - {day}\n").unwrap();
+            for second in 0..exchanges {
+                let session = prose.below(3) as usize;
+                for (role, bytes) in [("User", 200), ("Assistant", 1_050)] {
+                    let [id, more, digest, turn] = [0; 4].map(|_| prose.below(1 << 31));
+                    let fields = format!(
+                        "id={id:08x}{more:08x} session={} project=~/code/{}",
+                        sessions[session],
+                        ["app", "app", "site"][session]
+                    );
+                    let heading = format!(
+                        "## 00:{:02}:{:02}\n<!-- klaus v=1 {fields} digest={digest:08x} turn={turn:08x} -->",
+                        second / 60,
+                        second % 60
+                    );
+                    writeln!(log, "{heading}\n\n**{role}:**\n{}\n\n---\n", prose.text(bytes)).unwrap();
+                }
+            }
+        }
+        let pin = |number| {
+            let (text, session) = (prose.text(80).replace('\n', " "), prose.uuid());
+            format!(
+                "- [!important] {text} ({today}, user) <!-- klaus id={number:08x} entry={number:016x} session={session} -->\n"
+            )
+        };
+        write(
+            &home.data("important.md"),
+            &format!("# Important\n\n## ~/code/app\n{}", (0..500 / divisor).map(pin).collect::<String>()),
+        );
+
+        write(&home.root.join("payload"), r#"{"session_id":"first","last_assistant_message":"hello"}"#);
+        assert!(home.hook("stop").output().unwrap().status.success());
+        let first = walkdir::WalkDir::new(home.data("checkpoints")).into_iter().flatten().last().unwrap().into_path();
+        for _ in 1..5_000 / divisor {
+            fs::copy(&first, first.with_file_name(prose.uuid() + ".md")).unwrap();
+        }
+        home
+    }
+
+    pub fn project(&self) -> PathBuf {
+        self.root.join("code/app")
+    }
+
+    pub fn data(&self, relative: &str) -> PathBuf {
+        self.root.join(".klausbot").join(relative)
+    }
+
+    pub fn command(&self, program: &Path, arguments: &[&str]) -> Command {
+        let mut command = Command::new(program);
+        command.args(arguments).env_clear().env("HOME", &self.root).env("TZ", ZONE).current_dir(self.project());
+        command
+    }
+
+    pub fn klaus(&self, arguments: &[&str]) -> Command {
+        self.command(Path::new(env!("CARGO_BIN_EXE_klaus-hook")), arguments)
+    }
+
+    pub fn with_payload(&self, mut command: Command) -> Command {
+        command.env("CLAUDE_PROJECT_DIR", self.project()).env("AI_AGENT", "claude-code_2-1-358_harness");
+        command.stdin(File::open(self.root.join("payload")).unwrap());
+        command
+    }
+
+    pub fn hook(&self, name: &str) -> Command {
+        self.with_payload(self.klaus(&[name]))
+    }
+}
+
+const ZONE: &str = "Europe/London";
+
+pub fn write(path: &Path, text: &str) {
+    fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, text)).unwrap();
+}

@@ -1,0 +1,46 @@
+//! Wall time and peak memory of one process.
+
+use std::io::Read;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+#[derive(Default)]
+pub struct Samples {
+    milliseconds: Vec<f64>,
+    peak_bytes: u64,
+}
+
+impl Samples {
+    /// Times the command from its start to its end, and returns what it printed.
+    #[expect(clippy::zombie_processes, reason = "`wait4` reaps it, and also gives its memory")]
+    pub fn run(&mut self, command: &mut Command) -> String {
+        let (mut printed, mut status) = (String::new(), 0);
+        // SAFETY: all zeros is a valid `rusage`.
+        let mut usage: libc::rusage = unsafe { std::mem::zeroed() };
+        let started = Instant::now();
+        let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+        child.stdout.take().unwrap().read_to_string(&mut printed).unwrap();
+        // SAFETY: both pointers are valid, and the process is our own child.
+        unsafe { libc::wait4(child.id() as libc::pid_t, &mut status, 0, &mut usage) };
+        self.milliseconds.push(started.elapsed().as_secs_f64() * 1e3);
+        assert_eq!(status, 0, "{command:?}");
+        // The system counts the memory of this process too, which the child had until it started its program.
+        self.peak_bytes =
+            self.peak_bytes.max(usage.ru_maxrss as u64 * if cfg!(target_os = "macos") { 1 } else { 1024 });
+        printed
+    }
+
+    pub fn percentile(&self, percent: usize) -> f64 {
+        let mut sorted = self.milliseconds.clone();
+        sorted.sort_by(f64::total_cmp);
+        sorted[sorted.len() * percent / 100]
+    }
+
+    pub fn median(&self) -> f64 {
+        self.percentile(50)
+    }
+
+    pub fn peak_megabytes(&self) -> f64 {
+        self.peak_bytes as f64 / 1e6
+    }
+}

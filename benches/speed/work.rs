@@ -1,0 +1,197 @@
+//! The workloads, and their tables.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use crate::history::{Home, MEGABYTE, Session, write};
+use crate::measure::Samples;
+
+const TURNS: usize = 300;
+const STARTS: usize = 100;
+const SEARCHES: usize = 15;
+const QUERY: [&str; 3] = ["postgres", "migration", "timeout"];
+
+fn program(name: &str) -> PathBuf {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&path)
+        .map(|folder| folder.join(name))
+        .find(|path| path.is_file())
+        .unwrap_or_else(|| panic!("the benchmark needs {name}"))
+}
+
+/// A command's samples, and those of its baseline.
+type Pair = [Samples; 2];
+
+/// Calls hooks as the host does. Before each, `cat` gets the same payload.
+struct Host<'a> {
+    home: &'a Home,
+    cat: PathBuf,
+    samples: BTreeMap<&'static str, Pair>,
+}
+
+impl<'a> Host<'a> {
+    fn new(home: &'a Home) -> Self {
+        Self { home, cat: program("cat"), samples: BTreeMap::new() }
+    }
+
+    /// Returns the context.
+    fn call(&mut self, row: &'static str, session: &Session, field: (&str, &str)) -> String {
+        let payload = json!({ "session_id": session.id, "transcript_path": session.path, "cwd": self.home.project(), "prompt_id": session.turn, field.0: field.1 });
+        write(&self.home.root.join("payload"), &payload.to_string());
+        let [hook, cat] = self.samples.entry(row).or_default();
+        cat.run(&mut self.home.with_payload(self.home.command(&self.cat, &[])));
+        let printed = hook.run(&mut self.home.hook(row.split(' ').next().unwrap()));
+        assert!(!printed.contains("\"systemMessage\":\"klaus-hook:"), "{printed}");
+        let output: Value = serde_json::from_str(&printed).unwrap_or_default();
+        output["hookSpecificOutput"]["additionalContext"].as_str().unwrap_or_default().to_owned()
+    }
+
+    fn start(&mut self, row: &'static str, session: &mut Session, source: &str) -> String {
+        let context = self.call(row, session, ("source", source));
+        if source == "compact" {
+            session.compact();
+        }
+        session.inject("SessionStart", &context);
+        session.flush();
+        context
+    }
+
+    fn turn(&mut self, session: &mut Session) -> String {
+        let prompt = session.next_turn();
+        let context = self.call("user-prompt-submit", session, ("prompt", &prompt));
+        let reply = session.work(&prompt, &context);
+        self.call("stop", session, ("last_assistant_message", &reply));
+        session.end_turn(&reply);
+        context
+    }
+}
+
+fn print_heading(baseline: &str) {
+    println!(
+        "\n| Work | Median | p99 | Peak memory | {baseline} | Ratio | At a tenth | Full ÷ tenth |\n|---|---|---|---|---|---|---|---|"
+    );
+}
+
+fn print_row(name: &str, [full, baseline]: &Pair, [tenth, _]: &Pair) {
+    let (median, p99, memory) = (full.median(), full.percentile(99), full.peak_megabytes());
+    let (baseline, tenth) = (baseline.median(), tenth.median());
+    println!(
+        "| {name} | {median:.2} ms | {p99:.2} ms | {memory:.1} MB | {baseline:.2} ms | {:.2}× | {tenth:.2} ms | {:.2} |",
+        median / baseline,
+        median / tenth
+    );
+}
+
+/// Lets the disk finish with what was generated, so that the hooks' own syncs do not wait for it.
+fn settle() {
+    // SAFETY: takes nothing and cannot fail.
+    unsafe { libc::sync() };
+}
+
+pub fn hooks(homes: &mut [Home; 2]) {
+    let mut live = homes.each_ref().map(|home| {
+        let (mut host, mut session) = (Host::new(home), Session::new(home, 3));
+        session.grow(100 * MEGABYTE / home.divisor, 5);
+        host.start("session-start", &mut session, "resume");
+        (0..10).for_each(|_| drop(host.turn(&mut session)));
+        host.samples.clear();
+        (host, session)
+    });
+    settle();
+    for _ in 0..TURNS {
+        live.iter_mut().for_each(|(host, session)| drop(host.turn(session)));
+    }
+    let mid_session = live.each_mut().map(|(host, _)| std::mem::take(&mut host.samples));
+    for round in 0..STARTS {
+        for (host, session) in &mut live {
+            host.turn(session);
+            host.call("pre-compact", session, ("trigger", "auto"));
+            host.start("session-start (after compaction)", session, "compact");
+            host.start("session-start (new session)", &mut Session::new(host.home, 100 + round as u64), "startup");
+        }
+    }
+    print_heading("`cat`");
+    let [full, tenth] = &mid_session;
+    full.keys().rev().for_each(|row| print_row(row, &full[row], &tenth[row]));
+    let [full, tenth] = live.each_ref().map(|(host, _)| &host.samples);
+    full.keys()
+        .filter(|row| !mid_session[0].contains_key(*row))
+        .for_each(|row| print_row(row, &full[row], &tenth[row]));
+}
+
+pub fn search(homes: &mut [Home; 2]) {
+    settle();
+    let mut samples: [Pair; 2] = Default::default();
+    for _ in 0..SEARCHES {
+        for (home, [klaus, ripgrep]) in homes.iter().zip(&mut samples) {
+            // Counting reads every byte as printing would, and keeps the cost of 20 MB of output out of the baseline.
+            ripgrep.run(
+                home.command(&program("rg"), &["-i", "--count", &QUERY.join("|")]).arg(home.data("conversations")),
+            );
+            assert!(klaus.run(&mut home.klaus(&[&["search", "--all"][..], &QUERY].concat())).contains("postgres"));
+        }
+    }
+    print_heading("`rg -i --count`");
+    print_row("search", &samples[0], &samples[1]);
+}
+
+pub fn injection([home, _]: &mut [Home; 2]) {
+    let config = fs::read_to_string(home.data("config/config.toml")).unwrap();
+    let [once, always] = [(4, "once"), (5, "always")].map(|(seed, inject)| {
+        write(&home.data("config/config.toml"), &format!("inject = \"{inject}\"\n{config}"));
+        let (mut host, mut session) = (Host::new(home), Session::new(home, seed));
+        let start = host.start("session-start", &mut session, "startup");
+        (0..50)
+            .map(|_| host.turn(&mut session))
+            .chain([start])
+            .map(|context| context.encode_utf16().count())
+            .sum::<usize>()
+    });
+    write(&home.data("config/config.toml"), &config);
+    println!(
+        "\nInjected over 50 prompts: {once} characters, against {always} with inject = \"always\" ({:.1}%).",
+        100.0 * once as f64 / always as f64
+    );
+}
+
+pub fn import() {
+    let home = Home::empty();
+    let transcripts: Vec<_> = (0..100)
+        .map(|number| {
+            let mut session = Session::new(&home, 1_000 + number);
+            session.grow(10 * MEGABYTE, 1 + number as i64);
+            session.path
+        })
+        .collect();
+    let megabytes = transcripts.iter().map(|path| path.metadata().unwrap().len()).sum::<u64>() as f64 / MEGABYTE as f64;
+    settle();
+    println!("\n| Work on {megabytes:.0} MB of transcripts | Time | Speed | Peak memory |\n|---|---|---|---|");
+    let time = |name: &str, mut command: std::process::Command, outcome: &str| {
+        let mut samples = Samples::default();
+        assert!(samples.run(&mut command).contains(outcome));
+        let seconds = samples.median() / 1e3;
+        let speed = if name.starts_with("import") {
+            format!("{:.0} MB/s", megabytes / seconds)
+        } else {
+            "stops at its deadline".to_owned()
+        };
+        println!("| {name} | {seconds:.2} s | {speed} | {:.1} MB |", samples.peak_megabytes());
+    };
+    time("import", home.klaus(&["import"]), " 0 already known");
+    time("import again", home.klaus(&["import"]), ": 0 added");
+
+    let fresh = Home::empty();
+    let mut joined = File::create(fresh.root.join("joined.jsonl")).unwrap();
+    for path in &transcripts {
+        std::io::copy(&mut File::open(path).unwrap(), &mut joined).unwrap();
+    }
+    write(
+        &fresh.root.join("payload"),
+        &json!({ "transcript_path": fresh.root.join("joined.jsonl"), "prompt": "hello" }).to_string(),
+    );
+    settle();
+    time("user-prompt-submit, first sight of all of it as one", fresh.hook("user-prompt-submit"), "Klaus");
+}

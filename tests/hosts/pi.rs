@@ -1,0 +1,87 @@
+//! pi's extension.
+
+use serde_json::json;
+
+use crate::model::Block::*;
+use crate::model::strings;
+use crate::rig::*;
+use crate::support::*;
+
+fn with_pi(rig: Rig) -> Rig {
+    let provider = json!({ "baseUrl": rig.model.url, "api": "anthropic-messages", "apiKey": KEY, "models": [{ "id": "scripted" }] });
+    rig.write(".pi/agent/models.json", json!({ "providers": { "loopback": provider } }).to_string());
+    rig.ok(&["install", "--host", "pi"]);
+    rig
+}
+
+#[track_caller]
+fn pi(rig: &Rig, arguments: &[&str]) -> Run {
+    rig.client("pi", &[&["--provider", "loopback", "--model", "scripted", "-p"], arguments].concat(), "").ok()
+}
+
+fn system_prompt(rig: &Rig) -> String {
+    strings(&rig.model.last_request()["system"])
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn pi_and_claude_code_share_one_memory() {
+    let rig = with_pi(Rig::new(&[CURRENT, PI]));
+    rig.write("app/AGENTS.md", "agents text");
+    rig.write(".klausbot/identity/SOUL.md", "a line\n".repeat(2_000) + "the last line");
+    rig.turn("[!important] pinned in Claude Code", &[]);
+
+    rig.model.will_say(&[
+        &[Text("[!important] pinned in pi"), Tool("bash", json!({ "command": "ls /missing" }))],
+        &[Text("pi is done")],
+    ]);
+    assert_eq!(pi(&rig, &["asked in pi"]).stdout, "pi is done\n");
+    has(&system_prompt(&rig), &[IDENTITY, "the last line", "- pinned in Claude Code ("]);
+    assert_eq!(rig.model.copies(["agents text", IDENTITY]), [1, 1]);
+    assert_eq!(rig.said()[2..], ["asked in pi", "[!important] pinned in pi", "pi is done"]);
+    has(&rig.checkpoints().concat(), &["asked in pi", "pi is done", "(failed) ls /missing"]);
+
+    pi(&rig, &["--continue", "yes"]);
+    let earlier = system_prompt(&rig);
+    pi(&rig, &["--continue", "yes", "yes"]);
+    assert_eq!(system_prompt(&rig), earlier);
+    assert_eq!(rig.said()[5..], ["yes", "ok"].repeat(3));
+
+    rig.turn("back in Claude Code", &[]);
+    has(&rig.model.seen(), &["- pinned in pi (", "Assistant: pi is done"]);
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn a_compaction_in_pi_freezes_a_checkpoint_and_brings_it_back() {
+    let rig = with_pi(Rig::bare(&[PI]));
+    rig.write(".pi/agent/settings.json", json!({ "compaction": { "keepRecentTokens": 1 } }).to_string());
+    pi(&rig, &["the task"]);
+    rig.model.will_say(&[&[Overflow, Text("full")]]);
+    pi(&rig, &["--continue", "fills the window"]);
+    pi(&rig, &["--continue", "afterwards"]);
+    has(&system_prompt(&rig), &["<checkpoint", "First request:\n- the task"]);
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn a_failure_never_stops_pi() {
+    let rig = with_pi(Rig::bare(&[PI]));
+    rig.edit(".pi/agent/extensions/klaus-hook.ts", BINARY, "/gone/klaus-hook");
+    let run = pi(&rig, &["one", "two"]);
+    assert_eq!((&*run.stdout, run.stderr.matches("memory is off").count()), ("ok\n", 1));
+
+    rig.ok(&["uninstall", "--host", "pi"]);
+    assert_eq!(pi(&rig, &["three"]).stderr, "");
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn the_extension_type_checks_against_pis_own_types() {
+    let packages = npm_install(&[PI, "typescript@5.9.3", "@types/node@20.19.0"]);
+    std::fs::write(packages.join("klaus.ts"), include_str!("../../hooks/pi/klaus.ts")).unwrap();
+    std::fs::write(packages.join("tsconfig.json"), include_str!("../../hooks/pi/tsconfig.json")).unwrap();
+    Rig::bare(&[])
+        .client("node", &[&text(&packages.join("node_modules/typescript/bin/tsc")), "--project", &text(&packages)], "")
+        .ok();
+}
