@@ -1,6 +1,7 @@
 //! The variables, the folder and the clock, read once so that everything else is a function of its arguments.
 
 use std::ffi::OsString;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -102,9 +103,9 @@ fn text(name: &str) -> Option<String> {
 /// Reads the one zone file directly: jiff's own lookup lists the whole database first, which doubles start-up.
 fn local_zone() -> Option<TimeZone> {
     let from_file = |path: &Path| {
-        let (mut file, metadata) = platform::open_regular(path).ok()?;
+        let (file, metadata) = platform::open_regular(path).ok()?;
         let mut bytes = Vec::with_capacity(metadata.len() as usize);
-        std::io::Read::read_to_end(&mut file, &mut bytes).ok()?;
+        file.take(metadata.len()).read_to_end(&mut bytes).ok()?;
         TimeZone::tzif("local", &bytes).ok()
     };
     let Some(name) = std::env::var_os("TZ") else {

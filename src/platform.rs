@@ -51,6 +51,22 @@ mod system {
         let _ = File::open(path).and_then(|folder| folder.sync_all());
     }
 
+    /// Exchanges two files in one step, and returns whether that worked. Unlike a rename over a file, it does not make
+    /// ext4 write the data out first.
+    #[cfg(target_os = "linux")]
+    pub fn swap(one: &Path, other: &Path) -> bool {
+        let name = |path: &Path| std::ffi::CString::new(path.as_os_str().as_encoded_bytes());
+        let (Ok(one), Ok(other)) = (name(one), name(other)) else { return false };
+        let (here, flags) = (libc::AT_FDCWD, libc::RENAME_EXCHANGE);
+        // SAFETY: both names are valid C strings.
+        unsafe { libc::syscall(libc::SYS_renameat2, here, one.as_ptr(), here, other.as_ptr(), flags) == 0 }
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub fn swap(_: &Path, _: &Path) -> bool {
+        false
+    }
+
     /// Makes a write past the file size limit an error to handle, and not the end of the process.
     pub fn survive_file_size_limit() {
         // SAFETY: installs no handler.
@@ -132,6 +148,10 @@ mod system {
     }
 
     pub fn sync_folder(_: &Path) {}
+
+    pub fn swap(_: &Path, _: &Path) -> bool {
+        false
+    }
 
     pub fn survive_file_size_limit() {}
 

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::app::App;
 use super::install::claude_code;
-use super::memory::{self, Audience};
+use super::memory::{self, Audience, Session};
 use super::terminal::{self, BAD, GOOD, harmless, paint, say};
 use crate::environment::Environment;
 use crate::host::settings::PROGRAM;
@@ -268,10 +268,12 @@ fn profile(app: &App, checks: &mut Checks) {
 
 fn history(app: &App, checks: &mut Checks) {
     let when = |at: Timestamp| app.local(at).strftime("%Y-%m-%d %H:%M:%S").to_string();
-    for hook in Hook::ALL.map(Hook::subcommand) {
-        let last = state::load(&app.home, &state::last_run_path(&app.home, hook))
-            .and_then(|second| Timestamp::from_second(second).ok());
-        checks.fine(hook, last.map_or("has never run".to_owned(), |at| format!("last ran {}", when(at))));
+    let sessions =
+        state::session_paths(&app.home).into_iter().filter_map(|path| state::load::<Session>(&app.home, &path));
+    let runs: Vec<_> = sessions.map(|session| session.last_runs).collect();
+    for hook in Hook::ALL {
+        let last = runs.iter().filter_map(|runs| Timestamp::from_second(runs[hook as usize]?).ok()).max();
+        checks.fine(hook.subcommand(), last.map_or("has never run".to_owned(), |at| format!("last ran {}", when(at))));
     }
     let mut errors = state::errors(&app.home);
     errors.retain(|(at, _)| app.env.now.timestamp().duration_since(*at) < RECENT);

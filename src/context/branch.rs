@@ -14,15 +14,11 @@ const KEPT_BETWEEN_CALLS: usize = 32;
 const KEPT_WHILE_READING: usize = 20_000;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
 struct Node {
     id: Id,
     parent: Option<Id>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     by_model: bool,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     messages: Vec<Id>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     delivery: Option<Delivery>,
 }
 

@@ -121,6 +121,17 @@ fn share_out(parts: &[Part], room: usize, claim: impl Fn(usize) -> Claim) -> Fil
     filled
 }
 
+/// The items up to and with the one whose text takes them past `room`.
+pub fn until_too_long<T>(items: impl Iterator<Item = T>, room: usize, text: impl Fn(&T) -> &String) -> Vec<T> {
+    let mut size = 0;
+    let could_fit = |item: &T| {
+        let fits = size <= room;
+        size += units(text(item));
+        fits
+    };
+    items.take_while(could_fit).collect()
+}
+
 /// The rendering of the most items that fits. More items must never cost less, but for the last, which needs no notice.
 pub fn most_that_fit(items: usize, room: usize, render: impl Fn(usize) -> Rendered) -> Option<Rendered> {
     let all = render(items);

@@ -6,7 +6,7 @@ use std::path::Path;
 use jiff::civil::Date;
 
 use super::Sources;
-use super::budget::{Part, Rendered, most_that_fit};
+use super::budget::{Part, Rendered, most_that_fit, until_too_long};
 use super::held::{GONE, Held, PIN, PINS};
 use super::markup;
 use crate::model::text::{self, count};
@@ -14,8 +14,8 @@ use crate::model::{Id, Pin, Role};
 
 /// Only a pin written by hand can be this long.
 const LONGEST: usize = 1_000;
-/// More than this could not fit any call, so they are not even rendered.
-const MOST_SHOWN: usize = 250;
+/// More than this could not fit any call, so it is not even rendered.
+const LONGEST_PART: usize = 10_000;
 const ROOM_FOR_CHANGES: usize = 2_000;
 const ROOM_FOR_SUMMARISER: usize = 2_000;
 /// Past this many, it is shorter to withdraw them all and start again.
@@ -70,7 +70,7 @@ pub(super) fn part<'a>(sources: &'a Sources, held: &'a Held) -> Option<Part<'a>>
         );
         (text, format!("{name}={} ", version(pin)))
     };
-    let (lines, total): (Vec<_>, _) = (lacking.iter().take(MOST_SHOWN).map(line).collect(), lacking.len());
+    let (lines, total) = (until_too_long(lacking.iter().map(line), LONGEST_PART, |(line, _)| line), lacking.len());
     let most = if held.version(PINS).is_some() && !start_again { ROOM_FOR_CHANGES } else { usize::MAX };
 
     let render = move |room: usize| {

@@ -36,14 +36,12 @@ fn version(agent: Option<&str>) -> Option<Vec<u32>> {
 }
 
 fn follow_imports(file: &Path, within: &Path, hops: usize, loaded: &mut Vec<PathBuf>) {
-    let Ok((opened, _)) = platform::open_regular(file) else { return };
+    let Ok((opened, metadata)) = platform::open_regular(file) else { return };
     let Some(real) = platform::real_path(file).ok().filter(|real| !loaded.contains(real)) else { return };
     loaded.push(real);
-    let mut bytes = Vec::new();
-    if hops == 0
-        || opened.take(MOST_BYTES_SCANNED).read_to_end(&mut bytes).is_err()
-        || memchr::memchr(b'@', &bytes).is_none()
-    {
+    let length = metadata.len().min(MOST_BYTES_SCANNED);
+    let mut bytes = Vec::with_capacity(length as usize);
+    if hops == 0 || opened.take(length).read_to_end(&mut bytes).is_err() || memchr::memchr(b'@', &bytes).is_none() {
         return;
     }
     let text = String::from_utf8_lossy(&bytes);

@@ -11,7 +11,7 @@ use crate::model::{Event, Mark, Record, Role, Turn};
 use crate::platform;
 
 pub const LINE_LIMIT_MIB: usize = 32;
-const BUFFER_BYTES: usize = 32 << 10;
+const BUFFER_BYTES: usize = 16 << 10;
 
 /// These make up most of a transcript's bytes, and are no part of the conversation.
 const BULK: [&[u8]; 2] = [br#"{"type":"api-request"#, br#"{"type":"file-history-"#];
@@ -116,7 +116,8 @@ fn classify(line: &[u8]) -> Line {
     if !line.starts_with(b"{") {
         return Line::NotJson;
     }
-    let parsed = str::from_utf8(line).map_or_else(|_| record::parse(&String::from_utf8_lossy(line)), record::parse);
+    let parsed =
+        simdutf8::basic::from_utf8(line).map_or_else(|_| record::parse(&String::from_utf8_lossy(line)), record::parse);
     parsed.map_or(Line::NotJson, |record| record.map_or(Line::Other, Line::Record))
 }
 

@@ -23,8 +23,12 @@ pub struct Pin {
 
 impl Pin {
     pub fn new(text: String, project: Option<String>) -> Self {
-        let id = Id::of(project.as_deref().unwrap_or_default()).and(&text).short(8);
+        let id = Self::id_for(&text, project.as_deref());
         Self { id, text, project, date: None, role: None, entry: None, session: None }
+    }
+
+    pub fn id_for(text: &str, project: Option<&str>) -> String {
+        Id::of(project.unwrap_or_default()).and(text).short(8)
     }
 
     /// Such as `2026-01-29, user`.
@@ -36,9 +40,9 @@ impl Pin {
 /// Splits `text (2026-01-29, user)`. Whatever else the brackets hold is dropped.
 pub fn without_attribution(line: &str) -> (&str, Option<(Date, Role)>) {
     let split = || {
-        let (text, note) = line.strip_suffix(')')?.rsplit_once(" (")?;
-        let mut fields = note.split(", ");
-        Some((text, Some((fields.next()?.parse().ok()?, Role::parse(fields.next()?)?))))
+        let (text, note) = line.strip_suffix(')')?.rsplit_once('(')?;
+        let mut fields = note.split(',');
+        Some((text.strip_suffix(' ')?, Some((fields.next()?.parse().ok()?, Role::parse(fields.next()?.trim())?))))
     };
     split().unwrap_or((line, None))
 }

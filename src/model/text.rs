@@ -5,11 +5,15 @@ use std::fmt::Write;
 
 /// The length in UTF-16 units, which is what the host counts.
 pub fn units(text: &str) -> usize {
-    if text.is_ascii() { text.len() } else { text.chars().map(char::len_utf16).sum() }
+    // One for each character's first byte, and another where that starts four bytes.
+    text.bytes().map(|byte| usize::from(byte & 0xC0 != 0x80) + usize::from(byte >= 0xF0)).sum()
 }
 
 /// The longest start of `text` within `room` UTF-16 units.
 pub fn head(text: &str, room: usize) -> &str {
+    if text.len() <= room {
+        return text;
+    }
     let mut used = 0;
     let end = text.char_indices().find(|(_, c)| {
         used += c.len_utf16();
@@ -41,13 +45,17 @@ pub fn one_line(text: &str) -> String {
 
 /// One line of at most `most` characters, the last of which is `…` if there was more.
 pub fn excerpt(text: &str, most: usize) -> String {
-    let spaced = text.split_whitespace().flat_map(|word| " ".chars().chain(word.chars())).skip(1);
-    let mut chars: Vec<char> = spaced.take(most + 1).collect();
-    if chars.len() > most {
-        chars.truncate(most - 1);
-        chars.push('…');
+    let (mut line, mut chars) = (String::with_capacity(text.len().min(most + 3)), 0);
+    for word in text.split_whitespace() {
+        let kept = word.char_indices().take(most + 1).last().map_or(0, |(at, c)| at + c.len_utf8());
+        line.extend([if chars > 0 { " " } else { "" }, &word[..kept]]);
+        chars += usize::from(chars > 0) + word[..kept].chars().count();
+        if chars > most {
+            line.truncate(line.char_indices().nth(most - 1).map_or(0, |(at, _)| at));
+            return line + "…";
+        }
     }
-    chars.into_iter().collect()
+    line
 }
 
 /// Such as `1 pin` or `2 pins`.
@@ -82,7 +90,7 @@ pub fn percent_encode(value: &str, unsafe_char: impl Fn(char) -> bool) -> Cow<'_
 }
 
 pub fn percent_decode(value: &str) -> Cow<'_, str> {
-    if !value.contains('%') {
+    if memchr::memchr(b'%', value.as_bytes()).is_none() {
         return value.into();
     }
     let mut pieces = value.split('%');
@@ -99,9 +107,15 @@ pub fn percent_decode(value: &str) -> Cow<'_, str> {
 
 /// The `name=value` fields of a line, still encoded.
 pub fn fields(line: &str) -> impl Iterator<Item = (&str, &str)> {
-    line.split_ascii_whitespace()
-        .filter_map(|field| Some(field.split_at(field.bytes().position(|b| b == b'=')?)))
-        .map(|(name, value)| (name, &value[1..]))
+    let mut rest = line;
+    std::iter::from_fn(move || {
+        let sign = rest.bytes().position(|byte| byte == b'=')?;
+        let name = rest.bytes().take(sign).rposition(|byte| byte == b' ').map_or(0, |space| space + 1);
+        let end = memchr::memchr(b' ', &rest.as_bytes()[sign..]).map_or(rest.len(), |length| sign + length);
+        let field = (&rest[name..sign], &rest[sign + 1..end]);
+        rest = &rest[end..];
+        Some(field)
+    })
 }
 
 /// The text of a markdown list item, if the line is one.

@@ -112,10 +112,14 @@ fn pointer_path(home: &Home, folder: &Path) -> PathBuf {
     home.state().join("latest").join(folder.file_name().unwrap_or_default())
 }
 
-pub fn save(home: &Home, path: &Path, rendered: &str) -> Result<()> {
-    home.disk.refresh(path, rendered.as_bytes())?;
-    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-    let _ = home.disk.cache(&pointer_path(home, path.parent().unwrap_or(path)), name);
+/// A rolling checkpoint is made anew every turn, so only a frozen one is worth waiting for the disk.
+pub fn save(home: &Home, path: &Path, rendered: &str, frozen: bool) -> Result<()> {
+    if frozen { home.disk.replace(path, rendered.as_bytes()) } else { home.disk.refresh(path, rendered.as_bytes()) }?;
+    let (pointer, name) =
+        (pointer_path(home, path.parent().unwrap_or(path)), path.file_name().unwrap_or_default().as_encoded_bytes());
+    if home.disk.read(&pointer).ok().flatten().is_none_or(|named| named != name) {
+        let _ = home.disk.cache(&pointer, name);
+    }
     Ok(())
 }
 

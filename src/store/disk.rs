@@ -72,15 +72,15 @@ impl Disk {
             self.holds_back("write", path, &bytes);
             return Ok(());
         }
-        replace(path, write).map(|folder| platform::sync_folder(&folder)).with_context(|| cannot("write", path))
+        replace(path, true, write).with_context(|| cannot("write", path))
     }
 
-    /// Like [`Self::replace`], but a power cut may bring back the whole of the old version.
+    /// Like [`Self::replace`] without the sync, for a file that can be made again if a power cut empties it.
     pub fn refresh(&self, path: &Path, bytes: &[u8]) -> Result<()> {
         if self.holds_back("write", path, bytes) {
             return Ok(());
         }
-        replace(path, |out| Ok(out.write_all(bytes)?)).map(drop).with_context(|| cannot("write", path))
+        replace(path, false, |out| Ok(out.write_all(bytes)?)).with_context(|| cannot("write", path))
     }
 
     /// Adds text in the file's own encoding, on a new line. It is added whole or not at all.
@@ -142,6 +142,24 @@ pub(super) fn read_all(file: impl Read, length: u64) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Visits a file in runs of whole lines. Fresh memory costs more than reading does, so one small buffer serves.
+pub(super) fn each_chunk(mut file: impl Read, mut visit: impl FnMut(&[u8])) -> io::Result<()> {
+    const CHUNK_BYTES: usize = 16 << 10;
+    let (mut buffer, mut filled) = (vec![0; CHUNK_BYTES], 0);
+    loop {
+        let got = file.read(&mut buffer[filled..])?;
+        filled += got;
+        let whole = if got == 0 { filled } else { memchr::memrchr(b'\n', &buffer[..filled]).map_or(0, |end| end + 1) };
+        visit(&buffer[..whole]);
+        if got == 0 {
+            return Ok(());
+        }
+        buffer.copy_within(whole..filled, 0);
+        filled -= whole;
+        buffer.resize(buffer.len().max(2 * filled), 0);
+    }
+}
+
 pub(super) fn width_of(file: &mut File) -> io::Result<Width> {
     let mut start = [0; 2];
     let length = file.read(&mut start)?;
@@ -178,8 +196,7 @@ fn ending(file: &mut File, length: u64) -> io::Result<(Width, &'static str)> {
     Ok((width, if read_all(file, newline.len() as u64)? == *newline { "" } else { "\n" }))
 }
 
-/// Returns the folder in which the file really lies.
-fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<PathBuf> {
+fn replace(path: &Path, durable: bool, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
     let target = std::iter::successors(Some(path.to_owned()), follow).take(MOST_LINKS).last().unwrap_or_default();
     let folder = target.parent().unwrap_or(&target);
@@ -194,7 +211,15 @@ fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Res
     if let Some(original) = &original {
         platform::copy_access(original, file)?;
     }
-    file.sync_data()?;
+    if durable {
+        file.sync_all()?;
+    } else if platform::swap(temporary.path(), &target) {
+        // The temporary name now has the old version, which dropping it removes.
+        return Ok(());
+    }
     temporary.persist(&target).map_err(|error| error.error)?;
-    Ok(folder.to_owned())
+    if durable {
+        platform::sync_folder(folder);
+    }
+    Ok(())
 }

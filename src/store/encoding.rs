@@ -50,7 +50,8 @@ impl Width {
 pub fn text(narrow: &[u8]) -> Cow<'_, str> {
     let line =
         |line| str::from_utf8(line).map_or_else(|_| WINDOWS_1252.decode_without_bom_handling(line).0, Cow::Borrowed);
-    str::from_utf8(narrow).map_or_else(|_| lines(narrow).map(line).collect::<String>().into(), Cow::Borrowed)
+    simdutf8::basic::from_utf8(narrow)
+        .map_or_else(|_| lines(narrow).map(line).collect::<String>().into(), Cow::Borrowed)
 }
 
 /// Each line with its end.

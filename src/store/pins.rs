@@ -1,12 +1,13 @@
 //! `important.md`, which people edit too. An edit here changes whole lines and leaves every other byte alone.
 
 use std::borrow::Cow;
+use std::io::Seek;
 use std::ops::Range;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use super::Home;
 use super::encoding::{self, Width};
+use super::{Home, disk};
 use crate::model::{Id, PIN_MARKER, Pin, UserHome, text, without_attribution};
 
 const TITLE: &str = "# Important\n";
@@ -37,23 +38,8 @@ impl<'a> PinFile<'a> {
         home.disk.replace(&home.pins(), &self.width.restore(&self.narrow))
     }
 
-    /// Changes with any edit, and costs far less than reading the pins.
-    pub fn version(&self) -> Id {
-        Id::of(&self.narrow)
-    }
-
     pub fn pins(&self) -> Vec<Pin> {
         self.layout().pins.into_iter().map(|(pin, _)| pin).collect()
-    }
-
-    /// The pins made in a session, found without reading the rest. Their `project` is not filled in.
-    pub fn of_session(&self, session: &str) -> Vec<Pin> {
-        let field = format!(" session={} ", text::encode_field(session));
-        let pin_at = |at: usize| {
-            let start = memchr::memrchr(b'\n', &self.narrow[..at]).map_or(0, |end| end + 1);
-            parse_pin(text::list_item(&encoding::text(encoding::lines(&self.narrow[start..]).next()?))?, None)
-        };
-        memchr::memmem::find_iter(&self.narrow, &field).filter_map(pin_at).collect()
     }
 
     /// Adds pins that all have the same scope.
@@ -134,6 +120,41 @@ impl<'a> PinFile<'a> {
     }
 }
 
+/// Visits the file's narrow bytes without holding them all, for the two questions that every turn asks of it.
+fn skim(home: &Home, mut visit: impl FnMut(&[u8])) -> Result<()> {
+    let path = home.pins();
+    let mut opened = disk::open(&path)?.filter(|_| !home.disk.is_dry_run());
+    match opened.as_mut().map(|(file, _)| Ok((disk::width_of(file)?, file.rewind().map(|()| file)?))) {
+        Some(Ok((Width::Narrow, file))) => disk::each_chunk(file, visit),
+        Some(Err(error)) => Err(error),
+        _ => {
+            let bytes = home.disk.read(&path)?.unwrap_or_default();
+            visit(&Width::of(&bytes).narrow(bytes));
+            Ok(())
+        }
+    }
+    .with_context(|| disk::cannot("read", &path))
+}
+
+/// Changes with any edit.
+pub fn version(home: &Home) -> Result<Id> {
+    let mut version = Id::default();
+    skim(home, |lines| version = if lines.is_empty() { version } else { version.and(lines) }).map(|()| version)
+}
+
+/// The pins made in a session. Their `project` is not filled in.
+pub fn of_session(home: &Home, session: &str) -> Result<Vec<Pin>> {
+    let field = format!(" session={} ", text::encode_field(session));
+    let (finder, mut pins) = (memchr::memmem::Finder::new(&field), Vec::new());
+    skim(home, |lines| {
+        pins.extend(finder.find_iter(lines).filter_map(|at| {
+            let start = memchr::memrchr(b'\n', &lines[..at]).map_or(0, |end| end + 1);
+            parse_pin(text::list_item(&encoding::text(encoding::lines(&lines[start..]).next()?))?, None)
+        }));
+    })?;
+    Ok(pins)
+}
+
 fn without_marker(item: &str) -> Option<&str> {
     item.split_at_checked(PIN_MARKER.len())
         .filter(|(start, _)| start.eq_ignore_ascii_case(PIN_MARKER))
@@ -141,12 +162,14 @@ fn without_marker(item: &str) -> Option<&str> {
 }
 
 fn parse_pin(item: &str, project: Option<String>) -> Option<Pin> {
-    let commented = item.rsplit_once(COMMENT).and_then(|(before, rest)| Some((before, rest.split_once("-->")?)));
+    let start = memchr::memrchr_iter(b'<', item.as_bytes()).find(|&at| item[at..].starts_with(COMMENT));
+    let commented = start.and_then(|start| Some((&item[..start], item[start..].split_once('>')?)));
     let (item, (comment, afterword)) = commented.unwrap_or((item, ("", "")));
     let (said, attribution) = without_attribution(without_marker(item).unwrap_or(item).trim());
-    let mut pin = Pin::new([said, afterword].concat(), project);
-    (pin.date, pin.role) = attribution.unzip();
-    for (name, value) in text::fields(comment) {
+    let (date, role) = attribution.unzip();
+    let mut pin =
+        Pin { id: String::new(), text: [said, afterword].concat(), project, date, role, entry: None, session: None };
+    for (name, value) in text::fields(comment.trim_end_matches('-')) {
         let value = text::percent_decode(value).into_owned();
         match name {
             "id" => pin.id = value,
@@ -154,6 +177,9 @@ fn parse_pin(item: &str, project: Option<String>) -> Option<Pin> {
             "session" => pin.session = Some(value),
             _ => {}
         }
+    }
+    if pin.id.is_empty() {
+        pin.id = Pin::id_for(&pin.text, pin.project.as_deref());
     }
     (!pin.text.is_empty()).then_some(pin)
 }

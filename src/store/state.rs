@@ -4,7 +4,7 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use jiff::Timestamp;
 use jiff::civil::Date;
 use serde::Serialize;
@@ -35,25 +35,29 @@ pub fn session_paths(home: &Home) -> Vec<PathBuf> {
     disk::children(&home.state().join("sessions"))
 }
 
-pub fn last_run_path(home: &Home, hook: &str) -> PathBuf {
-    home.state().join("last-run").join(hook)
-}
-
 /// The version of `USER.md` that the person was last told of.
 pub fn user_version_path(home: &Home) -> PathBuf {
     home.state().join("user-version")
 }
 
-/// `None` also if the file fails its checksum, or was written by a release that kept other fields.
+/// The encoding names no fields, so the checksum covers the layout too. Change this with any type that is saved.
+const LAYOUT: &str = concat!(env!("CARGO_PKG_VERSION"), " 1");
+
+fn checksum(encoded: &[u8]) -> [u8; 4] {
+    Id::of(LAYOUT).and(encoded).narrow().to_le_bytes()
+}
+
+/// `None` also if the file is damaged, or was written by another release.
 pub fn load<T: DeserializeOwned>(home: &Home, path: &Path) -> Option<T> {
-    let file = String::from_utf8(home.disk.read(path).ok()??).ok()?;
-    let (checksum, json) = file.split_once('\n')?;
-    (Id::from_label(checksum) == Id::of(json)).then(|| serde_json::from_str(json).ok())?
+    let file = home.disk.read(path).ok()??;
+    let (encoded, stored) = file.split_last_chunk()?;
+    (*stored == checksum(encoded)).then(|| postcard::from_bytes(encoded).ok())?
 }
 
 pub fn save(home: &Home, path: &Path, value: &impl Serialize) -> Result<()> {
-    let json = serde_json::to_string(value)?;
-    home.disk.cache(path, format!("{}\n{json}", Id::of(&json)).as_bytes())
+    let mut encoded = postcard::to_allocvec(value).map_err(|error| anyhow!("cannot encode the state: {error}"))?;
+    encoded.extend(checksum(&encoded));
+    home.disk.cache(path, &encoded)
 }
 
 fn claims_path(home: &Home, day: Date) -> PathBuf {

@@ -16,9 +16,9 @@ use crate::context::{self, Held, Note};
 use crate::host::output::Output;
 use crate::host::typed::PluginCommand;
 use crate::host::{Delivery, Hook, Host, Payload};
-use crate::model::{Checkpoint, Id, Inject, Role};
+use crate::model::{Checkpoint, Id, Inject, Role, Start};
 use crate::store::project::{self, Place};
-use crate::store::{Lock, checkpoints, state};
+use crate::store::{Lock, checkpoints, pins, state};
 
 /// For the lock and the catch-up together. What is left of 2 s, or of the host's 1 s at a session's end, is for the rest.
 const PATIENCE: Duration = Duration::from_millis(1_600);
@@ -112,11 +112,6 @@ impl Call<'_> {
         let may_record = lock.is_some() && !config.privacy_unreadable;
         if lock.is_some() {
             self.or_report(home.ensure());
-            let _ = state::save(
-                home,
-                &state::last_run_path(home, self.hook.subcommand()),
-                &env.now.timestamp().as_second(),
-            );
         }
         if may_record {
             self.or_report(memory::log_spooled(self.app, || Instant::now() < self.deadline));
@@ -132,14 +127,17 @@ impl Call<'_> {
         session.transcript =
             self.payload.transcript.clone().filter(|path| path.to_str().is_some()).or(session.transcript);
 
-        let mut progress = session.progress.clone();
+        session.last_runs[self.hook as usize] = Some(now.as_second());
+
+        let mut progress = std::mem::take(&mut session.progress);
+        let at_end = (self.hook == Hook::SessionEnd).then(|| progress.activity.clone());
         let recorded = self.record(&mut progress, heard.as_ref(), may_record, last_active);
         if let Some(heard) =
             heard.filter(|heard| !recorded.is_logged && !config.privacy_unreadable && !heard.text.trim().is_empty())
         {
             self.or_report(state::spool(home, heard.at, &heard));
         }
-        let has_news = progress.activity != session.progress.activity;
+        let has_news = at_end.is_some_and(|before| before != progress.activity);
         let mut context = String::new();
         match self.hook {
             Hook::Stop => drop(self.checkpoint(&progress, &recorded, false)),
@@ -154,9 +152,7 @@ impl Call<'_> {
                 progress.branch.delivered_at_start(&context);
             }
         }
-        if recorded.is_complete {
-            session.progress = progress;
-        }
+        session.progress = if recorded.is_complete { progress } else { Session::load(home, self.id).progress };
         let save = |session: &Session| {
             lock.as_ref().map(|_| session.save(home, self.id)).transpose().map(|saved| saved.is_some())
         };
@@ -194,7 +190,8 @@ impl Call<'_> {
         let records = std::mem::take(&mut self.payload.records);
         let mut is_logged = false;
         let finished = recording.attempt(|recorder| {
-            if progress.activity.is_empty() && (recorder.has_unclaimed() || self.hook == Hook::PreCompact) {
+            let is_new = self.hook == Hook::SessionStart && self.payload.start() != Start::Compacted;
+            if progress.activity.is_empty() && !is_new && (self.hook == Hook::PreCompact || recorder.has_unclaimed()?) {
                 recorder.recover_activity(progress, last_active)?;
             }
             for mut record in records {
@@ -239,14 +236,14 @@ impl Call<'_> {
             return None;
         }
         let (app, checkpoint) = (self.app, self.checkpoint_of(progress));
-        let mut pins = app.pin_file().map(|file| file.of_session(self.id)).unwrap_or_default();
+        let mut pins = pins::of_session(&app.home, self.id).unwrap_or_default();
         pins.iter_mut().for_each(|pin| pin.text = app.filter.apply(std::mem::take(&mut pin.text)));
         let path = if frozen {
             checkpoints::frozen_path(&app.home, &checkpoint)
         } else {
             checkpoints::rolling_path(&app.home, &checkpoint.project, self.id)
         };
-        self.or_report(checkpoints::save(&app.home, &path, &checkpoints::render(&app.home, &checkpoint, &pins)))
+        self.or_report(checkpoints::save(&app.home, &path, &checkpoints::render(&app.home, &checkpoint, &pins), frozen))
             .map(|()| path)
     }
 

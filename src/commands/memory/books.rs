@@ -120,6 +120,21 @@ impl<'a> Books<'a> {
         Ok(())
     }
 
+    /// Like [`Self::cover`] for today, but a log that never names the session is only marked, which is far quicker.
+    /// That is every log, at a session's first prompt.
+    pub fn cover_session(&mut self, session: &str) -> Result<()> {
+        let today = self.app.today();
+        let mut is_named =
+            self.dormant.values().flatten().any(|pending| pending.session == session) || !self.whole_forgotten;
+        let mut end = Mark::default();
+        for day in [today.yesterday().unwrap_or(today), today] {
+            let mentions = log::mentions(session);
+            end = log::read(&self.app.home.log(day), Mark::default(), |section| is_named |= mentions(&section))?.end;
+        }
+        self.logs.insert(today, end);
+        if is_named { self.cover(today) } else { Ok(()) }
+    }
+
     /// Files each new claim under the days of both its record and its entry, so that reading either finds it.
     pub fn save_claims(&mut self) -> Result<()> {
         let mut by_day = BTreeMap::<Date, Vec<Claim>>::new();

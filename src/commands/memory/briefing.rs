@@ -8,9 +8,9 @@ use jiff::civil::DateTime;
 use crate::commands::app::App;
 use crate::context::{self, Context, Held, Note, Pins, Shape, Sources, Today};
 use crate::host::{Delivery, Host, native};
-use crate::model::{Checkpoint, Entry, Id, ProfileFile, Skipped};
+use crate::model::{Checkpoint, Entry, Id, Mark, ProfileFile, Skipped};
 use crate::store::project::Place;
-use crate::store::{checkpoints, log, profile};
+use crate::store::{checkpoints, log, pins, profile};
 
 /// The model that the context is for. The default is that of a new session.
 #[derive(Default)]
@@ -70,20 +70,33 @@ pub fn brief(app: &App, place: &Place, host: Host, mut audience: Audience) -> Br
 
 /// The project's pins, unless the model has them as they are.
 pub fn pins_for(app: &App, place: &Place, held: &Held) -> Result<Option<Pins>> {
-    let file = app.pin_file()?;
-    let version = file.version().and(format!("{:?}", place.project.scope));
-    let in_scope =
-        || file.pins().into_iter().filter(|pin| place.project.scope.admits(pin.project.as_deref())).collect();
-    Ok((!held.has_pins(version)).then(|| Pins { version, list: in_scope() }))
+    let version = pins::version(&app.home)?.and(format!("{:?}", place.project.scope));
+    if held.has_pins(version) {
+        return Ok(None);
+    }
+    let mut list = app.pin_file()?.pins();
+    list.retain(|pin| place.project.scope.admits(pin.project.as_deref()));
+    Ok(Some(Pins { version, list }))
 }
 
 /// What the model lacks of today, and whether another session of the project has a part in that.
 fn today(app: &App, place: &Place, audience: &Audience) -> Result<(Today, bool)> {
+    let path = app.home.log(app.today());
+    // Only the newest entries can be shown, and the end of the log mostly has enough of them.
+    let tails = audience.held.today().is_none().then_some([32 << 10, 256 << 10]).into_iter().flatten();
+    for from in tails.filter_map(|bytes| log::tail(&path, bytes)) {
+        let (mut today, others_spoke) = today_from(app, place, audience, from)?;
+        if today.is_full() && (others_spoke || audience.restored.is_some()) {
+            today.has_earlier = true;
+            return Ok((today, others_spoke));
+        }
+    }
+    today_from(app, place, audience, audience.held.today().unwrap_or_default())
+}
+
+fn today_from(app: &App, place: &Place, audience: &Audience, from: Mark) -> Result<(Today, bool)> {
     let (mut today, mut others_spoke) = (Today::default(), false);
     let mut consider = |entry: Entry| {
-        if !place.project.scope.admits(entry.project()) {
-            return;
-        }
         let is_own = entry.session().is_some() && entry.session() == audience.session;
         others_spoke |= entry.session().is_some() && !is_own;
         let is_held = entry.id().is_some_and(|id| audience.prompt == Some(id) || audience.held.has_message(id))
@@ -92,9 +105,10 @@ fn today(app: &App, place: &Place, audience: &Audience) -> Result<(Today, bool)>
             today.add(&entry, is_own);
         }
     };
-    let from = audience.held.today().unwrap_or_default();
-    let covered =
-        log::read(&app.home.log(app.today()), from, |section| section.each_entry(|parsed| consider(parsed.entry)))?;
+    let in_scope = |entry: &Entry| place.project.scope.admits(entry.project());
+    let covered = log::read(&app.home.log(app.today()), from, |section| {
+        section.each_entry(|parsed| Some(parsed.entry).filter(in_scope).into_iter().for_each(&mut consider));
+    })?;
     today.end = covered.end;
     Ok((today, others_spoke))
 }

@@ -75,8 +75,7 @@ impl<'a> Recorder<'a> {
     pub fn open(app: &'a App, session: &'a str, project: &'a str, progress: &mut Progress) -> Result<Self> {
         let mut books = Books::new(app, &progress.shortcut);
         if books.update_forgotten(session)? || books.logs.is_empty() {
-            progress.shortcut.newest = None;
-            books.cover(app.today())?;
+            (progress.shortcut.newest, books.logs) = Default::default();
         } else {
             for day in progress.shortcut.logs.keys().copied().filter(|&day| day != app.today()).chain([app.today()]) {
                 books.update(day)?;
@@ -170,6 +169,7 @@ impl<'a> Recorder<'a> {
         if heard.text.trim().is_empty() || self.is_forgotten() {
             return Ok(None);
         }
+        self.read_own_entries()?;
         self.recall_unsaved(progress);
         let mut pending = heard.pending(Id::default());
         if let Some(earlier) = progress.repeats.recognise(&pending) {
@@ -237,8 +237,14 @@ impl<'a> Recorder<'a> {
             .map(drop)
     }
 
-    pub fn has_unclaimed(&self) -> bool {
-        self.books.ledger.unclaimed(self.session).next().is_some()
+    /// Whether the log has messages of this session that no transcript accounts for.
+    pub fn has_unclaimed(&mut self) -> Result<bool> {
+        self.read_own_entries()?;
+        Ok(self.books.ledger.unclaimed(self.session).next().is_some())
+    }
+
+    fn read_own_entries(&mut self) -> Result<()> {
+        if self.books.logs.is_empty() { self.books.cover_session(self.session) } else { Ok(()) }
     }
 
     fn log(&mut self, day: Date, entry: &Entry) -> Result<()> {
@@ -280,7 +286,7 @@ impl<'a> Recorder<'a> {
         let days = [Some(self.app.today()), newest.as_ref().map(|(at, _)| self.app.local(*at).date())];
         let logs =
             logs.iter().filter(|(day, _)| days.contains(&Some(**day))).map(|(day, mark)| (*day, *mark)).collect();
-        progress.shortcut = match caught_up && !self.is_forgotten() {
+        progress.shortcut = match caught_up && !self.is_forgotten() && !self.books.logs.is_empty() {
             true => Shortcut { newest, pending, logs, forgotten: *forgotten },
             false => Shortcut { pending, ..Shortcut::default() },
         };

@@ -25,6 +25,8 @@ pub struct Session {
     /// How many pins were made by hooks that cannot show a message.
     pub untold_pins: usize,
     pub user_file: Option<Id>,
+    /// When each hook last ran, in Unix seconds and in the order of `Hook::ALL`.
+    pub last_runs: [Option<i64>; 5],
 }
 
 /// Saved only once all that it stands for is in the log. A call that fails leaves the next to do the same work.

@@ -4,8 +4,10 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use jiff::civil::{Date, Time};
+use memchr::memmem::Finder;
 
 use crate::model::{Digest, Entry, Origin, Role, Turn, text};
 use crate::store::encoding;
@@ -13,6 +15,9 @@ use crate::store::encoding;
 const TITLE: &str = "# Conversation Log";
 const COMMENT: &str = "<!-- klaus";
 const RULE: &[u8] = b"---";
+
+static RULE_START: LazyLock<Finder> = LazyLock::new(|| Finder::new("\n---"));
+static MARKER_START: LazyLock<Finder> = LazyLock::new(|| Finder::new("\n**"));
 
 pub fn title(day: Date) -> String {
     format!("{TITLE} - {day}\n\n")
@@ -74,6 +79,12 @@ fn role_marker(line: &[u8]) -> Option<(Role, usize)> {
     })
 }
 
+/// A quick test for the sections that may be of this session.
+pub fn mentions(session: &str) -> impl Fn(&Section) -> bool + use<> {
+    let field = Finder::new(&format!("session={}", text::encode_field(session))).into_owned();
+    move |section| field.find(section.bytes).is_some()
+}
+
 /// A heading and all up to the next, or what stands before the first.
 pub struct Section<'a> {
     pub bytes: &'a [u8],
@@ -99,7 +110,7 @@ impl<'a> Section<'a> {
         }
         while at < self.bytes.len() && self.bytes != encoding::BOM {
             let (role, marker) = role_marker(&self.bytes[at..]).unwrap_or((Role::User, 0));
-            let end = self.next_line(at, b'*', |line| role_marker(line).is_some()).unwrap_or(self.bytes.len());
+            let end = self.next_line(at, &MARKER_START, |line| role_marker(line).is_some()).unwrap_or(self.bytes.len());
             let body = self.bytes[at + marker..end].trim_ascii();
             let body = body
                 .strip_suffix(RULE)
@@ -123,9 +134,8 @@ impl<'a> Section<'a> {
         let marker_start = self.skip_blank(comment_end);
         let (role, marker) = role_marker(&self.bytes[marker_start..]).unwrap_or((Role::User, 0));
         let after_marker = marker_start + marker;
-        let rule = self.next_line(after_marker.saturating_sub(1), b'-', |line| {
-            line.starts_with(RULE) && first_line(line).trim_ascii_end() == RULE
-        });
+        let rule = self
+            .next_line(after_marker.saturating_sub(1), &RULE_START, |line| first_line(line).trim_ascii_end() == RULE);
 
         let marker_line = first_line(&self.bytes[after_marker..]);
         let start = after_marker
@@ -159,10 +169,15 @@ impl<'a> Section<'a> {
         self.bytes.len() - self.bytes[at..].trim_ascii_start().len()
     }
 
-    /// The start of the first line after `at` that begins with `sign` and passes the test.
-    fn next_line(&self, at: usize, sign: u8, test: impl Fn(&[u8]) -> bool) -> Option<usize> {
-        let mut starts = memchr::memchr_iter(b'\n', &self.bytes[at..]).map(|end| at + end + 1);
-        starts.find(|&start| self.bytes.get(start) == Some(&sign) && test(&self.bytes[start..]))
+    /// The start of the first line after `at` that `opening` finds and that passes the test.
+    fn next_line(&self, at: usize, opening: &Finder, test: impl Fn(&[u8]) -> bool) -> Option<usize> {
+        let mut from = at;
+        loop {
+            from += opening.find(&self.bytes[from..])? + 1;
+            if test(&self.bytes[from..]) {
+                return Some(from);
+            }
+        }
     }
 }
 

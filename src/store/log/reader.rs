@@ -1,6 +1,6 @@
 //! Streams a log's sections, so that memory follows the longest entry and not the day.
 
-use std::io::{self, Cursor, Read, Seek};
+use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -12,13 +12,25 @@ use crate::model::Mark;
 use crate::store::encoding::{BOM, Width};
 use crate::store::{Home, disk};
 
-const CHUNK_BYTES: u64 = 64 << 10;
+const CHUNK_BYTES: u64 = 32 << 10;
 
 /// The days that have a log, oldest first.
 pub fn days(home: &Home) -> Vec<Date> {
     let day =
         |path: &Path| path.file_name()?.to_str()?.strip_suffix(".md").filter(|name| name.len() == 10)?.parse().ok();
     disk::children(&home.conversations()).iter().filter_map(|path| day(path)).collect()
+}
+
+/// The first heading in about the last `bytes` of a log. `None` if the log is no longer than that, or has none there.
+pub fn tail(path: &Path, bytes: u64) -> Option<Mark> {
+    let (mut file, length) = disk::open(path).ok()??;
+    let start = file.seek(SeekFrom::Start(length.checked_sub(bytes)?)).ok()?;
+    let window = disk::read_all(&mut file, bytes.min(8 << 10)).ok()?;
+    let is_heading = |line: &usize| {
+        memchr::memchr(b'\n', &window[*line..]).is_some_and(|end| heading_time(&window[*line..][..end]).is_some())
+    };
+    let line = memchr::memmem::find_iter(&window, b"\n## ").map(|at| at + 1).find(is_heading)?;
+    Mark::at(&mut file, start + line as u64).ok()
 }
 
 /// What [`read`] covered.

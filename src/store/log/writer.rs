@@ -18,6 +18,8 @@ use crate::store::{Home, disk};
 /// A log changed later than this after an append began was changed by someone else.
 const LONGEST_APPEND: Duration = Duration::from_secs(5);
 
+const PAGE_BYTES: u64 = 4_096;
+
 /// Names the append in progress: its day, offset and length.
 fn intent_path(home: &Home) -> PathBuf {
     home.state().join("appending")
@@ -27,9 +29,18 @@ fn intent_path(home: &Home) -> PathBuf {
 pub fn append(home: &Home, day: Date, entries: &str) -> Result<()> {
     // A home whose `state/` cannot be written still gets its log. The width is fixed so that the file never shrinks.
     let note = |intent: &str| drop(home.disk.cache(&intent_path(home), format!("{intent:56}\n").as_bytes()));
-    let announce = |offset, length| note(&format!("{day} {offset} {length}"));
+    // A kill can cut a write short only where it crosses into another page.
+    let mut is_noted = false;
+    let announce = |offset: u64, length| {
+        is_noted = offset % PAGE_BYTES + length > PAGE_BYTES;
+        if is_noted {
+            note(&format!("{day} {offset} {length}"));
+        }
+    };
     let appended = home.disk.append(&home.log(day), &format::title(day), entries, announce);
-    note("");
+    if is_noted {
+        note("");
+    }
     appended
 }
 
