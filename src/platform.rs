@@ -191,6 +191,15 @@ fn read_available(into: &mut Vec<u8>) -> std::io::Result<usize> {
     Ok(length)
 }
 
+/// Like [`real_path`], but quicker for a path under `real_base`, whose own parts need no second look.
+pub fn real_path_under(real_base: &std::path::Path, path: &std::path::Path) -> std::io::Result<std::path::PathBuf> {
+    let is_plain = |part: &std::path::Path| {
+        part.file_name().is_some() && part.symlink_metadata().is_ok_and(|metadata| !metadata.is_symlink())
+    };
+    let is_real = path.starts_with(real_base) && path.ancestors().take_while(|part| *part != real_base).all(is_plain);
+    if is_real { Ok(path.components().collect()) } else { real_path(path) }
+}
+
 /// Opens a file for reading, and refuses a pipe or a device, which might never end.
 pub fn open_regular(path: &std::path::Path) -> std::io::Result<(std::fs::File, std::fs::Metadata)> {
     let file = open_options().read(true).open(path)?;

@@ -24,9 +24,9 @@ pub fn loaded_files(start: &Path, claude_config: &Path, agent: Option<&str>) -> 
     // An import from outside the starting folder waits for the person's approval, which we cannot see.
     let mut loaded = Vec::new();
     for file in &files {
-        follow_imports(file, start, MOST_IMPORT_HOPS, &mut loaded);
+        follow_imports(file, start, start, MOST_IMPORT_HOPS, &mut loaded);
     }
-    follow_imports(&users_own, Path::new(""), MOST_IMPORT_HOPS, &mut loaded);
+    follow_imports(&users_own, start, Path::new(""), MOST_IMPORT_HOPS, &mut loaded);
     loaded
 }
 
@@ -35,9 +35,9 @@ fn version(agent: Option<&str>) -> Option<Vec<u32>> {
     numbers.split('-').map(|number| number.parse().ok()).collect()
 }
 
-fn follow_imports(file: &Path, within: &Path, hops: usize, loaded: &mut Vec<PathBuf>) {
+fn follow_imports(file: &Path, start: &Path, within: &Path, hops: usize, loaded: &mut Vec<PathBuf>) {
     let Ok((opened, metadata)) = platform::open_regular(file) else { return };
-    let Some(real) = platform::real_path(file).ok().filter(|real| !loaded.contains(real)) else { return };
+    let Some(real) = platform::real_path_under(start, file).ok().filter(|real| !loaded.contains(real)) else { return };
     loaded.push(real);
     let length = metadata.len().min(MOST_BYTES_SCANNED);
     let mut bytes = Vec::with_capacity(length as usize);
@@ -49,7 +49,7 @@ fn follow_imports(file: &Path, within: &Path, hops: usize, loaded: &mut Vec<Path
     for name in outside_code.flat_map(str::split_whitespace).filter_map(|word| word.strip_prefix('@')) {
         let import = file.parent().unwrap_or(file).join(name);
         if platform::real_path(&import).is_ok_and(|real| real.starts_with(within)) {
-            follow_imports(&import, within, hops - 1, loaded);
+            follow_imports(&import, start, within, hops - 1, loaded);
         }
     }
 }

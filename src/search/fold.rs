@@ -1,7 +1,5 @@
 //! Makes `Café`, `cafe` and `CAFE` the same text.
 
-use std::borrow::Cow;
-
 use unicode_normalization::char::{decompose_compatible, is_combining_mark};
 
 /// Scripts that put no spaces between words, or that glue particles to them.
@@ -30,6 +28,8 @@ pub fn fold_char(c: char, out: &mut String) {
         'ı' => out.push('i'),
         'ς' => out.push('σ'),
         '’' => out.push('\''),
+        // Dashes, quotation marks and the like, which are most of what is not ASCII in English.
+        '\u{2010}'..='\u{2023}' => out.push(c),
         // A letter of its own, which the Russian stemmer looks for.
         'й' | 'Й' => out.push('й'),
         _ if c.is_ascii() || is_unspaced(c) => out.push(c),
@@ -41,17 +41,19 @@ pub fn fold_char(c: char, out: &mut String) {
     }
 }
 
-pub fn without_accents(text: &str) -> Cow<'_, str> {
-    if text.is_ascii() {
-        return text.into();
-    }
-    let (mut plain, mut rest) = (String::with_capacity(text.len()), text);
+/// The text itself if it is ASCII, and else what `buffer` is filled with.
+pub fn without_accents<'a>(text: &'a str, buffer: &'a mut String) -> &'a str {
+    buffer.clear();
+    let mut rest = text;
     loop {
         let (ascii, other) = rest.split_at(encoding_rs::Encoding::ascii_valid_up_to(rest.as_bytes()));
-        plain.push_str(ascii);
+        if ascii.len() == text.len() {
+            return text;
+        }
+        buffer.push_str(ascii);
         let mut chars = other.chars();
-        let Some(c) = chars.next() else { return plain.into() };
-        fold_char(c, &mut plain);
+        let Some(c) = chars.next() else { return buffer };
+        fold_char(c, buffer);
         rest = chars.as_str();
     }
 }

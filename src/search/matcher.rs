@@ -27,6 +27,7 @@ enum Rest<'a> {
 
 pub struct Matcher<'a> {
     forms: Vec<Form<'a>>,
+    cased: String,
     lower: String,
     stems: HashMap<String, String>,
 }
@@ -49,16 +50,16 @@ impl<'a> Matcher<'a> {
                 Term::Characters(characters) => add(characters, Rest::Nothing),
             }
         }
-        Self { forms, lower: String::new(), stems: HashMap::new() }
+        Self { forms, cased: String::new(), lower: String::new(), stems: HashMap::new() }
     }
 
     /// Reports each term's number and place. Places are in the text without its accents.
     pub fn find(&mut self, text: &str, mut found: impl FnMut(usize, Range<usize>)) {
-        let cased = without_accents(text);
+        let cased = without_accents(text, &mut self.cased);
         self.lower.clear();
-        self.lower.push_str(&cased);
+        self.lower.push_str(cased);
         self.lower.make_ascii_lowercase();
-        let text = Text { cased: &cased, lower: &self.lower };
+        let text = Text { cased, lower: &self.lower };
         for Form { term, opening, rest } in &self.forms {
             for start in opening.find_iter(text.lower.as_bytes()).filter(|&start| text.is_boundary(start)) {
                 let end = match rest {

@@ -35,7 +35,7 @@ pub struct Query {
 
 impl Query {
     pub fn parse(text: &str, today: Date) -> Self {
-        let text = without_accents(text).replace(['“', '”'], "\"");
+        let text = without_accents(text, &mut String::new()).replace(['“', '”'], "\"");
         let pieces: Vec<&str> = text.split('"').collect();
         let mut query = Self::default();
         let mut loose = Vec::new();

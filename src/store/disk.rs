@@ -137,9 +137,21 @@ pub(super) fn open(path: &Path) -> Result<Option<(File, u64)>> {
 }
 
 pub(super) fn read_all(file: impl Read, length: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(length as usize);
-    file.take(length).read_to_end(&mut bytes)?;
-    Ok(bytes)
+    let mut bytes = Vec::new();
+    read_more(file, length, &mut bytes).map(|_| bytes)
+}
+
+/// Appends up to `length` bytes, and returns how many. `read_to_end` would feel its way there in several reads.
+pub(super) fn read_more(mut file: impl Read, length: u64, bytes: &mut Vec<u8>) -> io::Result<usize> {
+    let (start, mut got) = (bytes.len(), 0);
+    bytes.resize(start + length as usize, 0);
+    while got < length as usize
+        && let more @ 1.. = file.read(&mut bytes[start + got..])?
+    {
+        got += more;
+    }
+    bytes.truncate(start + got);
+    Ok(got)
 }
 
 /// Visits a file in runs of whole lines. Fresh memory costs more than reading does, so one small buffer serves.

@@ -3,9 +3,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
+
 use super::home::DEFAULT_IDENTITY;
 use super::project::Place;
-use super::{Home, disk, encoding};
+use super::{Home, Listings, disk, encoding};
 use crate::model::{Config, Mode, ProfileFile, Skipped};
 use crate::platform;
 
@@ -15,8 +17,16 @@ const PROFILE: [&str; 3] = ["identity.md", "soul.md", "user.md"];
 const CLASSIC: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 
 /// Every file that was considered, in the order that the model reads them.
-pub fn resolve(home: &Home, place: &Place, config: &Config, loaded_by_host: &[PathBuf]) -> Vec<ProfileFile> {
-    let mut resolver = Resolver { config, loaded_by_host, files: Vec::new() };
+pub fn resolve(
+    home: &Home,
+    place: &Place,
+    config: &Config,
+    loaded_by_host: &[PathBuf],
+    listings: &mut Listings,
+    now: Timestamp,
+) -> Vec<ProfileFile> {
+    listings.begin();
+    let mut resolver = Resolver { config, loaded_by_host, listings, now, files: Vec::new() };
     let identity = home.identity();
     if identity.exists() {
         resolver.add_folder(&identity, None);
@@ -38,6 +48,8 @@ pub fn resolve(home: &Home, place: &Place, config: &Config, loaded_by_host: &[Pa
 struct Resolver<'a> {
     config: &'a Config,
     loaded_by_host: &'a [PathBuf],
+    listings: &'a mut Listings,
+    now: Timestamp,
     files: Vec<ProfileFile>,
 }
 
@@ -46,16 +58,7 @@ impl Resolver<'_> {
     fn add_folder(&mut self, folder: &Path, bounds: Option<&Path>) {
         let profile: Vec<&str> =
             PROFILE.into_iter().chain(self.config.extra_files.iter().map(String::as_str)).collect();
-        let is_wanted =
-            |name: &std::ffi::OsString| profile.iter().chain(&CLASSIC).any(|wanted| name.eq_ignore_ascii_case(wanted));
-        let mut present: Vec<_> = fs::read_dir(folder)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.file_name())
-            .filter(is_wanted)
-            .collect();
-        present.sort();
+        let present = self.listings.find(folder, &[&profile[..], &CLASSIC].concat(), self.now);
 
         let off = |mode, name| (self.config.mode == mode).then_some(Skipped::Mode(name));
         let (profiles_off, classic_off) = (off(Mode::Classic, "classic"), off(Mode::ProfileOnly, "profile-only"));
@@ -131,7 +134,7 @@ fn read_safely(path: &Path, bounds: Option<&Path>) -> Result<Vec<u8>, String> {
     let unreadable = |error: std::io::Error| format!("it cannot be read ({error})");
     let (file, metadata) = platform::open_regular(path).map_err(unreadable)?;
     if let Some(bounds) = bounds {
-        let real = platform::real_path(path).map_err(unreadable)?;
+        let real = platform::real_path_under(bounds, path).map_err(unreadable)?;
         if !real.starts_with(bounds) {
             return Err("it is a link that leaves its project; copy the file in instead".to_owned());
         }

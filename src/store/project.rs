@@ -20,11 +20,10 @@ pub struct Place {
 
 impl Place {
     pub fn find(folder: &Path, user_home: &UserHome, data_home: &Path, config: &Config) -> Self {
-        let start = platform::real_path(folder).unwrap_or_else(|_| folder.components().collect());
+        let start = platform::real_path_under(&user_home.0, folder).unwrap_or_else(|_| folder.components().collect());
         // A repository at the home itself holds dotfiles, and would make one project of everything.
-        let checkout =
-            start.ancestors().take_while(|folder| *folder != user_home.0).find(|folder| folder.join(".git").exists());
-        let git_folder = checkout.map(git_folder);
+        let mut folders = start.ancestors().take_while(|folder| *folder != user_home.0);
+        let (checkout, git_folder) = folders.find_map(|folder| Some((folder, git_folder(folder)?))).unzip();
         let checkout = checkout.unwrap_or(&start).to_owned();
         let root = git_folder.as_deref().and_then(main_checkout).unwrap_or_else(|| checkout.clone());
 
@@ -34,7 +33,7 @@ impl Place {
             .map(|(rest, old)| user_home.abbreviate(&user_home.expand(Path::new(old).join(rest))));
         let names: Vec<_> =
             old_name.into_iter().chain([user_home.abbreviate(&root), root.to_string_lossy().into_owned()]).collect();
-        let in_data_home = platform::real_path(data_home)
+        let in_data_home = platform::real_path_under(&user_home.0, data_home)
             .is_ok_and(|data_home| start.starts_with(&data_home) && root.starts_with(&data_home) || start == data_home);
         let project = Project {
             name: names[0].clone(),
@@ -63,9 +62,16 @@ fn first_line(path: &Path) -> Option<String> {
 }
 
 /// In a worktree or a submodule, `.git` is a file that names the folder.
-fn git_folder(checkout: &Path) -> PathBuf {
+fn git_folder(checkout: &Path) -> Option<PathBuf> {
     let dot_git = checkout.join(".git");
-    first_line(&dot_git).and_then(|line| Some(checkout.join(line.strip_prefix("gitdir:")?.trim()))).unwrap_or(dot_git)
+    if dot_git.metadata().ok()?.is_dir() {
+        return Some(dot_git);
+    }
+    Some(
+        first_line(&dot_git)
+            .and_then(|line| Some(checkout.join(line.strip_prefix("gitdir:")?.trim())))
+            .unwrap_or(dot_git),
+    )
 }
 
 /// The repository that a worktree belongs to.

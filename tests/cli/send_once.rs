@@ -93,6 +93,20 @@ fn edits_and_removals_are_announced_once() {
 }
 
 #[test]
+fn a_file_that_appears_in_a_long_unchanged_folder_is_found() {
+    let sandbox = Sandbox::new();
+    sandbox.set_time("2200-01-01T09:00:00Z");
+    let mut chat = Chat::new(&sandbox, "s");
+    chat.turn("one", "A");
+    chat.turn("two", "B");
+    sandbox.write("app/sOuL.md", "newly there");
+    sandbox.write("app/TOOLS.md", "newly wanted");
+    has(&chat.turn("three", "C"), &["newly there"]);
+    sandbox.write(CONFIG, "extra_files = ['tools.md']");
+    has(&chat.turn("four", "D"), &["newly wanted"]);
+}
+
+#[test]
 fn emptying_the_pins_withdraws_them_all_in_one_line() {
     let sandbox = Sandbox::new();
     sandbox.write(PINS, (0..100).map(|number| format!("- pin {number}\n")).collect::<String>());

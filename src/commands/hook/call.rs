@@ -18,7 +18,7 @@ use crate::host::typed::PluginCommand;
 use crate::host::{Delivery, Hook, Host, Payload};
 use crate::model::{Checkpoint, Id, Inject, Role, Start};
 use crate::store::project::{self, Place};
-use crate::store::{Lock, checkpoints, pins, state};
+use crate::store::{Listings, Lock, checkpoints, pins, state};
 
 /// For the lock and the catch-up together. What is left of 2 s, or of the host's 1 s at a session's end, is for the rest.
 const PATIENCE: Duration = Duration::from_millis(1_600);
@@ -145,10 +145,10 @@ impl Call<'_> {
             _ if is_repeat => {}
             Hook::SessionEnd => {}
             Hook::PreCompact => context = self.before_compaction(&mut progress, &recorded),
-            Hook::UserPromptSubmit => context = self.inject(&progress, &recorded, recalled),
+            Hook::UserPromptSubmit => context = self.inject(&progress, &recorded, recalled, &mut session.listings),
             Hook::SessionStart => {
                 progress.branch.start_session(self.payload.start(), progress.cursor.mark.offset);
-                context = self.inject(&progress, &recorded, None);
+                context = self.inject(&progress, &recorded, None, &mut session.listings);
                 progress.branch.delivered_at_start(&context);
             }
         }
@@ -258,7 +258,13 @@ impl Call<'_> {
         )
     }
 
-    fn inject(&mut self, progress: &Progress, recorded: &Recorded, recalled: Option<Note>) -> String {
+    fn inject(
+        &mut self,
+        progress: &Progress,
+        recorded: &Recorded,
+        recalled: Option<Note>,
+        listings: &mut Listings,
+    ) -> String {
         let compacted_at = self.payload.compacted_at.map(|at| self.app.local(at));
         let (is_tracked, has_own_since) = match self.host.delivery {
             Delivery::Conversation { .. } => (self.app.config.inject == Inject::Once && !recorded.behind, None),
@@ -281,10 +287,12 @@ impl Call<'_> {
             restored,
             loaded_files,
             recalled,
+            listings: std::mem::take(listings),
         };
         let mut briefing = memory::brief(self.app, self.place, self.host, audience);
         self.notices.problems.append(&mut briefing.problems);
         self.notices.sources = (self.hook == Hook::SessionStart).then(|| notices::sources_line(&briefing));
+        *listings = briefing.listings;
         briefing.context.text
     }
 }

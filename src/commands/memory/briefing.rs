@@ -10,7 +10,7 @@ use crate::context::{self, Context, Held, Note, Pins, Shape, Sources, Today};
 use crate::host::{Delivery, Host, native};
 use crate::model::{Checkpoint, Entry, Id, Mark, ProfileFile, Skipped};
 use crate::store::project::Place;
-use crate::store::{checkpoints, log, pins, profile};
+use crate::store::{Listings, checkpoints, log, pins, profile};
 
 /// The model that the context is for. The default is that of a new session.
 #[derive(Default)]
@@ -25,12 +25,14 @@ pub struct Audience<'a> {
     pub restored: Option<Checkpoint>,
     pub loaded_files: Vec<PathBuf>,
     pub recalled: Option<Note>,
+    pub listings: Listings,
 }
 
 pub struct Briefing {
     pub context: Context,
     pub files: Vec<ProfileFile>,
     pub problems: Vec<String>,
+    pub listings: Listings,
 }
 
 pub fn brief(app: &App, place: &Place, host: Host, mut audience: Audience) -> Briefing {
@@ -38,7 +40,8 @@ pub fn brief(app: &App, place: &Place, host: Host, mut audience: Audience) -> Br
     if host.reads_claude_files {
         audience.loaded_files = native::loaded_files(&place.start, &env.claude_config, env.claude_agent.as_deref());
     }
-    let files = profile::resolve(home, place, config, &audience.loaded_files);
+    let files =
+        profile::resolve(home, place, config, &audience.loaded_files, &mut audience.listings, env.now.timestamp());
     let refusal = |file: &ProfileFile| match &file.skipped {
         Some(Skipped::Refused(reason)) => Some(format!("{} is left out: {reason}", file.path.display())),
         _ => None,
@@ -65,7 +68,12 @@ pub fn brief(app: &App, place: &Place, host: Host, mut audience: Audience) -> Br
         Delivery::Conversation { cap } => Shape { cap: Some(cap), stable: false },
         Delivery::SystemPrompt { stable } => Shape { cap: None, stable },
     };
-    Briefing { context: context::compose(&sources, &audience.held, &shape), files, problems }
+    Briefing {
+        context: context::compose(&sources, &audience.held, &shape),
+        files,
+        problems,
+        listings: audience.listings,
+    }
 }
 
 /// The project's pins, unless the model has them as they are.

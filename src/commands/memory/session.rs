@@ -12,12 +12,13 @@ use crate::capture::{Reading, Repeats};
 use crate::context::Branch;
 use crate::host::Cursor;
 use crate::model::{Activity, Id, Mark, Pending};
-use crate::store::{Home, state};
+use crate::store::{Home, Listings, state};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Session {
     pub progress: Progress,
     pub transcript: Option<PathBuf>,
+    pub listings: Listings,
     /// The last payload's hash, and its time in Unix milliseconds.
     pub last_call: Option<(Id, i64)>,
     /// The warnings that the person has had.

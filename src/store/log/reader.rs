@@ -75,8 +75,7 @@ fn sections(
     let (mut buffer, mut position, mut searched) = (Vec::new(), start, 0);
     loop {
         let wanted = CHUNK_BYTES.min(length.saturating_sub(position));
-        buffer.reserve(wanted as usize);
-        let got = source.by_ref().take(wanted).read_to_end(&mut buffer)?;
+        let got = disk::read_more(&mut source, wanted, &mut buffer)?;
         let mut section = 0;
         if position == 0 && buffer.starts_with(BOM) {
             emit(BOM);
