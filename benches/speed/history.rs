@@ -257,7 +257,13 @@ impl Home {
 
     pub fn command(&self, program: &Path, arguments: &[&str]) -> Command {
         let mut command = Command::new(program);
-        command.args(arguments).env_clear().env("HOME", &self.root).env("TZ", ZONE).current_dir(self.project());
+        command
+            .args(arguments)
+            .env_clear()
+            .env("HOME", &self.root)
+            .env("TZ", ZONE)
+            .env("LANG", "C.UTF-8")
+            .current_dir(self.project());
         command
     }
 

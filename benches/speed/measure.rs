@@ -4,6 +4,8 @@ use std::io::Read;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
+const MOST_KEPT: u64 = 100_000;
+
 #[derive(Default)]
 pub struct Samples {
     milliseconds: Vec<f64>,
@@ -14,20 +16,30 @@ impl Samples {
     /// Times the command from its start to its end, and returns what it printed.
     #[expect(clippy::zombie_processes, reason = "`wait4` reaps it, and also gives its memory")]
     pub fn run(&mut self, command: &mut Command) -> String {
-        let (mut printed, mut status) = (String::new(), 0);
+        let (mut printed, mut status) = (Vec::new(), 0);
         // SAFETY: all zeros is a valid `rusage`.
         let mut usage: libc::rusage = unsafe { std::mem::zeroed() };
         let started = Instant::now();
         let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
-        child.stdout.take().unwrap().read_to_string(&mut printed).unwrap();
+        let mut stdout = child.stdout.take().unwrap();
+        stdout
+            .by_ref()
+            .take(MOST_KEPT)
+            .read_to_end(&mut printed)
+            .and_then(|_| std::io::copy(&mut stdout, &mut std::io::sink()))
+            .unwrap();
         // SAFETY: both pointers are valid, and the process is our own child.
         unsafe { libc::wait4(child.id() as libc::pid_t, &mut status, 0, &mut usage) };
         self.milliseconds.push(started.elapsed().as_secs_f64() * 1e3);
-        assert_eq!(status, 0, "{command:?}");
+        // ripgrep exits with 1 when it finds nothing.
+        assert!(
+            status == 0 || printed.is_empty() && command.get_program().as_encoded_bytes().ends_with(b"/rg"),
+            "{command:?}"
+        );
         // The system counts the memory of this process too, which the child had until it started its program.
         self.peak_bytes =
             self.peak_bytes.max(usage.ru_maxrss as u64 * if cfg!(target_os = "macos") { 1 } else { 1024 });
-        printed
+        String::from_utf8_lossy(&printed).into_owned()
     }
 
     pub fn percentile(&self, percent: usize) -> f64 {

@@ -12,7 +12,10 @@ use crate::measure::Samples;
 const TURNS: usize = 300;
 const STARTS: usize = 100;
 const SEARCHES: usize = 15;
-const QUERY: [&str; 3] = ["postgres", "migration", "timeout"];
+const QUERIES: [(&str, [&str; 3]); 2] = [
+    ("search, common words", ["postgres", "migration", "timeout"]),
+    ("search, absent words", ["zebra", "giraffe", "okapi"]),
+];
 
 fn program(name: &str) -> PathBuf {
     let path = std::env::var_os("PATH").unwrap_or_default();
@@ -22,14 +25,14 @@ fn program(name: &str) -> PathBuf {
         .unwrap_or_else(|| panic!("the benchmark needs {name}"))
 }
 
-/// A command's samples, and those of its baseline.
-type Pair = [Samples; 2];
+/// A command's samples, those of its baseline, and those of a stricter baseline.
+type Row = [Samples; 3];
 
 /// Calls hooks as the host does. Before each, `cat` gets the same payload.
 struct Host<'a> {
     home: &'a Home,
     cat: PathBuf,
-    samples: BTreeMap<&'static str, Pair>,
+    samples: BTreeMap<&'static str, Row>,
 }
 
 impl<'a> Host<'a> {
@@ -41,7 +44,9 @@ impl<'a> Host<'a> {
     fn call(&mut self, row: &'static str, session: &Session, field: (&str, &str)) -> String {
         let payload = json!({ "session_id": session.id, "transcript_path": session.path, "cwd": self.home.project(), "prompt_id": session.turn, field.0: field.1 });
         write(&self.home.root.join("payload"), &payload.to_string());
-        let [hook, cat] = self.samples.entry(row).or_default();
+        let [hook, cat, bare_cat] = self.samples.entry(row).or_default();
+        // Loading a locale is a third of what `cat` does.
+        bare_cat.run(self.home.with_payload(self.home.command(&self.cat, &[])).env_remove("LANG"));
         cat.run(&mut self.home.with_payload(self.home.command(&self.cat, &[])));
         let printed = hook.run(&mut self.home.hook(row.split(' ').next().unwrap()));
         assert!(!printed.contains("\"systemMessage\":\"klaus-hook:"), "{printed}");
@@ -69,18 +74,19 @@ impl<'a> Host<'a> {
     }
 }
 
-fn print_heading(baseline: &str) {
+fn print_heading(baseline: &str, stricter: &str) {
     println!(
-        "\n| Work | Median | p99 | Peak memory | {baseline} | Ratio | At a tenth | Full ÷ tenth |\n|---|---|---|---|---|---|---|---|"
+        "\n| Work | Median | p99 | Peak memory | Beside {baseline} | Beside {stricter} | At a tenth | Full ÷ tenth |"
     );
+    println!("|---|---|---|---|---|---|---|---|");
 }
 
-fn print_row(name: &str, [full, baseline]: &Pair, [tenth, _]: &Pair) {
-    let (median, p99, memory) = (full.median(), full.percentile(99), full.peak_megabytes());
-    let (baseline, tenth) = (baseline.median(), tenth.median());
+fn print_row(name: &str, [full, baselines @ ..]: &Row, [tenth, ..]: &Row) {
+    let (median, p99, memory, tenth) = (full.median(), full.percentile(99), full.peak_megabytes(), tenth.median());
+    let [usual, strict] =
+        baselines.each_ref().map(|baseline| format!("{:.2}× {:.2} ms", median / baseline.median(), baseline.median()));
     println!(
-        "| {name} | {median:.2} ms | {p99:.2} ms | {memory:.1} MB | {baseline:.2} ms | {:.2}× | {tenth:.2} ms | {:.2} |",
-        median / baseline,
+        "| {name} | {median:.2} ms | {p99:.2} ms | {memory:.1} MB | {usual} | {strict} | {tenth:.2} ms | {:.2} |",
         median / tenth
     );
 }
@@ -113,7 +119,7 @@ pub fn hooks(homes: &mut [Home; 2]) {
             host.start("session-start (new session)", &mut Session::new(host.home, 100 + round as u64), "startup");
         }
     }
-    print_heading("`cat`");
+    print_heading("`cat`", "`cat` with no locale");
     let [full, tenth] = &mid_session;
     full.keys().rev().for_each(|row| print_row(row, &full[row], &tenth[row]));
     let [full, tenth] = live.each_ref().map(|(host, _)| &host.samples);
@@ -124,18 +130,29 @@ pub fn hooks(homes: &mut [Home; 2]) {
 
 pub fn search(homes: &mut [Home; 2]) {
     settle();
-    let mut samples: [Pair; 2] = Default::default();
-    for _ in 0..SEARCHES {
-        for (home, [klaus, ripgrep]) in homes.iter().zip(&mut samples) {
-            // Counting reads every byte as printing would, and keeps the cost of 20 MB of output out of the baseline.
-            ripgrep.run(
-                home.command(&program("rg"), &["-i", "--count", &QUERY.join("|")]).arg(home.data("conversations")),
-            );
-            assert!(klaus.run(&mut home.klaus(&[&["search", "--all"][..], &QUERY].concat())).contains("postgres"));
+    print_heading("`rg -i`", "`rg -i --count`");
+    for (name, words) in QUERIES {
+        let mut rows: [Row; 2] = Default::default();
+        for _ in 0..SEARCHES {
+            for (home, [klaus, printing, counting]) in homes.iter().zip(&mut rows) {
+                let ripgrep = |flags: &[&str]| {
+                    home.command(
+                        &program("rg"),
+                        &[flags, &[&words.join("|"), "../../.klausbot/conversations"]].concat(),
+                    )
+                };
+                let is_found = !counting.run(&mut ripgrep(&["-i", "--count"])).is_empty();
+                printing.run(&mut ripgrep(&["-i"]));
+                assert_eq!(
+                    klaus
+                        .run(&mut home.klaus(&[&["search", "--all", "--json"][..], &words].concat()))
+                        .contains("snippet"),
+                    is_found
+                );
+            }
         }
+        print_row(name, &rows[0], &rows[1]);
     }
-    print_heading("`rg -i --count`");
-    print_row("search", &samples[0], &samples[1]);
 }
 
 pub fn injection([home, _]: &mut [Home; 2]) {

@@ -18,6 +18,7 @@ const DETAIL_CHARS: usize = 200;
 pub fn note_message(activity: &mut Activity, id: Id, role: Role, filtered: &str) {
     let item = |most| Item { id, text: text::excerpt(filtered, most) };
     match role {
+        Role::Assistant if activity.last_reply.iter().any(|item| item.id == id) => {}
         Role::Assistant => activity.last_reply = vec![item(REPLY_CHARS)],
         Role::User if activity.first_request.iter().chain(&activity.requests).any(|item| item.id == id) => {}
         Role::User if activity.first_request.is_empty() && activity.requests.is_empty() => {

@@ -47,6 +47,9 @@ impl<'a> Loose<'a> {
 
     /// The elements of an array. Those that are not what is needed are left out.
     pub fn list<T: Deserialize<'a>>(self) -> Vec<T> {
+        if !self.json().starts_with('[') {
+            return Vec::new();
+        }
         let one_by_one = || self.parse::<Vec<Self>>().unwrap_or_default().into_iter().filter_map(Self::parse).collect();
         self.parse().unwrap_or_else(one_by_one)
     }

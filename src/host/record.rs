@@ -3,6 +3,7 @@
 
 use jiff::Timestamp;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::json::Loose;
 use super::typed;
@@ -11,9 +12,11 @@ use crate::model::{Event, Id, Record, Role, Turn, text};
 /// An injection names its parts in its first line, and is never longer than this.
 const LONGEST_OPENING: usize = super::CLAUDE_CODE_CAP;
 
+/// `M` is the message: read along with the record where it is an object, which saves a pass over most of a
+/// transcript's bytes, and else passed over.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Wire<'a> {
+struct Wire<'a, M: Default = Part<'a>> {
     #[serde(borrow, rename = "type")]
     kind: Loose<'a>,
     subtype: Loose<'a>,
@@ -31,7 +34,7 @@ struct Wire<'a> {
     is_compact_summary: Loose<'a>,
     is_api_error_message: Loose<'a>,
     origin: Loose<'a>,
-    message: Loose<'a>,
+    message: M,
     attachment: Loose<'a>,
     tool_use_result: Loose<'a>,
     compact_metadata: Loose<'a>,
@@ -76,15 +79,21 @@ fn part(field: Loose) -> Part {
 
 /// `None` for a line that is no part of the main conversation.
 pub fn parse(line: &str) -> serde_json::Result<Option<Record>> {
-    let wire: Wire = serde_json::from_str(line)?;
+    match serde_json::from_str::<Wire>(line) {
+        Ok(wire) => Ok(read(&wire, &wire.message)),
+        Err(_) => serde_json::from_str::<Wire<IgnoredAny>>(line).map(|wire| read(&wire, &Part::default())),
+    }
+}
+
+fn read<M: Default>(wire: &Wire<M>, message: &Part) -> Option<Record> {
     let kind = wire.kind.text().unwrap_or_default();
     let id = match wire.uuid.text() {
-        _ if wire.is_sidechain.is_true() => return Ok(None),
+        _ if wire.is_sidechain.is_true() => return None,
         Some(uuid) => Id::of(&*uuid),
         None if ["user", "assistant"].contains(&&*kind) && !wire.timestamp.json().is_empty() => {
             Id::of(wire.session_id.json()).and(wire.timestamp.json()).and(&*kind)
         }
-        None => return Ok(None),
+        None => return None,
     };
     let mut record = Record {
         id,
@@ -93,8 +102,8 @@ pub fn parse(line: &str) -> serde_json::Result<Option<Record>> {
         ..Record::default()
     };
     match &*kind {
-        "user" => read_user(&wire, &mut record),
-        "assistant" => read_assistant(&wire, &mut record),
+        "user" => read_user(wire, message, &mut record),
+        "assistant" => read_assistant(wire, message, &mut record),
         "attachment" => read_attachment(&part(wire.attachment), &mut record),
         "system" if wire.subtype.is("compact_boundary") => {
             let uuids = part(part(wire.compact_metadata).preserved_messages).uuids.list::<&str>();
@@ -111,7 +120,7 @@ pub fn parse(line: &str) -> serde_json::Result<Option<Record>> {
         record.folder = wire.cwd.string();
         record.git_branch = wire.git_branch.string().filter(|branch| branch != "HEAD");
     }
-    Ok(Some(record))
+    Some(record)
 }
 
 fn is_human(origin: Loose) -> bool {
@@ -132,11 +141,11 @@ fn add_prompt(content: Loose, blocks: &[Part], record: &mut Record) {
     }
 }
 
-fn read_user(wire: &Wire, record: &mut Record) {
+fn read_user<M: Default>(wire: &Wire<M>, message: &Part, record: &mut Record) {
     if wire.is_meta.is_true() || wire.is_compact_summary.is_true() || !is_human(wire.origin) {
         return;
     }
-    let content = part(wire.message).content;
+    let content = message.content;
     let blocks: Vec<Part> = content.list();
     if !blocks.iter().any(|block| block.kind.is("tool_result")) {
         return add_prompt(content, &blocks, record);
@@ -153,8 +162,7 @@ fn read_user(wire: &Wire, record: &mut Record) {
     }
 }
 
-fn read_assistant(wire: &Wire, record: &mut Record) {
-    let message = part(wire.message);
+fn read_assistant<M: Default>(wire: &Wire<M>, message: &Part, record: &mut Record) {
     if wire.is_api_error_message.is_true() || wire.is_meta.is_true() || message.model.is("<synthetic>") {
         return;
     }

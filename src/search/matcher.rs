@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use memchr::memmem::Finder;
+use regex::bytes::Regex;
 
 use super::fold::{in_word, is_unspaced, without_accents};
 use super::forms::stem;
@@ -27,6 +28,8 @@ enum Rest<'a> {
 
 pub struct Matcher<'a> {
     forms: Vec<Form<'a>>,
+    /// Finds any form's opening in one pass, which rules out most texts before they are copied.
+    any_opening: Option<Regex>,
     cased: String,
     lower: String,
     stems: HashMap<String, String>,
@@ -50,12 +53,19 @@ impl<'a> Matcher<'a> {
                 Term::Characters(characters) => add(characters, Rest::Nothing),
             }
         }
-        Self { forms, cased: String::new(), lower: String::new(), stems: HashMap::new() }
+        let literal =
+            |form: &Form| form.opening.needle().iter().map(|byte| format!("\\x{byte:02X}")).collect::<String>();
+        let any_opening =
+            Regex::new(&format!("(?i-u){}", forms.iter().map(literal).collect::<Vec<_>>().join("|"))).ok();
+        Self { forms, any_opening, cased: String::new(), lower: String::new(), stems: HashMap::new() }
     }
 
     /// Reports each term's number and place. Places are in the text without its accents.
     pub fn find(&mut self, text: &str, mut found: impl FnMut(usize, Range<usize>)) {
         let cased = without_accents(text, &mut self.cased);
+        if self.any_opening.as_ref().is_some_and(|any| !any.is_match(cased.as_bytes())) {
+            return;
+        }
         self.lower.clear();
         self.lower.push_str(cased);
         self.lower.make_ascii_lowercase();

@@ -10,7 +10,7 @@ pub(super) struct Exchange {
     /// Its entries' positions in the day, counted from 0. Parallel sessions' entries may lie between them.
     pub first_entry: u32,
     pub last_entry: u32,
-    pub bytes: u32,
+    pub bytes: u64,
     /// The exchanges around it in the same session.
     pub before: Option<u32>,
     pub after: Option<u32>,
@@ -20,7 +20,7 @@ pub struct DayScan {
     pub(super) day: Date,
     pub(super) exchanges: Vec<Exchange>,
     /// A row for each exchange, with a count for each term.
-    pub(super) counts: Vec<u16>,
+    pub(super) counts: Vec<u32>,
 }
 
 /// Scans one day after another. Each thread has its own.
@@ -28,7 +28,7 @@ pub struct Scanner<'a> {
     matcher: Matcher<'a>,
     terms: usize,
     exchanges: Vec<Exchange>,
-    counts: Vec<u16>,
+    counts: Vec<u32>,
     /// Each session's latest exchange, the latest session last.
     open: Vec<(String, u32)>,
 }
@@ -69,9 +69,9 @@ impl<'a> Scanner<'a> {
         } as usize;
         let exchange = &mut self.exchanges[number];
         exchange.last_entry = position;
-        exchange.bytes = exchange.bytes.saturating_add(entry.text.len() as u32);
+        exchange.bytes += entry.text.len() as u64;
         let row = &mut self.counts[number * self.terms..];
-        self.matcher.find(&entry.text, |term, _| row[term] = row[term].saturating_add(1));
+        self.matcher.find(&entry.text, |term, _| row[term] += 1);
     }
 
     pub fn finish(&mut self, day: Date) -> DayScan {

@@ -1,5 +1,6 @@
 //! Streams a log's sections, so that memory follows the longest entry and not the day.
 
+use std::ffi::OsString;
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use std::path::Path;
 
@@ -16,9 +17,11 @@ const CHUNK_BYTES: u64 = 32 << 10;
 
 /// The days that have a log, oldest first.
 pub fn days(home: &Home) -> Vec<Date> {
-    let day =
-        |path: &Path| path.file_name()?.to_str()?.strip_suffix(".md").filter(|name| name.len() == 10)?.parse().ok();
-    disk::children(&home.conversations()).iter().filter_map(|path| day(path)).collect()
+    let day = |name: OsString| name.to_str()?.strip_suffix(".md").filter(|name| name.len() == 10)?.parse().ok();
+    let files = std::fs::read_dir(home.conversations()).into_iter().flatten().flatten();
+    let mut days: Vec<Date> = files.filter_map(|file| day(file.file_name())).collect();
+    days.sort_unstable();
+    days
 }
 
 /// The first heading in about the last `bytes` of a log. `None` if the log is no longer than that, or has none there.
