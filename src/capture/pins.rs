@@ -38,11 +38,15 @@ impl Candidate {
         text.contains(|c: char| !c.is_ascii_punctuation() && c != ' ').then_some(Self { text, after_marker })
     }
 
-    pub fn repeats(&self, pinned: &str) -> bool {
-        let plain = |text: &str| text.trim_end_matches(['.', '!']).to_lowercase();
-        let pinned = plain(pinned);
-        plain(&self.text) == pinned || plain(&self.after_marker) == pinned
+    /// The [`gist`]s of the pins that this would repeat.
+    pub fn gists(&self) -> [String; 2] {
+        [gist(&self.text), gist(&self.after_marker)]
     }
+}
+
+/// What two pins that say the same have in common.
+pub fn gist(text: &str) -> String {
+    text.trim_end_matches(['.', '!']).to_lowercase()
 }
 
 pub fn find(message: &str) -> Vec<Candidate> {

@@ -50,7 +50,7 @@ impl Ask {
         let call = |app: &App, hook, fill: &dyn Fn(&mut Payload)| {
             let mut payload = Payload::of_session(session.clone());
             fill(&mut payload);
-            let output = hook::handle(app, Host::HEADLESS, hook, payload, None);
+            let output = hook::Call::new(app, Host::HEADLESS, hook, payload).run();
             output.notices.iter().for_each(|notice| terminal::note(notice.trim_start_matches("klaus-hook: ")));
             output.context
         };

@@ -27,6 +27,9 @@ use crate::model::text::units;
 /// What everything but the profile files may take where the host sets no cap.
 const UNCAPPED_ROOM: usize = 10_000;
 
+/// A longer one is given from the data home, so that a prompt with nothing new stays within 200 characters.
+const LONGEST_LOG_PATH: usize = 110;
+
 pub struct Sources<'a> {
     pub now: &'a ZonedDateTime,
     pub data_home: &'a Path,
@@ -61,7 +64,9 @@ pub fn compose(sources: &Sources, held: &Held, shape: &Shape) -> Context {
     parts.push(today::part(sources, held));
 
     let clock = sources.now.strftime(if shape.stable { "%a %Y-%m-%d" } else { "%a %Y-%m-%d %H:%M" });
-    let now = format!("Now: {clock}. Today's log: {}\n", markup::path(sources.log_file));
+    let is_long = sources.log_file.as_os_str().len() > LONGEST_LOG_PATH;
+    let log = sources.log_file.strip_prefix(sources.data_home).ok().filter(|_| is_long).unwrap_or(sources.log_file);
+    let now = format!("Now: {clock}. Today's log: {}\n", markup::path(log));
     let filled = match shape.cap {
         Some(cap) => budget::fill(&parts, cap.saturating_sub(units(&held::wrap(Some(""), &now)))),
         None => budget::fill_around_files(&parts, UNCAPPED_ROOM),

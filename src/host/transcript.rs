@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::record;
-use crate::model::{Event, Mark, Record, Role, Turn};
+use crate::model::{Mark, Record, Turn};
 use crate::platform;
 
 pub const LINE_LIMIT_MIB: usize = 32;
@@ -75,10 +75,7 @@ impl Transcript {
         };
         self.offset += length as u64;
         if let Line::Record(record) = &mut line {
-            let is_prompt = matches!(record.events.first(), Some(Event::Said { role: Role::User, .. }));
-            if record.turn.is_some() || record.parent.is_none() && is_prompt {
-                self.turn = record.turn;
-            }
+            self.turn = record.turn.or(self.turn);
             record.turn = self.turn;
         }
         Ok(Some(line))

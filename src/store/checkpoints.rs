@@ -29,7 +29,7 @@ pub fn rolling_path(home: &Home, project: &str, session: &str) -> PathBuf {
 }
 
 /// A path that no earlier compaction has taken.
-pub fn frozen_path(home: &Home, checkpoint: &Checkpoint) -> PathBuf {
+fn frozen_path(home: &Home, checkpoint: &Checkpoint) -> PathBuf {
     let rolling = rolling_path(home, &checkpoint.project, &checkpoint.session);
     let time = checkpoint.updated.strftime("%Y%m%d-%H%M%S");
     let name =
@@ -44,7 +44,7 @@ pub fn last_frozen(home: &Home, project: &str, session: &str) -> Option<Checkpoi
     load(home, &frozen).ok()?
 }
 
-pub fn render(home: &Home, checkpoint: &Checkpoint, pins: &[Pin]) -> String {
+fn render(home: &Home, checkpoint: &Checkpoint, pins: &[Pin]) -> String {
     let Checkpoint { session, project, updated, activity } = checkpoint;
     let [session_field, project_field] = [session, project].map(|value| text::encode_field(value));
     let stamp = updated.strftime("%Y-%m-%dT%H:%M:%S");
@@ -113,14 +113,20 @@ fn pointer_path(home: &Home, folder: &Path) -> PathBuf {
 }
 
 /// A rolling checkpoint is made anew every turn, so only a frozen one is worth waiting for the disk.
-pub fn save(home: &Home, path: &Path, rendered: &str, frozen: bool) -> Result<()> {
-    if frozen { home.disk.replace(path, rendered.as_bytes()) } else { home.disk.refresh(path, rendered.as_bytes()) }?;
+pub fn save(home: &Home, checkpoint: &Checkpoint, pins: &[Pin], frozen: bool) -> Result<PathBuf> {
+    let rendered = render(home, checkpoint, pins);
+    let path = if frozen {
+        frozen_path(home, checkpoint)
+    } else {
+        rolling_path(home, &checkpoint.project, &checkpoint.session)
+    };
+    if frozen { home.disk.replace(&path, rendered.as_bytes()) } else { home.disk.refresh(&path, rendered.as_bytes()) }?;
     let (pointer, name) =
-        (pointer_path(home, path.parent().unwrap_or(path)), path.file_name().unwrap_or_default().as_encoded_bytes());
+        (pointer_path(home, path.parent().unwrap_or(&path)), path.file_name().unwrap_or_default().as_encoded_bytes());
     if home.disk.read(&pointer).ok().flatten().is_none_or(|named| named != name) {
         let _ = home.disk.cache(&pointer, name);
     }
-    Ok(())
+    Ok(path)
 }
 
 /// The newest checkpoint of any session but `except`.

@@ -34,6 +34,11 @@ impl Lock {
         log::undo_torn_append(home);
         Ok(Some(Self { _held: Some(held) }))
     }
+
+    /// Waiters poll, so one who takes the lock again at once would keep them out.
+    pub fn let_others_in() {
+        std::thread::sleep(2 * LONGEST_PAUSE);
+    }
 }
 
 fn wait(file: File, deadline: Instant) -> io::Result<Option<File>> {

@@ -121,19 +121,16 @@ impl<'a> PinFile<'a> {
 }
 
 /// Visits the file's narrow bytes without holding them all, for the two questions that every turn asks of it.
-fn skim(home: &Home, mut visit: impl FnMut(&[u8])) -> Result<()> {
+fn skim(home: &Home, visit: impl FnMut(&[u8])) -> Result<()> {
     let path = home.pins();
-    let mut opened = disk::open(&path)?.filter(|_| !home.disk.is_dry_run());
-    match opened.as_mut().map(|(file, _)| Ok((disk::width_of(file)?, file.rewind().map(|()| file)?))) {
-        Some(Ok((Width::Narrow, file))) => disk::each_chunk(file, visit),
-        Some(Err(error)) => Err(error),
-        _ => {
-            let bytes = home.disk.read(&path)?.unwrap_or_default();
-            visit(&Width::of(&bytes).narrow(bytes));
-            Ok(())
-        }
+    if !home.disk.is_dry_run()
+        && let Some((mut file, _)) = disk::open(&path)?
+        && disk::width_of(&mut file).is_ok_and(|width| width == Width::Narrow)
+    {
+        return file.rewind().and_then(|()| disk::each_chunk(file, visit)).with_context(|| disk::cannot("read", &path));
     }
-    .with_context(|| disk::cannot("read", &path))
+    let bytes = home.disk.read(&path)?.unwrap_or_default();
+    Ok(disk::each_chunk(&Width::of(&bytes).narrow(bytes)[..], visit)?)
 }
 
 /// Changes with any edit.

@@ -51,6 +51,21 @@ fn no_part_is_starved_and_every_cut_is_named() {
 }
 
 #[test]
+fn a_long_day_gives_its_newest_entries_wherever_they_lie() {
+    let entries = |project: &str, count| {
+        (0..count).map(|number| format!("## 08:00:00\n<!-- klaus v=1 id={number} session=old project=~/{project} -->\n**User:**\n{project} {number} {}\n---\n", "w".repeat(200))).collect::<String>()
+    };
+    for foreign in [0, 500, 2_000] {
+        let sandbox = Sandbox::new();
+        sandbox.write(TODAY_LOG, entries("app", 1_500) + &entries("other", foreign));
+        let mut chat = Chat::new(&sandbox, "s");
+        let context = chat.start("startup");
+        has(&context, &["earlier entries not shown", "app 1490 ", "app 1499 "]);
+        lacks(&(context + &chat.turn("hi", "ok")), &["User: other", "app 1400 "]);
+    }
+}
+
+#[test]
 fn the_rest_of_a_long_file_follows_up_to_the_profile_budget() {
     let sandbox = Sandbox::new();
     sandbox.write(SOUL, numbered_lines(14_000) + "the last line matters\n");

@@ -20,6 +20,14 @@ fn fifty_prompts_cost_one_identity_and_a_line_each() {
 }
 
 #[test]
+fn a_long_path_does_not_lengthen_every_prompt() {
+    let sandbox = Sandbox::new().with("KLAUS_HOME", &format!("~/{}", "long".repeat(25)));
+    let mut chat = Chat::new(&sandbox, "s");
+    chat.turn("one", "A");
+    assert!(chat.turn("two", "B").len() <= 200);
+}
+
+#[test]
 fn with_no_transcript_every_prompt_gets_everything() {
     let sandbox = Sandbox::new();
     sandbox.prompt("s", "one");

@@ -24,6 +24,8 @@ const NOT_SECRETS: &[&str] = &[
 ];
 
 const LONGEST_NAME: usize = 80;
+/// A harmless value is looked into for more assignments, unless it is so long that this could take quadratic time.
+const LONGEST_RESCANNED: usize = 4_096;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Name {
@@ -47,6 +49,8 @@ pub fn find(text: &str, found: &mut Vec<Found>) {
         if is_secret(kind, value, &text[start + value.len()..], &style) {
             covered = start + value.len();
             found.push((start..covered, if kind == Name::Password { "password" } else { "secret" }));
+        } else if value.len() > LONGEST_RESCANNED {
+            covered = start + value.len();
         }
     }
 }
@@ -96,11 +100,16 @@ fn value_after(text: &str, sign: usize) -> Option<(usize, &str, bool)> {
             return Some((text.len() - inside.len(), &inside[..end], true));
         }
     }
-    let mut value = &rest[..run(rest.as_bytes(), |byte| !byte.is_ascii_whitespace() && !b"\"'`".contains(&byte))];
     // In `a=1&b=2` and `a=1;b=2` the separator ends the value, but a password may hold one too.
-    if let Some(next) = value.find(['&', ';', ',']).filter(|&next| value[next..].contains('=')) {
-        value = &value[..next];
-    }
+    let bytes = rest.as_bytes();
+    let starts_a_pair =
+        |next: &[u8]| next.get(run(next, |byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte))) == Some(&b'=');
+    let ends = |at: usize| {
+        bytes[at].is_ascii_whitespace()
+            || b"\"'`".contains(&bytes[at])
+            || b"&;,".contains(&bytes[at]) && starts_a_pair(&bytes[at + 1..])
+    };
+    let value = &rest[..(0..bytes.len()).find(|&at| ends(at)).unwrap_or(bytes.len())];
     Some((text.len() - rest.len(), value.trim_end_matches([',', ';', '.', ')', '}']), false))
 }
 

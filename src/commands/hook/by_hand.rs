@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use jiff::civil::Date;
 
-use super::call::handle_recovering;
+use super::call::Call;
 use crate::commands::app::App;
 use crate::commands::memory::Session;
 use crate::commands::terminal::{self, BOLD, paint, say};
@@ -25,7 +25,7 @@ pub fn preview(env: Environment, mut payload: Payload) -> Result<()> {
         return Ok(say!("There is no session in {} yet, so there is no checkpoint to show.", place.project.name)?);
     };
     (payload.session, payload.transcript) = (Some(session), transcript);
-    let output = handle_recovering(&app, Host::BY_HAND, Hook::PreCompact, payload, None, day);
+    let output = Call { last_active: day, ..Call::new(&app, Host::BY_HAND, Hook::PreCompact, payload) }.run();
     terminal::print_plan(&app.home.disk)?;
     say!("{}\n{}", paint(BOLD, "Would print"), terminal::harmless(&output.context))?;
     Ok(say!("This was a dry run, and nothing was written.")?)

@@ -4,24 +4,11 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::time::Instant;
 
-use crate::commands::memory::{Progress, Recorder};
+use super::recording::Recording;
+use crate::commands::memory::Progress;
 use crate::context::Branch;
 use crate::host::{LINE_LIMIT_MIB, Line, Transcript};
 use crate::model::{Event, Id, Record};
-
-/// The recorder while it works. After a failure the transcript is still followed, because the context depends on it.
-pub enum Recording<'a> {
-    On(Box<Recorder<'a>>),
-    Off,
-    Failed(anyhow::Error),
-}
-
-impl<'a> Recording<'a> {
-    pub fn attempt<T>(&mut self, step: impl FnOnce(&mut Recorder<'a>) -> anyhow::Result<T>) -> Option<T> {
-        let Self::On(recorder) = self else { return None };
-        step(recorder).map_err(|error| *self = Self::Failed(error)).ok()
-    }
-}
 
 #[derive(Default)]
 pub struct CaughtUp {

@@ -3,12 +3,15 @@
 mod by_hand;
 mod call;
 mod catch_up;
+mod checkpointing;
+mod injecting;
 mod notices;
 mod off_record;
+mod recording;
 
 use anyhow::{Result, anyhow};
 
-pub use call::handle;
+pub use call::Call;
 
 use super::app::App;
 use super::terminal::{self, BOLD, paint, say};
@@ -73,8 +76,8 @@ impl Options {
             HostName::ClaudeCode if app.env.claude_project.is_some() => Host::CLAUDE_CODE,
             HostName::ClaudeCode => Host::BY_HAND,
         };
-        let printed =
-            handle(&app, host, hook, payload, (host == Host::CLAUDE_CODE).then_some(fingerprint)).render(hook);
+        let fingerprint = (host == Host::CLAUDE_CODE).then_some(fingerprint);
+        let printed = Call { fingerprint, ..Call::new(&app, host, hook, payload) }.run().render(hook);
         if !self.dry_run {
             return terminal::print(printed);
         }

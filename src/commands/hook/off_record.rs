@@ -2,12 +2,9 @@
 //! writes its transcript, and a later catch-up or import would bring the turn in from there.
 
 use std::path::Path;
-use std::time::Instant;
 
-use anyhow::Result;
-
-use crate::commands::app::App;
-use crate::commands::memory::Heard;
+use super::call::Call;
+use crate::host::output::Output;
 use crate::host::{Hook, Line, Payload, Transcript};
 use crate::model::{Digest, Event, Forgotten, Id, Role};
 use crate::store::{Lock, forgotten};
@@ -15,28 +12,34 @@ use crate::store::{Lock, forgotten};
 /// How far back a turn's prompt is looked for.
 const TAIL_BYTES: u64 = 8 << 20;
 
-pub fn note(app: &App, hook: Hook, payload: &Payload, heard: Option<Heard>, deadline: Instant) -> Result<()> {
-    let Some(transcript) = &payload.transcript else { return Ok(()) };
-    let mut lines = Vec::new();
-    match hook {
-        Hook::UserPromptSubmit => {
+impl Call<'_> {
+    pub(super) fn note_off_record(mut self) -> Output {
+        let lines = self.off_record_lines();
+        // Past the deadline the lines are appended all the same: a lost one would be a leak.
+        let _lock = (!lines.is_empty()).then(|| Lock::acquire(&self.app.home, self.deadline));
+        // Silence would hide that the turn can still be imported.
+        let failure = forgotten::append(&self.app.home, &lines).err();
+        let notice = failure.map(|error| format!("klaus-hook: this turn is not marked as off the record: {error:#}"));
+        Output { notices: notice.into_iter().collect(), ..Output::default() }
+    }
+
+    fn off_record_lines(&mut self) -> Vec<Forgotten> {
+        let heard = self.take_heard();
+        let prompt = match (self.hook, &self.payload.transcript) {
             // Its record does not exist yet, and no Stop may follow.
-            lines.extend(heard.map(|heard| {
-                let when = payload.turn.map_or(heard.at.as_second().to_string(), |turn| turn.to_string());
+            (Hook::UserPromptSubmit, Some(_)) => heard.map(|heard| {
+                let when = heard.turn.map_or(heard.at.as_second().to_string(), |turn| turn.to_string());
                 let id = Id::of(&heard.session).and(when).and(Digest::of(&heard.text).shortened().to_string());
                 Forgotten::Prompt { id, pending: Some(heard.pending(id).without_text()) }
-            }));
-        }
-        // A fork changes every record's turn, but keeps their ids.
-        Hook::Stop => {
-            lines.extend(prompt_of_turn(transcript, payload).map(|id| Forgotten::Prompt { id, pending: None }))
-        }
-        Hook::SessionStart | Hook::PreCompact | Hook::SessionEnd => return Ok(()),
+            }),
+            // A fork changes every record's turn, but keeps their ids.
+            (Hook::Stop, Some(path)) => {
+                prompt_of_turn(path, &self.payload).map(|id| Forgotten::Prompt { id, pending: None })
+            }
+            _ => return Vec::new(),
+        };
+        prompt.into_iter().chain(self.payload.turn.map(Forgotten::Turn)).collect()
     }
-    lines.extend(payload.turn.map(Forgotten::Turn));
-    // Past the deadline the lines are appended all the same: a lost one would be a leak.
-    let _lock = Lock::acquire(&app.home, deadline);
-    forgotten::append(&app.home, &lines)
 }
 
 /// The transcript's last prompt, unless it is of another turn.

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use jiff::civil::Date;
@@ -14,9 +15,10 @@ use crate::commands::memory::{self, Books, Progress, Wanted};
 use crate::commands::terminal;
 use crate::host::{Cursor, Line, Transcript};
 use crate::model::{Event, Id, Record};
-use crate::store::log;
 use crate::store::project::{self, Place};
+use crate::store::{Lock, log};
 
+const LONGEST_WITHOUT_PAUSE: Duration = Duration::from_millis(100);
 const MOST_QUEUED: usize = 200_000;
 /// A file with this many lines of something else before its first record is no transcript.
 const MOST_STRAY_LINES: usize = 100;
@@ -161,8 +163,13 @@ impl<'a> Importer<'a> {
 
     fn merge(&mut self) -> Result<()> {
         let mut queue = std::mem::replace(&mut self.queue, Queue::new(&self.app.home)?);
+        let mut last_pause = Instant::now();
         for day_entries in queue.take_sorted()?.chunk_by(|a, b| a.at.date() == b.at.date()) {
             let day = day_entries[0].at.date();
+            if last_pause.elapsed() > LONGEST_WITHOUT_PAUSE {
+                Lock::let_others_in();
+                last_pause = Instant::now();
+            }
             let _lock = self.app.lock()?;
             // A hook or `forget` may have been at work since the transcript was read.
             self.books.update_forgotten("")?;

@@ -1,5 +1,7 @@
 //! Adds pins to `important.md`, but none that its project already has. The caller holds the lock.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use jiff::civil::Date;
 
@@ -36,7 +38,8 @@ impl Wanted {
 
     /// Whether the pin says this already, in this project or everywhere.
     pub fn is_met_by(&self, pin: &Pin) -> bool {
-        (pin.project.is_none() || pin.project == self.pin.project) && self.candidate.repeats(&pin.text)
+        (pin.project.is_none() || pin.project == self.pin.project)
+            && self.candidate.gists().contains(&pins::gist(&pin.text))
     }
 }
 
@@ -46,14 +49,18 @@ pub fn pin_all(app: &App, wanted: Vec<Wanted>) -> Result<Vec<Pin>> {
         return Ok(Vec::new());
     }
     let mut file = app.pin_file()?;
-    let mut pins = file.pins();
-    let known = pins.len();
-    for wanted in wanted {
-        if !pins.iter().any(|pin| wanted.is_met_by(pin)) {
-            pins.push(wanted.pin);
+    let key = |pin: &Pin| (pin.project.clone(), pins::gist(&pin.text));
+    let mut known: HashSet<_> = file.pins().iter().map(key).collect();
+    let mut added = Vec::new();
+    for Wanted { candidate, pin } in wanted {
+        let is_known =
+            |gist: String| known.contains(&(None, gist.clone())) || known.contains(&(pin.project.clone(), gist));
+        if !candidate.gists().into_iter().any(is_known) {
+            known.insert(key(&pin));
+            added.push(pin);
         }
     }
-    let added = pins.split_off(known);
+    added.sort_by(|a, b| a.project.cmp(&b.project));
     added.chunk_by(|a, b| a.project == b.project).for_each(|pins| file.add(pins));
     if !added.is_empty() {
         file.save(&app.home)?;

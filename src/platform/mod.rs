@@ -1,0 +1,36 @@
+//! Everything that differs between operating systems.
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
+
+use std::fs::{File, Metadata};
+use std::io::{self, BufRead};
+use std::path::{Path, PathBuf};
+
+pub use system::*;
+
+fn read_available(into: &mut Vec<u8>) -> io::Result<usize> {
+    let mut stdin = io::stdin().lock();
+    let available = stdin.fill_buf()?;
+    let length = available.len();
+    into.extend_from_slice(available);
+    stdin.consume(length);
+    Ok(length)
+}
+
+/// Like [`real_path`], but quicker for a path under `real_base`, whose own parts need no second look.
+pub fn real_path_under(real_base: &Path, path: &Path) -> io::Result<PathBuf> {
+    let is_plain = |part: &Path| {
+        part.file_name().is_some() && part.symlink_metadata().is_ok_and(|metadata| !metadata.is_symlink())
+    };
+    let is_real = path.starts_with(real_base) && path.ancestors().take_while(|part| *part != real_base).all(is_plain);
+    if is_real { Ok(path.components().collect()) } else { real_path(path) }
+}
+
+/// Opens a file for reading, and refuses a pipe or a device, which might never end.
+pub fn open_regular(path: &Path) -> io::Result<(File, Metadata)> {
+    let file = open_options().read(true).open(path)?;
+    let metadata = file.metadata()?;
+    if metadata.is_file() { Ok((file, metadata)) } else { Err(io::Error::other("not a regular file")) }
+}

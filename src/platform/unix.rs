@@ -1,0 +1,105 @@
+//! Linux and macOS.
+
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+/// The file names that a program may have on PATH.
+pub const PROGRAM_SUFFIXES: &[&str] = &[""];
+
+/// Options that create a file for its owner alone, and that never wait on a named pipe.
+pub fn open_options() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.mode(0o600).custom_flags(libc::O_NONBLOCK);
+    options
+}
+
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+pub fn real_path(path: &Path) -> io::Result<PathBuf> {
+    fs::canonicalize(path)
+}
+
+pub fn belongs_to_user_or_root(metadata: &Metadata) -> bool {
+    // SAFETY: takes nothing and cannot fail.
+    metadata.uid() == 0 || metadata.uid() == unsafe { libc::geteuid() }
+}
+
+pub fn is_executable(metadata: &Metadata) -> bool {
+    metadata.is_file() && metadata.permissions().mode() & 0o111 != 0
+}
+
+/// Gives `file` the mode of `original`, and its owner where that is allowed.
+pub fn copy_access(original: &Metadata, file: &File) -> io::Result<()> {
+    let _ = std::os::unix::fs::fchown(file, Some(original.uid()), Some(original.gid()));
+    file.set_permissions(original.permissions())
+}
+
+/// Makes a rename in the folder survive a power cut, on the file systems that can.
+pub fn sync_folder(path: &Path) {
+    let _ = File::open(path).and_then(|folder| folder.sync_all());
+}
+
+/// Exchanges two files in one step, and returns whether that worked. Unlike a rename over a file, it does not make
+/// ext4 write the data out first.
+#[cfg(target_os = "linux")]
+pub fn swap(one: &Path, other: &Path) -> bool {
+    let name = |path: &Path| std::ffi::CString::new(path.as_os_str().as_encoded_bytes());
+    let (Ok(one), Ok(other)) = (name(one), name(other)) else { return false };
+    let (here, flags) = (libc::AT_FDCWD, libc::RENAME_EXCHANGE);
+    // SAFETY: both names are valid C strings.
+    unsafe { libc::syscall(libc::SYS_renameat2, here, one.as_ptr(), here, other.as_ptr(), flags) == 0 }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn swap(_: &Path, _: &Path) -> bool {
+    false
+}
+
+/// Makes a write past the file size limit an error to handle, and not the end of the process.
+pub fn survive_file_size_limit() {
+    // SAFETY: installs no handler.
+    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+}
+
+/// Appends what stdin has, and returns how much: 0 at its end, `None` if nothing came in time.
+pub fn read_stdin(into: &mut Vec<u8>, patience: Duration) -> io::Result<Option<usize>> {
+    let mut stdin = libc::pollfd { fd: libc::STDIN_FILENO, events: libc::POLLIN, revents: 0 };
+    // SAFETY: one valid `pollfd`, and its count.
+    match unsafe { libc::poll(&mut stdin, 1, patience.as_millis() as libc::c_int) } {
+        0 => Ok(None),
+        -1 => Err(io::Error::last_os_error()),
+        _ => super::read_available(into).map(Some),
+    }
+}
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+pub fn was_interrupted() -> bool {
+    INTERRUPTED.load(Ordering::Relaxed)
+}
+
+/// Starts a child that can be stopped with all that it starts. The terminal's signals no longer reach such a
+/// child, so from here on they show in [`was_interrupted`] for the caller to pass on.
+pub fn spawn_group(command: &mut Command) -> io::Result<Child> {
+    extern "C" fn note(_: libc::c_int) {
+        INTERRUPTED.store(true, Ordering::Relaxed);
+    }
+    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
+        // SAFETY: the handler only stores to an atomic.
+        unsafe { libc::signal(signal, note as extern "C" fn(libc::c_int) as libc::sighandler_t) };
+    }
+    command.process_group(0).spawn()
+}
+
+pub fn stop_group(child: &Child, by_force: bool) {
+    // SAFETY: takes no pointers, and names the group that `spawn_group` made.
+    unsafe { libc::killpg(child.id() as libc::pid_t, if by_force { libc::SIGKILL } else { libc::SIGTERM }) };
+}

@@ -1,0 +1,70 @@
+//! Windows. `unix.rs` says what each item is for.
+
+use std::fs::{self, File, Metadata, OpenOptions};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+use std::sync::mpsc;
+use std::time::Duration;
+
+pub const PROGRAM_SUFFIXES: &[&str] = &[".exe", ".cmd"];
+
+pub fn open_options() -> OpenOptions {
+    OpenOptions::new()
+}
+
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    fs::create_dir_all(path)
+}
+
+/// Without the `\\?\` prefix, which shells and people do not use.
+pub fn real_path(path: &Path) -> io::Result<PathBuf> {
+    let real = fs::canonicalize(path)?;
+    let plain = real.to_str().and_then(|text| text.strip_prefix(r"\\?\")).filter(|text| !text.starts_with("UNC"));
+    Ok(plain.map_or_else(|| real.clone(), PathBuf::from))
+}
+
+pub fn belongs_to_user_or_root(_: &Metadata) -> bool {
+    true
+}
+
+pub fn is_executable(metadata: &Metadata) -> bool {
+    metadata.is_file()
+}
+
+pub fn copy_access(original: &Metadata, file: &File) -> io::Result<()> {
+    file.set_permissions(original.permissions())
+}
+
+pub fn sync_folder(_: &Path) {}
+
+pub fn swap(_: &Path, _: &Path) -> bool {
+    false
+}
+
+pub fn survive_file_size_limit() {}
+
+pub fn read_stdin(into: &mut Vec<u8>, patience: Duration) -> io::Result<Option<usize>> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || {
+        let mut bytes = Vec::new();
+        let _ = sender.send(super::read_available(&mut bytes).map(|_| bytes));
+    });
+    let Ok(bytes) = receiver.recv_timeout(patience) else { return Ok(None) };
+    let bytes = bytes?;
+    into.extend(&bytes);
+    Ok(Some(bytes.len()))
+}
+
+/// The console hands Ctrl-C to the child itself.
+pub fn was_interrupted() -> bool {
+    false
+}
+
+pub fn spawn_group(command: &mut Command) -> io::Result<Child> {
+    command.spawn()
+}
+
+pub fn stop_group(child: &Child, _by_force: bool) {
+    let _ = Command::new("taskkill").args(["/T", "/F", "/PID", &child.id().to_string()]).output();
+}
