@@ -18,6 +18,7 @@ mod formats;
 mod hooks;
 mod import;
 mod install;
+mod manual;
 mod pins;
 mod privacy;
 mod profiles;

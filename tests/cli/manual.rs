@@ -1,0 +1,115 @@
+//! The docs say what the program does: their examples run, their links lead somewhere, and the imports go as drawn.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use regex::Regex;
+
+use crate::support::*;
+
+fn files(folder: &str, extension: &str) -> Vec<(PathBuf, String)> {
+    let paths = walkdir::WalkDir::new(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder))
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.into_path());
+    paths
+        .filter(|path| path.extension().is_some_and(|end| end == extension))
+        .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
+        .collect()
+}
+
+fn pages() -> Vec<(PathBuf, String)> {
+    [files("README.md", "md"), files("docs", "md")].concat()
+}
+
+fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
+    page.split(&format!("```{language}\n")).skip(1).map(|rest| rest.split("```").next().unwrap()).collect()
+}
+
+#[cfg(unix)]
+#[test]
+fn every_console_example_prints_what_it_shows() {
+    let mut commands = 0;
+    for (path, page) in pages() {
+        let sandbox = Sandbox::new();
+        std::os::unix::fs::symlink(BINARY, sandbox.root.join("bin/klaus-hook")).unwrap();
+        for example in format!("\n{}", blocks(&page, "console").concat()).split("\n$ ").skip(1) {
+            let (command, shown) = example.split_once('\n').unwrap_or((example, ""));
+            let run = finish(start(&mut sandbox.program("/bin/sh", &["-c", command]), "")).ok();
+            let printed = (run.stderr + &run.stdout).replace(&text(&sandbox.home), "/home/you");
+            let pattern = shown.trim_end().split('…').map(regex::escape).collect::<Vec<_>>().join(".*");
+            assert!(
+                Regex::new(&format!("(?s)^{pattern}$")).unwrap().is_match(printed.trim_end()),
+                "{}: {command}\n{printed}",
+                path.display()
+            );
+            commands += 1;
+        }
+    }
+    assert!(commands > 20);
+}
+
+#[test]
+fn the_sample_files_are_read_as_described() {
+    let sandbox = Sandbox::new();
+    let [log, pins] = blocks(include_str!("../../docs/format.md"), "markdown")[..] else {
+        panic!("two samples were expected")
+    };
+    for (path, sample) in
+        [(TODAY_LOG, log), (PINS, pins), (CONFIG, blocks(include_str!("../../docs/configuration.md"), "toml")[0])]
+    {
+        sandbox.write(path, sample);
+    }
+    assert_eq!(sandbox.prompt("s", "see TICKET-7").notice(), "");
+    assert_eq!(sandbox.said(), ["What did we decide about the queue?", "see [redacted:custom]"]);
+    sandbox.ok(&["forget", "3fa2b1c9d4e5f607", "--yes"]);
+    assert_eq!(sandbox.pins(), ["Answer in British English."]);
+}
+
+#[test]
+fn every_link_leads_to_a_file_and_a_heading() {
+    let link = Regex::new(r"\]\(([^):#]+)(?:#([^)]+))?\)").unwrap();
+    for (path, page) in pages() {
+        for found in link.captures_iter(&page) {
+            let target = fs::read_to_string(path.with_file_name(&found[1]))
+                .unwrap_or_else(|_| panic!("{}: {}", path.display(), &found[0]));
+            let mut anchors = target
+                .lines()
+                .filter_map(|line| line.strip_prefix("## "))
+                .map(|title| title.to_lowercase().replace(' ', "-"));
+            assert!(
+                found.get(2).is_none_or(|anchor| anchors.any(|known| known == anchor.as_str())),
+                "{}: {}",
+                path.display(),
+                &found[0]
+            );
+        }
+    }
+}
+
+#[test]
+fn imports_go_the_way_that_the_architecture_draws_them() {
+    let (import, io) =
+        (Regex::new(r"crate::(\w+|\{[^}]*\})").unwrap(), Regex::new(r"std::(fs|env|process)|::now\(").unwrap());
+    let rows = include_str!("../../docs/architecture.md").lines().filter_map(|line| line.strip_prefix("| `src/"));
+    let rows: Vec<Vec<_>> =
+        rows.map(|row| row.split('|').collect()).filter(|row: &Vec<_>| !row[2].contains("all of them")).collect();
+    assert_eq!(rows.len(), 8);
+    for row in rows {
+        let module = row[0].trim_end_matches([' ', '`', '/']);
+        for (path, source) in files(&format!("src/{module}"), "rs") {
+            for name in import
+                .captures_iter(&source)
+                .flat_map(|found| found.get(1).unwrap().as_str().split(['{', ',', '}']))
+                .map(str::trim)
+            {
+                assert!(
+                    name.is_empty() || name == module || row[2].contains(&format!("`{name}`")),
+                    "{} imports {name}",
+                    path.display()
+                );
+            }
+            assert!(!(row[1].contains("no I/O") && io.is_match(&source)), "{} does I/O", path.display());
+        }
+    }
+}
