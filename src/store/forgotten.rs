@@ -23,8 +23,10 @@ pub fn read(home: &Home, from: Mark) -> Result<Lines> {
         let width = disk::width_of(&mut file)?;
         let start = from.seek(&mut file)?;
         let narrow = width.narrow(disk::read_all(&mut file, length.saturating_sub(start))?);
-        let lines =
-            encoding::text(narrow.strip_prefix(encoding::BOM).unwrap_or(&narrow)).lines().filter_map(parse).collect();
+        let lines = encoding::text(narrow.strip_prefix(encoding::BOM).unwrap_or(&narrow))
+            .split(['\n', '\r'])
+            .filter_map(parse)
+            .collect();
         std::io::Result::Ok(Lines { lines, end: Mark::at(&mut file, length)? })
     };
     read().with_context(|| disk::cannot("read", &path))

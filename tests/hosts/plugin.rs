@@ -22,13 +22,15 @@ fn the_plugin_installs_from_the_marketplace_and_its_arguments_stay_text() {
             let printed = rig.client("claude", &[&["plugin"], arguments].concat(), "").ok().stdout;
             assert!(arguments[0] != "validate" || printed.contains("Validation passed\n"), "{printed}");
         }
-        let note = "it's \"$(touch a)\" `touch b` !`touch c`; touch d";
+        // 2.0.76 itself runs this form in the arguments of any slash command, before a plugin has a say.
+        let inline_command = if version == OLD { "" } else { "!`touch c`" };
+        let note = format!("it's \"$(touch a)\" `touch b`; {inline_command}; touch d");
         rig.turn(&format!("/klaus-hook:pin {note}"), &[]);
         assert_eq!(rig.pins(), [note]);
         has(&rig.model.seen(), &["asked to pin"]);
 
         rig.write(".klausbot/conversations/2020-01-01.md", "## 10:00:00\n\n**User:**\nlighthouse keeper\n");
-        rig.turn("/klaus-hook:recall lighthouses !`touch e`", &[]);
+        rig.turn(&format!("/klaus-hook:recall lighthouses $(touch e) {inline_command}"), &[]);
         assert_eq!(rig.model.copies([IDENTITY, "<recall", "User: lighthouse keeper"]), [1; 3]);
         assert_eq!((rig.said().len(), rig.files("app").into_keys().collect::<Vec<_>>()), (5, vec![]), "{version}");
         has(&rig.ok(&["doctor"]), &["all five are in the klaus-hook plugin"]);
