@@ -38,7 +38,8 @@ pub struct Environment {
 impl Environment {
     pub fn read() -> Result<Self> {
         let started = Instant::now();
-        let home = dirs::home_dir().or_else(|| variable("KLAUS_HOME").map(PathBuf::from));
+        let home = variable(platform::HOME_VARIABLE).map(PathBuf::from).or_else(dirs::home_dir);
+        let home = home.or_else(|| variable("KLAUS_HOME").map(PathBuf::from));
         let home = home.context("cannot find your home folder; set HOME or KLAUS_HOME")?;
         let user_home = UserHome(platform::real_path(&home).unwrap_or(home));
         let folder = std::env::current_dir().unwrap_or_else(|_| user_home.0.clone());

@@ -42,11 +42,15 @@ pub struct Reading {
     muted: bool,
     /// A fork starts with copies of another session's records. Those end before the first of its own.
     past_copies: bool,
+    /// How many calls have found the transcript longer.
+    growths: u8,
 }
 
 impl Reading {
-    pub fn end_copies(&mut self) {
-        self.past_copies = true;
+    /// A fork writes its copies in one go, so a transcript that keeps growing is past them too.
+    pub fn note_growth(&mut self) {
+        self.growths = self.growths.saturating_add(1);
+        self.past_copies |= self.growths > 8;
     }
 
     pub fn is_past_copies(&self) -> bool {

@@ -1,10 +1,13 @@
 //! Finds the `[!important]` lines in a message's prose.
 
+use serde::{Deserialize, Serialize};
+
 use crate::model::text::{self, find_ignoring_case};
 use crate::model::{PIN_MARKER, without_attribution};
 
 const LONGEST: usize = 500;
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Candidate {
     pub text: String,
     /// What follows the marker, since `Noted: [!important] x` repeats the pin `x`.

@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 use jiff::civil::Date;
 
 use super::app::App;
-use super::memory::{self, Heard, Session, Wanted};
+use super::memory::{self, Heard, Progress, Session, Wanted};
 use super::terminal::{DIM, harmless, paint, say};
 use crate::model::text::{self, count};
 use crate::model::{Entry, Forgotten, Id, Item, Mark, Pin};
@@ -151,6 +151,7 @@ impl Forget {
                     .filter(|_| record.is_none())
                     .map(|pending| pending.without_text());
                 doomed.lines.push(Forgotten::Message { id, pending });
+                doomed.ids.extend(record);
                 doomed.lines.extend(record.map(|id| Forgotten::Message { id, pending: None }));
             };
             log::read(&app.home.log(day), Mark::default(), |section| {
@@ -203,7 +204,10 @@ impl Forget {
                 continue;
             };
             let progress = &mut session.progress;
-            let before = (progress.activity.clone(), progress.shortcut.pending.len());
+            let contents = |progress: &Progress| {
+                (progress.activity.clone(), progress.shortcut.pending.len(), progress.waiting_pins.len())
+            };
+            let before = contents(progress);
             progress
                 .activity
                 .lists_mut()
@@ -211,7 +215,8 @@ impl Forget {
                 .for_each(|list| removed.extend(list.extract_if(.., |item| is_doomed(item))));
             progress.activity.branch.take_if(|branch| self.matches(branch));
             progress.shortcut.pending.retain(|pending| !doomed.ids.contains(&pending.id));
-            if before != (progress.activity.clone(), progress.shortcut.pending.len()) {
+            progress.waiting_pins.retain(|wanted| !self.dooms_pin(&wanted.pin, doomed));
+            if before != contents(progress) {
                 state::save(home, &path, &session)?;
             }
         }

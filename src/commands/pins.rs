@@ -80,7 +80,7 @@ impl Add {
             .context("there is nothing to pin; give the note's text")?;
         let project = (!self.global).then_some(&*place.project.name);
         let _lock = app.lock()?;
-        match memory::pin_all(&app, vec![Wanted::new(candidate, project, app.today(), Role::User)])?.pop() {
+        match memory::pin_all(&app, &[Wanted::new(candidate, project, app.today(), Role::User)])?.pop() {
             Some(pin) => {
                 say!("Pinned {} for {}: {}", pin.id, harmless(project.unwrap_or("every project")), harmless(&pin.text))?
             }

@@ -1,13 +1,13 @@
 //! A note that the model gets in every session.
 
 use jiff::civil::Date;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Id, Role};
 
 pub const PIN_MARKER: &str = "[!important]";
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pin {
     pub id: String,
     pub text: String,

@@ -9,6 +9,9 @@ use std::process::{Child, Command};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+/// Names the home folder, ahead of what the system has on record.
+pub const HOME_VARIABLE: &str = "HOME";
+
 /// The file names that a program may have on PATH.
 pub const PROGRAM_SUFFIXES: &[&str] = &[""];
 

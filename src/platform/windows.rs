@@ -7,6 +7,8 @@ use std::process::{Child, Command};
 use std::sync::mpsc;
 use std::time::Duration;
 
+pub const HOME_VARIABLE: &str = "USERPROFILE";
+
 pub const PROGRAM_SUFFIXES: &[&str] = &[".exe", ".cmd"];
 
 pub fn open_options() -> OpenOptions {

@@ -60,51 +60,50 @@ impl Resolver<'_> {
             PROFILE.into_iter().chain(self.config.extra_files.iter().map(String::as_str)).collect();
         let present = self.listings.find(folder, &[&profile[..], &CLASSIC].concat(), self.now);
 
-        let off = |mode, name| (self.config.mode == mode).then_some(Skipped::Mode(name));
-        let (profiles_off, classic_off) = (off(Mode::Classic, "classic"), off(Mode::ProfileOnly, "profile-only"));
-        let first_here = self.files.len();
-        let mut winner = None;
-        for (names, off) in
-            [(&profile[..], &profiles_off), (&CLASSIC[..1], &classic_off), (&CLASSIC[1..], &classic_off)]
-        {
-            let outranked = winner.clone().map(Skipped::Outranked);
-            for name in names {
-                let nested = name
-                    .contains('/')
-                    .then(|| folder.join(name))
-                    .filter(|path| path.starts_with(folder) && path.exists());
-                for path in present
-                    .iter()
-                    .filter(|present| present.eq_ignore_ascii_case(name))
-                    .map(|name| folder.join(name))
-                    .chain(nested)
-                {
-                    let earlier = self.files[first_here..].iter().position(|file| file.path == path);
-                    // A classic file under `extra_files` is met twice, and the mode may allow only the second.
-                    if let Some(earlier) = earlier.map(|earlier| first_here + earlier) {
-                        if off.is_some() || !matches!(self.files[earlier].skipped, Some(Skipped::Mode(_))) {
-                            continue;
-                        }
-                        self.files.remove(earlier);
-                    }
-                    let file = match off.clone().or_else(|| outranked.clone()) {
-                        Some(_) if self.loaded_by_host.contains(&path) => unread(path, Skipped::LoadedByHost),
-                        Some(reason) => unread(path, reason),
-                        None => self.read(path, bounds),
-                    };
-                    if matches!(file.skipped, None | Some(Skipped::SameAs(_) | Skipped::LoadedByHost)) {
-                        winner.get_or_insert_with(|| file.name());
-                    }
-                    self.files.push(file);
+        let paths_of = |names: &[&str]| {
+            let paths_named = |name: &&str| -> Vec<PathBuf> {
+                if name.contains('/') {
+                    return Some(folder.join(name))
+                        .filter(|path| path.starts_with(folder) && path.exists())
+                        .into_iter()
+                        .collect();
                 }
+                present
+                    .iter()
+                    .filter(|found| found.eq_ignore_ascii_case(name))
+                    .map(|found| folder.join(found))
+                    .collect()
+            };
+            names.iter().flat_map(paths_named).collect::<Vec<_>>()
+        };
+        let off = |mode, name| (self.config.mode == mode).then_some(Skipped::Mode(name));
+        let mut choices = [
+            (paths_of(&profile), off(Mode::Classic, "classic")),
+            (paths_of(&CLASSIC[..1]), off(Mode::ProfileOnly, "profile-only")),
+            (paths_of(&CLASSIC[1..]), off(Mode::ProfileOnly, "profile-only")),
+        ];
+        // A classic file under `extra_files` is in two choices, and the one that the mode allows must have it.
+        choices.sort_by_key(|(_, off)| off.is_some());
+
+        let mut winner = None;
+        for (paths, off) in choices {
+            let passed_over = off.or_else(|| winner.clone().map(Skipped::Outranked));
+            for path in paths {
+                let file = match &passed_over {
+                    _ if self.files.iter().any(|file| file.path == path) => continue,
+                    _ if self.loaded_by_host.contains(&path) => unread(path, Skipped::LoadedByHost),
+                    Some(reason) => unread(path, reason.clone()),
+                    None => self.read(path, bounds),
+                };
+                if matches!(file.skipped, None | Some(Skipped::SameAs(_) | Skipped::LoadedByHost)) {
+                    winner.get_or_insert_with(|| file.name());
+                }
+                self.files.push(file);
             }
         }
     }
 
     fn read(&self, path: PathBuf, bounds: Option<&Path>) -> ProfileFile {
-        if self.loaded_by_host.contains(&path) {
-            return unread(path, Skipped::LoadedByHost);
-        }
         let bytes = match read_safely(&path, bounds) {
             Ok(bytes) => bytes,
             Err(reason) => return unread(path, Skipped::Refused(reason)),

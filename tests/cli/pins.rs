@@ -55,6 +55,19 @@ fn a_pin_deleted_by_hand_stays_deleted() {
 }
 
 #[test]
+fn pins_wait_for_a_file_that_cannot_be_written() {
+    let sandbox = Sandbox::new();
+    std::fs::create_dir_all(sandbox.path(PINS)).unwrap();
+    has(&sandbox.prompt("s", "[!important] patient").notice(), &["important.md"]);
+    sandbox.reply("s", "[!important] regretted");
+    assert_eq!(sandbox.said().len(), 2);
+    std::fs::remove_dir(sandbox.path(PINS)).unwrap();
+    sandbox.ok(&["forget", &sandbox.id_of("[!important] regretted"), "--yes"]);
+    has(&sandbox.prompt("s", "next").notice(), &["[Pinned] patient"]);
+    sandbox.assert_stored_nowhere("regretted");
+}
+
+#[test]
 fn the_heading_gives_the_scope_and_edits_keep_the_persons_lines() {
     let mut sandbox = Sandbox::new();
     let absolute = text(&sandbox.path("other"));

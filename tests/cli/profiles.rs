@@ -51,6 +51,17 @@ fn each_folder_gives_its_profile_else_agents_else_claude() {
 }
 
 #[test]
+fn agents_md_can_stand_beside_a_profile_in_any_mode() {
+    let mut sandbox = with_files(&["app/SOUL.md", "app/AGENTS.md"]);
+    sandbox.write(CONFIG, r#"extra_files = ["AGENTS.md"]"#);
+    let both = &["app/SOUL.md", "app/AGENTS.md"][..];
+    for (mode, expected) in [("auto", both), ("profile-only", both), ("classic", &both[1..])] {
+        sandbox.set("KLAUS_MODE", mode);
+        assert_eq!(sent(&sandbox.ok(&["context"])), expected);
+    }
+}
+
+#[test]
 fn what_claude_code_loads_itself_is_not_sent() {
     let cases: [(&[&str], &[&str], &[&str]); 5] = [
         (&["app/CLAUDE.md"], &[], &[]),

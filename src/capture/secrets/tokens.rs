@@ -4,6 +4,8 @@ use super::{Found, looks_generated, run};
 
 /// Nothing shorter is looked at.
 const SHORTEST: usize = 20;
+/// In one unbroken run. Each is read to the run's end, so without a bound a hostile paste would take minutes.
+const MOST_NEAR_MISSES: usize = 16;
 
 struct Format {
     kind: &'static str,
@@ -80,10 +82,10 @@ pub fn find(text: &str, found: &mut Vec<Found>) {
     while probe < bytes.len() {
         let start = probe - bytes[..probe].iter().rev().take_while(|&&byte| is_token_byte(byte)).count();
         let end = probe + run(&bytes[probe..], is_token_byte);
-        let mut at = start;
-        while at + SHORTEST <= end {
+        let (mut at, mut near_misses) = (start, 0);
+        while at + SHORTEST <= end && near_misses < MOST_NEAR_MISSES {
             let candidate = STARTS_A_PREFIX[usize::from(bytes[at])] && starts_a_word(bytes, at);
-            match candidate.then(|| token(&bytes[at..end.min(at + LONGEST)])).flatten() {
+            match candidate.then(|| token(&bytes[at..end], &mut near_misses)).flatten() {
                 Some((length, kind)) => {
                     found.push((at..at + length, kind));
                     at += length;
@@ -95,9 +97,6 @@ pub fn find(text: &str, found: &mut Vec<Found>) {
     }
 }
 
-/// Bounds the work on a hostile run of near misses.
-const LONGEST: usize = 16_384;
-
 /// Also after the `\n` or `%20` of text that was itself quoted.
 fn starts_a_word(bytes: &[u8], at: usize) -> bool {
     match bytes[..at] {
@@ -106,11 +105,12 @@ fn starts_a_word(bytes: &[u8], at: usize) -> bool {
     }
 }
 
-fn token(bytes: &[u8]) -> Option<(usize, &'static str)> {
+fn token(bytes: &[u8], near_misses: &mut usize) -> Option<(usize, &'static str)> {
     FORMATS.iter().find_map(|format| {
         let prefix = format.prefixes.iter().find(|prefix| bytes.starts_with(prefix.as_bytes()))?;
-        let length = format.body.length(&bytes[prefix.len()..]).filter(|&length| length >= format.length)?;
-        Some((prefix.len() + length, format.kind))
+        let length = format.body.length(&bytes[prefix.len()..]).filter(|&length| length >= format.length);
+        *near_misses += usize::from(length.is_none());
+        Some((prefix.len() + length?, format.kind))
     })
 }
 

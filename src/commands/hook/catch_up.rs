@@ -65,6 +65,9 @@ fn read(
         }
     }
     let end = transcript.offset();
+    if end > start && !result.behind {
+        progress.reading.note_growth();
+    }
     progress.cursor = transcript.into_cursor()?;
     if let Some(since) = progress.branch.lost_since().filter(|&since| since < start && !result.behind) {
         follow_again(Transcript::open_at(path, since)?, end, &mut progress.branch, recording, deadline)?;

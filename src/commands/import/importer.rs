@@ -186,11 +186,8 @@ impl<'a> Importer<'a> {
                 }
             }
             self.tally.added += new.len();
-            self.tally.pins += memory::pin_all(
-                self.app,
-                new.iter().filter_map(|entry| self.pins.remove(&entry.id)).flatten().collect(),
-            )?
-            .len();
+            let wanted: Vec<_> = new.iter().filter_map(|entry| self.pins.remove(&entry.id)).flatten().collect();
+            self.tally.pins += memory::pin_all(self.app, &wanted)?.len();
             if !new.is_empty() && !self.app.home.disk.is_dry_run() {
                 log::merge(&self.app.home, day, new.iter().map(|entry| (entry.at.time(), queue.text_of(entry))))?;
             }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use jiff::civil::Date;
 
-use super::session::Shortcut;
+use super::shortcut::Shortcut;
 use crate::capture::Ledger;
 use crate::commands::app::App;
 use crate::model::{Claim, Ends, Entry, Forgotten, Mark, Pending};

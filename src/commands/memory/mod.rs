@@ -6,6 +6,7 @@ mod finder;
 mod pinning;
 mod recorder;
 mod session;
+mod shortcut;
 mod spool;
 
 pub use books::{Books, pending_of};

@@ -4,15 +4,17 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
 
 use crate::capture::pins::{self, Candidate};
 use crate::commands::app::App;
 use crate::host::typed::PluginCommand;
 use crate::model::{Entry, Pin, Role};
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Wanted {
     candidate: Candidate,
-    pin: Pin,
+    pub pin: Pin,
 }
 
 impl Wanted {
@@ -44,7 +46,7 @@ impl Wanted {
 }
 
 /// Returns the pins that were new.
-pub fn pin_all(app: &App, wanted: Vec<Wanted>) -> Result<Vec<Pin>> {
+pub fn pin_all(app: &App, wanted: &[Wanted]) -> Result<Vec<Pin>> {
     if wanted.is_empty() {
         return Ok(Vec::new());
     }
@@ -56,8 +58,8 @@ pub fn pin_all(app: &App, wanted: Vec<Wanted>) -> Result<Vec<Pin>> {
         let is_known =
             |gist: String| known.contains(&(None, gist.clone())) || known.contains(&(pin.project.clone(), gist));
         if !candidate.gists().into_iter().any(is_known) {
-            known.insert(key(&pin));
-            added.push(pin);
+            known.insert(key(pin));
+            added.push(pin.clone());
         }
     }
     added.sort_by(|a, b| a.project.cmp(&b.project));

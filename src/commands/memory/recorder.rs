@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::books::Books;
 use super::pinning::{Wanted, pin_all};
-use super::session::{Progress, Shortcut};
+use super::session::Progress;
 use crate::capture::{self, Fate, Message};
 use crate::commands::app::App;
 use crate::model::{Digest, Ends, Entry, Event, Id, Mark, Origin, Pending, Pin, Record, Role, Turn};
@@ -18,8 +18,6 @@ use crate::store::{log, project};
 
 /// A long catch-up writes as it goes, to bound its memory.
 const MOST_UNWRITTEN_BYTES: usize = 1 << 20;
-const MOST_PENDING_IN_SHORTCUT: usize = 64;
-const MOST_TIED_RECORDS: usize = 16;
 
 /// A payload's message, filtered.
 #[derive(Serialize, Deserialize)]
@@ -82,7 +80,8 @@ impl<'a> Recorder<'a> {
             }
         }
         let has_shortcut = progress.shortcut.newest.is_some();
-        let (unwritten, wanted_pins, new_pins) = Default::default();
+        let (unwritten, new_pins) = Default::default();
+        let wanted_pins = std::mem::take(&mut progress.waiting_pins);
         Ok(Self { app, session, project, books, has_shortcut, unwritten, wanted_pins, new_pins, side_failure: None })
     }
 
@@ -108,10 +107,8 @@ impl<'a> Recorder<'a> {
                 Event::Injected { .. } | Event::Compacted { .. } => record.events.push(event),
                 Event::Said { id, role, text } => {
                     let (at, text) = (record.at.unwrap_or(self.app.env.now.timestamp()), filter.apply(text));
-                    entries.extend(self.take_message(
-                        progress,
-                        &Message { id, session: self.session, role, at, turn: record.turn, text: &text },
-                    )?);
+                    let message = Message { id, session: self.session, role, at, turn: record.turn, text: &text };
+                    entries.extend(self.take_message(progress, &message)?);
                 }
                 _ if self.books.ledger.mutes(&progress.reading, record.turn) || self.is_forgotten() => {}
                 _ => capture::note_event(&mut progress.activity, self.session, event, filter, |id| {
@@ -127,11 +124,7 @@ impl<'a> Recorder<'a> {
 
     fn take_message(&mut self, progress: &mut Progress, message: &Message) -> Result<Option<Id>> {
         let at = self.app.local(message.at);
-        let newest = &mut progress.shortcut.newest;
-        let is_newest = newest
-            .as_ref()
-            .is_some_and(|(time, tied)| message.at > *time || message.at == *time && !tied.contains(&message.id));
-        if !(self.has_shortcut && is_newest && progress.reading.is_past_copies()) {
+        if !(self.has_shortcut && progress.shortcut.covers(message) && progress.reading.is_past_copies()) {
             self.books.cover(at.date())?;
         } else if !self.books.logs.contains_key(&at.date()) {
             self.books.update(at.date())?;
@@ -139,21 +132,11 @@ impl<'a> Recorder<'a> {
 
         let was_known = self.books.ledger.knows(self.books.ledger.entry_of(message.id));
         let fate = self.books.ledger.judge(&mut progress.reading, message);
-        // Where known records are being replayed, the next may be known too.
-        *newest = match newest.take() {
-            _ if was_known => None,
-            Some((time, mut tied)) if time >= message.at => {
-                tied.push(message.id);
-                Some((time, tied.split_off(tied.len().saturating_sub(MOST_TIED_RECORDS))))
-            }
-            _ => Some((message.at, vec![message.id])),
-        };
-
-        let id = self.books.ledger.entry_of(message.id);
+        progress.shortcut.pass(message, was_known);
         if fate == Fate::OffRecord || message.text.trim().is_empty() {
             return Ok(None);
         }
-        let id = if let Fate::Logged(entry) = fate { entry } else { id };
+        let id = if let Fate::Logged(entry) = fate { entry } else { self.books.ledger.entry_of(message.id) };
         progress.repeats.note_record(id, message.role, Digest::of(message.text), message.turn);
         match fate {
             Fate::New => self.log(at.date(), &new_entry(message, at, self.project))?,
@@ -173,12 +156,6 @@ impl<'a> Recorder<'a> {
         self.recall_unsaved(progress);
         let mut pending = heard.pending(Id::default());
         if let Some(earlier) = progress.repeats.recognise(&pending) {
-            // The transcript already had this session's own reply.
-            if heard.role == Role::Assistant
-                && self.books.ledger.unclaimed(self.session).all(|pending| pending.id != earlier)
-            {
-                progress.reading.end_copies();
-            }
             return Ok(Some(earlier));
         }
         let at = self.app.local(heard.at);
@@ -225,12 +202,8 @@ impl<'a> Recorder<'a> {
     pub fn recover_activity(&self, progress: &mut Progress, day: Date) -> Result<()> {
         let mut note = |entry: Entry| {
             if let Some(id) = entry.id().filter(|_| entry.session() == Some(self.session)) {
-                capture::note_message(
-                    &mut progress.activity,
-                    id,
-                    entry.role,
-                    &self.app.filter.apply(entry.text.into_owned()),
-                );
+                let text = self.app.filter.apply(entry.text.into_owned());
+                capture::note_message(&mut progress.activity, id, entry.role, &text);
             }
         };
         log::read(&self.app.home.log(day), Mark::default(), |section| section.each_entry(|parsed| note(parsed.entry)))
@@ -257,8 +230,11 @@ impl<'a> Recorder<'a> {
 
     /// Pins go first. They are taken only when their entry is first logged, so a kill after that would lose them.
     pub fn write(&mut self) -> Result<()> {
-        match pin_all(self.app, std::mem::take(&mut self.wanted_pins)) {
-            Ok(pins) => self.new_pins.extend(pins),
+        match pin_all(self.app, &self.wanted_pins) {
+            Ok(pins) => {
+                self.wanted_pins.clear();
+                self.new_pins.extend(pins);
+            }
             Err(error) => self.side_failure = Some(error),
         }
         for (day, entries) in std::mem::take(&mut self.unwritten) {
@@ -274,22 +250,8 @@ impl<'a> Recorder<'a> {
         self.write()?;
         // Without its claims, saved progress would let a later record take an entry that is spoken for.
         self.books.save_claims()?;
-        let Books { ledger, logs, forgotten, .. } = &self.books;
-        let mut pending: Vec<_> = ledger.unclaimed(self.session).cloned().collect();
-        let has_all_pending =
-            pending.len() <= MOST_PENDING_IN_SHORTCUT && !pending.iter().any(|pending| ledger.hides(pending.id));
-        pending.retain(|pending| !ledger.hides(pending.id));
-        pending.sort_by_key(|pending| pending.at.as_second());
-        pending.drain(..pending.len().saturating_sub(MOST_PENDING_IN_SHORTCUT));
-
-        let newest = progress.shortcut.newest.take().filter(|_| has_all_pending);
-        let days = [Some(self.app.today()), newest.as_ref().map(|(at, _)| self.app.local(*at).date())];
-        let logs =
-            logs.iter().filter(|(day, _)| days.contains(&Some(**day))).map(|(day, mark)| (*day, *mark)).collect();
-        progress.shortcut = match caught_up && !self.is_forgotten() && !self.books.logs.is_empty() {
-            true => Shortcut { newest, pending, logs, forgotten: *forgotten },
-            false => Shortcut { pending, ..Shortcut::default() },
-        };
+        progress.shortcut.renew(self.app, &self.books, self.session, caught_up && !self.is_forgotten());
+        progress.waiting_pins = std::mem::take(&mut self.wanted_pins);
         Ok(())
     }
 }

@@ -1,17 +1,17 @@
 //! What one hook call leaves for the session's next, so that each reads only what is new.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
+use super::Wanted;
+use super::shortcut::Shortcut;
 use crate::capture::{Reading, Repeats};
 use crate::context::Branch;
 use crate::host::Cursor;
-use crate::model::{Activity, Id, Mark, Pending};
+use crate::model::{Activity, Id};
 use crate::store::{Home, Listings, state};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -42,17 +42,8 @@ pub struct Progress {
     pub serial: u64,
     pub last_heard: Option<Timestamp>,
     pub shortcut: Shortcut,
-}
-
-/// Saves searching whole logs. A record that is newer than any before it can only be in the log as one of `pending`, or
-/// after the marks. Any other record is looked for in full, and so is every record when this is empty.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Shortcut {
-    /// The time of the newest record, and the latest records with that time.
-    pub newest: Option<(Timestamp, Vec<Id>)>,
-    pub pending: Vec<Pending>,
-    pub logs: BTreeMap<Date, Mark>,
-    pub forgotten: Mark,
+    /// Pins whose entries are logged, but which `important.md` could not take.
+    pub waiting_pins: Vec<Wanted>,
 }
 
 impl Session {
