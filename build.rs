@@ -1,4 +1,4 @@
-//! Links the release binary statically on glibc Linux, where loading shared libraries costs a quarter of a hook call.
+//! Links the release binary statically on glibc Linux, where loading shared libraries would add a quarter to a hook call.
 //!
 //! `-C target-feature=+crt-static` would do this, but a package cannot set it for `cargo install`. So each library that
 //! rustc names is shadowed by a linker script that points at the static archives. If the system lacks those, or the

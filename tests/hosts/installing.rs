@@ -13,6 +13,11 @@ use crate::support::*;
 #[track_caller]
 fn run(program: &str, folder: &Path, arguments: &[&str]) -> String {
     let mut command = Command::new(program);
+    // A release build, so that it is linked as people's are, but without the minutes that optimising takes.
+    command
+        .env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0")
+        .env("CARGO_PROFILE_RELEASE_LTO", "off")
+        .env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "16");
     let output = command.args(arguments).current_dir(folder).env("CARGO_TARGET_DIR", build_folder()).output().unwrap();
     assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
@@ -65,11 +70,7 @@ fn install_alone_gives_memory_from_a_package_and_from_git() {
     for source in [["--path", package], ["--git", &format!("file://{}", text(&clone))]] {
         let mut rig = Rig::bare(&[CURRENT]);
         let root = rig.path("a b/it's $x");
-        run(
-            env!("CARGO"),
-            scratch.path(),
-            &["install", "--locked", "--debug", "--root", &text(&root), source[0], source[1]],
-        );
+        run(env!("CARGO"), scratch.path(), &["install", "--locked", "--root", &text(&root), source[0], source[1]]);
         rig.sandbox.binary = root.join("bin/klaus-hook");
         rig.ok(&["install"]);
         rig.turn("remember the lighthouse", &[]);
