@@ -75,8 +75,8 @@ pub(super) fn guidance<'a>(sources: &'a Sources, held: &Held) -> Option<Part<'a>
          - Past conversations are in {home}/conversations/YYYY-MM-DD.md, one file a day. \
          `klaus-hook search WORDS` finds exchanges there, and so does grep.\n\
          - When the person states a lasting preference, it belongs in {user_file}, with its date.\n\
-         - A line of a reply that starts with [!important] becomes a pin, which later sessions in this project get. \
-         Pins suit decisions and facts that must outlive the session.\n"
+         - A line of a reply that starts with `[!important]`, written without the backticks, becomes a pin, \
+         which later sessions in this project get. Pins suit decisions and facts that must outlive the session.\n"
     );
     let version = Id::of(&text).short(6);
     (held.version(GUIDANCE) != Some(&version)).then(|| block(GUIDANCE, sources.data_home, &text, version))

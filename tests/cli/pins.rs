@@ -39,6 +39,7 @@ fn a_reply_that_repeats_a_pin_adds_none() {
     let injected = context.lines().find(|line| line.starts_with("- Postgres")).unwrap();
     chat.turn("and?", &injected.replacen("- ", "- [!important] ", 1));
     chat.turn("again", &sandbox.read(PINS));
+    chat.turn("quote the guidance", context.split("</guidance>").next().unwrap());
     assert_eq!(sandbox.pins(), ["Postgres is on 5433"]);
 }
 
