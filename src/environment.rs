@@ -1,7 +1,6 @@
 //! The variables, the folder and the clock, read once so that everything else is a function of its arguments.
 
 use std::ffi::OsString;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -103,12 +102,7 @@ fn text(name: &str) -> Option<String> {
 
 /// Reads the one zone file directly: jiff's own lookup lists the whole database first, which doubles start-up.
 fn local_zone() -> Option<TimeZone> {
-    let from_file = |path: &Path| {
-        let (file, metadata) = platform::open_regular(path).ok()?;
-        let mut bytes = Vec::with_capacity(metadata.len() as usize);
-        file.take(metadata.len()).read_to_end(&mut bytes).ok()?;
-        TimeZone::tzif("local", &bytes).ok()
-    };
+    let from_file = |path: &Path| TimeZone::tzif("local", &platform::read_start(path, u64::MAX).ok()?).ok();
     let Some(name) = std::env::var_os("TZ") else {
         // A container often has no zone at all, and means UTC by that.
         let file = Path::new("/etc/localtime");

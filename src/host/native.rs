@@ -1,6 +1,5 @@
 //! Which instruction files Claude Code gives the model by itself, as measured on the real client.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use crate::platform;
@@ -36,12 +35,10 @@ fn version(agent: Option<&str>) -> Option<Vec<u32>> {
 }
 
 fn follow_imports(file: &Path, start: &Path, within: &Path, hops: usize, loaded: &mut Vec<PathBuf>) {
-    let Ok((opened, metadata)) = platform::open_regular(file) else { return };
+    let Ok(bytes) = platform::read_start(file, MOST_BYTES_SCANNED) else { return };
     let Some(real) = platform::real_path_under(start, file).ok().filter(|real| !loaded.contains(real)) else { return };
     loaded.push(real);
-    let length = metadata.len().min(MOST_BYTES_SCANNED);
-    let mut bytes = Vec::with_capacity(length as usize);
-    if hops == 0 || opened.take(length).read_to_end(&mut bytes).is_err() || memchr::memchr(b'@', &bytes).is_none() {
+    if hops == 0 || memchr::memchr(b'@', &bytes).is_none() {
         return;
     }
     let text = String::from_utf8_lossy(&bytes);

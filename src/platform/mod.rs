@@ -5,7 +5,7 @@
 mod system;
 
 use std::fs::{File, Metadata};
-use std::io::{self, BufRead};
+use std::io::{self, BufRead, Read};
 use std::path::{Path, PathBuf};
 
 pub use system::*;
@@ -26,6 +26,14 @@ pub fn real_path_under(real_base: &Path, path: &Path) -> io::Result<PathBuf> {
     };
     let is_real = path.starts_with(real_base) && path.ancestors().take_while(|part| *part != real_base).all(is_plain);
     if is_real { Ok(path.components().collect()) } else { real_path(path) }
+}
+
+/// At most the first `most` bytes of a regular file.
+pub fn read_start(path: &Path, most: u64) -> io::Result<Vec<u8>> {
+    let (file, metadata) = open_regular(path)?;
+    let length = metadata.len().min(most);
+    let mut bytes = Vec::with_capacity(length as usize);
+    file.take(length).read_to_end(&mut bytes).map(|_| bytes)
 }
 
 /// Opens a file for reading, and refuses a pipe or a device, which might never end.

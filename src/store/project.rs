@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use super::disk;
 use crate::model::{Config, Project, Scope, UserHome};
 use crate::platform;
 
@@ -57,8 +56,8 @@ pub fn is_excluded(folder: &Path, config: &Config) -> bool {
 }
 
 fn first_line(path: &Path) -> Option<String> {
-    let (file, length) = disk::open(path).ok()??;
-    Some(String::from_utf8(disk::read_all(file, length.min(8 << 10)).ok()?).ok()?.lines().next()?.trim().to_owned())
+    let start = String::from_utf8(platform::read_start(path, 8 << 10).ok()?).ok()?;
+    Some(start.lines().next()?.trim().to_owned())
 }
 
 /// In a worktree or a submodule, `.git` is a file that names the folder.

@@ -126,9 +126,8 @@ impl<'a> Books<'a> {
         let today = self.app.today();
         let mut is_named =
             self.dormant.values().flatten().any(|pending| pending.session == session) || !self.whole_forgotten;
-        let mut end = Mark::default();
+        let (mut end, mentions) = (Mark::default(), log::mentions(session));
         for day in [today.yesterday().unwrap_or(today), today] {
-            let mentions = log::mentions(session);
             end = log::read(&self.app.home.log(day), Mark::default(), |section| is_named |= mentions(&section))?.end;
         }
         self.logs.insert(today, end);

@@ -38,11 +38,21 @@ impl Wanted {
         candidates.into_iter().map(wanted).collect()
     }
 
-    /// Whether the pin says this already, in this project or everywhere.
-    pub fn is_met_by(&self, pin: &Pin) -> bool {
-        (pin.project.is_none() || pin.project == self.pin.project)
-            && self.candidate.gists().contains(&pins::gist(&pin.text))
+    /// The pins that would say this already: in this project, or everywhere.
+    fn repeats(&self) -> impl Iterator<Item = Key> {
+        self.candidate.gists().into_iter().flat_map(|gist| [(None, gist.clone()), (self.pin.project.clone(), gist)])
     }
+
+    pub fn is_met_by(&self, pin: &Pin) -> bool {
+        self.repeats().any(|repeated| repeated == key(pin))
+    }
+}
+
+/// A pin's scope, and what it says.
+type Key = (Option<String>, String);
+
+fn key(pin: &Pin) -> Key {
+    (pin.project.clone(), pins::gist(&pin.text))
 }
 
 /// Returns the pins that were new.
@@ -51,15 +61,12 @@ pub fn pin_all(app: &App, wanted: &[Wanted]) -> Result<Vec<Pin>> {
         return Ok(Vec::new());
     }
     let mut file = app.pin_file()?;
-    let key = |pin: &Pin| (pin.project.clone(), pins::gist(&pin.text));
     let mut known: HashSet<_> = file.pins().iter().map(key).collect();
     let mut added = Vec::new();
-    for Wanted { candidate, pin } in wanted {
-        let is_known =
-            |gist: String| known.contains(&(None, gist.clone())) || known.contains(&(pin.project.clone(), gist));
-        if !candidate.gists().into_iter().any(is_known) {
-            known.insert(key(pin));
-            added.push(pin.clone());
+    for wanted in wanted {
+        if !wanted.repeats().any(|repeated| known.contains(&repeated)) {
+            known.insert(key(&wanted.pin));
+            added.push(wanted.pin.clone());
         }
     }
     added.sort_by(|a, b| a.project.cmp(&b.project));

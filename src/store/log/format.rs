@@ -181,7 +181,7 @@ impl<'a> Section<'a> {
     }
 }
 
-fn first_line(bytes: &[u8]) -> &[u8] {
+pub fn first_line(bytes: &[u8]) -> &[u8] {
     encoding::lines(bytes).next().unwrap_or_default()
 }
 

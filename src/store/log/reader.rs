@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use jiff::civil::Date;
 use memchr::memmem::Finder;
 
-use super::format::{Section, heading_time};
+use super::format::{Section, first_line, heading_time};
 use crate::model::Mark;
 use crate::store::encoding::{BOM, Width};
 use crate::store::{Home, disk};
@@ -29,8 +29,9 @@ pub fn tail(path: &Path, bytes: u64) -> Option<Mark> {
     let (mut file, length) = disk::open(path).ok()??;
     let start = file.seek(SeekFrom::Start(length.checked_sub(bytes)?)).ok()?;
     let window = disk::read_all(&mut file, bytes.min(8 << 10)).ok()?;
-    let is_heading = |line: &usize| {
-        memchr::memchr(b'\n', &window[*line..]).is_some_and(|end| heading_time(&window[*line..][..end]).is_some())
+    let is_heading = |&line: &usize| {
+        let line = first_line(&window[line..]);
+        line.ends_with(b"\n") && heading_time(line).is_some()
     };
     let line = memchr::memmem::find_iter(&window, b"\n## ").map(|at| at + 1).find(is_heading)?;
     Mark::at(&mut file, start + line as u64).ok()
@@ -71,10 +72,7 @@ fn sections(
         return Ok(Covered { end: from, from_top: false });
     }
     let heading = Finder::new(b"\n## ");
-    let mut emit = |bytes: &[u8]| {
-        let first_line = &bytes[..memchr::memchr(b'\n', bytes).unwrap_or(bytes.len())];
-        visit(Section { bytes, time: heading_time(first_line) });
-    };
+    let mut emit = |bytes: &[u8]| visit(Section { bytes, time: heading_time(first_line(bytes)) });
     let (mut buffer, mut position, mut searched) = (Vec::new(), start, 0);
     loop {
         let wanted = CHUNK_BYTES.min(length.saturating_sub(position));
@@ -93,8 +91,7 @@ fn sections(
             memchr::memrchr(b'\n', &buffer[buffer.len() - got..]).map_or(searched, |end| buffer.len() - got + end)
         };
         for line in heading.find_iter(&buffer[searched..whole.max(searched)]).map(|at| searched + at + 1) {
-            let end = memchr::memchr(b'\n', &buffer[line..]).map_or(buffer.len(), |end| line + end);
-            if heading_time(&buffer[line..end]).is_some() {
+            if heading_time(first_line(&buffer[line..])).is_some() {
                 emit(&buffer[section..line]);
                 section = line;
             }
