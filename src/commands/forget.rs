@@ -186,7 +186,7 @@ impl Forget {
     fn scrub_copies(&self, app: &App, doomed: &Doomed) -> Result<usize> {
         let home = &app.home;
         let is_doomed = |item: &Item| doomed.ids.contains(&item.id) || self.matches(&item.text);
-        let (mut touched, mut removed) = (0, Vec::new());
+        let (mut touched, mut removed, mut lines) = (0, Vec::new(), Vec::new());
         for path in checkpoints::all(home) {
             if self.session.as_ref().is_some_and(|session| checkpoints::belongs_to(&path, session)) {
                 home.disk.remove(&path)?;
@@ -215,6 +215,12 @@ impl Forget {
                 .for_each(|list| removed.extend(list.extract_if(.., |item| is_doomed(item))));
             progress.activity.branch.take_if(|branch| self.matches(branch));
             progress.shortcut.pending.retain(|pending| !doomed.ids.contains(&pending.id));
+            // An entry that was deleted by hand is known only here, and its record has yet to come.
+            let unlogged =
+                progress.shortcut.pending.extract_if(.., |pending| removed.iter().any(|item| item.id == pending.id));
+            lines.extend(
+                unlogged.map(|pending| Forgotten::Message { id: pending.id, pending: Some(pending.without_text()) }),
+            );
             progress.waiting_pins.retain(|wanted| !self.dooms_pin(&wanted.pin, doomed));
             if before != contents(progress) {
                 state::save(home, &path, &session)?;
@@ -225,7 +231,7 @@ impl Forget {
             removed.iter().map(|item| item.id).filter(|id| *id != Id::default() && !doomed.ids.contains(id)).collect();
         calls.sort_unstable();
         calls.dedup();
-        let mut lines: Vec<_> = calls.into_iter().map(|id| Forgotten::Message { id, pending: None }).collect();
+        lines.extend(calls.into_iter().map(|id| Forgotten::Message { id, pending: None }));
         for (path, heard) in state::spooled::<Heard>(home)
             .filter(|(_, heard)| self.is_session(Some(&heard.session)) || self.matches(&heard.text))
         {

@@ -143,6 +143,12 @@ fn a_half_written_line_waits_and_a_shrunken_transcript_is_read_again() {
 }
 
 #[test]
+fn a_line_of_a_megabyte_is_read_whole() {
+    let long = "x".repeat(1 << 20);
+    logs(&["one", &long], |chat| chat.unhooked_turn("one", &long));
+}
+
+#[test]
 fn records_written_twice_and_times_that_go_backwards() {
     logs(&["one", "A", "two", "B", "three", "C"], |chat| {
         chat.turn("one", "A");

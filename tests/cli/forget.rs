@@ -76,6 +76,16 @@ fn matching_reaches_commands_hand_written_pins_and_leftovers() {
 }
 
 #[test]
+fn matching_reaches_the_state_of_an_entry_that_was_deleted_by_hand() {
+    let sandbox = Sandbox::new();
+    let mut chat = Chat::new(&sandbox, "s");
+    chat.turn("question", "zebra");
+    sandbox.write(TODAY_LOG, "");
+    sandbox.ok(&["forget", "--matching", "zebra", "--yes"]);
+    assert_gone_for_good(&mut chat, "zebra");
+}
+
+#[test]
 fn a_session_goes_whole_with_whatever_it_says_later() {
     let sandbox = Sandbox::new();
     let mut chat = Chat::new(&sandbox, "s");
