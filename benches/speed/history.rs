@@ -53,7 +53,7 @@ impl Prose {
         text + "done"
     }
 
-    fn uuid(&mut self) -> String {
+    pub fn uuid(&mut self) -> String {
         let [a, b, c, d] = [0; 4].map(|_| self.below(1 << 31));
         format!("{a:08x}-{:04x}-4{:03x}-8000-{c:08x}{:04x}", b & 0xFFFF, b >> 19, d & 0xFFFF)
     }

@@ -2,12 +2,14 @@
 //! tenth of it.
 //!
 //!     cargo bench                all of it, which needs `cat`, `rg` and 3 GB of temporary space
-//!     cargo bench -- hooks       or: search, injection, prompts, import, growth
+//!     cargo bench -- hooks       or: hosts, search, injection, prompts, import, growth
 
 #[cfg(unix)]
 mod growth;
 #[cfg(unix)]
 mod history;
+#[cfg(unix)]
+mod hosts;
 #[cfg(unix)]
 mod measure;
 #[cfg(unix)]
@@ -18,10 +20,11 @@ fn main() {
     let wanted: Vec<_> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let is_wanted = |name: &str| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name);
-    if ["hooks", "search", "injection", "prompts"].into_iter().any(is_wanted) {
+    if ["hooks", "hosts", "search", "injection", "prompts"].into_iter().any(is_wanted) {
         let mut homes = [history::Home::heavy(1), history::Home::heavy(10)];
         for (name, work) in [
             ("hooks", work::hooks as fn(&mut _)),
+            ("hosts", hosts::prompt_hooks),
             ("search", work::search),
             ("injection", work::injection),
             ("prompts", work::prompts),

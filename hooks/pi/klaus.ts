@@ -1,7 +1,7 @@
 // klaus-hook's extension for pi. `klaus-hook install --host pi` writes this file, and writes it again on an upgrade.
 // It only carries events to the binary, which decides what is remembered and what the model is told.
 import { spawnSync } from "node:child_process";
-import type { AgentEndEvent, ExtensionAPI, ExtensionContext, InputEvent } from "@mariozechner/pi-coding-agent";
+import type { AgentEndEvent, ExtensionAPI, ExtensionContext, InputEvent } from "@earendil-works/pi-coding-agent";
 
 const PROGRAM: string = "klaus-hook";
 
@@ -9,9 +9,11 @@ const PROGRAM: string = "klaus-hook";
 const TIMEOUT_MS = 5_000;
 
 const RECALL = "klaus-hook-recall";
+const TYPED = "klaus-hook-typed";
 
 type Hook = "user-prompt-submit" | "stop" | "pre-compact";
 type Message = AgentEndEvent["messages"][number];
+type Prompt = Extract<Message, { role: "user" }>;
 
 interface Output {
   hookSpecificOutput?: { additionalContext?: string };
@@ -30,17 +32,23 @@ function takeTyped(inputs: InputEvent[], prompt: string): string {
   return input?.source === "extension" ? "" : (input?.text ?? prompt);
 }
 
+function textOf({ content }: Prompt): string {
+  if (typeof content === "string") return content;
+  return content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");
+}
+
+function isSubagent(context: ExtensionContext): boolean {
+  return process.env.KLAUS_PI_PROCESS !== String(process.pid) && !context.hasUI;
+}
+
 /** What the binary reads of a message: no thinking, no images, no tool output, no file contents. */
-function slim(message: Message, inputs: InputEvent[]): object {
+function slim(message: Message, typed: string[]): object {
   const { role, timestamp } = message;
   switch (message.role) {
     case "toolResult":
       return { role, timestamp, toolCallId: message.toolCallId, isError: message.isError };
-    case "user": {
-      const { content } = message;
-      const texts = typeof content === "string" ? [content] : content.flatMap((block) => (block.type === "text" ? [block.text] : []));
-      return { role, timestamp, content: takeTyped(inputs, texts.join("\n")) };
-    }
+    case "user":
+      return { role, timestamp, content: typed.shift() ?? textOf(message) };
     case "assistant": {
       const content = message.content.flatMap((block): object[] => {
         if (block.type === "text") return [{ text: block.text }];
@@ -67,6 +75,8 @@ function earlierInjections(context: ExtensionContext): string[] {
 export default function klaus(pi: ExtensionAPI): void {
   let toldOfFailure = false;
   const inputs: InputEvent[] = [];
+  /** The person's own words for each prompt of this run. */
+  const typed: string[] = [];
 
   function tell(context: ExtensionContext, message: string, level: "info" | "warning"): void {
     if (context.hasUI) context.ui.notify(message, level);
@@ -75,8 +85,7 @@ export default function klaus(pi: ExtensionAPI): void {
 
   /** Synchronous, because `pi -p` exits without waiting for its last event's handlers. Never throws. */
   function call(hook: Hook, context: ExtensionContext, fields: object): Output {
-    const isSubagent = process.env.KLAUS_PI_PROCESS !== String(process.pid) && !context.hasUI;
-    if (isSubagent) return {};
+    if (isSubagent(context)) return {};
     try {
       const input = JSON.stringify({ session_id: context.sessionManager.getSessionId(), cwd: context.cwd, ...fields });
       const options = { input, encoding: "utf8", timeout: TIMEOUT_MS, killSignal: "SIGKILL" } as const;
@@ -99,7 +108,7 @@ export default function klaus(pi: ExtensionAPI): void {
 
   pi.on("before_agent_start", (event, context) => {
     const output = call("user-prompt-submit", context, {
-      prompt: takeTyped(inputs.slice(-1), event.prompt),
+      prompt: "prompt" in event ? takeTyped(inputs.slice(-1), event.prompt) : "",
       loads_no_files: process.argv.includes("--no-context-files") || process.argv.includes("-nc"),
       loaded_files: event.systemPromptOptions?.contextFiles?.map((file) => file.path),
       compacted_at: context.sessionManager.getBranch().findLast((entry) => entry.type === "compaction")?.timestamp,
@@ -109,12 +118,26 @@ export default function klaus(pi: ExtensionAPI): void {
     if (!memory) return undefined;
     // Recall changes with each prompt, so it stays out of the system prompt, which the provider caches.
     const message = output.besidePrompt ? { customType: RECALL, content: output.besidePrompt, display: false } : undefined;
-    return { systemPrompt: `${event.systemPrompt}\n\n${memory}`, message };
+    // A whole prompt would drop what later extensions add. Old versions of pi take nothing else.
+    const options = event.systemPromptOptions;
+    if (!options?.sections || options.forceSystemPrompt !== undefined) {
+      return { systemPrompt: `${event.systemPrompt}\n\n${memory}`, message };
+    }
+    options.sections.memory = memory;
+    return { message };
+  });
+
+  // pi stores a prompt as expanded, and a later import must not take that for typed.
+  pi.on("message_end", ({ message }, context) => {
+    if (message.role !== "user") return;
+    const text = takeTyped(inputs, textOf(message));
+    typed.push(text);
+    if (text !== textOf(message) || isSubagent(context)) pi.appendEntry(TYPED, { text, isSubagent: isSubagent(context) });
   });
 
   pi.on("agent_end", (event, context) => {
-    call("stop", context, { messages: event.messages.map((message) => slim(message, inputs)) });
-    inputs.length = 0;
+    call("stop", context, { messages: event.messages.map((message) => slim(message, typed)) });
+    inputs.length = typed.length = 0;
   });
 
   pi.on("session_before_compact", (_event, context) => {

@@ -43,7 +43,7 @@ impl Context {
             terminal::note(&format!("{error:#}"));
         }
         let cap = if self.list || self.json { cap } else { None };
-        let delivery = cap.map_or(Delivery::SystemPrompt { stable: false }, Delivery::Conversation);
+        let delivery = Delivery::for_preview(cap);
         let briefing =
             memory.preview(&place, delivery, loaded_files(&place.start), self.prompt.as_deref());
         briefing.problems.iter().for_each(|problem| terminal::note(problem));

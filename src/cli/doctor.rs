@@ -56,18 +56,25 @@ fn examine(memory: &Memory) -> Checks {
         level: Level::User,
         trusts_memory: false,
     };
-    let mut installed: Vec<_> =
-        hosts::ALL.into_iter().filter(|host| host.is_installed(&setup)).collect();
+    let (mut installed, mut others): (Vec<_>, Vec<_>) =
+        hosts::ALL.into_iter().partition(|host| host.is_installed(&setup));
     if installed.is_empty() {
-        installed.push(hosts::DEFAULT);
+        installed.push(others.remove(0));
     }
     installed.iter().for_each(|host| host.check(&setup, &mut checks));
-    if installed.iter().all(|host| host.name() != hosts::DEFAULT.name()) {
-        checks.fine("hooks", "not in Claude Code; `klaus-hook install` adds them");
+    for host in others {
+        if host.name() == hosts::DEFAULT.name() {
+            checks.fine("hooks", "not in Claude Code; `klaus-hook install` adds them");
+        } else if hosts::is_used(host, &memory.env) {
+            let (name, title) = (host.name(), host.title());
+            checks.fine(
+                name,
+                format!("{title} has no memory; `klaus-hook install --host {name}` adds it"),
+            );
+        }
     }
 
-    let delivery =
-        surroundings.cap.map_or(Delivery::SystemPrompt { stable: false }, Delivery::Conversation);
+    let delivery = Delivery::for_preview(surroundings.cap);
     let briefing =
         memory.preview(&place, delivery, (surroundings.loaded_files)(&place.start), None);
     memory.check(&place, &briefing, &mut checks);

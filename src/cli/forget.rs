@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::terminal::{self, DIM, harmless, paint, say, shown};
-use crate::hosts::{self, Host};
+use crate::hosts;
 use crate::memory::{Memory, Selection, ShownEntry};
 use crate::model::text::{self, count};
 
@@ -48,11 +48,11 @@ impl Forget {
         } else {
             say!("This would {verb} {total}. Nothing has changed: add --yes to do it.")?;
         }
-        let histories = hosts::ALL.into_iter().filter_map(Host::history);
-        let folders = histories
-            .map(|history| shown(&history.folder(&memory.env)))
-            .collect::<Vec<_>>()
-            .join(", ");
+        let used = hosts::ALL
+            .into_iter()
+            .filter(|host| host.name() == hosts::DEFAULT.name() || host.is_present(&memory.env));
+        let places = used.filter_map(|host| host.history().places(&memory.env).into_iter().next());
+        let folders = places.map(|place| shown(&place)).collect::<Vec<_>>().join(", ");
         Ok(say!(
             "The host's transcripts ({folders}) and any git history or backup of the data home keep their own copies."
         )?)
@@ -61,10 +61,7 @@ impl Forget {
 
 /// Lists what goes, and returns its sum in words.
 fn remove(memory: &Memory, selection: Selection) -> Result<String> {
-    let histories = || hosts::ALL.into_iter().filter_map(Host::history);
-    let host_has = |session: &str| {
-        histories().any(|history| history.transcript_of(&memory.env, session).is_some())
-    };
+    let host_has = |session: &str| hosts::has_session(&memory.env, session);
     let removed = memory.writer()?.forget(selection, &host_has)?;
     removed.entries.iter().try_for_each(print_entry)?;
     for pin in &removed.pins {

@@ -5,7 +5,7 @@ use anyhow::{Result, anyhow};
 use super::terminal::{self, BOLD, paint, say};
 use super::{HostName, stdin};
 use crate::environment::Environment;
-use crate::hosts::{self, EXAMPLE, Host, Stranger};
+use crate::hosts::{self, Caller, EXAMPLE, Host, discovery};
 use crate::memory::{Call, Memory};
 use crate::model::Hook;
 use crate::trace::trace;
@@ -33,17 +33,14 @@ impl Options {
         if env.inside_ask {
             return Ok(());
         }
-        if self.host.is_none()
-            && let Some(stranger) = Stranger::calling(&env)
-        {
-            trace!("{}", stranger.explanation());
-            return if hook == Hook::SessionStart {
-                terminal::print(stranger.render())
-            } else {
-                Ok(())
-            };
-        }
-        let host = self.host.unwrap_or_default().0;
+        let json = payload.as_ref().ok().and_then(Option::as_deref).unwrap_or("{}");
+        let host = match Caller::identify(self.host.map(|host| host.0), json, &env) {
+            Caller::Host(host) => host,
+            Caller::Stranger(stranger) => {
+                trace!("{}", stranger.explanation());
+                return terminal::print(stranger.render(hook, &env));
+            }
+        };
         let call = payload.and_then(|payload| match payload {
             Some(payload) => host.read_call(hook, &payload, &env),
             None if hook == Hook::PreCompact => host.read_call(hook, "{}", &env),
@@ -86,7 +83,7 @@ fn preview(memory: &Memory, call: Call) -> Result<()> {
     if memory.is_off_record(&place) {
         return Ok(());
     }
-    let histories = || hosts::ALL.into_iter().filter_map(Host::history);
+    let histories = || hosts::ALL.into_iter().map(Host::history);
     let before_the_hooks = || {
         Some((
             histories().find_map(|history| history.newest_session(&memory.env, &place.start))?,
@@ -99,12 +96,9 @@ fn preview(memory: &Memory, call: Call) -> Result<()> {
             terminal::harmless(&place.project.name)
         )?);
     };
-    let remembered = |history: &dyn hosts::History| {
-        history.transcript_at(&memory.transcript_of(&session)?, true).ok()
-    };
-    let transcript = histories().find_map(|history| {
-        remembered(history).or_else(|| history.transcript_of(&memory.env, &session))
-    });
+    let remembered = memory.transcript_of(&session).and_then(discovery::transcript_at);
+    let transcript = remembered
+        .or_else(|| histories().find_map(|history| history.transcript_of(&memory.env, &session)));
     let call = Call {
         session: Some(session),
         transcript,

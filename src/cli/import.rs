@@ -5,22 +5,28 @@ use std::path::PathBuf;
 use anyhow::Result;
 use jiff::civil::Date;
 
+use super::HostChoice;
 use super::terminal::{self, say, shown};
 use crate::hosts::{self, discovery};
 use crate::memory::{ImportOptions, Tally};
 use crate::model::text::count;
 
-/// Bring in the conversations that Claude Code's transcripts still hold
+const MOST_NAMED: usize = 20;
+
+/// Bring in the conversations that an agent still has
 ///
 /// It is safe to run again, and beside running sessions.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  klaus-hook import --dry-run\n  klaus-hook import --since 2026-01-01 --pins ~/backup/projects"
+    after_help = "Examples:\n  klaus-hook import --dry-run\n  klaus-hook import --host codex\n  klaus-hook import --since 2026-01-01 --pins ~/backup/projects"
 )]
 pub struct Import {
-    /// Transcripts, or folders of them [default: Claude Code's projects folder]
+    /// Transcripts of any host, or folders of them [default: the host's own folder]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// The program whose history is read [default: claude-code]
+    #[arg(long, value_enum)]
+    host: Option<HostChoice>,
     /// Count what would be added, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -30,6 +36,10 @@ pub struct Import {
     /// Also pin the [!important] lines of the messages that are added
     #[arg(long)]
     pins: bool,
+    /// Also add the turns in pi that an earlier release did not log, which may have been off the
+    /// record
+    #[arg(long)]
+    unlogged: bool,
 }
 
 impl Import {
@@ -37,22 +47,29 @@ impl Import {
         let memory = super::open(self.dry_run)?;
         memory.require_privacy()?;
         let since = self.since.as_deref().map_or(Ok(Date::MIN), |day| memory.day_named(day))?;
-        if self.paths.is_empty()
-            && let Some(folder) =
-                hosts::DEFAULT.history().map(|history| history.folder(&memory.env))
-        {
-            if !folder.exists() {
-                let folder = shown(&folder);
+        let (only, sources) = match self.host {
+            None => (None, vec![hosts::DEFAULT]),
+            Some(HostChoice::One(host)) => (Some(host.name()), vec![host]),
+            Some(HostChoice::All) => (None, hosts::ALL.to_vec()),
+        };
+        if self.paths.is_empty() {
+            let places: Vec<_> =
+                sources.iter().flat_map(|host| host.history().places(&memory.env)).collect();
+            self.paths.extend(places.iter().filter(|place| place.exists()).cloned());
+            if self.paths.is_empty() {
+                let Some(usual) = places.first() else {
+                    return Ok(say!("There is nothing to import.")?);
+                };
+                let (folder, variable) = (shown(usual), sources[0].history().moved_by());
                 return Ok(say!(
-                    "There is nothing to import: {folder} does not exist. Name a folder, or set CLAUDE_CONFIG_DIR."
+                    "There is nothing to import: {folder} does not exist. Name a folder, or set {variable}."
                 )?);
             }
-            self.paths.push(folder);
         }
         let mut tally = Tally::default();
-        let files = discovery::transcripts_in(&self.paths, &mut tally)?;
+        let files = discovery::transcripts_in(&self.paths, only, &mut tally)?;
         let progress = terminal::progress_bar(files.iter().map(|file| file.length).sum());
-        let options = ImportOptions { since, with_pins: self.pins };
+        let options = ImportOptions { since, with_pins: self.pins, with_unlogged: self.unlogged };
         let tally = memory.import(&files, options, tally, &|done| progress.set_position(done))?;
         progress.finish_and_clear();
         terminal::finish_index(&memory);
@@ -61,7 +78,7 @@ impl Import {
 
     fn report(
         &self,
-        Tally { transcripts, added, known, pins, skipped, problems }: &Tally,
+        Tally { transcripts, added, known, pins, skipped, unknown_files, problems }: &Tally,
     ) -> Result<()> {
         problems.iter().for_each(|problem| terminal::note(problem));
         let (transcripts, all_skipped) =
@@ -69,6 +86,12 @@ impl Import {
         say!("Read {transcripts}: {added} added, {known} already known, {all_skipped} skipped.")?;
         for ((what, why), number) in skipped {
             say!("  skipped {}: {why}", count(*number, what))?;
+        }
+        for file in unknown_files.iter().take(MOST_NAMED) {
+            say!("  not read: {}", shown(file))?;
+        }
+        if unknown_files.len() > MOST_NAMED {
+            say!("  and {} more", unknown_files.len() - MOST_NAMED)?;
         }
         if self.pins {
             say!("  pinned {}", count(*pins, "note"))?;

@@ -1,12 +1,12 @@
 //! `install` and `uninstall`
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 
-use super::HostName;
+use super::HostChoice;
 use super::terminal::{self, harmless, say};
 use crate::environment::Environment;
-use crate::hosts::{Host, Level, PROGRAM, Setup};
-use crate::memory::Memory;
+use crate::hosts::{self, Host, Level, PROGRAM, Setup};
+
 use crate::platform;
 use crate::store::Disk;
 
@@ -18,18 +18,18 @@ pub struct Target {
     /// Use this repository's .claude/settings.local.json, which is yours alone
     #[arg(long)]
     local: bool,
-    /// The program to give memory to
-    #[arg(long, value_enum, default_value_t)]
-    host: HostName,
+    /// The program to give memory to, or all that are found
+    #[arg(long, value_enum, default_value = "claude-code")]
+    host: HostChoice,
     /// Show what would be written, and change nothing
     #[arg(long)]
     dry_run: bool,
 }
 
-/// Register the hooks in Claude Code's settings, for all your projects
+/// Give Claude Code or another agent memory, for all your projects
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  klaus-hook install\n  klaus-hook install --local --trust-memory\n  klaus-hook install --host pi"
+    after_help = "Examples:\n  klaus-hook install\n  klaus-hook install --local --trust-memory\n  klaus-hook install --host codex\n  klaus-hook install --host all"
 )]
 pub struct Install {
     #[command(flatten)]
@@ -48,44 +48,92 @@ pub struct Uninstall {
 }
 
 impl Target {
-    /// Makes a change to the host's files, and says what was done or what would be.
-    fn change(
-        &self,
-        memory: &Memory,
-        trusts_memory: bool,
-        change: impl FnOnce(&dyn Host, &Setup) -> Result<String>,
-    ) -> Result<()> {
-        let level = match (self.project, self.local) {
+    fn level(&self) -> Level {
+        match (self.project, self.local) {
             (true, _) => Level::Project,
             (_, true) => Level::Local,
             _ => Level::User,
+        }
+    }
+
+    /// Makes a change to each host's files, and says what was done or what would be. One host's
+    /// failure does not keep the others from their change.
+    fn change(
+        &self,
+        setup: &Setup,
+        is_meant: impl Fn(&dyn Host) -> bool,
+        change: impl Fn(&dyn Host, &Setup) -> Result<String>,
+    ) -> Result<()> {
+        let mut chosen = match self.host {
+            HostChoice::One(host) => vec![host],
+            HostChoice::All => hosts::ALL.into_iter().filter(|host| is_meant(*host)).collect(),
         };
-        let disk = Disk::new(self.dry_run);
-        let setup = Setup { env: &memory.env, disk: &disk, level, trusts_memory };
-        let outcome = change(self.host.0, &setup)?;
-        terminal::print_plan(disk.take_plan())?;
-        Ok(say!(
-            "{}",
-            harmless(if self.dry_run {
-                "This was a dry run, and nothing was written."
-            } else {
-                &outcome
-            })
-        )?)
+        if chosen.is_empty() {
+            chosen.push(hosts::DEFAULT);
+        }
+        let mut failures = Vec::new();
+        for host in chosen {
+            let is_bystander =
+                matches!(self.host, HostChoice::All) && host.name() != hosts::DEFAULT.name();
+            match change(
+                host,
+                &Setup { trusts_memory: setup.trusts_memory && !is_bystander, ..*setup },
+            ) {
+                Ok(_) if self.dry_run => terminal::print_plan(setup.disk.take_plan())?,
+                Ok(outcome) => say!("{}", harmless(&outcome))?,
+                Err(error) => failures.push(format!("{error:#}")),
+            }
+        }
+        if failures.is_empty() { Ok(()) } else { Err(anyhow!(failures.join("; "))) }
+    }
+
+    fn conclude(&self, outcome: &str) -> Result<()> {
+        let dry = "This was a dry run, and nothing was written.";
+        Ok(say!("{}", harmless(if self.dry_run { dry } else { outcome }))?)
     }
 }
 
 impl Install {
     pub fn run(self) -> Result<()> {
-        let memory = super::open(self.target.dry_run)?;
+        let (memory, disk) = (super::open(self.target.dry_run)?, Disk::new(self.target.dry_run));
+        let (env, home) = (&memory.env, memory.root().display());
         // Other people's machines read a project's settings, so those name no path.
-        let program = if self.target.project { PROGRAM.to_owned() } else { own_path(&memory.env)? };
-        self.target.change(&memory, self.trust_memory, |host, setup| {
-            let (outcome, home) = (host.install(setup, &program)?, memory.root().display());
-            memory.ensure_home()?;
-            Ok(format!("{outcome}\nNew sessions have memory, kept in {home}. `klaus-hook import` brings in earlier ones.\nThe assistant is called Klaus; change the name in {home}/identity/IDENTITY.md."))
-        })?;
-        if memory.env.find_program(PROGRAM).is_none() {
+        let program = if self.target.project { PROGRAM.to_owned() } else { own_path(env)? };
+        let setup = Setup {
+            env,
+            disk: &disk,
+            level: self.target.level(),
+            trusts_memory: self.trust_memory,
+        };
+        let is_meant =
+            |host: &dyn Host| host.name() == hosts::DEFAULT.name() || hosts::is_used(host, env);
+        self.target.change(&setup, is_meant, |host, setup| host.install(setup, &program))?;
+        memory.ensure_home()?;
+
+        let (flag, is_default) = match self.target.host {
+            HostChoice::One(host) if host.name() == hosts::DEFAULT.name() => (String::new(), true),
+            HostChoice::One(host) => (format!(" --host {}", host.name()), false),
+            HostChoice::All => (" --host all".to_owned(), false),
+        };
+        let mut outcome = format!(
+            "New sessions have memory, kept in {home}. `klaus-hook import{flag}` brings in earlier ones.\nThe assistant is called Klaus; change the name in {home}/identity/IDENTITY.md."
+        );
+        let lacks_memory =
+            |host: &&dyn Host| hosts::is_used(*host, env) && !host.is_installed(&setup);
+        let others: Vec<_> = hosts::ALL
+            .into_iter()
+            .skip(1)
+            .filter(lacks_memory)
+            .map(|host| format!("{} (--host {})", host.title(), host.name()))
+            .collect();
+        if is_default && !others.is_empty() {
+            outcome += &format!(
+                "\nAlso found: {}. `klaus-hook install --host all` gives them the same memory.",
+                others.join(", ")
+            );
+        }
+        self.target.conclude(&outcome)?;
+        if env.find_program(PROGRAM).is_none() {
             let effect = if self.target.project {
                 "these hooks cannot run"
             } else {
@@ -101,14 +149,19 @@ impl Install {
 
 impl Uninstall {
     pub fn run(self) -> Result<()> {
-        let memory = super::open(self.target.dry_run)?;
-        self.target.change(&memory, false, |host, setup| {
-            Ok(format!(
-                "{}\nYour memory is kept in {}.",
-                host.uninstall(setup)?,
-                memory.root().display()
-            ))
-        })
+        let (memory, disk) = (super::open(self.target.dry_run)?, Disk::new(self.target.dry_run));
+        let setup = Setup {
+            env: &memory.env,
+            disk: &disk,
+            level: self.target.level(),
+            trusts_memory: false,
+        };
+        self.target.change(
+            &setup,
+            |host| host.is_installed(&setup),
+            |host, setup| host.uninstall(setup),
+        )?;
+        self.target.conclude(&format!("Your memory is kept in {}.", memory.root().display()))
     }
 }
 

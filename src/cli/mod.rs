@@ -136,12 +136,6 @@ fn plain_hook_call(arguments: &[OsString]) -> Option<(Hook, Option<HostName>)> {
 #[derive(Clone, Copy)]
 struct HostName(&'static dyn Host);
 
-impl Default for HostName {
-    fn default() -> Self {
-        Self(hosts::DEFAULT)
-    }
-}
-
 impl ValueEnum for HostName {
     fn value_variants<'a>() -> &'a [Self] {
         hosts::ALL.map(Self).to_vec().leak()
@@ -149,6 +143,23 @@ impl ValueEnum for HostName {
 
     fn to_possible_value(&self) -> Option<PossibleValue> {
         Some(PossibleValue::new(self.0.name()))
+    }
+}
+
+/// The value of `--host`, for a command that can work on several.
+#[derive(Clone, Copy)]
+enum HostChoice {
+    One(&'static dyn Host),
+    All,
+}
+
+impl ValueEnum for HostChoice {
+    fn value_variants<'a>() -> &'a [Self] {
+        Vec::from_iter(hosts::ALL.map(Self::One).into_iter().chain([Self::All])).leak()
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(PossibleValue::new(if let Self::One(host) = self { host.name() } else { "all" }))
     }
 }
 

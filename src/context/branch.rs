@@ -68,12 +68,13 @@ impl Branch {
         self.awaiting_boundary &= !record.by_model;
         for event in &record.events {
             match event {
-                Event::Injected { opening, at_start } => {
+                Event::Injected { opening, stays_unanswered } => {
                     let Some(names) = held::names_in(opening) else { continue };
-                    self.unseen.take_if(|(unseen, _)| *at_start && unseen == names);
-                    let delivery = node
-                        .delivery
-                        .get_or_insert(Delivery { names: String::new(), needs_reply: !at_start });
+                    self.unseen.take_if(|(unseen, _)| *stays_unanswered && unseen == names);
+                    let delivery = node.delivery.get_or_insert(Delivery {
+                        names: String::new(),
+                        needs_reply: !stays_unanswered,
+                    });
                     delivery.names.extend([names, " "]);
                 }
                 Event::Compacted { preserved } => {

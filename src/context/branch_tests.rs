@@ -26,7 +26,7 @@ impl Conversation {
     }
 
     fn prompt_with(&mut self, pin: &str) -> Id {
-        self.add(false, vec![Event::Injected { opening: injection(pin), at_start: false }])
+        self.add(false, vec![Event::Injected { opening: injection(pin), stays_unanswered: false }])
     }
 
     fn reply(&mut self) -> Id {

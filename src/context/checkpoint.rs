@@ -51,7 +51,7 @@ pub(super) fn part<'a>(sources: &'a Sources) -> Option<Part<'a>> {
         true => "Where this session stood before its conversation was compacted.".to_owned(),
         false => format!(
             "Where session {} in {} was left, on {}.",
-            text::head(&checkpoint.session, 8),
+            text::short_session(&checkpoint.session),
             checkpoint.project,
             checkpoint.updated.strftime("%Y-%m-%d at %H:%M")
         ),

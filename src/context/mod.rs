@@ -114,8 +114,10 @@ pub fn compose(sources: &Sources, held: &Held, delivery: Delivery) -> Context {
         }
     };
     match delivery {
-        Delivery::SystemPrompt { .. } => finish(budget::fill_around_files(&parts, UNCAPPED_ROOM)),
-        Delivery::Conversation(cap) => {
+        Delivery::SystemPrompt { .. } | Delivery::Conversation(None) => {
+            finish(budget::fill_around_files(&parts, UNCAPPED_ROOM))
+        }
+        Delivery::Conversation(Some(cap)) => {
             let frame = units(&held::wrap(Some(""), &last_line));
             within(cap, |room| finish(budget::fill(&parts, room.saturating_sub(frame))))
         }

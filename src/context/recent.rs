@@ -47,7 +47,8 @@ fn line(session: &Checkpoint, room: usize, is_shown_elsewhere: &impl Fn(Id) -> b
     let ending = ending
         .map(|ending| format!(" → {}", clip(ending, room - text::units(&title))))
         .unwrap_or_default();
-    let (date, id) = (session.updated.date(), text::excerpt(text::head(&session.session, 8), 8));
+    let (date, id) =
+        (session.updated.date(), text::one_line(text::short_session(&session.session)));
     markup::escape(&format!("- {date} {id}{branch} {title}{ending}{todos}\n")).into_owned()
 }
 

@@ -87,7 +87,7 @@ fn composed(stored: &Stored, held: &Held, cap: Cap) -> Context {
         today,
         recalled: &[],
     };
-    compose(&sources, held, Delivery::Conversation(cap))
+    compose(&sources, held, Delivery::Conversation(Some(cap)))
 }
 
 proptest! {

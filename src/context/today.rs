@@ -85,7 +85,7 @@ impl Today {
             .unwrap_or(0);
         let session = match entry.session() {
             _ if is_own => "this session".to_owned(),
-            Some(session) => ["session ", text::head(session, 8)].concat(),
+            Some(session) => ["session ", text::short_session(session)].concat(),
             None => "no session".to_owned(),
         };
         let branch = other_branch

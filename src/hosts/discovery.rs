@@ -1,17 +1,60 @@
 //! Finds the transcripts under the paths that `import` is given, and the host of each.
 
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use serde::Deserialize;
 use walkdir::WalkDir;
 
-use crate::memory::{Importable, Tally};
+use super::json::Loose;
+use super::{Host, jsonl};
+use crate::memory::{Importable, Tally, TranscriptFile, TranscriptFormat};
+use crate::platform;
 use crate::trace::OrTrace;
 
-const NO_TRANSCRIPT: &str = "not a transcript";
+/// A format shows in its first line, which can hold all of a host's instructions.
+const MOST_HEAD_BYTES: u64 = 1 << 20;
+const LEAST_HEAD_BYTES: usize = 512;
+
+/// A file that may be a transcript.
+pub struct Candidate<'a> {
+    pub path: &'a Path,
+    /// The person named this very file.
+    pub is_named: bool,
+    /// Its first few lines.
+    pub head: &'a str,
+    pub first_line: Header<'a>,
+}
+
+/// The fields by which the formats' first lines differ.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Header<'a> {
+    #[serde(borrow, rename = "type")]
+    pub record_type: Loose<'a>,
+    pub kind: Loose<'a>,
+    pub id: Loose<'a>,
+    pub project_hash: Loose<'a>,
+    pub timestamp: Loose<'a>,
+    pub cwd: Loose<'a>,
+    pub payload: Loose<'a>,
+    pub data: Loose<'a>,
+}
+
+pub enum Found {
+    Transcript(&'static dyn TranscriptFormat),
+    OfSubagent,
+    /// One of the other files that the host keeps beside its transcripts.
+    Accessory,
+}
 
 /// Oldest first, so that a message belongs to its first session and not to a fork's copy.
-pub fn transcripts_in(roots: &[PathBuf], tally: &mut Tally) -> Result<Vec<Importable>> {
+pub fn transcripts_in(
+    roots: &[PathBuf],
+    only: Option<&str>,
+    tally: &mut Tally,
+) -> Result<Vec<Importable>> {
     let mut files = Vec::new();
     for root in roots {
         let unreadable =
@@ -21,18 +64,27 @@ pub fn transcripts_in(roots: &[PathBuf], tally: &mut Tally) -> Result<Vec<Import
             bail!("{} is neither a file nor a folder", root.display());
         }
         for entry in WalkDir::new(root).follow_links(true) {
-            match entry.and_then(|entry| Ok((entry.metadata()?, entry))) {
-                Ok((metadata, _)) if metadata.is_dir() => {}
-                Ok((metadata, _)) if !metadata.is_file() => tally.skip("file", NO_TRANSCRIPT),
-                Ok((metadata, entry)) => {
-                    match recognise(entry.path(), entry.depth() == 0, metadata.len()) {
-                        Ok(file) => files.push((metadata.created().or_trace(), file)),
-                        Err(why) => tally.skip("file", why),
-                    }
-                }
+            let (metadata, entry) = match entry.and_then(|entry| Ok((entry.metadata()?, entry))) {
+                Ok((metadata, _)) if metadata.is_dir() => continue,
+                Ok(found) => found,
                 Err(error) => {
                     tally.problems.push(error.to_string());
                     tally.skip("file", "unreadable");
+                    continue;
+                }
+            };
+            match recognise(entry.path(), entry.depth() == 0).filter(|_| metadata.is_file()) {
+                None => tally.skip_unknown(entry.path()),
+                Some((_, Found::Accessory)) => tally.skip("file", "not a transcript"),
+                Some((_, Found::OfSubagent)) => tally.skip("file", "of a subagent"),
+                Some((host, _)) if only.is_some_and(|only| only != host.name()) => {
+                    tally.unknown_files.push(entry.into_path());
+                    tally.skip("file", "not of that host")
+                }
+                Some((host, Found::Transcript(format))) => {
+                    let transcript = TranscriptFile { path: entry.into_path(), format };
+                    let file = Importable { host: host.name(), transcript, length: metadata.len() };
+                    files.push((metadata.created().or_trace(), file));
                 }
             }
         }
@@ -42,16 +94,39 @@ pub fn transcripts_in(roots: &[PathBuf], tally: &mut Tally) -> Result<Vec<Import
     Ok(files.into_iter().map(|(_, file)| file).collect())
 }
 
-fn recognise(path: &Path, is_named: bool, length: u64) -> Result<Importable, &'static str> {
-    let mut why_not = NO_TRANSCRIPT;
-    for host in super::ALL {
-        match host.history().map(|history| history.transcript_at(path, is_named)) {
-            Some(Ok(transcript)) => {
-                return Ok(Importable { host: host.name(), transcript, length });
-            }
-            Some(Err(why)) if why != NO_TRANSCRIPT => why_not = why,
-            _ => {}
-        }
+/// The transcript at a path that a hook was once given.
+pub fn transcript_at(path: PathBuf) -> Option<TranscriptFile> {
+    match recognise(&path, true)? {
+        (_, Found::Transcript(format)) => Some(TranscriptFile { path, format }),
+        _ => None,
     }
-    Err(why_not)
+}
+
+fn recognise(path: &Path, is_named: bool) -> Option<(&'static dyn Host, Found)> {
+    // A file that cannot be read is reported by the host that then tries it.
+    let head = read_head(path).or_trace().unwrap_or_default();
+    let head = String::from_utf8_lossy(&head);
+    let head = head.trim_start_matches('\u{feff}').trim_start();
+    let first_line =
+        serde_json::from_str(head.lines().next().unwrap_or_default()).unwrap_or_default();
+    let candidate = Candidate { path, is_named, head, first_line };
+    super::ALL
+        .into_iter()
+        .rev()
+        .find_map(|host| Some((host, host.history().recognise(&candidate)?)))
+}
+
+/// Reads something from a transcript's first line.
+pub fn from_header<T>(path: &Path, read: impl FnOnce(Header) -> Option<T>) -> Option<T> {
+    let head = read_head(path).or_trace()?;
+    read(serde_json::from_slice(head.split(|byte| *byte == b'\n').next()?).or_trace()?)
+}
+
+fn read_head(path: &Path) -> io::Result<Vec<u8>> {
+    let is_packed = path.extension().is_some_and(|end| end == "zst");
+    let file =
+        if is_packed { jsonl::unpack(path)? } else { Box::new(platform::open_regular(path)?.0) };
+    let (mut file, mut head) = (BufReader::new(file.take(MOST_HEAD_BYTES)), Vec::new());
+    while head.len() < LEAST_HEAD_BYTES && file.read_until(b'\n', &mut head)? > 0 {}
+    Ok(head)
 }

@@ -1,12 +1,15 @@
 //! The JSON that Claude Code's hooks read and print. Other hosts have copied it, and our own
 //! extensions speak it.
 
+use std::path::PathBuf;
+
 use anyhow::{Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
 
 use super::json::Loose;
-use crate::memory::Answer;
-use crate::model::{Hook, Id};
+use crate::environment::Environment;
+use crate::memory::{Answer, Call, TranscriptFile, TranscriptFormat};
+use crate::model::{Cap, Delivery, Hook, Id};
 
 pub const EXAMPLE: &str =
     r#"pipe in the hook's JSON, such as {"session_id":"demo","prompt":"hello"}"#;
@@ -14,7 +17,7 @@ pub const EXAMPLE: &str =
 /// Longer ids are replaced by their hash, since every entry repeats the id.
 const LONGEST_SESSION_ID: usize = 128;
 
-pub fn event_name(hook: Hook) -> &'static str {
+pub const fn event_name(hook: Hook) -> &'static str {
     match hook {
         Hook::SessionStart => "SessionStart",
         Hook::UserPromptSubmit => "UserPromptSubmit",
@@ -27,6 +30,55 @@ pub fn event_name(hook: Hook) -> &'static str {
 pub fn parse<'a, T: Deserialize<'a>>(payload: &'a str) -> Result<T> {
     serde_json::from_str(payload)
         .map_err(|error| anyhow!("stdin is not valid JSON ({error}); {EXAMPLE}"))
+}
+
+/// The fields of a payload from a host that has copied Claude Code's hooks.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Payload<'a> {
+    #[serde(borrow)]
+    pub session_id: Loose<'a>,
+    pub conversation_id: Loose<'a>,
+    pub hook_event_name: Loose<'a>,
+    pub transcript_path: Loose<'a>,
+    pub cwd: Loose<'a>,
+    pub timestamp: Loose<'a>,
+    pub turn_id: Loose<'a>,
+    pub agent_id: Loose<'a>,
+    pub source: Loose<'a>,
+    pub reason: Loose<'a>,
+    pub trigger: Loose<'a>,
+    pub prompt: Loose<'a>,
+    #[serde(alias = "prompt_response")]
+    pub last_assistant_message: Loose<'a>,
+}
+
+impl Payload<'_> {
+    /// The call as far as these hosts agree on it. `json` is the whole payload.
+    pub fn call(
+        &self,
+        hook: Hook,
+        host: &'static str,
+        json: &str,
+        cap: Option<Cap>,
+        env: &Environment,
+    ) -> Result<Call> {
+        let folder = self.cwd.string().map_or_else(|| env.folder.clone(), PathBuf::from);
+        Ok(Call {
+            session: self.session_id.string().map(session_id),
+            message: message(hook, self.prompt, self.last_assistant_message)?,
+            fingerprint: Some(Id::of(json).and(hook.subcommand())),
+            ..Call::new(hook, host, folder, Delivery::Conversation(cap))
+        })
+    }
+
+    pub fn transcript(
+        &self,
+        format: &'static dyn TranscriptFormat,
+        env: &Environment,
+    ) -> Option<TranscriptFile> {
+        Some(TranscriptFile { path: env.resolve(self.transcript_path.string()?), format })
+    }
 }
 
 pub fn session_id(id: String) -> String {

@@ -4,6 +4,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
@@ -43,6 +44,37 @@ impl<'a> Loose<'a> {
 
     pub fn string(self) -> Option<String> {
         self.text().map(Cow::into_owned)
+    }
+
+    /// A string, or the `text` of each block in a list, a line each.
+    pub fn joined_text(self) -> String {
+        self.string().unwrap_or_else(|| self.block_texts().join("\n"))
+    }
+
+    pub fn block_texts(self) -> Vec<Cow<'a, str>> {
+        #[derive(Deserialize)]
+        struct Block<'a> {
+            #[serde(borrow, default)]
+            text: Loose<'a>,
+        }
+        self.list::<Block>().iter().filter_map(|block| block.text.text()).collect()
+    }
+
+    /// The fields of an object. Anything else has none.
+    pub fn object<T: Deserialize<'a> + Default>(self) -> T {
+        if self.json().starts_with('{') { self.parse().unwrap_or_default() } else { T::default() }
+    }
+
+    /// An instant, written in RFC 3339 or in Unix milliseconds.
+    pub fn instant(self) -> Option<Timestamp> {
+        self.text().map_or_else(
+            || Timestamp::from_millisecond(self.parse()?).ok(),
+            |text| text.parse().ok(),
+        )
+    }
+
+    pub fn is_absent(self) -> bool {
+        self.0.is_none()
     }
 
     pub fn is(self, name: &str) -> bool {

@@ -2,19 +2,29 @@
 //! [`ALL`].
 
 pub mod claude_code;
+mod codex;
+mod copilot;
 pub mod discovery;
+mod events;
+mod extension;
+mod gemini;
 mod hook_json;
+mod instructions;
 mod json;
 mod jsonl;
+mod opencode;
 mod pi;
+mod resuming;
+mod settings;
 mod strangers;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
+use self::discovery::{Candidate, Found};
 pub use self::hook_json::EXAMPLE;
-pub use self::strangers::Stranger;
+pub use self::strangers::Caller;
 use crate::environment::Environment;
 use crate::memory::{Answer, Call, TranscriptFile};
 use crate::model::{Cap, Checks, Hook};
@@ -23,7 +33,14 @@ use crate::store::Disk;
 /// Our own name on PATH.
 pub const PROGRAM: &str = "klaus-hook";
 
-pub const ALL: [&dyn Host; 2] = [&claude_code::ClaudeCode, &pi::Pi];
+pub const ALL: [&dyn Host; 6] = [
+    &claude_code::ClaudeCode,
+    &codex::Codex,
+    &copilot::Copilot,
+    &gemini::Gemini,
+    &opencode::OpenCode,
+    &pi::Pi,
+];
 
 /// The host that is meant where `--host` is left out.
 pub const DEFAULT: &dyn Host = ALL[0];
@@ -36,16 +53,19 @@ pub trait Host: Sync {
     /// As `--host` takes it, and as entries record it.
     fn name(&self) -> &'static str;
 
+    /// As people call it.
+    fn title(&self) -> &'static str;
+
+    /// Whether the person uses it, as its folder shows.
+    fn is_present(&self, env: &Environment) -> bool;
+
     /// Turns a payload into a call. `None` if the hook is to do nothing, as for a subagent.
     fn read_call(&self, hook: Hook, payload: &str, env: &Environment) -> Result<Option<Call>>;
 
     /// What the hook prints.
     fn render(&self, hook: Hook, answer: &Answer) -> String;
 
-    /// Where it keeps past conversations. `None` if we cannot read them.
-    fn history(&self) -> Option<&dyn History> {
-        None
-    }
+    fn history(&self) -> &dyn History;
 
     /// Returns what was done, for the person to read. Running it twice is the same as once.
     fn install(&self, setup: &Setup, program: &str) -> Result<String>;
@@ -59,15 +79,11 @@ pub trait Host: Sync {
     fn check(&self, setup: &Setup, checks: &mut Checks);
 
     /// The shell command that resumes a session, while the host still has it.
-    fn resume_command(&self, _env: &Environment, _session: &str) -> Option<String> {
-        None
-    }
+    fn resume_command(&self, env: &Environment, session: &str) -> Option<String>;
 
     /// Present if its model is running this process as a command, with the session if the host
     /// tells that.
-    fn shell_session(&self, _env: &Environment) -> Option<Option<String>> {
-        None
-    }
+    fn shell_session(&self, env: &Environment) -> Option<Option<String>>;
 
     /// What one of its sessions would be like, for a command that shows the context without being a
     /// hook.
@@ -89,16 +105,24 @@ pub struct Surroundings {
 
 /// A host's own store of past conversations.
 pub trait History {
-    fn folder(&self, env: &Environment) -> PathBuf;
+    /// The folders or files where it usually is, the main one first.
+    fn places(&self, env: &Environment) -> Vec<PathBuf>;
 
-    /// The transcript at a path, or why `import` passes it over. `is_named` says that the person
-    /// named this very file.
-    fn transcript_at(&self, path: &Path, is_named: bool) -> Result<TranscriptFile, &'static str>;
+    /// The variable that puts it elsewhere.
+    fn moved_by(&self) -> &'static str;
 
-    fn transcript_of(&self, env: &Environment, session: &str) -> Option<TranscriptFile>;
+    /// `None` if the file is not this host's.
+    fn recognise(&self, file: &Candidate) -> Option<Found>;
 
-    /// The newest session that was started in a folder.
-    fn newest_session(&self, env: &Environment, folder: &Path) -> Option<String>;
+    /// For the dry run of `pre-compact` on a session that no hook has seen.
+    fn transcript_of(&self, _env: &Environment, _session: &str) -> Option<TranscriptFile> {
+        None
+    }
+
+    /// The newest session that was started in a folder, for the same.
+    fn newest_session(&self, _env: &Environment, _folder: &Path) -> Option<String> {
+        None
+    }
 }
 
 /// What `install`, `uninstall` and `doctor` work on.
@@ -110,6 +134,20 @@ pub struct Setup<'a> {
     pub trusts_memory: bool,
 }
 
+impl Setup<'_> {
+    /// Refuses the flags that only Claude Code's settings can express.
+    fn require_plain(&self) -> Result<()> {
+        if self.level != Level::User {
+            bail!(
+                "this host gets memory for all projects at once; leave out --project and --local"
+            );
+        } else if self.trusts_memory {
+            bail!("only Claude Code has such rules; leave out --trust-memory");
+        }
+        Ok(())
+    }
+}
+
 /// Whose settings are meant.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Level {
@@ -119,6 +157,16 @@ pub enum Level {
     Project,
     /// The person's, for this project.
     Local,
+}
+
+/// Whether any host still keeps the session, so that an import could bring it in.
+pub fn has_session(env: &Environment, session: &str) -> bool {
+    ALL.into_iter().any(|host| host.resume_command(env, session).is_some())
+}
+
+/// Whether the host's folder is there, or its program is.
+pub fn is_used(host: &dyn Host, env: &Environment) -> bool {
+    host.is_present(env) || env.find_program(host.name().trim_end_matches("-code")).is_some()
 }
 
 /// Whether a shell would find this program, given as a bare name or as a path.

@@ -32,7 +32,7 @@ use jiff::civil::{Date, DateTime};
 pub use self::brief::{Briefing, Source};
 pub use self::files::WantedFile;
 pub use self::forget::Selection;
-pub use self::hook::{Answer, Call, LoadedFiles};
+pub use self::hook::{Answer, Call, LoadedFiles, Wants};
 pub use self::import::{ImportOptions, Importable, Tally};
 pub use self::logs::ShownEntry;
 pub use self::pins::{NewPin, PinCommand};

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::pins::PinRequest;
@@ -23,6 +24,8 @@ pub struct Session {
     pub cleared: Vec<String>,
     /// The last payload's hash, and its time in Unix milliseconds.
     pub last_call: Option<(Id, i64)>,
+    /// The compaction after which the context was sent in mid-turn.
+    pub restored_for: Option<Timestamp>,
     /// The warnings that the person has had.
     pub warned: Vec<Id>,
     /// How many pins were made by hooks that cannot show a message.

@@ -15,7 +15,15 @@ pub trait TranscriptFormat: Sync {
 
     /// Where another session's transcript is, given this one's. A fork is proved by finding its
     /// records there.
-    fn of_other_session(&self, path: &Path, session: &str) -> Option<PathBuf>;
+    fn of_other_session(&self, _path: &Path, _session: &str) -> Option<PathBuf> {
+        None
+    }
+
+    /// Whether an earlier release logged this host's turns under other ids, and left no sign of
+    /// those that were off the record.
+    fn has_unmarked_turns(&self) -> bool {
+        false
+    }
 }
 
 /// A transcript being read. It can be gigabytes long, and the host may be writing to it.
@@ -65,6 +73,10 @@ pub enum Line {
     Aside(Event),
     /// Valid, but no part of the main conversation.
     Other,
+    /// Valid, and of a kind that we do not know. `import` counts these.
+    Unknown,
+    /// What follows is another session, in a file that can hold several.
+    NextSession,
     NotJson,
     TooLong,
 }

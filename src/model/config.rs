@@ -23,6 +23,8 @@ pub struct Config {
     pub all_projects: bool,
     pub extra_files: Vec<String>,
     pub profile_budget: usize,
+    /// The chat apps whose messages are the person's own.
+    pub channels: Vec<String>,
     /// A moved folder, and the name that it had.
     pub projects: Vec<(PathBuf, String)>,
     pub exclude: Vec<PathBuf>,
@@ -41,10 +43,22 @@ impl Default for Config {
             all_projects: false,
             extra_files: Vec::new(),
             profile_budget: 40_000,
+            channels: Vec::new(),
             projects: Vec::new(),
             exclude: Vec::new(),
             redact: Vec::new(),
             privacy_unreadable: false,
         }
+    }
+}
+
+impl Config {
+    /// A channel goes by its server's name, or by `plugin:NAME:SERVER`. A tool's name has `_` in
+    /// place of those colons.
+    pub fn lists_channel(&self, channel: &str) -> bool {
+        let channel = channel.replace(':', "_");
+        self.channels.iter().any(|listed| {
+            channel == listed.replace(':', "_") || channel.starts_with(&format!("plugin_{listed}_"))
+        })
     }
 }

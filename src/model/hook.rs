@@ -48,10 +48,17 @@ pub enum Start {
 #[derive(Clone, Copy, Debug)]
 pub enum Delivery {
     /// Added to the conversation, where it stays. The transcript shows what the model still holds.
-    Conversation(Cap),
+    Conversation(Option<Cap>),
     /// In a system prompt that lasts one turn, so all of it each time. It is `stable` if there is a
     /// next turn, for which the provider may have cached it.
     SystemPrompt { stable: bool },
+}
+
+impl Delivery {
+    /// For showing a first call within a cap, or else all of the context.
+    pub fn for_preview(cap: Option<Cap>) -> Self {
+        cap.map_or(Self::SystemPrompt { stable: false }, |cap| Self::Conversation(Some(cap)))
+    }
 }
 
 /// The most context that a host takes from one call.
@@ -63,6 +70,10 @@ pub struct Cap {
 }
 
 impl Cap {
+    pub const fn in_bytes(most: usize) -> Self {
+        Self { most, measure: str::len }
+    }
+
     pub const fn in_units(most: usize) -> Self {
         Self { most, measure: text::units }
     }

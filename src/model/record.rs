@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Decision, Id, Role, Turn};
+use super::{Config, Decision, Id, Role, Turn};
 
 #[derive(Clone, Debug, Default)]
 pub struct Record {
@@ -16,7 +16,25 @@ pub struct Record {
     pub git_branch: Option<String>,
     /// The model wrote it, so it has seen all that came before.
     pub by_model: bool,
+    /// Its prompt was typed during a turn, and fired no hook.
+    pub is_interjection: bool,
+    /// Its prompt as the hook was told it, where that is not what the person typed.
+    pub sent_as: Option<String>,
+    /// The ids under which an earlier release may have logged its message.
+    pub former_ids: Vec<Id>,
     pub events: Vec<Event>,
+}
+
+impl Record {
+    /// Takes the events out, without those of a channel that the person has not listed.
+    pub fn take_events<'a>(&mut self, config: &'a Config) -> impl Iterator<Item = Event> + use<'a> {
+        std::mem::take(&mut self.events).into_iter().filter_map(|event| match event {
+            Event::OnChannel { channel, id, role, text } => {
+                config.lists_channel(&channel).then(|| Event::said(id, role, text))
+            }
+            _ => Some(event),
+        })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -26,6 +44,13 @@ pub enum Event {
         role: Role,
         text: String,
         decision: Option<Decision>,
+    },
+    /// Said in a chat app. It becomes [`Event::Said`] if the person has listed that channel.
+    OnChannel {
+        channel: String,
+        id: Id,
+        role: Role,
+        text: String,
     },
     Edited {
         call: Id,
@@ -63,9 +88,17 @@ pub enum Event {
     /// The first line of something that a hook injected.
     Injected {
         opening: String,
-        at_start: bool,
+        /// It stays even if no reply ever begins, as what comes at a session's start does.
+        stays_unanswered: bool,
     },
     Compacted {
         preserved: Vec<Id>,
     },
+}
+
+impl Event {
+    /// A plain message.
+    pub fn said(id: Id, role: Role, text: String) -> Self {
+        Self::Said { id, role, text, decision: None }
+    }
 }

@@ -185,3 +185,17 @@ pub fn find_ignoring_case(text: &str, needle: &str) -> Option<usize> {
 pub fn harmless(text: &str) -> String {
     text.replace(|c: char| c.is_control() && !"\n\t".contains(c), "\u{fffd}")
 }
+
+/// The start of a session's id, long enough to tell it from others. An id that is made from the
+/// clock starts like those of the same minute or day, and so needs more.
+pub fn short_session(id: &str) -> &str {
+    let is_uuid_of_a_time = id.len() == 36 && id.as_bytes()[13..15] == *b"-7";
+    match id.find('_') {
+        Some(prefix @ 1..=4) => head(id, prefix + 11),
+        _ => head(id, if is_uuid_of_a_time { 13 } else { 8 }),
+    }
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}

@@ -8,13 +8,14 @@ use super::{Home, encoding};
 use crate::model::{Config, Inject, Mode, UserHome, text};
 use crate::platform;
 
-const KEYS: [&str; 9] = [
+const KEYS: [&str; 10] = [
     "mode",
     "scope",
     "inject",
     "recall",
     "extra_files",
     "profile_budget",
+    "channels",
     "exclude",
     "redact",
     "projects",
@@ -158,10 +159,8 @@ impl Reader<'_> {
                 self.config.profile_budget =
                     number.ok_or("`profile_budget` must be a whole number, such as 40000")?;
             }
-            "extra_files" => {
-                let names = self.strings(key, value, r#"["TOOLS.md"]"#)?;
-                self.config.extra_files = names.into_iter().map(|(_, name)| name).collect();
-            }
+            "extra_files" => self.config.extra_files = self.names(key, value, r#"["TOOLS.md"]"#)?,
+            "channels" => self.config.channels = self.names(key, value, r#"["telegram"]"#)?,
             "redact" => self.config.redact = self.strings(key, value, r"['ID-\d+']")?,
             "exclude" => {
                 for (_, folder) in self.strings(key, value, r#"["~/private"]"#)? {
@@ -211,6 +210,10 @@ impl Reader<'_> {
                 );
             }
         }
+    }
+
+    fn names(&self, key: &str, value: &Value, example: &str) -> Result<Vec<String>, String> {
+        Ok(self.strings(key, value, example)?.into_iter().map(|(_, name)| name).collect())
     }
 
     /// Each string with its line.

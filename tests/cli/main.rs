@@ -6,6 +6,7 @@ mod support;
 mod adapters;
 #[cfg(unix)]
 mod ask;
+mod channels;
 mod checkpoints;
 mod command_line;
 mod config;
@@ -18,6 +19,8 @@ mod faults;
 mod forget;
 mod formats;
 mod hooks;
+mod host_history;
+mod host_setup;
 mod import;
 mod index;
 mod install;

@@ -1,4 +1,4 @@
-//! Tests against the real Claude Code and pi, which need Node.js and npm:
+//! Tests against the real clients, which need Node.js 22 and npm:
 //!
 //!     cargo test --test hosts -- --ignored
 //!
@@ -10,12 +10,16 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod agent;
 mod ask;
 mod doctor;
+mod every_agent;
 mod headless;
 mod installing;
 mod interactive;
 mod model;
-mod pi;
+
 mod plugin;
+mod protocols;
+mod quirks;
 mod rig;

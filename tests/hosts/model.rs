@@ -1,4 +1,4 @@
-//! The Messages API on loopback, answering from a script and keeping every request.
+//! A model on loopback, answering from a script and keeping every request.
 
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -8,6 +8,8 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
+
+use crate::protocols::{Protocol, Purpose, Reply};
 
 #[derive(Clone)]
 pub enum Block {
@@ -28,6 +30,7 @@ struct State {
     summaries: Mutex<Vec<Value>>,
     released: AtomicBool,
     ids: AtomicUsize,
+    hang_ups: AtomicUsize,
 }
 
 pub struct Model {
@@ -61,6 +64,11 @@ impl Model {
 
     pub fn release(&self) {
         self.state.released.store(true, Ordering::SeqCst);
+    }
+
+    /// How many held requests the client has given up.
+    pub fn hang_ups(&self) -> usize {
+        self.state.hang_ups.load(Ordering::SeqCst)
     }
 
     pub fn requests(&self) -> usize {
@@ -111,91 +119,67 @@ fn read_request(stream: &TcpStream) -> io::Result<(String, Value)> {
 impl State {
     fn serve(&self, mut stream: TcpStream) -> io::Result<()> {
         let (head, request) = read_request(&stream)?;
+        let watched = stream.try_clone()?;
+        watched.set_read_timeout(Some(Duration::from_millis(10)))?;
         let mut respond = |status, kind| {
             write!(stream, "HTTP/1.1 {status}\r\nconnection: close\r\ncontent-type: {kind}\r\n\r\n")
         };
-        let Some(messages) =
-            request["messages"].as_array().filter(|_| !head.contains("count_tokens"))
-        else {
+        let Some(protocol) = Protocol::of(&head) else {
             return respond("200 OK", "application/json")
-                .and_then(|()| stream.write_all(br#"{"input_tokens":100}"#));
+                .and_then(|()| stream.write_all(br#"{"input_tokens":100,"totalTokens":100}"#));
         };
-        let latest: String = messages.iter().rev().take(2).map(strings).collect();
-        let blocks = if latest.contains("create a detailed summary") {
-            self.summaries.lock().unwrap().push(request.clone());
-            vec![Block::Text("<summary>A summary.</summary>")]
-        } else if request["tools"].as_array().is_some_and(|tools| !tools.is_empty())
-            && !latest.lines().any(|line| line == "Warmup")
-        {
-            let mut script = self.script.lock().unwrap();
-            let blocks = script.pop_front().unwrap_or(vec![Block::Text("ok")]);
-            if let [Block::Refuse] = blocks[..] {
-                script.push_front(blocks.clone());
+        let blocks = match protocol.purpose(&request) {
+            Purpose::Summary => {
+                self.summaries.lock().unwrap().push(request.clone());
+                vec![Block::Text(protocol.summary())]
             }
-            self.turns.lock().unwrap().push(request.clone());
-            blocks
-        } else {
-            vec![Block::Text(r#"{"title":"A title"}"#)]
+            Purpose::Turn => {
+                let mut script = self.script.lock().unwrap();
+                let blocks = script.pop_front().unwrap_or(vec![Block::Text("ok")]);
+                if let [Block::Refuse] = blocks[..] {
+                    script.push_front(blocks.clone());
+                }
+                self.turns.lock().unwrap().push(request.clone());
+                blocks
+            }
+            Purpose::Side => vec![Block::Text(r#"{"title":"A title"}"#)],
         };
         if let [Block::Refuse] = blocks[..] {
             let error = json!({ "type": "error", "error": { "type": "invalid_request_error", "message": "scripted refusal" } });
             return respond("400 Bad Request", "application/json")
                 .and_then(|()| write!(stream, "{error}"));
         }
-        respond("200 OK", "text/event-stream")?;
-        self.stream(&request["model"], blocks, |event| {
-            write!(stream, "event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())
-        })
-    }
-
-    fn stream(
-        &self,
-        model: &Value,
-        blocks: Vec<Block>,
-        mut send: impl FnMut(Value) -> io::Result<()>,
-    ) -> io::Result<()> {
-        let id = |prefix| format!("{prefix}_{:024}", self.ids.fetch_add(1, Ordering::SeqCst));
-        let tokens =
-            if blocks.iter().any(|block| matches!(block, Block::Overflow)) { 990_000 } else { 100 };
-        let usage = json!({ "input_tokens": tokens, "output_tokens": 1 });
-        send(
-            json!({ "type": "message_start", "message": { "id": id("msg"), "type": "message", "role": "assistant", "model": model, "content": [], "usage": usage } }),
-        )?;
-        let (mut index, mut stop_reason) = (0, "end_turn");
-        for block in blocks {
-            let (start, delta) = match block {
-                Block::Text(text) => (
-                    json!({ "type": "text", "text": "" }),
-                    json!({ "type": "text_delta", "text": text }),
-                ),
-                Block::Tool(name, input) => {
-                    stop_reason = "tool_use";
-                    let start =
-                        json!({ "type": "tool_use", "id": id("toolu"), "name": name, "input": {} });
-                    (
-                        start,
-                        json!({ "type": "input_json_delta", "partial_json": input.to_string() }),
-                    )
+        respond("200 OK", protocol.content_type())?;
+        let reply = Reply {
+            protocol,
+            id: self.ids.fetch_add(1, Ordering::SeqCst),
+            model: &request["model"],
+            is_overflow: blocks.iter().any(|block| matches!(block, Block::Overflow)),
+            calls_tool: blocks.iter().any(|block| matches!(block, Block::Tool(..))),
+        };
+        let mut send = |events: Vec<Value>| {
+            events.iter().try_for_each(|event| stream.write_all(protocol.frame(event).as_bytes()))
+        };
+        send(reply.opening())?;
+        let mut index = 0;
+        for (position, block) in blocks.iter().enumerate() {
+            let held = Instant::now();
+            while matches!(block, Block::Hold)
+                && !self.released.load(Ordering::SeqCst)
+                && held.elapsed() < Duration::from_secs(60)
+            {
+                if watched.peek(&mut [0]).map_or_else(
+                    |error| error.kind() == io::ErrorKind::ConnectionReset,
+                    |length| length == 0,
+                ) {
+                    self.hang_ups.fetch_add(1, Ordering::SeqCst);
+                    return Ok(());
                 }
-                Block::Hold => {
-                    let held = Instant::now();
-                    while !self.released.load(Ordering::SeqCst)
-                        && held.elapsed() < Duration::from_secs(60)
-                    {
-                        std::thread::sleep(Duration::from_millis(10));
-                    }
-                    continue;
-                }
-                Block::Overflow | Block::Refuse => continue,
-            };
-            send(json!({ "type": "content_block_start", "index": index, "content_block": start }))?;
-            send(json!({ "type": "content_block_delta", "index": index, "delta": delta }))?;
-            send(json!({ "type": "content_block_stop", "index": index }))?;
-            index += 1;
+            }
+            let events = reply.block(block, index, position + 1 == blocks.len());
+            index += usize::from(!events.is_empty());
+            send(events)?;
         }
-        send(
-            json!({ "type": "message_delta", "delta": { "stop_reason": stop_reason }, "usage": { "output_tokens": 5 } }),
-        )?;
-        send(json!({ "type": "message_stop" }))
+        send(reply.closing())
     }
 }

@@ -14,7 +14,12 @@ use crate::support::*;
 
 pub const CURRENT: &str = "@anthropic-ai/claude-code@2.1.358";
 pub const OLD: &str = "@anthropic-ai/claude-code@2.0.76";
-pub const PI: &str = "@mariozechner/pi-coding-agent@0.73.1";
+pub const CODEX: &str = "@openai/codex@0.177.3";
+pub const COPILOT: &str = "@github/copilot@1.0.102";
+pub const GEMINI: &str = "@google/gemini-cli@0.72.0";
+pub const OPENCODE: &str = "opencode-ai@1.19.5";
+pub const PI: &str = "@earendil-works/pi-coding-agent@1.10.0";
+pub const OLD_PI: &str = "@mariozechner/pi-coding-agent@0.73.1";
 
 pub const KEY: &str = "dummy-key-for-loopback";
 pub const SETTINGS: &str = ".claude/settings.json";
@@ -46,17 +51,36 @@ pub fn npm_install(packages: &[&str]) -> PathBuf {
     folder
 }
 
-/// A new Claude Code is a native program in a package for this platform, and the others are
-/// scripts.
-fn program_of(package: &str) -> (&'static str, PathBuf) {
-    let modules = npm_install(&[package]).join("node_modules");
-    let native = fs::read_dir(modules.join("@anthropic-ai"))
+pub fn command_of(package: &str) -> &'static str {
+    ["claude", "codex", "copilot", "gemini", "opencode", "pi"]
         .into_iter()
-        .flatten()
-        .map(|entry| entry.unwrap().path().join("claude"))
-        .filter(|path| path.is_file())
+        .find(|name| package.contains(name))
+        .unwrap()
+}
+
+/// An install script would put a native program from this platform's package in the place of a
+/// stub. Scripts are not run, so that program is looked for.
+fn program_of(package: &str) -> (&'static str, PathBuf) {
+    // Whichever test comes first has all the clients installed, at once.
+    static INSTALLED: std::sync::Once = std::sync::Once::new();
+    INSTALLED.call_once(|| {
+        for package in [CURRENT, OLD, CODEX, COPILOT, GEMINI, OPENCODE, PI, OLD_PI] {
+            std::thread::spawn(move || npm_install(&[package]));
+        }
+    });
+    let (name, modules) = (command_of(package), npm_install(&[package]).join("node_modules"));
+    let folders = [modules.join("@anthropic-ai"), modules.clone()]
+        .into_iter()
+        .flat_map(fs::read_dir)
+        .flatten();
+    let paths = folders
+        .map(|entry| entry.unwrap().path())
+        .flat_map(|folder| [folder.join("claude"), folder.join("bin/opencode")]);
+    let native = paths
+        .filter(|path| {
+            path.is_file() && path.ends_with(name) && !path.starts_with(modules.join(".bin"))
+        })
         .min_by_key(|path| path.as_os_str().len());
-    let name = if package == PI { "pi" } else { "claude" };
     (name, native.unwrap_or_else(|| modules.join(".bin").join(name)))
 }
 

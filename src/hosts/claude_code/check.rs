@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use serde_json::{Map, Value};
 
-use super::install::read;
+use super::install::DIALECT;
 use super::{files, validity};
 use crate::environment::is_switched_on;
 use crate::hosts::hook_json::event_name;
+use crate::hosts::settings::Settings;
 use crate::hosts::{self, Level, PROGRAM, Setup};
 use crate::model::{Checks, Hook};
 use crate::platform;
@@ -49,14 +50,14 @@ fn effect(setup: &Setup) -> Effect {
     let (mut effect, mut has_plugin, mut ignored) = (Effect::default(), false, Vec::new());
     for (level, path) in files {
         let source = path.display().to_string();
-        let settings = match read(setup, &path) {
+        let settings = match Settings::read(setup.disk, &path, DIALECT.syntax) {
             Ok((_, settings)) => settings,
             Err(error) => {
                 ignored.push(format!("{error:#}"));
                 continue;
             }
         };
-        let (value, registrations) = (settings.value(), settings.registrations());
+        let (value, registrations) = (settings.value(), DIALECT.registrations(&settings));
         if let Some(flaw) = validity::flaw(&value).filter(|_| level.is_some()) {
             ignored.push(format!("Claude Code ignores all of {source}, because {flaw}"));
             continue;
@@ -74,10 +75,10 @@ fn effect(setup: &Setup) -> Effect {
         for found in registrations {
             if let Some(flaw) = validity::flaw_of_ours(
                 &found.fields,
-                matches!(found.hook, Hook::SessionStart | Hook::UserPromptSubmit),
+                matches!(found.handler.hook, Hook::SessionStart | Hook::UserPromptSubmit),
             ) {
                 effect.flaws.push((
-                    format!("the {} hook {flaw}", event_name(found.hook)),
+                    format!("the {} hook {flaw}", found.handler.event),
                     format!("correct it in {source}"),
                 ));
             }
@@ -90,18 +91,18 @@ fn effect(setup: &Setup) -> Effect {
             let is_literal =
                 found.fields["command"].as_str().is_some_and(|command| command.starts_with('\''));
             effect.registered.push(Registered {
-                hook: found.hook,
+                hook: found.handler.hook,
                 program: found.program,
                 is_literal,
                 source: source.clone(),
                 flag,
             });
         }
-        if let Some(is_off) = settings.disables_hooks() {
+        if let Some(is_off) = value["disableAllHooks"].as_bool() {
             effect.switched_off_in = is_off.then_some(path);
         }
         effect.env.extend(value["env"].as_object().cloned().unwrap_or_default());
-        has_plugin = settings.enables_plugin().unwrap_or(has_plugin);
+        has_plugin = enables_plugin(&value).unwrap_or(has_plugin);
     }
     // A file that is ignored does no harm while the hooks are in another.
     let has_hooks = has_plugin || !effect.registered.is_empty();
@@ -126,6 +127,11 @@ fn effect(setup: &Setup) -> Effect {
         effect.registered.extend(Hook::ALL.map(by_plugin));
     }
     effect
+}
+
+fn enables_plugin(settings: &Value) -> Option<bool> {
+    let plugins = settings["enabledPlugins"].as_object()?;
+    plugins.iter().find(|(name, _)| name.starts_with("klaus-hook@"))?.1.as_bool()
 }
 
 pub fn is_installed(setup: &Setup) -> bool {

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 
 use super::history::Transcripts;
-use super::settings::SEARCH_RULE;
+use super::rules::SEARCH_RULE;
 use super::{NAME, loaded_files};
 use crate::environment::{ASK_VARIABLE, Environment};
 use crate::hosts::History;

@@ -1,11 +1,13 @@
 //! Where the transcripts are: `projects/<mangled folder>/<session>.jsonl` in the client's folder.
 
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use super::config_folder;
 use super::record::Records;
 use crate::environment::Environment;
+use crate::hosts::discovery::{Candidate, Found};
+use crate::hosts::resuming::{children, command_in, plain_name};
 use crate::hosts::{History, jsonl};
 use crate::memory::{Line, Position, Transcript, TranscriptFile, TranscriptFormat};
 use crate::model::Record;
@@ -29,28 +31,35 @@ impl TranscriptFormat for Transcripts {
 }
 
 impl History for Transcripts {
-    fn folder(&self, env: &Environment) -> PathBuf {
-        config_folder(env).join("projects")
+    fn places(&self, env: &Environment) -> Vec<PathBuf> {
+        vec![projects(env)]
     }
 
-    fn transcript_at(&self, path: &Path, is_named: bool) -> Result<TranscriptFile, &'static str> {
+    fn moved_by(&self) -> &'static str {
+        "CLAUDE_CONFIG_DIR"
+    }
+
+    /// Its files open with records of any kind, so it takes whatever no other host has known.
+    fn recognise(&self, &Candidate { path, is_named, .. }: &Candidate) -> Option<Found> {
         if path.parent().is_some_and(|folder| folder.ends_with("subagents"))
             || path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"agent-"))
         {
-            Err("of a subagent")
+            Some(Found::OfSubagent)
         } else if is_named || path.extension().is_some_and(|end| end == "jsonl") {
-            Ok(transcript(path.to_owned()))
+            Some(Found::Transcript(&Transcripts))
         } else {
-            Err("not a transcript")
+            let is_beside =
+                |folder: &Path| folder.ends_with("tool-results") || folder.ends_with("memory");
+            path.ancestors().skip(1).take(2).any(is_beside).then_some(Found::Accessory)
         }
     }
 
     fn transcript_of(&self, env: &Environment, session: &str) -> Option<TranscriptFile> {
-        in_any_project(&self.folder(env), session).map(transcript)
+        in_any_project(&projects(env), session).map(transcript)
     }
 
     fn newest_session(&self, env: &Environment, folder: &Path) -> Option<String> {
-        let mut paths: Vec<_> = children(&self.folder(env).join(mangled(folder))).collect();
+        let mut paths: Vec<_> = children(&projects(env).join(mangled(folder))).collect();
         paths.sort_by_cached_key(|path| {
             path.metadata().and_then(|metadata| metadata.modified()).or_trace()
         });
@@ -65,19 +74,15 @@ impl History for Transcripts {
 
 /// The client resumes a session only from the folder that it is filed under.
 pub fn resume_command(env: &Environment, session: &str) -> Option<String> {
-    let projects = Transcripts.folder(env);
-    let resume = format!("claude --resume {}", shlex::try_quote(session).ok()?);
+    let (projects, words) = (projects(env), ["claude", "--resume", session]);
     if in_folder(&projects.join(mangled(&env.folder)), session).is_some() {
-        return Some(resume);
+        return command_in(env, None, &words);
     }
     let path = in_any_project(&projects, session)?;
     let is_filed_under =
         |folder: &Path| path.parent().is_some_and(|filed| filed.ends_with(mangled(folder)));
-    let start = first_folder(&path, is_filed_under)
-        .or_else(|| first_folder(&path, |_| true))
-        .filter(|start| *start != env.folder);
-    let quoted = start.as_deref().and_then(|start| shlex::try_quote(start.to_str()?).ok());
-    Some(quoted.map_or_else(|| resume.clone(), |start| format!("cd {start} && {resume}")))
+    let start = first_folder(&path, is_filed_under).or_else(|| first_folder(&path, |_| true));
+    command_in(env, start.as_deref(), &words)
 }
 
 /// The folder that `/cd` has moved the session to. The client then files the transcript under that
@@ -94,15 +99,12 @@ fn mangled(folder: &Path) -> String {
     folder.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-")
 }
 
-fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let entries = fs::read_dir(folder).or_trace().into_iter().flatten();
-    entries.filter_map(OrTrace::or_trace).map(|entry| entry.path())
+fn projects(env: &Environment) -> PathBuf {
+    config_folder(env).join("projects")
 }
 
 fn in_folder(folder: &Path, session: &str) -> Option<PathBuf> {
-    // A session's id is any text that a log holds, so it must not lead out of the folder.
-    let path = folder.join(format!("{session}.jsonl"));
-    (path.parent() == Some(folder) && path.is_file()).then_some(path)
+    Some(folder.join(format!("{}.jsonl", plain_name(session)?))).filter(|path| path.is_file())
 }
 
 fn in_any_project(projects: &Path, session: &str) -> Option<PathBuf> {

@@ -1,114 +1,89 @@
-//! Installs into a settings file, beside a backup of it.
+//! Installs into one of the client's three settings files.
 
-use std::path::{Path, PathBuf};
+use anyhow::Result;
 
-use anyhow::{Context, Result, anyhow};
-
-use super::settings::{self, Settings};
-use super::{config_folder, files};
-use crate::hosts::{Level, Setup};
-use crate::model::Id;
+use super::{config_folder, files, rules};
+use crate::hosts::hook_json::event_name;
+use crate::hosts::settings::{Dialect, Handler, Settings, SettingsFile, Syntax};
+use crate::hosts::{Level, PROGRAM, Setup};
+use crate::model::{Hook, Id};
 use crate::platform;
-use crate::trace::OrTrace;
+
+pub const DIALECT: Dialect = Dialect {
+    host: None,
+    syntax: Syntax::Json,
+    version: None,
+    handlers: &[
+        handler(Hook::SessionStart),
+        handler(Hook::UserPromptSubmit),
+        handler(Hook::Stop),
+        handler(Hook::PreCompact),
+        handler(Hook::SessionEnd),
+    ],
+};
+
+const fn handler(hook: Hook) -> Handler {
+    Handler::new(event_name(hook), hook, None)
+}
+
+fn has_hooks(settings: &Settings) -> bool {
+    !DIALECT.registrations(settings).is_empty()
+}
 
 /// Local settings can hold secrets, and git is told to ignore them only by their exact name. So
 /// their backup is kept outside the project.
-fn backup_path(setup: &Setup, path: &Path) -> PathBuf {
-    let beside = path.with_extension("json.klaus-backup");
-    if setup.level != Level::Local || beside.exists() {
-        return beside;
+fn file<'a>(setup: &Setup<'a>) -> SettingsFile<'a> {
+    let path = files::to_edit(setup.env, setup.level);
+    let mut file = SettingsFile::new(setup.disk, path, DIALECT.syntax, &has_hooks);
+    if setup.level == Level::Local && !file.backup.exists() {
+        let project = Id::of(file.path.as_os_str().as_encoded_bytes()).short(8);
+        let name = format!("settings.local.{project}.json.klaus-backup");
+        file.backup = config_folder(setup.env).join(name);
     }
-    let project = Id::of(path.as_os_str().as_encoded_bytes()).short(8);
-    config_folder(setup.env).join(format!("settings.local.{project}.json.klaus-backup"))
+    file
 }
 
-/// The file's text, if there is a file, and its settings.
-pub fn read(setup: &Setup, path: &Path) -> Result<(Option<String>, Settings)> {
-    let name = path.display();
-    let not_utf8 = |_| {
-        anyhow!("{name} is not UTF-8 (line 1 column 1); save it as UTF-8. It was left as it is")
-    };
-    let text = setup.disk.read(path)?.map(String::from_utf8).transpose().map_err(not_utf8)?;
-    let not_json = |error| {
-        anyhow!(
-            "{name} is not valid JSON: {error}. Fix that and run this again; it was left as it is"
-        )
-    };
-    let settings = Settings::parse(text.as_deref().unwrap_or_default()).map_err(not_json)?;
-    Ok((text, settings))
-}
-
-fn rules(setup: &Setup) -> Vec<String> {
+fn memory_rules(setup: &Setup) -> Vec<String> {
     let data_home = &setup.env.data_home;
     let real = platform::real_path(data_home).unwrap_or_else(|_| data_home.clone());
-    settings::memory_rules(&setup.env.user_home.abbreviate(&real))
+    rules::memory_rules(&setup.env.user_home.abbreviate(&real))
+}
+
+fn allow(settings: &Settings, rules: &[String]) -> Result<()> {
+    settings.add_to_list("permissions", "allow", rules)
+}
+
+fn allows(settings: &Settings, rule: &str) -> bool {
+    settings.lists("permissions", "allow", rule)
 }
 
 pub fn install(setup: &Setup, program: &str) -> Result<String> {
-    let path = files::to_edit(setup.env, setup.level);
-    let (before, settings) = read(setup, &path)?;
-    let is_first_install = settings.registrations().is_empty();
-    let untouched = || format!("{} was left as it is", path.display());
-    settings.register(program, setup.level == Level::Project).with_context(untouched)?;
-    if setup.trusts_memory {
-        settings.allow(&rules(setup)).with_context(untouched)?;
-    }
-    if before.as_deref() == Some(&settings.text()) {
-        return Ok(format!("The hooks are already in {}.", path.display()));
-    }
-    let (backup, mut outcome) =
-        (backup_path(setup, &path), format!("Registered the hooks in {}.", path.display()));
-    if let Some(before) = before
-        && !setup.disk.is_dry_run()
-        && (is_first_install || !backup.exists())
-    {
-        setup.disk.replace(&backup, before.as_bytes())?;
-        outcome += &format!(" The file as it was is {}.", backup.display());
-    }
+    let rules = if setup.trusts_memory { memory_rules(setup) } else { Vec::new() };
+    let mut outcome = file(setup).add("hooks", &|settings| {
+        DIALECT.register(settings, program, setup.level == Level::Project)?;
+        allow(settings, &rules)
+    })?;
     if setup.trusts_memory {
         outcome +=
             "\nThe model may now read every project's logs, and edit USER.md, without asking.";
     }
-    setup.disk.replace(&path, settings.text().as_bytes())?;
     Ok(outcome)
 }
 
 pub fn uninstall(setup: &Setup) -> Result<String> {
-    let (path, rules) = (files::to_edit(setup.env, setup.level), rules(setup));
-    let (current, settings) = read(setup, &path)?;
-    let program = settings.registrations().pop().map(|found| found.program);
-    if program.is_none() && !rules.iter().all(|rule| settings.allows(rule)) {
-        return Ok(format!("The hooks are not in {}.", path.display()));
+    let (file, rules) = (file(setup), memory_rules(setup));
+    let (_, settings) = file.read()?;
+    if !has_hooks(&settings) && !rules.iter().all(|rule| allows(&settings, rule)) {
+        return Ok(format!("The hooks are not in {}.", file.path.display()));
     }
-    let backup_path = backup_path(setup, &path);
-    let backup =
-        read(setup, &backup_path).or_trace().and_then(|(text, settings)| Some((text?, settings)));
-    let original = backup.filter(|(_, original)| original.registrations().is_empty());
+    let original = file.original();
     let was_added =
-        |rule: &&String| original.as_ref().is_none_or(|(_, original)| !original.allows(rule));
+        |rule: &&String| original.as_ref().is_none_or(|(_, original)| !allows(original, rule));
     let added_rules: Vec<_> = rules.iter().filter(was_added).cloned().collect();
-
-    // Adding can open up a line such as `{}`, which removing does not close again. So if installing
-    // into the backup gives today's file, the person has changed nothing since, and the backup is
-    // the exact answer.
-    let gives_current = |original: &Settings| {
-        let is_current = |edit: Result<()>| edit.is_ok() && Some(original.text()) == current;
-        is_current(
-            original
-                .register(program.as_deref().unwrap_or_default(), setup.level == Level::Project),
-        ) || is_current(original.allow(&rules))
-    };
-    settings.unregister();
-    settings.disallow(&added_rules);
-    match original {
-        Some((text, original)) if gives_current(&original) => {
-            setup.disk.replace(&path, text.as_bytes())?
-        }
-        None if settings.is_empty() && !path.is_symlink() => setup.disk.remove(&path)?,
-        _ => setup.disk.replace(&path, settings.text().as_bytes())?,
-    }
-    if backup_path.exists() {
-        setup.disk.remove(&backup_path)?;
-    }
-    Ok(format!("Removed the hooks from {}.", path.display()))
+    let register = |settings: &Settings| DIALECT.register(settings, PROGRAM, false);
+    file.remove(&[&register, &|settings| allow(settings, &rules)], &|settings| {
+        DIALECT.unregister(settings);
+        settings.remove_from_list("permissions", "allow", &added_rules);
+    })?;
+    Ok(format!("Removed the hooks from {}.", file.path.display()))
 }

@@ -3,19 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
-use pulldown_cmark::{Event, Parser, Tag, TagEnd, TextMergeStream};
+
 use serde_json::Value;
 
 use super::files;
 use crate::environment::Environment;
+use crate::hosts::instructions::{MOST_BYTES_SCANNED, add_with_imports};
 use crate::memory::LoadedFiles;
 use crate::platform;
 use crate::trace::OrTrace;
 
 const CLAUDE_FILES: [&str; 3] = ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"];
 const FIRST_TO_READ_AGENTS_MD: [u32; 3] = [2, 1, 277];
-const MOST_IMPORT_HOPS: usize = 4;
-const MOST_BYTES_SCANNED: u64 = 1 << 20;
 
 pub fn lister(env: &Environment) -> LoadedFiles {
     let (config, agent) = (super::config_folder(env), env.variable("AI_AGENT"));
@@ -52,11 +51,10 @@ fn loaded_files(start: &Path, claude_config: &Path, agent: Option<&str>) -> Vec<
     }
     // An import from outside the starting folder waits for the person's approval, which we cannot
     // see.
-
     for file in &files {
-        follow_imports(file, start, start, MOST_IMPORT_HOPS, &mut loaded);
+        add_with_imports(file, start, start, &mut loaded);
     }
-    follow_imports(&users_own, start, Path::new(""), MOST_IMPORT_HOPS, &mut loaded);
+    add_with_imports(&users_own, start, Path::new(""), &mut loaded);
     loaded
 }
 
@@ -90,53 +88,7 @@ fn excludes(claude_config: &Path, start: &Path) -> Vec<Pattern> {
         .collect()
 }
 
-/// The client takes `@path` from the markdown's text, and not from its code or its comments.
-fn imports(markdown: &str) -> Vec<String> {
-    let (mut names, mut in_code) = (Vec::new(), false);
-    for event in TextMergeStream::new(Parser::new(markdown.trim_start_matches('\u{feff}'))) {
-        let text = match &event {
-            Event::Start(Tag::CodeBlock(_)) | Event::End(TagEnd::CodeBlock) => {
-                in_code = !in_code;
-                continue;
-            }
-            Event::Text(text) if !in_code => &**text,
-            Event::Html(line) => line.rsplit_once("-->").map_or("", |(_, after)| after),
-            _ => continue,
-        };
-        names.extend(
-            text.split_whitespace()
-                .filter_map(|word| Some(word.strip_prefix('@')?.split('#').next()?.to_owned())),
-        );
-    }
-    names
-}
-
 fn version(agent: Option<&str>) -> Option<Vec<u32>> {
     let numbers = agent?.strip_prefix("claude-code_")?.split('_').next()?;
     numbers.split('-').map(|number| number.parse().ok()).collect()
-}
-
-fn follow_imports(
-    file: &Path,
-    start: &Path,
-    within: &Path,
-    hops: usize,
-    loaded: &mut Vec<PathBuf>,
-) {
-    let Ok(bytes) = platform::read_start(file, MOST_BYTES_SCANNED) else { return };
-    let Some(real) =
-        platform::real_path_under(start, file).ok().filter(|real| !loaded.contains(real))
-    else {
-        return;
-    };
-    loaded.push(real);
-    if hops == 0 || memchr::memchr(b'@', &bytes).is_none() {
-        return;
-    }
-    for name in imports(&String::from_utf8_lossy(&bytes)) {
-        let import = file.parent().unwrap_or(file).join(name);
-        if platform::real_path(&import).is_ok_and(|real| real.starts_with(within)) {
-            follow_imports(&import, start, within, hops - 1, loaded);
-        }
-    }
 }

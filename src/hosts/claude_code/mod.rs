@@ -1,6 +1,7 @@
 //! Claude Code. It calls all five hooks, keeps what they inject in the conversation, and writes a
 //! transcript.
 
+mod channels;
 mod check;
 mod files;
 pub mod headless;
@@ -9,7 +10,7 @@ mod install;
 mod loaded_files;
 mod payload;
 mod record;
-mod settings;
+mod rules;
 mod tools;
 mod typed;
 mod validity;
@@ -36,6 +37,14 @@ impl Host for ClaudeCode {
         NAME
     }
 
+    fn title(&self) -> &'static str {
+        "Claude Code"
+    }
+
+    fn is_present(&self, env: &Environment) -> bool {
+        config_folder(env).is_dir()
+    }
+
     fn read_call(&self, hook: Hook, payload: &str, env: &Environment) -> Result<Option<Call>> {
         payload::read(hook, payload, env)
     }
@@ -44,8 +53,8 @@ impl Host for ClaudeCode {
         hook_json::render(hook, answer)
     }
 
-    fn history(&self) -> Option<&dyn History> {
-        Some(&history::Transcripts)
+    fn history(&self) -> &dyn History {
+        &history::Transcripts
     }
 
     fn install(&self, setup: &Setup, program: &str) -> Result<String> {

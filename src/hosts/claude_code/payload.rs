@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::wire::Part;
-use super::{CAP, NAME, history, loaded_files, starting_folder, typed};
+use super::{CAP, NAME, channels, history, loaded_files, starting_folder, typed};
 use crate::environment::Environment;
 use crate::hosts::hook_json;
 use crate::hosts::json::Loose;
@@ -52,6 +52,9 @@ pub fn read(hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {
         .unwrap_or(&env.folder)
         .to_owned();
     let source = payload.source.text();
+    let on_channel =
+        message.as_deref().filter(|_| hook == Hook::UserPromptSubmit).and_then(channels::incoming);
+    let (channel, from_channel) = on_channel.unzip();
     let mut call = Call {
         session: payload
             .session_id
@@ -62,9 +65,11 @@ pub fn read(hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {
         turn: payload.prompt_id.text().map(|id| Turn::of(&id)),
         message: match hook {
             Hook::Stop => message.filter(|reply| !typed::is_host_reply(reply)),
+            _ if channel.is_some() => from_channel,
             _ if source.as_deref().is_some_and(|source| MACHINE_SOURCES.contains(&source)) => None,
             _ => message.and_then(typed::from_payload),
         },
+        channel,
         transcript: transcript.map(history::transcript),
         start: if payload.reason.is("clear") { Start::Cleared } else { start(source.as_deref()) },
         scheduled: payload
@@ -73,7 +78,7 @@ pub fn read(hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {
             .iter()
             .filter_map(|cron| cron.prompt.string())
             .collect(),
-        ..Call::new(hook, NAME, project_folder, Delivery::Conversation(CAP))
+        ..Call::new(hook, NAME, project_folder, Delivery::Conversation(Some(CAP)))
     };
     // Without the variable it is a person with `echo`, who loads no files and means each call.
     if starting_folder.is_some() {

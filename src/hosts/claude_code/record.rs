@@ -1,20 +1,17 @@
 //! One line of a transcript. The format is undocumented, so a record of an unknown kind is normal:
 //! it keeps its place in the conversation and says nothing.
 
-use jiff::Timestamp;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::tools::{self, Calls};
-use super::typed;
 use super::wire::{Part, Wire, part};
+use super::{channels, typed};
+use crate::hosts::events::injected;
 use crate::hosts::json::Loose;
 use crate::hosts::jsonl::LineReader;
 use crate::memory::Line;
-use crate::model::{Event, Id, Record, Role, Turn, text};
-
-/// An injection names its parts in its first line, and is never longer than this.
-const LONGEST_OPENING: usize = super::CAP.most;
+use crate::model::{Event, Id, Record, Role, Turn};
 
 /// Reads a transcript's lines in their order.
 #[derive(Default, Serialize, Deserialize)]
@@ -74,10 +71,8 @@ impl Records {
             // A queued prompt's timestamp is when its turn began, which can be long after it was
             // typed.
             let typed_at =
-                if wire.prompt_source.is("queued") { wire.sent_at_ms.parse() } else { None };
-            let typed_at =
-                typed_at.and_then(|milliseconds| Timestamp::from_millisecond(milliseconds).ok());
-            record.at = typed_at.or_else(|| wire.timestamp.text()?.parse().ok());
+                if wire.prompt_source.is("queued") { wire.sent_at_ms.instant() } else { None };
+            record.at = typed_at.or_else(|| wire.timestamp.instant());
             record.session = wire.session_id.string();
             record.folder = wire.cwd.string();
             record.git_branch =
@@ -87,6 +82,9 @@ impl Records {
     }
 
     fn read_user<M: Default>(&mut self, wire: &Wire<M>, message: &Part, record: &mut Record) {
+        if part(wire.origin).kind.is("channel") {
+            return add_from_channel(message.content, record);
+        }
         if wire.is_meta.is_true() || wire.is_compact_summary.is_true() || !is_human(wire.origin) {
             return;
         }
@@ -116,10 +114,19 @@ impl Records {
             if block.kind.is("tool_use") {
                 self.calls.note(&block);
                 record.events.extend(tools::read_call(&block));
+                if let Some((channel, text)) = channels::outgoing(&block) {
+                    let id = record.id.and(block.id.json());
+                    record.events.push(Event::OnChannel {
+                        channel,
+                        id,
+                        role: Role::Assistant,
+                        text,
+                    });
+                }
             } else if let Some(text) =
                 block.text.string().filter(|text| !typed::is_host_reply(text))
             {
-                record.events.push(Event::Said { id, role: Role::Assistant, text, decision: None });
+                record.events.push(Event::said(id, Role::Assistant, text));
                 id = id.and("next");
             }
         }
@@ -146,13 +153,19 @@ fn add_prompt(content: Loose, blocks: &[Part], record: &mut Record) {
         blocks.iter().filter(|block| block.kind.is("text")).filter_map(|block| block.text.string());
     let texts = content.string().into_iter().chain(in_blocks).filter_map(typed::from_record);
     if let Some(text) = texts.reduce(|earlier, next| earlier + "\n" + &next) {
-        record.events.push(Event::Said { id: record.id, role: Role::User, text, decision: None });
+        record.events.push(Event::said(record.id, Role::User, text));
+    }
+}
+
+fn add_from_channel(content: Loose, record: &mut Record) {
+    if let Some((channel, text)) = channels::incoming(&content.joined_text()) {
+        record.events.push(Event::OnChannel { channel, id: record.id, role: Role::User, text });
     }
 }
 
 fn read_attachment(attachment: &Part, record: &mut Record) {
     if attachment.kind.is("hook_additional_context") {
-        let at_start = attachment.hook_event.is("SessionStart");
+        let stays_unanswered = attachment.hook_event.is("SessionStart");
         for content in attachment
             .content
             .list()
@@ -160,10 +173,10 @@ fn read_attachment(attachment: &Part, record: &mut Record) {
             .chain([attachment.content])
             .filter_map(Loose::text)
         {
-            let opening =
-                text::head(content.lines().next().unwrap_or_default(), LONGEST_OPENING).to_owned();
-            record.events.push(Event::Injected { opening, at_start });
+            record.events.push(injected(&content, stays_unanswered));
         }
+    } else if attachment.kind.is("queued_command") && part(attachment.origin).kind.is("channel") {
+        add_from_channel(attachment.prompt, record);
     } else if attachment.kind.is("queued_command")
         && attachment.command_mode.text().is_none_or(|mode| mode == "prompt")
         && !attachment.is_meta.is_true()

@@ -38,7 +38,7 @@ impl Calls {
         for block in blocks.iter().filter(|block| block.kind.is("tool_result")) {
             let call = Id::of(block.tool_use_id.json());
             if block.is_error.is_true() {
-                let output = text_of(block.content);
+                let output = block.content.joined_text();
                 let is_refusal = output.starts_with(REFUSAL);
                 let reason = wire
                     .user_feedback
@@ -84,12 +84,6 @@ impl Calls {
         }
         events
     }
-}
-
-fn text_of(content: Loose) -> String {
-    content.string().unwrap_or_else(|| {
-        content.list::<Part>().iter().filter_map(|block| block.text.string()).collect()
-    })
 }
 
 fn reason_in(refusal: &str) -> Option<String> {

@@ -78,5 +78,5 @@ pub struct Part<'a> {
 }
 
 pub fn part(field: Loose) -> Part {
-    field.parse().unwrap_or_default()
+    field.object()
 }

@@ -1,8 +1,8 @@
-//! A turn's messages, as our extension hands them over.
+//! A message, as a session file has it and as our extension hands it over.
 
-use jiff::Timestamp;
 use serde::Deserialize;
 
+use crate::hosts::events::message_id;
 use crate::hosts::json::Loose;
 use crate::model::{Event, Id, Record, Role};
 
@@ -41,14 +41,14 @@ fn with_files_named(prompt: String) -> String {
 /// A message, a block of its content, or a tool's arguments.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Wire<'a> {
+pub struct Wire<'a> {
     #[serde(borrow)]
-    role: Loose<'a>,
+    pub role: Loose<'a>,
+    pub stop_reason: Loose<'a>,
     timestamp: Loose<'a>,
     content: Loose<'a>,
     tool_call_id: Loose<'a>,
     is_error: Loose<'a>,
-    text: Loose<'a>,
     id: Loose<'a>,
     name: Loose<'a>,
     arguments: Loose<'a>,
@@ -56,39 +56,41 @@ struct Wire<'a> {
     command: Loose<'a>,
 }
 
-pub(super) fn records(messages: Loose, session: &str) -> Vec<Record> {
-    let record = |(position, message): (usize, Wire)| {
-        let id = Id::of(session).and(message.timestamp.json()).and(position.to_string());
-        let at = message
-            .timestamp
-            .parse()
-            .and_then(|milliseconds| Timestamp::from_millisecond(milliseconds).ok());
-        Record { id, at, events: events(&message, id), ..Record::default() }
-    };
-    messages.list().into_iter().enumerate().map(record).collect()
+/// A turn's messages.
+pub fn records(messages: Loose, session: &str) -> Vec<Record> {
+    let messages = messages.list::<Wire>().into_iter().enumerate();
+    messages
+        .map(|(place, message)| record(&message, None, former_id(session, &message, place)))
+        .collect()
 }
 
-fn events(message: &Wire, id: Id) -> Vec<Event> {
-    let blocks: Vec<Wire> = message.content.list();
-    let texts = message
-        .content
-        .string()
-        .into_iter()
-        .chain(blocks.iter().filter_map(|block| block.text.string()));
-    let text = texts.reduce(|earlier, next| earlier + "\n" + &next);
-    let said = |role, text: Option<String>| {
-        text.map(|text| Event::Said { id, role, text, decision: None }).into_iter()
+/// The id that earlier releases gave. `place` counts the messages of one run of the agent.
+pub fn former_id(session: &str, message: &Wire, place: usize) -> Id {
+    Id::of(session).and(message.timestamp.json()).and(place.to_string())
+}
+
+/// A message is known by its time, which a fork keeps and which the oldest files have too. Only one
+/// without a time takes the `fallback`.
+pub fn record(message: &Wire, typed: Option<String>, fallback: Id) -> Record {
+    let at = message.timestamp.instant();
+    let id = at.map_or(fallback, |at| {
+        Id::of(super::NAME).and(message.role.json()).and(at.as_millisecond().to_le_bytes())
+    });
+    Record { id, at, events: events(message, typed, id), ..Record::default() }
+}
+
+fn events(message: &Wire, typed: Option<String>, place: Id) -> Vec<Event> {
+    let text = typed.unwrap_or_else(|| message.content.joined_text());
+    let said = |role, text: String| {
+        (!text.is_empty()).then(|| Event::said(message_id(place, &text), role, text)).into_iter()
     };
     match message.role.text().as_deref() {
-        Some("user") => said(Role::User, text.map(as_typed)).collect(),
-        Some("assistant") => {
-            said(Role::Assistant, text).chain(blocks.iter().filter_map(tool_call)).collect()
-        }
+        Some("user") => said(Role::User, as_typed(text)).collect(),
+        Some("assistant") => said(Role::Assistant, text)
+            .chain(message.content.list().iter().filter_map(tool_call))
+            .collect(),
         Some("toolResult") if message.is_error.is_true() => {
-            vec![Event::Failed {
-                call: Id::of(message.tool_call_id.json()),
-                output: text.unwrap_or_default(),
-            }]
+            vec![Event::Failed { call: Id::of(message.tool_call_id.json()), output: text }]
         }
         _ => Vec::new(),
     }

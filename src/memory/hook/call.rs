@@ -27,14 +27,22 @@ pub struct Call {
     /// What the person typed, or at Stop the reply. `None` for machine text, and where only the
     /// transcript will tell.
     pub message: Option<String>,
+    /// The host may have expanded the prompt, so it is only a question for recall. Its record will
+    /// say what was typed.
+    pub is_expanded: bool,
+    /// The chat app that the prompt came from.
+    pub channel: Option<String>,
     pub transcript: Option<TranscriptFile>,
     /// The turn's messages, from a host that has no transcript file.
     pub records: Vec<Record>,
+    /// That host keeps the conversation all the same, where `import` will find it.
+    pub is_importable: bool,
     /// At a session's end, `Cleared` says that the next session follows from it.
     pub start: Start,
     /// The prompts that the model has set to come later.
     pub scheduled: Vec<String>,
     pub delivery: Delivery,
+    pub wants: Wants,
     pub loaded_files: LoadedFiles,
     /// When the conversation was last compacted, from a host whose transcript we do not follow.
     pub compacted_at: Option<Timestamp>,
@@ -47,6 +55,16 @@ pub struct Call {
     pub shows_notices: bool,
     /// The day from whose log the checkpoint is built if there is nothing else. `None` for today.
     pub last_active: Option<Date>,
+}
+
+/// What the host can use of the answer.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wants {
+    Context,
+    /// It calls after each tool, the one moment at which a turn that was compacted can be reached.
+    ContextIfCompacted,
+    /// It would lose the context, or do harm with it.
+    NoContext,
 }
 
 impl Call {
@@ -65,11 +83,15 @@ impl Call {
             current_folder: None,
             turn: None,
             message: None,
+            is_expanded: false,
+            channel: None,
             transcript: None,
             records: Vec::new(),
+            is_importable: false,
             start: Start::AsRecorded,
             scheduled: Vec::new(),
             delivery,
+            wants: Wants::Context,
             loaded_files: Box::new(|_| Vec::new()),
             compacted_at: None,
             earlier_injections: Vec::new(),

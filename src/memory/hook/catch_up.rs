@@ -72,7 +72,7 @@ fn read(
             Line::NotJson => {
                 trace!("passed over a line that is not JSON, before byte {}", transcript.offset())
             }
-            Line::Other => {}
+            Line::Other | Line::Unknown | Line::NextSession => {}
         }
         is_behind = Instant::now() > deadline;
     }

@@ -36,6 +36,25 @@ pub fn at_start(
     briefing.context.text
 }
 
+/// Restores the context once for each compaction. The transcript may be too slow to show that this
+/// was done, so the session remembers it.
+pub fn in_mid_turn(
+    occasion: &Occasion,
+    writer: Option<&Writer>,
+    session: &mut Session,
+    logged: &Logged,
+    notices: &mut Notices,
+) -> String {
+    let branch = &session.progress.branch;
+    let is_lost = branch.was_compacted() && branch.held().today().is_none();
+    if !is_lost || session.restored_for == branch.started_at() {
+        return String::new();
+    }
+    session.restored_for = branch.started_at();
+    let audience = audience(occasion, session, logged);
+    brief(occasion, writer, session, audience, None, notices).context.text
+}
+
 pub fn with_prompt(
     occasion: &Occasion,
     writer: Option<&Writer>,

@@ -76,8 +76,7 @@ pub fn log(
     };
     if let Some(recorder) = &mut recorder {
         recorder.transcript = call.transcript.as_ref().map(|transcript| (transcript, deadline));
-        (recorder.checkout, recorder.scope) =
-            (&occasion.place.checkout, Some(&occasion.place.project.scope));
+        recorder.place = Some(&occasion.place);
     }
     let may_checkpoint = recorder.as_ref().is_some_and(|recorder| !recorder.is_forgotten());
     let mut recorder = UntilFailure { recorder, failure: None };

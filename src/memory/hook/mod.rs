@@ -13,7 +13,7 @@ mod pruning;
 
 use std::time::Duration;
 
-pub use self::call::{Answer, Call, LoadedFiles};
+pub use self::call::{Answer, Call, LoadedFiles, Wants};
 use self::logging::Logged;
 use self::notices::Notices;
 use super::index::{Effort, Sweep};
@@ -44,6 +44,8 @@ struct Occasion<'a> {
 impl Memory {
     pub fn answer(&self, mut call: Call) -> Answer {
         let (text, records) = (call.message.take(), std::mem::take(&mut call.records));
+        let is_listed = |channel: &String| self.config.lists_channel(channel);
+        let text = text.filter(|_| call.channel.as_ref().is_none_or(is_listed));
         let occasion = Occasion {
             memory: self,
             call: &call,
@@ -56,7 +58,7 @@ impl Memory {
         let message = text.map(|text| occasion.payload_message(text));
         if occasion.is_off_record() {
             trace!("this turn is off the record");
-            return off_record::note(&occasion, message);
+            return off_record::note(&occasion, message, &records);
         }
 
         let mut notices = Notices::new(self.problems.clone());
@@ -71,7 +73,7 @@ impl Memory {
             writer.as_ref(),
             &mut session.progress,
             records,
-            message.as_ref(),
+            message.as_ref().filter(|_| !call.is_expanded),
             &mut notices,
         );
         trace!("logging is done");
@@ -200,6 +202,12 @@ impl<'a> Occasion<'a> {
     ) -> Answer {
         let checkpoint_writer = if logged.may_checkpoint { writer } else { None };
         let context = match self.call.hook {
+            Hook::SessionStart | Hook::UserPromptSubmit if self.call.wants == Wants::NoContext => {
+                String::new()
+            }
+            Hook::SessionStart if self.call.wants == Wants::ContextIfCompacted => {
+                injecting::in_mid_turn(self, writer, session, logged, notices)
+            }
             Hook::SessionStart => injecting::at_start(self, writer, session, logged, notices),
             Hook::UserPromptSubmit => {
                 return injecting::with_prompt(self, writer, session, prompt, logged, notices);

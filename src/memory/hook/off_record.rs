@@ -5,24 +5,30 @@
 use super::{Answer, Occasion};
 use crate::memory::record::PayloadMessage;
 use crate::memory::{Line, Position, TranscriptFile};
-use crate::model::{Digest, Event, Forgotten, Hook, Id, Role, Turn};
+use crate::model::{Digest, Event, Forgotten, Hook, Id, Record, Role, Turn};
 use crate::trace::OrTrace;
 
 /// How far back a turn's prompt is looked for.
 const TAIL_BYTES: u64 = 8 << 20;
 
-pub fn note(occasion: &Occasion, message: Option<PayloadMessage>) -> Answer {
+pub fn note(occasion: &Occasion, message: Option<PayloadMessage>, records: &[Record]) -> Answer {
     let Occasion { memory, call, deadline, .. } = *occasion;
-    let prompt = match (call.hook, &call.transcript) {
+    let of_record = |id| Forgotten::Prompt { id, pending: None };
+    let mut lines: Vec<_> = match (call.hook, &call.transcript) {
         // Its record does not exist yet, and no Stop may follow.
-        (Hook::UserPromptSubmit, Some(_)) => message.as_ref().map(line_for_payload),
+        (Hook::UserPromptSubmit, transcript) if transcript.is_some() || call.is_importable => {
+            message.iter().map(line_for_payload).collect()
+        }
         // A fork changes every record's turn, but keeps their ids.
         (Hook::Stop, Some(transcript)) => {
-            prompt_of_turn(transcript, call.turn).map(|id| Forgotten::Prompt { id, pending: None })
+            prompt_of_turn(transcript, call.turn).into_iter().map(of_record).collect()
+        }
+        (Hook::Stop, None) if call.is_importable => {
+            records.iter().filter_map(prompt_in).map(of_record).collect()
         }
         _ => return Answer::default(),
     };
-    let lines: Vec<_> = prompt.into_iter().chain(call.turn.map(Forgotten::Turn)).collect();
+    lines.extend(call.turn.map(Forgotten::Turn));
     if lines.is_empty() {
         return Answer::default();
     }
@@ -47,15 +53,18 @@ fn prompt_of_turn(file: &TranscriptFile, turn: Option<Turn>) -> Option<Id> {
     let (mut transcript, mut last) = (file.open(Position::Offset(tail)).or_trace()?, None);
     while let Some(line) = transcript.next_line().or_trace()? {
         if let Line::Record(record) = line
-            && let Some(Event::Said { id, role: Role::User, decision: None, .. }) =
-                record.events.first()
+            && let Some(id) = prompt_in(&record).filter(|_| !record.is_interjection)
         {
-            last = record
-                .turn
-                .zip(turn)
-                .is_none_or(|(recorded, this)| recorded == this)
-                .then_some(*id);
+            last =
+                record.turn.zip(turn).is_none_or(|(recorded, this)| recorded == this).then_some(id);
         }
     }
     last
+}
+
+fn prompt_in(record: &Record) -> Option<Id> {
+    match record.events.first()? {
+        Event::Said { id, role: Role::User, decision: None, .. } => Some(*id),
+        _ => None,
+    }
 }

@@ -2,12 +2,14 @@
 //! at a time, so hooks never wait long.
 
 mod checkpoint;
+mod earlier_release;
 mod merge;
 mod queue;
 mod records;
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -30,9 +32,17 @@ pub struct Importable {
     pub length: u64,
 }
 
+impl Importable {
+    fn has_unmarked_turns(&self) -> bool {
+        self.transcript.format.has_unmarked_turns()
+    }
+}
+
 pub struct ImportOptions {
     pub since: Date,
     pub with_pins: bool,
+    /// Adds even the turns that an earlier release may have kept off the record.
+    pub with_unlogged: bool,
 }
 
 /// What became of the files and their messages.
@@ -44,10 +54,17 @@ pub struct Tally {
     pub pins: usize,
     /// By what was skipped, and why.
     pub skipped: BTreeMap<(&'static str, &'static str), usize>,
+    /// The files that no host knows.
+    pub unknown_files: Vec<PathBuf>,
     pub problems: Vec<String>,
 }
 
 impl Tally {
+    pub fn skip_unknown(&mut self, file: &Path) {
+        self.unknown_files.push(file.to_owned());
+        self.skip("file", "not a transcript");
+    }
+
     pub fn skip(&mut self, what: &'static str, why: &'static str) {
         *self.skipped.entry((what, why)).or_default() += 1;
     }
@@ -72,8 +89,10 @@ impl Memory {
             places: HashMap::new(),
             queue: Queue::new(&self.home)?,
             pins: HashMap::new(),
+            doubtful: Timestamp::MAX..Timestamp::MAX,
             tally,
         };
+        importer.recognise_earlier_entries(files)?;
         let mut done = 0;
         for file in files {
             importer.read(file, &|offset| progress(done + offset))?;
@@ -93,6 +112,8 @@ struct Importer<'a> {
     queue: Queue,
     /// The pins that the queued messages ask for.
     pins: HashMap<Id, Vec<PinRequest>>,
+    /// When an earlier release was at work, which did not mark the turns that were off the record.
+    doubtful: Range<Timestamp>,
     tally: Tally,
 }
 
@@ -114,23 +135,29 @@ struct SoFar<'a> {
     decisions: Vec<Id>,
 }
 
-impl Importer<'_> {
-    fn read(&mut self, file: &Importable, progress: &dyn Fn(u64)) -> Result<()> {
-        self.catch_up_with_hooks()?;
-        let path = &file.transcript.path;
-        let session = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        let mut so_far = SoFar {
+impl<'a> SoFar<'a> {
+    fn new(file: &'a Importable) -> Self {
+        let name = file.transcript.path.file_stem().unwrap_or_default();
+        Self {
             file,
             thread: Thread::default(),
-            session,
+            session: name.to_string_lossy().into_owned(),
             start: None,
             at: None,
             trail: Trail::default(),
             pins: Vec::new(),
             last_kept: None,
             decisions: Vec::new(),
-        };
-        let (mut is_transcript, mut stray) = (false, 0);
+        }
+    }
+}
+
+impl Importer<'_> {
+    fn read(&mut self, file: &Importable, progress: &dyn Fn(u64)) -> Result<()> {
+        self.catch_up_with_hooks()?;
+        let path = &file.transcript.path;
+        let mut so_far = SoFar::new(file);
+        let (mut is_transcript, mut has_sessions, mut stray) = (false, false, 0);
         let mut opened = file.transcript.open(Position::Top);
         while let Ok(transcript) = &mut opened
             && transcript.offset() < file.length
@@ -148,23 +175,33 @@ impl Importer<'_> {
                 Ok(Some(Line::Aside(event))) => {
                     self.take_event(&mut so_far, event, &Record::default())?
                 }
+                Ok(Some(Line::NextSession)) => {
+                    self.end_session(&mut so_far)?;
+                    self.tally.transcripts += usize::from(std::mem::take(&mut is_transcript));
+                    (so_far, has_sessions) = (SoFar::new(file), true);
+                }
+                Ok(Some(Line::Unknown)) => self.tally.skip("record", "of an unknown kind"),
                 Ok(Some(Line::Other)) => {}
                 Ok(Some(Line::NotJson) | None) => break,
                 Err(error) => opened = Err(error),
             }
         }
-        self.settle_edits(&mut so_far)?;
-        self.save_checkpoint(&mut so_far)?;
+        self.end_session(&mut so_far)?;
         if let Err(error) = opened {
             self.tally.problems.push(format!("cannot read {}: {error}", path.display()));
             self.tally.skip("file", "unreadable");
-        } else if is_transcript {
-            self.tally.transcripts += 1;
+        } else if is_transcript || has_sessions {
+            self.tally.transcripts += usize::from(is_transcript);
             (0..stray).for_each(|_| self.tally.skip("line", "not valid JSON"));
         } else {
-            self.tally.skip("file", "not a transcript");
+            self.tally.skip_unknown(path);
         }
         Ok(())
+    }
+
+    fn end_session(&mut self, so_far: &mut SoFar) -> Result<()> {
+        self.settle_edits(so_far)?;
+        self.save_checkpoint(so_far)
     }
 
     /// Whatever a running session has logged from its payloads must be known before their records

@@ -29,12 +29,11 @@ impl Importer<'_> {
             let project = place.project.name.clone();
             if so_far.start.as_ref().is_some_and(|start| self.places[start].project.name != project)
             {
-                self.settle_edits(so_far)?;
-                self.save_checkpoint(so_far)?;
+                self.end_session(so_far)?;
             }
             so_far.start = Some(folder);
         }
-        for event in std::mem::take(&mut record.events) {
+        for event in record.take_events(&self.memory.config) {
             self.take_event(so_far, event, &record)?;
         }
         if self.queue.len() >= MOST_QUEUED { self.merge() } else { Ok(()) }
@@ -54,7 +53,7 @@ impl Importer<'_> {
         };
         let Event::Said { id, role, text, decision } = event else {
             let place = &self.places[&start];
-            if self.reason_to_skip(Fate::New, at, place, record).is_some() {
+            if self.reason_to_skip(so_far, Fate::New, at, place, record).is_some() {
                 return Ok(());
             }
             let tool = ToolUse {
@@ -71,19 +70,12 @@ impl Importer<'_> {
         }
         so_far.thread.has_hidden_text |= Filter::finds_private(&text);
         let text = self.memory.filter.apply(text);
-        let message = Message {
-            id,
-            session: &so_far.session,
-            role,
-            at,
-            turn: record.turn,
-            text: &text,
-            decision,
-        };
+        let message = Message::new(id, &so_far.session, role, at, &text, decision)
+            .within(record, &self.memory.filter);
         let fate = self.judge(&mut so_far.thread, &message, &so_far.file.transcript)?;
         let place = &self.places[&start];
         let is_empty = text.trim().is_empty().then_some("private or empty");
-        if let Some(why) = self.reason_to_skip(fate, at, place, record).or(is_empty) {
+        if let Some(why) = self.reason_to_skip(so_far, fate, at, place, record).or(is_empty) {
             // Another transcript's copy of it may have been queued.
             self.queue.withdraw(id);
             if fate == Fate::Forgotten && decision.is_none() {
@@ -158,6 +150,7 @@ impl Importer<'_> {
 
     fn reason_to_skip(
         &self,
+        so_far: &SoFar,
         fate: Fate,
         at: Timestamp,
         place: &Place,
@@ -174,7 +167,9 @@ impl Importer<'_> {
             Fate::OffRecord => Some("off the record"),
             _ if is_excluded => Some("in an excluded folder"),
             _ if self.memory.local(at).date() < self.options.since => Some("before --since"),
-
+            Fate::New if so_far.file.has_unmarked_turns() && self.doubtful.contains(&at) => Some(
+                "an earlier release did not log it, so it may be off the record; --unlogged adds it",
+            ),
             Fate::New | Fate::Logged(_) => None,
         }
     }

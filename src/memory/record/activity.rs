@@ -98,6 +98,7 @@ pub fn item_id(event: &Event, session: &str) -> Option<Id> {
         }
         Event::Titled { .. } => Some(Checkpoint::title_id(session)),
         Event::Said { .. }
+        | Event::OnChannel { .. }
         | Event::Scheduled { .. }
         | Event::Injected { .. }
         | Event::Compacted { .. } => None,
@@ -157,6 +158,7 @@ pub fn note_event(activity: &mut Activity, id: Id, event: Event, filter: &Filter
         Event::TaskClosed { .. } => activity.todos.retain(|todo| todo.id != id),
         Event::Titled { title, .. } => activity.title = item(title).into_iter().collect(),
         Event::Said { .. }
+        | Event::OnChannel { .. }
         | Event::Scheduled { .. }
         | Event::Injected { .. }
         | Event::Compacted { .. } => {}

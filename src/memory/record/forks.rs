@@ -72,13 +72,13 @@ impl Lookup<'_> {
         };
         let mut thread = Thread::default();
         while deadline.is_none_or(|deadline| Instant::now() < deadline) {
-            let record = match transcript.next_line().or_trace() {
+            let mut record = match transcript.next_line().or_trace() {
                 Some(Some(Line::Record(record))) => record,
                 Some(Some(_)) => continue,
                 Some(None) => return Ok(true),
                 None => break,
             };
-            for event in record.events {
+            for event in record.take_events(&self.memory.config) {
                 let (Event::Said { id, role, text, decision }, Some(at)) = (event, record.at)
                 else {
                     continue;
@@ -86,10 +86,8 @@ impl Lookup<'_> {
                 let text = self.memory.filter.apply(text);
                 self.read_around(self.memory.local(at).date())?;
                 self.learn_if_hidden(id, record.turn)?;
-                self.ledger.judge(
-                    &mut thread,
-                    &Message { id, session, role, at, turn: record.turn, text: &text, decision },
-                );
+                let message = Message::new(id, session, role, at, &text, decision);
+                self.ledger.judge(&mut thread, &message.within(&record, &self.memory.filter));
             }
         }
         Ok(false)

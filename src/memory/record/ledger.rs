@@ -243,19 +243,24 @@ impl Ledger {
         let is_whole = |&length: &usize| length >= message.text.trim().len();
         let entry = if let Some(&entry) = self.entry_of_record.get(&message.id) {
             Some(entry)
+        } else if self.is_off_record(message.id) {
+            // Its payload may have left a line too, which must not be left for a later prompt.
+            self.claim_for(message, |ledger, entry| ledger.is_off_record(entry))
+                .or(Some(message.id))
         } else if self.knows(message.id) || self.open_ended.get(&message.id).is_some_and(is_whole) {
             Some(message.id)
         } else if message.decision.is_some() {
             // No payload tells of a decision.
             None
         } else {
-            let claimed = self.claim(&message.pending());
+            let claimed = self.claim_for(message, |_, _| true);
             thread.is_past_copies |= claimed.is_some();
             claimed
         };
         let hidden =
             entry.into_iter().chain([message.id]).find_map(|id| self.hidden.get(&id).copied());
-        if message.role == Role::User && message.decision.is_none() {
+        let goes_on_muted = message.is_interjection && thread.is_muted;
+        if message.role == Role::User && message.decision.is_none() && !goes_on_muted {
             (thread.is_muted, thread.turn_has_forgotten) = (hidden == Some(Fate::OffRecord), false);
         }
         thread.turn_has_forgotten |= hidden.is_some() && message.decision.is_none();
@@ -274,14 +279,25 @@ impl Ledger {
         }
     }
 
+    fn claim_for(&mut self, message: &Message, may_claim: fn(&Self, Id) -> bool) -> Option<Id> {
+        let record = message.pending();
+        self.claim_among(&record, may_claim).or_else(|| {
+            self.claim_among(&Pending { digest: message.sent_as?, ..record }, may_claim)
+        })
+    }
+
     /// Gives the record the entry of its session that fits it best, and of equal ones the oldest.
     pub fn claim(&mut self, record: &Pending) -> Option<Id> {
+        self.claim_among(record, |_, _| true)
+    }
+
+    fn claim_among(&mut self, record: &Pending, may_claim: fn(&Self, Id) -> bool) -> Option<Id> {
         let near = record.at.as_second() - NEAR_SECONDS;
         let searches = Group::of(record).flat_map(|group| [(group, i64::MIN), (group, near)]);
         let candidates = searches.flat_map(|(group, since)| {
             self.members(&record.session, group, since).take(MOST_COMPARED)
         });
-        let ranked = candidates.filter_map(|entry| {
+        let ranked = candidates.filter(|entry| may_claim(self, entry.id)).filter_map(|entry| {
             let age = std::cmp::Reverse(self.unclaimed.get(&entry.id)?.1);
             Some(((fit(record, entry)?, age), entry.id))
         });

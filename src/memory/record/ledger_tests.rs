@@ -8,13 +8,8 @@ use super::*;
 fn prompt<'a>(id: &str, text: &'a str, second: i64, turn: Option<&str>) -> Message<'a> {
     let at = Timestamp::from_second(second).unwrap();
     Message {
-        decision: None,
-        id: Id::of(id),
-        session: "s",
-        role: Role::User,
-        at,
         turn: turn.map(Turn::of),
-        text,
+        ..Message::new(Id::of(id), "s", Role::User, at, text, None)
     }
 }
 

@@ -4,7 +4,8 @@ use jiff::Timestamp;
 use jiff::civil::Time;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Decision, Digest, Entry, Id, Origin, Outline, Pending, Role, Turn};
+use crate::model::{Decision, Digest, Entry, Id, Origin, Outline, Pending, Record, Role, Turn};
+use crate::redact::Filter;
 
 /// A message from a transcript record.
 pub struct Message<'a> {
@@ -15,6 +16,9 @@ pub struct Message<'a> {
     pub turn: Option<Turn>,
     pub text: &'a str,
     pub decision: Option<Decision>,
+    /// As in [`Record`].
+    pub is_interjection: bool,
+    pub sent_as: Option<Digest>,
 }
 
 /// Where a message was said.
@@ -40,6 +44,33 @@ pub struct PayloadMessage {
 }
 
 impl<'a> Message<'a> {
+    /// Adds what a record says of all its messages.
+    pub fn within(self, record: &Record, filter: &Filter) -> Self {
+        let sent_as = record.sent_as.as_ref().map(|text| Digest::of(&filter.apply(text.clone())));
+        Self { turn: record.turn, is_interjection: record.is_interjection, sent_as, ..self }
+    }
+
+    pub fn new(
+        id: Id,
+        session: &'a str,
+        role: Role,
+        at: Timestamp,
+        text: &'a str,
+        decision: Option<Decision>,
+    ) -> Self {
+        Self {
+            id,
+            session,
+            role,
+            at,
+            turn: None,
+            text,
+            decision,
+            is_interjection: false,
+            sent_as: None,
+        }
+    }
+
     pub fn entry(&self, time: Time, setting: &'a Setting) -> Entry<'a> {
         let origin = Origin {
             id: Some(self.id.to_string().into()),
@@ -71,13 +102,8 @@ impl<'a> Message<'a> {
 impl PayloadMessage {
     pub fn with_id(&self, id: Id) -> Message<'_> {
         Message {
-            id,
-            session: &self.session,
-            role: self.role,
-            at: self.at,
             turn: self.turn,
-            text: &self.text,
-            decision: None,
+            ..Message::new(id, &self.session, self.role, self.at, &self.text, None)
         }
     }
 }

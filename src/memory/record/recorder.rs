@@ -6,14 +6,15 @@ use std::path::Path;
 use std::time::Instant;
 
 use anyhow::Result;
+use jiff::SignedDuration;
 use jiff::civil::Date;
 
 use super::{Fate, Lookup, Message, PayloadMessage, Setting, ToolUse};
 use crate::memory::logs::Logs;
 use crate::memory::pins::{PinRequest, Pinned};
 use crate::memory::session::Progress;
-use crate::memory::{TranscriptFile, Writer};
-use crate::model::{Claim, Digest, Entry, Event, Id, Mark, Pending, Record, Role, Scope};
+use crate::memory::{Place, TranscriptFile, Writer};
+use crate::model::{Claim, Digest, Entry, Event, Id, Mark, Pending, Record, Role};
 use crate::redact::Filter;
 use crate::store::forgotten::About;
 use crate::store::{file_version, log, project};
@@ -21,6 +22,8 @@ use crate::trace::{OrTrace, trace};
 
 /// A long catch-up writes as it goes, to bound its memory.
 const MOST_UNWRITTEN_BYTES: usize = 1 << 20;
+
+const BRANCH_HOLDS_FOR: SignedDuration = SignedDuration::from_mins(30);
 
 pub struct Recorder<'a> {
     writer: &'a Writer<'a>,
@@ -31,10 +34,8 @@ pub struct Recorder<'a> {
     has_bookmarks: bool,
     /// The session's transcript, and until when a fork's parent may be looked for beside it.
     pub transcript: Option<(&'a TranscriptFile, Instant)>,
-    /// The top of the session's checkout, from which paths are given.
-    pub checkout: &'a Path,
-    /// The pins that a message may replace.
-    pub scope: Option<&'a Scope>,
+    /// Where the session is, unless the message has waited in the spool.
+    pub place: Option<&'a Place>,
     /// Edits have waited since an earlier call, so an import may have logged them before the marks.
     has_old_edits: bool,
     unwritten: BTreeMap<Date, String>,
@@ -60,8 +61,7 @@ impl<'a> Recorder<'a> {
             has_bookmarks: progress.bookmarks.newest.is_some()
                 && progress.bookmarks.calendar == calendar(writer),
             transcript: None,
-            checkout: Path::new(""),
-            scope: None,
+            place: None,
             has_old_edits: !progress.trail.edits.waiting.is_empty(),
             unwritten: BTreeMap::new(),
             written_days: BTreeSet::new(),
@@ -93,7 +93,7 @@ impl<'a> Recorder<'a> {
             return Ok(entries);
         }
         let branch = record.git_branch.take().map(|branch| filter.apply(branch));
-        for event in std::mem::take(&mut record.events) {
+        for event in record.take_events(&self.writer.config) {
             match event {
                 Event::Injected { .. } | Event::Compacted { .. } => record.events.push(event),
                 Event::Scheduled { prompt } => self.note_scheduled(progress, prompt),
@@ -103,15 +103,8 @@ impl<'a> Recorder<'a> {
                     }
                     progress.thread.has_hidden_text |= Filter::finds_private(&text);
                     let (at, text) = (record.at.unwrap_or(self.writer.now()), filter.apply(text));
-                    let message = Message {
-                        id,
-                        session: self.session,
-                        role,
-                        at,
-                        turn: record.turn,
-                        text: &text,
-                        decision,
-                    };
+                    let message = Message::new(id, self.session, role, at, &text, decision)
+                        .within(record, filter);
                     let entry = self.take_message(progress, &message, branch.as_deref())?;
                     progress.trail.note_record(&message, entry);
                     entries.extend(entry);
@@ -120,7 +113,7 @@ impl<'a> Recorder<'a> {
                     let at = record.at.unwrap_or(self.writer.now());
                     let tool = ToolUse {
                         session: self.session,
-                        checkout: self.checkout,
+                        checkout: self.place.map_or(Path::new(""), |place| &place.checkout),
                         turn: record.turn,
                         at,
                     };
@@ -189,7 +182,14 @@ impl<'a> Recorder<'a> {
         match fate {
             Fate::New => {
                 // The checkout's branch of now says nothing of a record from long ago.
-                let setting = Setting { branch: branch.map(str::to_owned), ..self.setting.clone() };
+                let is_recent = self.writer.now().duration_since(message.at) < BRANCH_HOLDS_FOR;
+                let present = || {
+                    Some(self.writer.filter.apply(self.place.filter(|_| is_recent)?.git_branch()?))
+                };
+                let setting = Setting {
+                    branch: branch.map(str::to_owned).or_else(present),
+                    ..self.setting.clone()
+                };
                 self.log(at.date(), &message.entry(at.time(), &setting))?;
             }
             Fate::Logged(_) => {}
@@ -326,7 +326,8 @@ impl<'a> Recorder<'a> {
     /// Pins go first. They are taken only when their entry is first logged, so a kill after that
     /// would lose them.
     pub fn write(&mut self) -> Result<()> {
-        match self.writer.pin_all(&self.pin_requests, self.scope) {
+        match self.writer.pin_all(&self.pin_requests, self.place.map(|place| &place.project.scope))
+        {
             Ok(pinned) => {
                 self.pin_requests.clear();
                 self.pinned.new.extend(pinned.new);

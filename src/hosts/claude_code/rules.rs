@@ -1,0 +1,20 @@
+//! The permission rules that `install` can add.
+
+/// The rules that let the model read its memory and keep `USER.md` current, and nothing else.
+/// `data_home` is a path with `~` for the home, and `/` between folders.
+pub fn memory_rules(data_home: &str) -> Vec<String> {
+    // In a rule, one leading slash means the settings file's folder, and the path is a gitignore
+    // pattern.
+    let mut root = if data_home.starts_with('~') { "" } else { "/" }.to_owned();
+    for c in data_home.chars() {
+        root.extend("*?[]\\".contains(c).then_some('\\').into_iter().chain([c]));
+    }
+    let reads = ["conversations/**", "checkpoints/**", "identity/**", "important.md"]
+        .map(|path| format!("Read({root}/{path})"));
+    reads
+        .into_iter()
+        .chain([format!("Edit({root}/identity/USER.md)"), SEARCH_RULE.to_owned()])
+        .collect()
+}
+
+pub const SEARCH_RULE: &str = "Bash(klaus-hook search:*)";

@@ -1,0 +1,89 @@
+//! Whether the person has approved our hooks. Codex skips the others without a word. Approving is
+//! for the person alone, so this only reads.
+
+use serde_json::json;
+use sha2::{Digest, Sha256};
+use toml::de::{DeTable, DeValue};
+
+use super::{NAME, config_folder, config_text};
+use crate::environment::Environment;
+use crate::hosts::settings::Registration;
+use crate::model::Checks;
+use crate::platform;
+
+pub const HOW: &str = "start `codex`, and choose to trust the hooks when it asks, or under /hooks";
+
+fn lookup<'a>(table: &'a DeTable<'a>, keys: &[&str]) -> Option<&'a DeValue<'a>> {
+    let (first, rest) = keys.split_first()?;
+    let value = table.get(*first)?.get_ref();
+    if rest.is_empty() { Some(value) } else { lookup(value.as_table()?, rest) }
+}
+
+/// The events whose hooks are not approved as they stand, or are switched off.
+pub fn waiting(env: &Environment, found: &[Registration]) -> Vec<&'static str> {
+    let folder = config_folder(env);
+    let text = config_text(&folder);
+    let (config, _) = DeTable::parse_recoverable(&text);
+    let spellings = [platform::real_path(&folder).unwrap_or_else(|_| folder.clone()), folder];
+    let is_approved = |found: &Registration| {
+        let (event, (group, index)) =
+            (found.handler.hook.subcommand().replace('-', "_"), found.position);
+        spellings.iter().any(|folder| {
+            let key = format!("{}:{event}:{group}:{index}", folder.join("hooks.json").display());
+            let field = |name| lookup(config.get_ref(), &["hooks", "state", &key, name]);
+            let is_current = |stored: &str| hash(&event, found).is_none_or(|hash| hash == stored);
+            field("trusted_hash").and_then(DeValue::as_str).is_some_and(is_current)
+                && field("enabled").and_then(DeValue::as_bool) != Some(false)
+        })
+    };
+    found.iter().filter(|found| !is_approved(found)).map(|found| found.handler.event).collect()
+}
+
+/// What Codex stores on approval. `None` for a handler with fields that `install` does not write.
+fn hash(event: &str, found: &Registration) -> Option<String> {
+    let timeout = found.fields["timeout"]
+        .as_u64()
+        .filter(|_| found.fields.as_object().is_some_and(|fields| fields.len() == 3))?;
+    let command = json!(found.command());
+    let identity = format!(
+        r#"{{"event_name":"{event}","hooks":[{{"async":false,"command":{command},"timeout":{timeout},"type":"command"}}]}}"#
+    );
+    Some(format!("sha256:{}", crate::model::text::hex(&Sha256::digest(identity))))
+}
+
+pub fn check(env: &Environment, found: &[Registration], checks: &mut Checks) {
+    let folder = config_folder(env);
+    let (path, text) = (folder.join("config.toml"), config_text(&folder));
+    let (config, errors) = DeTable::parse_recoverable(&text);
+    if let Some(error) = errors.first() {
+        let finding = format!("{} is not valid TOML ({})", path.display(), error.message());
+        return checks.fault(NAME, finding, "correct it: Codex does not start like this");
+    }
+    let is_off = |name| {
+        lookup(config.get_ref(), &["features", name]).and_then(DeValue::as_bool) == Some(false)
+    };
+    if is_off("hooks") || is_off("codex_hooks") {
+        checks.fault(
+            NAME,
+            "all hooks are switched off",
+            format!("remove `hooks = false` from [features] in {}", path.display()),
+        );
+    }
+    let hooks = crate::hosts::settings::Settings::value_at(&folder.join("hooks.json"));
+    let mut keys = hooks.as_object().into_iter().flat_map(|fields| fields.keys());
+    if let Some(key) = keys.find(|key| !["hooks", "description"].contains(&key.as_str())) {
+        checks.fault(
+            NAME,
+            format!("Codex ignores all of hooks.json, because of its key `{key}`"),
+            "remove that key",
+        );
+    }
+    let waiting = waiting(env, found);
+    if !waiting.is_empty() {
+        checks.fault(
+            NAME,
+            format!("not approved, so Codex skips them: {}", waiting.join(", ")),
+            HOW,
+        );
+    }
+}

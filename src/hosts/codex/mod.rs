@@ -1,0 +1,160 @@
+//! Codex CLI. Its hooks are Claude Code's, but each needs the person's approval, and its cap is in
+//! bytes.
+
+mod approval;
+mod history;
+mod items;
+mod rollout;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use toml::de::DeTable;
+
+use super::hook_json::{self, Payload};
+use super::instructions::{MOST_BYTES_SCANNED, found_in, up_to_repository};
+use super::settings::{Dialect, Handler, HookFile, Syntax};
+use super::{History, Host, Setup, resuming};
+use crate::environment::Environment;
+use crate::memory::{Answer, Call};
+use crate::model::{Cap, Checks, Hook, Start, Turn};
+use crate::{platform, store};
+
+const NAME: &str = "codex";
+
+/// One byte more, and the middle is cut out.
+const CAP: Cap = Cap::in_bytes(10_000);
+
+/// Timeouts are in seconds. A change to a handler voids its approval for everyone who reinstalls.
+const DIALECT: Dialect = Dialect {
+    host: Some(NAME),
+    syntax: Syntax::Json,
+    version: None,
+    handlers: &[
+        Handler::new("SessionStart", Hook::SessionStart, Some(10)),
+        Handler::new("UserPromptSubmit", Hook::UserPromptSubmit, Some(10)),
+        Handler::new("Stop", Hook::Stop, Some(10)),
+        Handler::new("PreCompact", Hook::PreCompact, Some(10)),
+        Handler::new("SessionEnd", Hook::SessionEnd, Some(3)),
+    ],
+};
+
+pub struct Codex;
+
+impl Host for Codex {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn title(&self) -> &'static str {
+        "Codex"
+    }
+
+    fn is_present(&self, env: &Environment) -> bool {
+        config_folder(env).is_dir()
+    }
+
+    fn read_call(&self, hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {
+        let payload: Payload = hook_json::parse(json)?;
+        let mut call = payload.call(hook, NAME, json, Some(CAP), env)?;
+        if payload.agent_id.text().is_some() {
+            return Ok(None);
+        }
+        call.turn = payload.turn_id.text().map(|id| Turn::of(&id));
+        call.transcript = payload.transcript(&history::Rollouts, env);
+        if hook == Hook::UserPromptSubmit {
+            call.message = call.message.and_then(items::typed);
+        }
+        call.start = match payload.source.text().as_deref() {
+            Some("clear") => Start::Cleared,
+            // A transcript shows the compaction by now, and also whether a `resume` has already
+            // answered it.
+            Some("compact")
+                if !call.transcript.as_ref().is_some_and(history::is_just_compacted) =>
+            {
+                Start::Compacted
+            }
+            _ => Start::AsRecorded,
+        };
+        let config = config_folder(env);
+        call.loaded_files = Box::new(move |start| loaded_files(start, &config));
+        Ok(Some(call))
+    }
+
+    fn render(&self, hook: Hook, answer: &Answer) -> String {
+        // Not even the summariser would get it.
+        if hook == Hook::PreCompact { String::new() } else { hook_json::render(hook, answer) }
+    }
+
+    fn history(&self) -> &dyn History {
+        &history::Rollouts
+    }
+
+    fn install(&self, setup: &Setup, program: &str) -> Result<String> {
+        let outcome = hook_file(setup).install(program)?;
+        let is_approved =
+            approval::waiting(setup.env, &hook_file(setup).registrations()?).is_empty();
+        Ok(if is_approved {
+            outcome
+        } else {
+            format!("{outcome}\nCodex runs no hook until you approve it: {}.", approval::HOW)
+        })
+    }
+
+    fn uninstall(&self, setup: &Setup) -> Result<String> {
+        hook_file(setup).uninstall()
+    }
+
+    fn is_installed(&self, setup: &Setup) -> bool {
+        hook_file(setup).is_installed()
+    }
+
+    fn check(&self, setup: &Setup, checks: &mut Checks) {
+        hook_file(setup).check(checks, |found, checks| approval::check(setup.env, found, checks));
+    }
+
+    fn resume_command(&self, env: &Environment, session: &str) -> Option<String> {
+        let rollout = history::find(&config_folder(env).join("sessions"), session)?;
+        resuming::command_in(
+            env,
+            history::folder_of(&rollout).as_deref(),
+            &["codex", "resume", session],
+        )
+    }
+
+    fn shell_session(&self, env: &Environment) -> Option<Option<String>> {
+        env.variable("CODEX_THREAD_ID").map(Some)
+    }
+}
+
+fn config_folder(env: &Environment) -> PathBuf {
+    env.path_variable("CODEX_HOME").unwrap_or_else(|| env.resolve("~/.codex"))
+}
+
+fn hook_file<'a>(setup: &'a Setup) -> HookFile<'a> {
+    HookFile { setup, dialect: &DIALECT, path: config_folder(setup.env).join("hooks.json") }
+}
+
+/// Empty if there is none.
+fn config_text(config: &Path) -> String {
+    store::decode(
+        platform::read_start(&config.join("config.toml"), MOST_BYTES_SCANNED).unwrap_or_default(),
+    )
+}
+
+/// An `AGENTS.md` that is overridden, or in a project that the person distrusts, is listed too,
+/// since it must not come in through us.
+fn loaded_files(start: &Path, config: &Path) -> Vec<PathBuf> {
+    const FALLBACKS: &str = "project_doc_fallback_filenames";
+    let folders = up_to_repository(start).unwrap_or_else(|| vec![start]);
+    let mut files =
+        found_in(&[&folders[..], &[config]].concat(), &["AGENTS.md", "AGENTS.override.md"]);
+    let text = config_text(config);
+    if text.contains(FALLBACKS) {
+        let (table, _) = DeTable::parse_recoverable(&text);
+        let names = table.get_ref().get(FALLBACKS).and_then(|names| names.get_ref().as_array());
+        let names = names.into_iter().flatten().filter_map(|name| name.get_ref().as_str());
+        files.extend(found_in(&folders, &Vec::from_iter(names)));
+    }
+    files
+}

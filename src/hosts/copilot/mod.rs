@@ -1,0 +1,159 @@
+//! GitHub Copilot CLI. Its payloads lack the reply, and its transcript lags a little.
+
+mod events;
+mod history;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::hook_json::{self, Payload};
+use super::instructions::{found_in, up_to_repository};
+use super::settings::{Dialect, Handler, HookFile, Settings, Syntax};
+use super::{History, Host, Setup, resuming};
+use crate::environment::Environment;
+use crate::memory::{Answer, Call, TranscriptFile, Wants};
+use crate::model::{Checks, Hook};
+
+const NAME: &str = "copilot";
+
+const SECONDS: Option<u32> = Some(10);
+
+/// There is no SessionStart. It runs beside the first prompt's hook, and Esc drops its text.
+const DIALECT: Dialect = Dialect {
+    host: Some(NAME),
+    syntax: Syntax::Json,
+    version: Some(1),
+    handlers: &[
+        Handler::new("UserPromptSubmit", Hook::UserPromptSubmit, SECONDS),
+        Handler::new("PostToolUse", Hook::SessionStart, SECONDS),
+        Handler::new("Stop", Hook::Stop, SECONDS),
+        Handler::new("PreCompact", Hook::PreCompact, SECONDS),
+        Handler::new("SessionEnd", Hook::SessionEnd, SECONDS),
+    ],
+};
+
+pub struct Copilot;
+
+impl Host for Copilot {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn title(&self) -> &'static str {
+        "Copilot CLI"
+    }
+
+    fn is_present(&self, env: &Environment) -> bool {
+        config_folder(env).is_dir()
+    }
+
+    fn read_call(&self, hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {
+        let payload: Payload = hook_json::parse(json)?;
+        let mut call = payload.call(hook, NAME, json, None, env)?;
+        let is_after_tool = payload.hook_event_name.is("PostToolUse");
+        if payload.agent_id.text().is_some() || hook == Hook::SessionStart && !is_after_tool {
+            return Ok(None);
+        }
+        call.transcript = payload.transcript(&history::Sessions, env).or_else(|| {
+            Some(TranscriptFile {
+                path: history::path_of(env, call.session.as_ref()?)?,
+                format: &history::Sessions,
+            })
+        });
+        if let Some((transcript, at)) = call.transcript.as_ref().zip(payload.timestamp.instant()) {
+            history::wait_until_written(&transcript.path, hook, at, env.started);
+        }
+        if is_after_tool {
+            call.wants = Wants::ContextIfCompacted;
+        } else if call
+            .message
+            .take_if(|prompt| hook == Hook::UserPromptSubmit && events::is_machine_text(prompt))
+            .is_some()
+        {
+            call.wants = Wants::NoContext;
+        }
+        call.is_expanded = call.message.as_deref().is_some_and(events::is_expanded_skill);
+        let config = config_folder(env);
+        call.loaded_files = Box::new(move |start| loaded_files(start, &config));
+        Ok(Some(call))
+    }
+
+    /// Context counts only at the top level, and only a line of progress reaches the person.
+    fn render(&self, hook: Hook, answer: &Answer) -> String {
+        let progress =
+            answer.notices.iter().map(|line| json!({ "type": "progress", "message": line }));
+        let has_context = !answer.context.is_empty() && hook != Hook::PreCompact;
+        let context = has_context.then(|| json!({ "additionalContext": answer.context }));
+        progress.chain(context).map(|line| format!("{line}\n")).collect()
+    }
+
+    fn history(&self) -> &dyn History {
+        &history::Sessions
+    }
+
+    fn install(&self, setup: &Setup, program: &str) -> Result<String> {
+        hook_file(setup).install(program)
+    }
+
+    fn uninstall(&self, setup: &Setup) -> Result<String> {
+        hook_file(setup).uninstall()
+    }
+
+    fn is_installed(&self, setup: &Setup) -> bool {
+        hook_file(setup).is_installed()
+    }
+
+    fn check(&self, setup: &Setup, checks: &mut Checks) {
+        let (config, start) = (config_folder(setup.env), &*setup.env.folder);
+        let top = up_to_repository(start).and_then(|mut folders| folders.pop()).unwrap_or(start);
+        let files = [
+            hook_file(setup).path,
+            config.join("settings.json"),
+            config.join("config.json"),
+            top.join(".github/copilot/settings.json"),
+            top.join(".github/copilot/settings.local.json"),
+        ];
+        for path in files.iter().filter(|path| Settings::value_at(path)["disableAllHooks"] == true)
+        {
+            checks.fault(
+                NAME,
+                "all hooks are switched off",
+                format!("remove \"disableAllHooks\" from {}", path.display()),
+            );
+        }
+        hook_file(setup).check(checks, |_, _| {});
+    }
+
+    fn resume_command(&self, env: &Environment, session: &str) -> Option<String> {
+        let folder = history::folder_of(&history::path_of(env, session)?)?;
+        resuming::command_in(env, Some(&folder), &["copilot", "--resume", session])
+    }
+
+    fn shell_session(&self, env: &Environment) -> Option<Option<String>> {
+        env.variable("COPILOT_CLI").map(|_| env.variable("COPILOT_AGENT_SESSION_ID"))
+    }
+}
+
+fn config_folder(env: &Environment) -> PathBuf {
+    env.path_variable("COPILOT_HOME").unwrap_or_else(|| env.resolve("~/.copilot"))
+}
+
+fn hook_file<'a>(setup: &'a Setup) -> HookFile<'a> {
+    HookFile {
+        setup,
+        dialect: &DIALECT,
+        path: config_folder(setup.env).join("hooks").join("klaus-hook.json"),
+    }
+}
+
+fn loaded_files(start: &Path, config: &Path) -> Vec<PathBuf> {
+    let folders = up_to_repository(start).unwrap_or_else(|| vec![start]);
+    let mut files = found_in(
+        &folders,
+        &["AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md"],
+    );
+    files.extend(found_in(&[config], &["copilot-instructions.md"]));
+    files
+}

@@ -1,0 +1,143 @@
+//! What one message of a transcript says.
+
+use serde::Deserialize;
+
+use crate::hosts::events::{edited, injected, ran};
+use crate::hosts::json::Loose;
+use crate::model::{Event, Id};
+
+const HOOK_OPENING: &str = "<hook_context>";
+const HOOK_CLOSING: &str = "</hook_context>";
+/// How an injection of ours starts, once Gemini CLI has escaped it.
+const OURS: &str = "&lt;klaus parts=";
+
+const MACHINE_OPENINGS: [&str; 5] = [
+    "<session_context>",
+    "I ran the following shell command:",
+    "System: ",
+    "This is the Gemini CLI. We are setting up the context",
+    "Here is the user's editor context",
+];
+
+/// The fields that we use of a line, and of the objects in it.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Fields<'a> {
+    #[serde(borrow, rename = "type")]
+    pub role: Loose<'a>,
+    pub id: Loose<'a>,
+    pub timestamp: Loose<'a>,
+    pub content: Loose<'a>,
+    pub display_content: Loose<'a>,
+    pub model: Loose<'a>,
+    pub tool_calls: Loose<'a>,
+    pub session_id: Loose<'a>,
+    pub project_hash: Loose<'a>,
+    pub kind: Loose<'a>,
+    pub messages: Loose<'a>,
+    pub summary: Loose<'a>,
+    pub last_updated: Loose<'a>,
+    #[serde(rename = "$set")]
+    pub set: Loose<'a>,
+    #[serde(rename = "$patch")]
+    pub patch: Loose<'a>,
+    #[serde(rename = "$rewindTo")]
+    pub rewind_to: Loose<'a>,
+    pub updates: Loose<'a>,
+    pub remove_ids: Loose<'a>,
+    pub status: Loose<'a>,
+    name: Loose<'a>,
+    args: Loose<'a>,
+    #[serde(rename = "file_path")]
+    file_path: Loose<'a>,
+    command: Loose<'a>,
+    todos: Loose<'a>,
+    description: Loose<'a>,
+    result: Loose<'a>,
+    function_response: Loose<'a>,
+    response: Loose<'a>,
+    #[serde(alias = "error")]
+    output: Loose<'a>,
+}
+
+/// A prompt without what hooks added around it, and without the contents of its `@file`s.
+pub fn typed(prompt: &str) -> Option<String> {
+    let mut own = prompt;
+    while let Some((_, after)) =
+        own.strip_prefix(HOOK_OPENING).and_then(|rest| rest.split_once(HOOK_CLOSING))
+    {
+        own = after.trim_start();
+    }
+    while let Some((before, _)) =
+        own.strip_suffix(HOOK_CLOSING).and_then(|rest| rest.rsplit_once(HOOK_OPENING))
+    {
+        own = before.trim_end();
+    }
+    own = own.split_once("\n--- Content from referenced files ---").map_or(own, |(words, _)| words);
+    let is_machine = MACHINE_OPENINGS.iter().any(|opening| own.trim_start().starts_with(opening));
+    (!own.trim().is_empty() && !is_machine).then(|| own.to_owned())
+}
+
+pub fn text_of(content: Loose) -> String {
+    content.string().unwrap_or_else(|| content.block_texts().concat())
+}
+
+/// What compression writes first, in the person's name.
+pub fn is_summary(message: &Fields) -> bool {
+    let has_summary = |text: String| {
+        (text.starts_with("<scratchpad>") || text.contains("<state_snapshot>"))
+            && text.trim_end().ends_with(['>', '`'])
+    };
+    message.role.is("user")
+        && message.display_content.is_absent()
+        && has_summary(text_of(message.content))
+}
+
+/// Our injection, if the content ends with one: as a part of a prompt, or after a tool's output.
+pub fn injection(content: Loose) -> Option<Event> {
+    memchr::memmem::find(content.json().as_bytes(), b"klaus parts=")?;
+    let outputs = content.list::<Fields>().into_iter().filter_map(output_of);
+    let texts: Vec<_> = content.block_texts().into_iter().map(Into::into).chain(outputs).collect();
+    texts.iter().rev().find_map(|text: &String| {
+        let (_, context) = text.strip_suffix(HOOK_CLOSING)?.rsplit_once(HOOK_OPENING)?;
+        // Another hook's context may share the tag.
+        let ours = context.lines().find(|line| line.starts_with(OURS))?;
+        Some(injected(&ours.replacen("&lt;", "<", 1), false))
+    })
+}
+
+fn output_of(part: Fields) -> Option<String> {
+    part.function_response.object::<Fields>().response.object::<Fields>().output.string()
+}
+
+/// The events of a tool call that has ended.
+pub fn tool_call(call: &Fields) -> Vec<Event> {
+    let (id, arguments) = (Id::of(call.id.json()), call.args.object::<Fields>());
+    let is_done = call.status.is("success");
+    match &*call.name.text().unwrap_or_default() {
+        "write_file" | "replace" if is_done => edited(id, arguments.file_path.string()),
+        "run_shell_command" => {
+            let output: String = call.result.list().into_iter().filter_map(output_of).collect();
+            let code = output.rsplit_once("\nExit Code: ").map(|(_, rest)| rest);
+            let has_failed =
+                !is_done || code.is_some_and(|code| code.starts_with(|c| matches!(c, '1'..='9')));
+            let output = output.split_once("Output: ").map_or(&*output, |(_, own)| own);
+            ran(
+                id,
+                arguments.command.string(),
+                has_failed.then(|| output.split("\nExit Code: ").take(1).collect()),
+            )
+        }
+        "write_todos" if is_done => {
+            let todos = arguments.todos.list::<Fields>();
+            let open = todos
+                .iter()
+                .filter(|todo| !todo.status.is("completed") && !todo.status.is("cancelled"));
+            vec![Event::Planned {
+                call: id,
+                open: open.filter_map(|todo| todo.description.string()).collect(),
+            }]
+        }
+        _ => Vec::new(),
+    }
+}

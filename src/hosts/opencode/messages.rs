@@ -1,0 +1,135 @@
+//! A message with its parts, as the database has it and as our plugin hands it over.
+
+use serde::Deserialize;
+
+use crate::hosts::events::{edited, message_id, ran};
+use crate::hosts::json::Loose;
+use crate::model::{Event, Id, Record, Role};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Message<'a> {
+    #[serde(borrow)]
+    pub info: Fields<'a>,
+    pub parts: Vec<Fields<'a>>,
+}
+
+/// The fields that we use of a message, a part, and the objects in those.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Fields<'a> {
+    #[serde(borrow, rename = "type")]
+    pub kind: Loose<'a>,
+    pub role: Loose<'a>,
+    pub time: Loose<'a>,
+    created: Loose<'a>,
+    start: Loose<'a>,
+    end: Loose<'a>,
+    completed: Loose<'a>,
+    summary: Loose<'a>,
+    error: Loose<'a>,
+    text: Loose<'a>,
+    synthetic: Loose<'a>,
+    ignored: Loose<'a>,
+    metadata: Loose<'a>,
+    /// Our plugin's note of what was typed, where OpenCode stores something else.
+    klaus_typed: Loose<'a>,
+    tool: Loose<'a>,
+    #[serde(rename = "callID")]
+    call_id: Loose<'a>,
+    state: Loose<'a>,
+    status: Loose<'a>,
+    input: Loose<'a>,
+    output: Loose<'a>,
+    exit: Loose<'a>,
+    command: Loose<'a>,
+    file_path: Loose<'a>,
+    files: Loose<'a>,
+    todos: Loose<'a>,
+    content: Loose<'a>,
+}
+
+/// A fork gives its copies new ids, but keeps their times. So a message is known by its time.
+/// `is_from_run` says that the session came from `opencode run`.
+pub fn record(Message { info, parts }: &Message, is_from_run: bool) -> Record {
+    let time: Fields = info.time.object();
+    let place = Id::of(super::NAME).and(info.role.json()).and(time.created.json());
+    let say = |role, text: String| Event::said(message_id(place, &text), role, text);
+    let mut events = Vec::new();
+    if info.role.is("user") {
+        let noted = parts
+            .iter()
+            .map(|part| part.metadata.object::<Fields>().klaus_typed)
+            .find(|typed| !typed.is_absent());
+        let stored = || {
+            let text = parts.iter().filter_map(own_text).collect::<Vec<_>>().join("\n");
+            Some(if is_from_run { unquoted(text) } else { text }).filter(|text| !text.is_empty())
+        };
+        events.extend(noted.map_or_else(stored, Loose::string).map(|text| say(Role::User, text)));
+    } else if info.role.is("assistant") && !info.summary.is_true() {
+        let has_ended = !time.completed.is_absent() || !info.error.is_absent();
+        // A text that is still being written would be logged again once it is whole.
+        let is_whole = |part: &&Fields| {
+            let time: Fields = part.time.object();
+            has_ended || time.start.is_absent() || !time.end.is_absent()
+        };
+        events.extend(
+            parts
+                .iter()
+                .filter(is_whole)
+                .filter_map(own_text)
+                .map(|text| say(Role::Assistant, text)),
+        );
+        events.extend(parts.iter().flat_map(tool_call));
+    }
+    Record { id: place, at: time.created.instant(), events, ..Record::default() }
+}
+
+fn own_text(part: &Fields) -> Option<String> {
+    part.text
+        .string()
+        .filter(|_| part.kind.is("text") && !part.synthetic.is_true() && !part.ignored.is_true())
+}
+
+/// `opencode run "two words"` stores its argument with the quotes.
+fn unquoted(text: String) -> String {
+    match text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        Some(inside) if inside.contains(' ') && !inside.replace("\\\"", "").contains('"') => {
+            inside.replace("\\\"", "\"")
+        }
+        _ => text,
+    }
+}
+
+fn tool_call(part: &Fields) -> Vec<Event> {
+    let (call, state) = (Id::of(part.call_id.json()), part.state.object::<Fields>());
+    let (input, metadata) = (state.input.object::<Fields>(), state.metadata.object::<Fields>());
+    let is_done = state.status.is("completed");
+    match &*part.tool.text().unwrap_or_default() {
+        "edit" | "write" | "multiedit" if is_done => edited(call, input.file_path.string()),
+        "apply_patch" if is_done => edited(
+            call,
+            metadata.files.list::<Fields>().iter().filter_map(|file| file.file_path.string()),
+        ),
+        "bash" => {
+            let has_failed = state.status.is("error")
+                || metadata.exit.parse::<i64>().is_some_and(|code| code != 0);
+            ran(
+                call,
+                input.command.string(),
+                has_failed.then(|| state.output.string().unwrap_or_default()),
+            )
+        }
+        "todowrite" if is_done => {
+            let todos = input.todos.list::<Fields>();
+            let open = todos
+                .iter()
+                .filter(|todo| !todo.status.is("completed") && !todo.status.is("cancelled"));
+            vec![Event::Planned {
+                call,
+                open: open.filter_map(|todo| todo.content.string()).collect(),
+            }]
+        }
+        _ => Vec::new(),
+    }
+}

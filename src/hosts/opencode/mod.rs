@@ -1,0 +1,144 @@
+//! OpenCode. Our plugin calls the hooks, puts the context in the system prompt, and hands over each
+//! turn's messages, since the history is a database.
+
+mod database;
+mod messages;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::extension::{Extension, Payload};
+use super::instructions::{found_in, up_to_repository};
+use super::{History, Host, Setup, hook_json, resuming};
+use crate::environment::Environment;
+use crate::memory::{Answer, Call};
+use crate::model::{Checks, Hook};
+
+const NAME: &str = "opencode";
+
+pub struct OpenCode;
+
+impl Host for OpenCode {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn title(&self) -> &'static str {
+        "OpenCode"
+    }
+
+    fn is_present(&self, env: &Environment) -> bool {
+        config_folder(env).is_dir()
+    }
+
+    fn read_call(&self, hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {
+        let payload: Payload = hook_json::parse(json)?;
+        let call = payload.call(hook, NAME, env)?;
+        let configured: Vec<String> = payload.loaded_files.list();
+        let configured =
+            configured.iter().map(|name| env.user_home.expand(name)).collect::<Vec<_>>();
+        let reads_claude_md =
+            ["OPENCODE_DISABLE_CLAUDE_CODE", "OPENCODE_DISABLE_CLAUDE_CODE_PROMPT"]
+                .iter()
+                .all(|name| env.variable(name).is_none());
+        let own = [config_folder(env).join("AGENTS.md"), env.resolve("~/.claude/CLAUDE.md")];
+        Ok(Some(Call {
+            records: payload
+                .messages
+                .list()
+                .iter()
+                .map(|message| messages::record(message, false))
+                .collect(),
+            loaded_files: Box::new(move |start| {
+                let mut files = loaded_files(start, &configured, reads_claude_md);
+                files.extend(
+                    own[..1 + usize::from(reads_claude_md)]
+                        .iter()
+                        .find(|file| file.is_file())
+                        .cloned(),
+                );
+                files
+            }),
+            ..call
+        }))
+    }
+
+    fn render(&self, hook: Hook, answer: &Answer) -> String {
+        hook_json::render(hook, answer)
+    }
+
+    fn history(&self) -> &dyn History {
+        &database::Database
+    }
+
+    fn install(&self, setup: &Setup, program: &str) -> Result<String> {
+        plugin(setup).install(program)
+    }
+
+    fn uninstall(&self, setup: &Setup) -> Result<String> {
+        plugin(setup).uninstall()
+    }
+
+    fn is_installed(&self, setup: &Setup) -> bool {
+        plugin(setup).is_installed()
+    }
+
+    fn check(&self, setup: &Setup, checks: &mut Checks) {
+        let folders: Vec<_> = setup.env.folder.ancestors().collect();
+        for copy in found_in(
+            &folders,
+            &[".opencode/plugins/klaus-hook.ts", ".opencode/plugin/klaus-hook.ts"],
+        ) {
+            checks.fault(
+                NAME,
+                format!("the plugin is loaded twice, also from {}", copy.display()),
+                "remove that copy",
+            );
+        }
+        if setup.env.variable("OPENCODE_PURE").is_some() {
+            checks.fault(
+                NAME,
+                "OPENCODE_PURE is set, which switches all plugins off",
+                "unset OPENCODE_PURE",
+            );
+        }
+        plugin(setup).check(checks);
+    }
+
+    fn resume_command(&self, env: &Environment, session: &str) -> Option<String> {
+        resuming::command_in(
+            env,
+            Some(&database::folder_of(env, session)?),
+            &["opencode", "--session", session],
+        )
+    }
+
+    fn shell_session(&self, env: &Environment) -> Option<Option<String>> {
+        env.variable("OPENCODE_PID").map(|_| None)
+    }
+}
+
+fn config_folder(env: &Environment) -> PathBuf {
+    env.path_variable("XDG_CONFIG_HOME").unwrap_or_else(|| env.resolve("~/.config")).join(NAME)
+}
+
+fn plugin<'a>(setup: &'a Setup) -> Extension<'a> {
+    Extension {
+        setup,
+        host: NAME,
+        title: "OpenCode's plugin",
+        source: include_str!("../../../hooks/opencode/klaus.ts"),
+        path: config_folder(setup.env).join("plugins").join("klaus-hook.ts"),
+    }
+}
+
+/// The project's files. `configured` is `instructions` in OpenCode's config.
+fn loaded_files(start: &Path, configured: &[PathBuf], reads_claude_md: bool) -> Vec<PathBuf> {
+    let folders = up_to_repository(start).unwrap_or_else(|| start.ancestors().collect());
+    let mut files = found_in(&folders, &["AGENTS.md"]);
+    if files.is_empty() && reads_claude_md {
+        files = found_in(&folders, &["CLAUDE.md"]);
+    }
+    [files, found_in(&folders, configured)].concat()
+}

@@ -1,0 +1,206 @@
+//! Our commands under `hooks` in a settings file. Four hosts share this layout, each with its own
+//! names for the events.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use jsonc_parser::cst::{CstArray, CstInputValue, CstObject};
+use jsonc_parser::json;
+use serde_json::Value;
+
+use super::{Settings, Syntax};
+use crate::hosts::PROGRAM;
+use crate::model::Hook;
+
+/// Leads the commands in a project's shared settings, so that a colleague without the program gets
+/// no errors.
+const GUARD: &str = "command -v klaus-hook >/dev/null || exit 0; ";
+
+/// Ends a command, so that a program that is missing or crashes cannot block a prompt or loop a
+/// turn. On Windows these hosts run their hooks in PowerShell.
+const FORGIVE: &str = if cfg!(windows) { "; exit 0" } else { " || true" };
+
+pub struct Dialect {
+    /// For `--host`. `None` for Claude Code.
+    pub host: Option<&'static str>,
+    pub syntax: Syntax,
+    /// The `version` that the file must state.
+    pub version: Option<u32>,
+    pub handlers: &'static [Handler],
+}
+
+pub struct Handler {
+    pub event: &'static str,
+    pub hook: Hook,
+    /// In the host's own unit.
+    pub timeout: Option<u32>,
+    pub matcher: Option<&'static str>,
+}
+
+impl Handler {
+    pub const fn new(event: &'static str, hook: Hook, timeout: Option<u32>) -> Self {
+        Self { event, hook, timeout, matcher: None }
+    }
+}
+
+/// One of our commands in the file.
+pub struct Registration {
+    pub handler: &'static Handler,
+    pub program: String,
+    pub fields: Value,
+    /// The place of its group among the event's, and its own in that group.
+    pub position: (usize, usize),
+    /// What stands before and after the program, such as a variable that the person set.
+    around: Option<(String, String)>,
+    object: CstObject,
+    group: CstObject,
+}
+
+impl Dialect {
+    pub fn registrations(&self, settings: &Settings) -> Vec<Registration> {
+        let objects = |array: Option<CstArray>| {
+            let nodes = array.into_iter().flat_map(|array| array.elements()).enumerate();
+            nodes.filter_map(|(at, node)| Some((at, node.as_object()?)))
+        };
+        let (hooks, mut found) = (settings.top.object_value("hooks"), Vec::new());
+        for handler in self.handlers {
+            let groups = hooks.as_ref().and_then(|hooks| hooks.array_value(handler.event));
+            for (group_at, group) in objects(groups) {
+                found.extend(objects(group.array_value("hooks")).filter_map(|(at, object)| {
+                    Registration::read(handler, (group_at, at), object, &group)
+                }));
+            }
+        }
+        found
+    }
+
+    /// Leaves exactly one command for each handler, which runs `program`. One that is right already
+    /// is not touched, since a host may ask for approval after any change.
+    pub fn register(&self, settings: &Settings, program: &str, is_shared: bool) -> Result<()> {
+        let (guard, quoted) = (if is_shared { GUARD } else { "" }, self.quote(program)?);
+        if let Some(version) = self.version.filter(|_| settings.top.get("version").is_none()) {
+            settings.top.append("version", version.into());
+        }
+        let hooks = settings.section("hooks")?;
+        for handler in self.handlers {
+            let arguments = self.arguments(handler);
+            let mut existing = self
+                .registrations(settings)
+                .into_iter()
+                .filter(|found| found.handler.event == handler.event);
+            let Some(kept) = existing.next() else {
+                let groups = hooks.array_value_or_create(handler.event);
+                let groups = groups
+                    .with_context(|| format!("`hooks.{}` must be an array", handler.event))?;
+                groups.append(handler.group(format!("{guard}{quoted}{arguments}")));
+                continue;
+            };
+            let is_whole = self.is_whole(&kept);
+            let lacks_guard = kept.around.is_some() && !kept.command().starts_with(guard);
+            if (kept.program != program || lacks_guard || !is_whole)
+                && let Some(property) = kept.object.get("command")
+            {
+                let command = kept.around.map_or(program.to_owned(), |(before, after)| {
+                    let (before, after) =
+                        (before.trim_end_matches("& "), if is_whole { after } else { arguments });
+                    format!("{guard}{before}{quoted}{after}")
+                });
+                property.set_value(CstInputValue::String(command));
+            }
+            existing.for_each(Registration::remove);
+        }
+        Ok(())
+    }
+
+    pub fn unregister(&self, settings: &Settings) {
+        for found in self.registrations(settings) {
+            let event = found.handler.event;
+            found.remove();
+            settings.prune("hooks", event);
+        }
+        if self.version.is_some() && settings.top.properties().len() == 1 {
+            settings.top.get("version").into_iter().for_each(|version| version.remove());
+        }
+    }
+
+    /// Whether the command names its host, and cannot fail.
+    pub fn is_whole(&self, found: &Registration) -> bool {
+        self.host.is_none_or(|host| {
+            found.command().contains(&format!("--host {host}"))
+                && found.command().ends_with(FORGIVE)
+        })
+    }
+
+    fn arguments(&self, handler: &Handler) -> String {
+        let host = self.host.map(|host| format!(" --host {host}{FORGIVE}")).unwrap_or_default();
+        format!(" {}{host}", handler.hook.subcommand())
+    }
+
+    fn quote(&self, program: &str) -> Result<String> {
+        if cfg!(windows) && self.host.is_some() {
+            return Ok(format!("& '{}'", program.replace('\'', "''")));
+        }
+        Ok(shlex::try_quote(program).context("the program's path cannot be quoted")?.into_owned())
+    }
+}
+
+impl Handler {
+    fn group(&self, command: String) -> CstInputValue {
+        let field = |name: &str, value: CstInputValue| (name.to_owned(), value);
+        let mut fields = vec![field("type", json!("command")), field("command", command.into())];
+        fields.extend(self.timeout.map(|timeout| field("timeout", timeout.into())));
+        let mut group =
+            Vec::from_iter(self.matcher.map(|matcher| field("matcher", matcher.into())));
+        group.push(field("hooks", CstInputValue::Array(vec![CstInputValue::Object(fields)])));
+        CstInputValue::Object(group)
+    }
+}
+
+impl Registration {
+    fn read(
+        handler: &'static Handler,
+        position: (usize, usize),
+        object: CstObject,
+        group: &CstObject,
+    ) -> Option<Self> {
+        let (fields, subcommand) = (object.to_serde_value()?, handler.hook.subcommand());
+        let command = fields["command"].as_str()?.trim_start_matches(GUARD);
+        let (program, around) = if fields["args"][0] == subcommand {
+            (command.to_owned(), None)
+        } else {
+            let end = command.rfind(&format!(" {subcommand}"))?;
+            let mut words = shlex::split(&command[..end])?;
+            let program = words.pop()?;
+            if !words.iter().all(|word| word.contains('=') || word == "env" || word == "&") {
+                return None;
+            }
+            let is_whole_prefix =
+                |&at: &usize| shlex::split(&command[..at]).as_ref() == Some(&words);
+            let start = std::iter::once(0)
+                .chain(command.match_indices(' ').map(|(at, _)| at + 1))
+                .find(is_whole_prefix)?;
+            (program, Some((command[..start].to_owned(), command[end..].to_owned())))
+        };
+        let is_ours = Path::new(&program).file_stem()?.to_str()?.starts_with(PROGRAM);
+        is_ours.then(|| Self {
+            handler,
+            program,
+            fields,
+            position,
+            around,
+            object,
+            group: group.clone(),
+        })
+    }
+
+    pub fn command(&self) -> &str {
+        self.fields["command"].as_str().unwrap_or_default()
+    }
+
+    fn remove(self) {
+        self.object.remove();
+        if self.group.array_value("hooks").is_some_and(|handlers| handlers.elements().is_empty()) {
+            self.group.remove();
+        }
+    }
+}
