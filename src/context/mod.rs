@@ -15,6 +15,7 @@ mod today;
 use std::path::Path;
 
 use jiff::ZonedDateTime;
+use serde::{Deserialize, Serialize};
 
 use self::budget::Filled;
 pub use branch::Branch;
@@ -65,8 +66,10 @@ impl Sources<'_> {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Context {
     pub text: String,
+    #[serde(skip)]
     pub shares: Vec<Share>,
     /// The parts that it has, as its first line names them.
     names: String,

@@ -77,3 +77,31 @@ fn an_agents_md_that_pi_has_overridden_is_not_sent() {
         assert_eq!(run.stdout.contains("agents text"), is_sent);
     }
 }
+
+#[test]
+fn a_system_prompt_changes_with_each_of_its_sources_and_with_nothing_else() {
+    let sandbox = Sandbox::new();
+    let payload = json!({ "session_id": "p", "prompt": "its own words" }).to_string();
+    let context = || sandbox.pipe(&["user-prompt-submit", "--host", "pi"], &payload).ok().context();
+    let changes: [(&dyn Fn(), &str, bool); 6] = [
+        (&|| _ = sandbox.prompt("other", "said elsewhere"), "said elsewhere", true),
+        (
+            &|| sandbox.edit(TODAY_LOG, "said elsewhere", "reworded by hand"),
+            "reworded by hand",
+            true,
+        ),
+        (&|| _ = sandbox.ok(&["pin", "a new pin"]), "a new pin", true),
+        (&|| _ = sandbox.write(USER_FILE, "likes tea"), "likes tea", true),
+        (&|| _ = sandbox.write("app/AGENTS.md", "agents text"), "agents text", true),
+        (&|| _ = sandbox.ok(&["forget", "--matching", "reworded", "--yes"]), "reworded", false),
+    ];
+    context();
+    for (change, sign, is_shown) in changes {
+        change();
+        let changed = context();
+        assert_eq!(changed.contains(sign), is_shown, "{sign}");
+        sandbox.wait(3_000);
+        assert_eq!(context(), changed);
+    }
+    sandbox.assert_stored_nowhere("reworded");
+}

@@ -82,10 +82,13 @@ impl Records {
     }
 
     fn read_user<M: Default>(&mut self, wire: &Wire<M>, message: &Part, record: &mut Record) {
-        if part(wire.origin).kind.is("channel") {
+        if origin_of(wire.origin) == "channel" {
             return add_from_channel(message.content, record);
         }
-        if wire.is_meta.is_true() || wire.is_compact_summary.is_true() || !is_human(wire.origin) {
+        if wire.is_meta.is_true()
+            || wire.is_compact_summary.is_true()
+            || origin_of(wire.origin) != "human"
+        {
             return;
         }
         let blocks: Vec<Part> = message.content.list();
@@ -140,12 +143,13 @@ fn title<M: Default>(wire: &Wire<M>) -> Line {
     title.map_or(Line::Other, |title| Line::Aside(Event::Titled { title, by_person }))
 }
 
-fn is_human(origin: Loose) -> bool {
+/// Old versions do not say, and have other signs for what no person wrote.
+fn origin_of(origin: Loose<'_>) -> &str {
     #[derive(Deserialize)]
     struct Origin<'a> {
         kind: &'a str,
     }
-    origin.parse().is_none_or(|origin: Origin| origin.kind == "human")
+    origin.parse().map_or("human", |origin: Origin| origin.kind)
 }
 
 fn add_prompt(content: Loose, blocks: &[Part], record: &mut Record) {
@@ -175,12 +179,12 @@ fn read_attachment(attachment: &Part, record: &mut Record) {
         {
             record.events.push(injected(&content, stays_unanswered));
         }
-    } else if attachment.kind.is("queued_command") && part(attachment.origin).kind.is("channel") {
+    } else if attachment.kind.is("queued_command") && origin_of(attachment.origin) == "channel" {
         add_from_channel(attachment.prompt, record);
     } else if attachment.kind.is("queued_command")
         && attachment.command_mode.text().is_none_or(|mode| mode == "prompt")
         && !attachment.is_meta.is_true()
-        && is_human(attachment.origin)
+        && origin_of(attachment.origin) == "human"
     {
         add_prompt(attachment.prompt, &attachment.prompt.list(), record);
     }

@@ -12,7 +12,7 @@ use crate::memory::record::PayloadMessage;
 use crate::memory::session::Session;
 use crate::memory::{Briefing, Writer};
 use crate::model::{Delivery, Inject, SlashCommand};
-use crate::store::checkpoints;
+
 use crate::trace::OrTrace;
 
 pub fn at_start(
@@ -121,16 +121,10 @@ fn audience<'a>(occasion: &Occasion<'a>, session: &Session, logged: &Logged) -> 
                 branch.was_compacted().then(|| checkpointing::current(occasion, &session.progress));
         }
         Delivery::SystemPrompt { .. } => {
-            let compacted_at = call.compacted_at.map(|at| memory.local(at));
-            audience.has_own_since = compacted_at.unwrap_or(DateTime::MIN);
+            audience.has_own_since = call.compacted_at.map_or(DateTime::MIN, |at| memory.local(at));
             call.earlier_injections
                 .iter()
                 .for_each(|injection| audience.held.receive_injection(injection));
-            if compacted_at.is_some() {
-                // The frozen one, since the rolling one would change the system prompt every turn.
-                audience.restored =
-                    checkpoints::last_frozen(&memory.home, &place.project.name, occasion.session);
-            }
         }
     }
     audience

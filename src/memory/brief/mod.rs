@@ -1,18 +1,22 @@
 //! Gathers the sources of the context, for a hook, `ask` and the `context` command alike.
 
+mod listing;
+mod stable;
+
 use std::cell::OnceCell;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use jiff::civil::DateTime;
-use serde::Serialize;
+
+pub use self::listing::Source;
 
 use super::logs::Logs;
 use super::recall::{Knowledge, Recollection};
 use super::sessions::Recent;
 use super::{Memory, Place, Writer};
-use crate::context::{self, Context, Held, LeftOff, Note, Pins, Share, Sources, Today};
-use crate::model::text::units;
+use crate::context::{self, Context, Held, LeftOff, Note, Pins, Recalled, Share, Sources, Today};
+
 use crate::model::{Checkpoint, Delivery, Id, Mark, ProfileFile, Skipped};
 use crate::store::{Listings, checkpoints, log, pins, profile};
 use crate::trace::trace;
@@ -103,9 +107,14 @@ impl Memory {
         listings: &mut Listings,
         recall: Option<Recaller>,
     ) -> Briefing {
-        let Self { env, home, config, .. } = self;
-        let files =
-            profile::resolve(home, place, config, &audience.loaded_files, listings, self.now());
+        let files = profile::resolve(
+            &self.home,
+            place,
+            &self.config,
+            &audience.loaded_files,
+            listings,
+            self.now(),
+        );
         let refusal = |file: &ProfileFile| match &file.skipped {
             Some(Skipped::Refused(reason)) => {
                 Some(format!("{} is left out: {reason}", file.path.display()))
@@ -114,15 +123,59 @@ impl Memory {
         };
         let mut problems: Vec<_> = files.iter().filter_map(refusal).collect();
 
-        let project = Id::of(&place.project.name);
-        audience.held.enter_project(project);
-        let pins = or_note(self.lacking_pins(place, &audience.held), &mut problems);
-        let (today, others_spoke) = or_note(self.lacking_today(place, &audience), &mut problems);
+        audience.held.enter_project(Id::of(&place.project.name));
+        let own = audience.session.map(|session| (session, audience.has_own_since));
+        let (mut recollection, mut beside_prompt) = (Recollection::default(), String::new());
+        // What is recalled depends on what the other parts leave out.
+        let mut recall = recall.map(|recall| {
+            move |context: &Context, held: &Held| {
+                recall(&Knowledge { held: &context.added_to(held), own })
+            }
+        });
+        let context = if let Delivery::SystemPrompt { stable: true } = audience.delivery {
+            let held = audience.held.clone();
+            let context = self.stable_context(writer, place, audience, &files, &mut problems);
+            recollection = recall.map(|mut recall| recall(&context, &held)).unwrap_or_default();
+            beside_prompt = context::compose_recall(&recollection.exchanges);
+            context
+        } else {
+            self.compose(writer, place, audience, &files, &mut problems, |context, held| {
+                recollection =
+                    recall.as_mut().map(|recall| recall(context, held)).unwrap_or_default();
+                &recollection.exchanges
+            })
+        };
+        for Share { name, sent, wanted, .. } in &context.shares {
+            trace!("part {name}: sent {sent} of {wanted} units");
+        }
+        Briefing { context, files, problems, recollection, beside_prompt }
+    }
+
+    /// What `recall` finds takes its room from the other parts.
+    fn compose<'r>(
+        &self,
+        writer: Option<&Writer>,
+        place: &Place,
+        mut audience: Audience,
+        files: &[ProfileFile],
+        problems: &mut Vec<String>,
+        recall: impl FnOnce(&Context, &Held) -> &'r [Recalled],
+    ) -> Context {
+        let (Self { env, home, config, .. }, project) = (self, Id::of(&place.project.name));
+        if let (Delivery::SystemPrompt { .. }, Some(session)) =
+            (audience.delivery, audience.session)
+            && audience.has_own_since != DateTime::MIN
+        {
+            // The frozen one, since the rolling one would change the system prompt every turn.
+            audience.restored = checkpoints::last_frozen(home, &place.project.name, session);
+        }
+        let pins = or_note(self.lacking_pins(place, &audience.held), problems);
+        let (today, others_spoke) = or_note(self.lacking_today(place, &audience), problems);
         let is_new = audience.held.today().is_none() && audience.restored.is_none();
         let recent =
             is_new.then(|| self.recent(writer, place, audience.session, &audience.cleared));
         let Recent { sessions, to_go_on_from } =
-            or_note(recent.transpose(), &mut problems).unwrap_or_default();
+            or_note(recent.transpose(), problems).unwrap_or_default();
         // Today's entries are more to go on than a slight session of another day.
         let is_wanted = |(checkpoint, _): &(Checkpoint, _)| {
             !audience.cleared.contains(&checkpoint.session)
@@ -133,14 +186,14 @@ impl Memory {
             path,
             is_own: false,
         });
-        let checkpoint = or_note(self.restored(&audience), &mut problems).or(earlier);
+        let checkpoint = or_note(self.restored(&audience), problems).or(earlier);
         let mut sources = Sources {
             now: &env.now,
             data_home: &home.root,
             user_file: &home.user_file(),
             pins_file: &home.pins(),
             log_file: &home.log(self.today()),
-            files: &files,
+            files,
             profile_budget: config.profile_budget,
             pins,
             checkpoints: &home.checkpoints(),
@@ -151,31 +204,24 @@ impl Memory {
             today,
             recalled: &[],
         };
-        let mut context = context::compose(&sources, &audience.held, audience.delivery);
+        let context = context::compose(&sources, &audience.held, audience.delivery);
+        sources.recalled = recall(&context, &audience.held);
+        if sources.recalled.is_empty() {
+            context
+        } else {
+            context::compose(&sources, &audience.held, audience.delivery)
+        }
+    }
 
-        // What is recalled depends on what the other parts leave out, and then takes its room from
-        // them.
-        let own = audience.session.map(|session| (session, audience.has_own_since));
-        let recollection = recall
-            .map(|recall| recall(&Knowledge { held: &context.added_to(&audience.held), own }));
-        let (recollection, mut beside_prompt) = (recollection.unwrap_or_default(), String::new());
-        if let Delivery::SystemPrompt { stable: true } = audience.delivery {
-            beside_prompt = context::compose_recall(&recollection.exchanges);
-        } else if !recollection.exchanges.is_empty() {
-            sources.recalled = &recollection.exchanges;
-            context = context::compose(&sources, &audience.held, audience.delivery);
-        }
-        for Share { name, sent, wanted, .. } in &context.shares {
-            trace!("part {name}: sent {sent} of {wanted} units");
-        }
-        Briefing { context, files, problems, recollection, beside_prompt }
+    fn pins_version(&self, place: &Place) -> Result<Id> {
+        Ok(pins::version(&self.home)?
+            .and(format!("{:?}", place.project.scope))
+            .and(self.today().to_string()))
     }
 
     /// The project's pins, unless the model has them as they are.
     fn lacking_pins(&self, place: &Place, held: &Held) -> Result<Option<Pins>> {
-        let version = pins::version(&self.home)?
-            .and(format!("{:?}", place.project.scope))
-            .and(self.today().to_string());
+        let version = self.pins_version(place)?;
         if held.has_pins(version) {
             return Ok(None);
         }
@@ -271,73 +317,4 @@ fn or_note<T: Default>(result: Result<T>, problems: &mut Vec<String>) -> T {
         problems.push(format!("{error:#}"));
         T::default()
     })
-}
-
-/// A row of `context --list`.
-#[derive(Serialize)]
-pub struct Source {
-    pub name: String,
-    pub path: PathBuf,
-    /// In UTF-16 units.
-    pub size: usize,
-    /// What it takes of the first call, tags included.
-    pub sent: usize,
-    pub status: &'static str,
-    pub reason: String,
-}
-
-impl Source {
-    fn of_share(share: &Share) -> Self {
-        let (status, reason) = match &share.cut {
-            Some(cut) => ("cut", format!("no room for {cut}")),
-            None if share.wanted == 0 => ("out", "there is nothing yet".to_owned()),
-            None => ("in", "it fits".to_owned()),
-        };
-        Self {
-            name: share.name.clone(),
-            path: share.path.clone(),
-            size: share.wanted,
-            sent: share.sent,
-            status,
-            reason,
-        }
-    }
-}
-
-impl Briefing {
-    /// Every source that was considered, and why it is in, cut or out.
-    pub fn sources(&self, profile_budget: usize) -> Vec<Source> {
-        let shares = &self.context.shares;
-        let over_budget: Vec<_> =
-            context::over_budget(&self.files, profile_budget).map(|file| &file.path).collect();
-        let files = self.files.iter().map(|file| {
-            match shares.iter().find(|share| share.path == file.path) {
-                Some(share) => {
-                    let mut source = Source { size: units(&file.text), ..Source::of_share(share) };
-                    if over_budget.contains(&&file.path) {
-                        source.reason += "; its end is past profile_budget";
-                    } else if share.cut.is_some() {
-                        source.reason += "; the rest follows on the next prompts";
-                    }
-                    source
-                }
-                None => {
-                    let size = file.path.metadata().map_or(0, |metadata| metadata.len() as usize);
-                    let reason = file.skipped.as_ref().map(ToString::to_string).unwrap_or_default();
-                    Source {
-                        name: file.name(),
-                        path: file.path.clone(),
-                        size,
-                        sent: 0,
-                        status: "out",
-                        reason,
-                    }
-                }
-            }
-        });
-        let is_no_file = |share: &&Share| self.files.iter().all(|file| file.path != share.path);
-        let mut others = shares.iter().filter(is_no_file).map(Source::of_share);
-        let guidance = others.next();
-        guidance.into_iter().chain(files).chain(others).collect()
-    }
 }
