@@ -15,7 +15,7 @@ const OUTPUT_CHARS = 4_000;
 /** These requests get the session's system hook too, and need no memory. */
 const SIDE_REQUEST = /^You are (a title generator|a context summarization|an anchored context summar)/;
 
-type Hook = "session-start" | "user-prompt-submit" | "stop" | "pre-compact";
+type Hook = "session-start" | "user-prompt-submit" | "stop" | "pre-compact" | "session-end";
 type Transform = NonNullable<Hooks["experimental.chat.messages.transform"]>;
 type Message = Parameters<Transform>[1]["messages"][number];
 type Part = Message["parts"][number];
@@ -200,7 +200,10 @@ export const Klaus: Plugin = async ({ client, directory }) => {
 
     // `opencode run` exits without waiting for an event's handler, but waits for this.
     dispose: async () => {
-      await Promise.all([...sessions.values()].map((session) => session.handing));
+      for (const [id, session] of sessions) {
+        await session.handing;
+        await guarded(async () => void call("session-end", id, session, {}));
+      }
     },
   };
 };

@@ -11,7 +11,7 @@ const TIMEOUT_MS = 5_000;
 const RECALL = "klaus-hook-recall";
 const TYPED = "klaus-hook-typed";
 
-type Hook = "user-prompt-submit" | "stop" | "pre-compact";
+type Hook = "user-prompt-submit" | "stop" | "pre-compact" | "session-end";
 type Message = AgentEndEvent["messages"][number];
 type Prompt = Extract<Message, { role: "user" }>;
 
@@ -142,5 +142,9 @@ export default function klaus(pi: ExtensionAPI): void {
 
   pi.on("session_before_compact", (_event, context) => {
     call("pre-compact", context, {});
+  });
+
+  pi.on("session_shutdown", (_event, context) => {
+    call("session-end", context, {});
   });
 }

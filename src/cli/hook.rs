@@ -8,7 +8,7 @@ use crate::environment::Environment;
 use crate::hosts::{self, Caller, EXAMPLE, Host, discovery};
 use crate::memory::{Call, Memory};
 use crate::model::Hook;
-use crate::trace::trace;
+use crate::trace::{OrTrace, trace};
 
 #[derive(Default, clap::Args)]
 #[command(after_help = r#"A hook reads its JSON on stdin. Example:
@@ -66,6 +66,9 @@ fn answer(memory: &Memory, host: &dyn Host, call: Call, dry_run: bool) -> Result
     let answer = memory.answer(call);
     answer.unshown_warnings.iter().for_each(|warning| terminal::note(warning));
     let printed = host.render(hook, &answer);
+    if answer.starts_sync {
+        super::sync::start_unattended().or_trace();
+    }
     if !dry_run {
         return terminal::print(printed);
     }

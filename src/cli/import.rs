@@ -1,14 +1,14 @@
 //! `import`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use jiff::civil::Date;
 
 use super::HostChoice;
 use super::terminal::{self, say, shown};
 use crate::hosts::{self, discovery};
-use crate::memory::{ImportOptions, Tally};
+use crate::memory::{ImportOptions, Memory, Tally};
 use crate::model::text::count;
 
 const MOST_NAMED: usize = 20;
@@ -21,7 +21,8 @@ const MOST_NAMED: usize = 20;
     after_help = "Examples:\n  klaus-hook import --dry-run\n  klaus-hook import --host codex\n  klaus-hook import --since 2026-01-01 --pins ~/backup/projects"
 )]
 pub struct Import {
-    /// Transcripts of any host, or folders of them [default: the host's own folder]
+    /// Transcripts of any host, folders of them, or another data home [default: the host's own
+    /// folder]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// The program whose history is read [default: claude-code]
@@ -66,6 +67,13 @@ impl Import {
                 )?);
             }
         }
+        for home in self.paths.extract_if(.., |path| Memory::is_data_home(path)).collect::<Vec<_>>()
+        {
+            self.merge_home(&memory, &home)?;
+        }
+        if self.paths.is_empty() {
+            return Ok(());
+        }
         let mut tally = Tally::default();
         let files = discovery::transcripts_in(&self.paths, only, &mut tally)?;
         let progress = terminal::progress_bar(files.iter().map(|file| file.length).sum());
@@ -74,6 +82,22 @@ impl Import {
         progress.finish_and_clear();
         terminal::finish_index(&memory);
         self.report(&tally)
+    }
+
+    fn merge_home(&self, memory: &Memory, home: &Path) -> Result<()> {
+        if self.since.is_some() {
+            bail!("{} is a data home, which is merged whole; leave out --since", home.display());
+        }
+        let steps = terminal::Steps::default();
+        let report = memory.import_home(home, &|done, all| steps.show("Merging", done, all))?;
+        drop(steps);
+        terminal::finish_index(memory);
+        report
+            .remarks()
+            .iter()
+            .try_for_each(|remark| say!("Note: {}.", terminal::harmless(remark)))?;
+        let verb = if self.dry_run { "Would take" } else { "Took" };
+        Ok(say!("{verb} {} from the data home {}.", report.received, shown(home))?)
     }
 
     fn report(

@@ -15,6 +15,7 @@ mod search;
 mod sessions;
 mod show;
 mod stdin;
+mod sync;
 mod terminal;
 
 use std::ffi::OsString;
@@ -65,6 +66,7 @@ enum Command {
     Unpin(pins::Unpin),
     Forget(forget::Forget),
     Import(import::Import),
+    Sync(sync::Sync),
     Ask(ask::Ask),
     /// Hook: print the context at a session's start, and after a compaction
     SessionStart(hook::Options),
@@ -107,6 +109,7 @@ pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
         Command::Unpin(command) => command.run(),
         Command::Forget(command) => command.run(),
         Command::Import(command) => command.run(),
+        Command::Sync(command) => command.run(),
         Command::Ask(command) => command.run(),
         Command::SessionStart(options) => options.run(Hook::SessionStart),
         Command::UserPromptSubmit(options) => options.run(Hook::UserPromptSubmit),

@@ -60,8 +60,9 @@ impl Search {
                 USUAL_LIMIT
             }),
         };
-        let progress = terminal::Indexing::default();
-        let Hits { found, problems } = memory.search(&search, &|left| progress.show(left))?;
+        let progress = terminal::Steps::default();
+        let Hits { found, problems } =
+            memory.search(&search, &|left| progress.show_indexing(left))?;
         drop(progress);
 
         problems.iter().for_each(|problem| terminal::note(problem));

@@ -45,21 +45,46 @@ pub fn progress_bar(bytes: u64) -> ProgressBar {
     ProgressBar::new(bytes).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
 }
 
-/// A bar for finishing the index, which shows only once there turns out to be work.
+/// One line that says what a long command is doing. It shows only on a terminal, and only once
+/// there is something to say. It never redraws by itself, since git may be asking for a password.
 #[derive(Default)]
-pub struct Indexing(OnceCell<ProgressBar>);
+pub struct Steps(OnceCell<ProgressBar>);
 
-impl Indexing {
-    pub fn show(&self, logs_left: usize) {
+impl Steps {
+    fn bar(&self, template: &str, what: &'static str) -> &ProgressBar {
+        let bar =
+            self.0.get_or_init(|| ProgressBar::no_length().with_finish(ProgressFinish::AndClear));
+        bar.set_style(
+            ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()),
+        );
+        bar.set_message(what);
+        bar
+    }
+
+    pub fn begin(&self, what: &'static str) {
+        self.bar("{msg}…", what);
+    }
+
+    pub fn show(&self, what: &'static str, done: usize, all: usize) {
+        self.bar("{msg} {wide_bar} {pos}/{len} files", what).update(|state| {
+            state.set_len(all as u64);
+            state.set_pos(done as u64);
+        });
+    }
+
+    /// For work that tells only how much is left.
+    pub fn show_indexing(&self, logs_left: usize) {
         if logs_left > 0 {
-            let style = ProgressStyle::with_template("Indexing {wide_bar} {pos}/{len} logs");
-            let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
-            let bar = self.0.get_or_init(|| {
-                ProgressBar::new(logs_left as u64)
-                    .with_style(style)
-                    .with_finish(ProgressFinish::AndClear)
-            });
-            bar.set_position(bar.length().unwrap_or(0).saturating_sub(logs_left as u64));
+            let all =
+                self.0.get().and_then(ProgressBar::length).map_or(logs_left, |all| all as usize);
+            self.show("Indexing", all.saturating_sub(logs_left), all);
+        }
+    }
+
+    pub fn interrupt(&self, print: impl FnOnce()) {
+        match self.0.get() {
+            Some(bar) => bar.suspend(print),
+            None => print(),
         }
     }
 }
@@ -68,8 +93,8 @@ impl Indexing {
 /// later.
 pub fn finish_index(memory: &Memory) {
     if memory.config.recall {
-        let progress = Indexing::default();
-        memory.finish_index(&|left| progress.show(left)).or_trace();
+        let progress = Steps::default();
+        memory.finish_index(&|left| progress.show_indexing(left)).or_trace();
     }
 }
 

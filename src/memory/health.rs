@@ -27,6 +27,7 @@ impl Memory {
         self.check_context(briefing, checks);
         self.check_pins(briefing, checks);
         self.check_history(checks);
+        self.check_sync(checks);
     }
 
     fn check_home(&self, checks: &mut Checks) {

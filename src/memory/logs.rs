@@ -56,6 +56,10 @@ impl<'a> Logs<'a> {
         Ok(Self { memory, forgotten: ForgottenList::open(&memory.home)? })
     }
 
+    pub fn hides_nothing(&self) -> bool {
+        self.forgotten.is_empty()
+    }
+
     pub fn is_forgotten(&self, day: Date, entry: &Entry) -> bool {
         !self.forgotten.is_empty()
             && (self.hides(entry.id().unwrap_or_else(|| Id::from_label(&entry.label(day))))

@@ -13,14 +13,17 @@ mod index;
 mod layout_tests;
 mod logs;
 mod pins;
+mod projects;
 mod recall;
 mod record;
 mod scrub;
 mod search;
 mod session;
 mod sessions;
+mod sync;
 mod transcript;
 
+use std::cell::OnceCell;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -37,6 +40,7 @@ pub use self::import::{ImportOptions, Importable, Tally};
 pub use self::logs::ShownEntry;
 pub use self::pins::{NewPin, PinCommand};
 pub use self::search::{Hits, Search};
+pub use self::sync::{Moved, Report, SyncOptions, SyncStep};
 pub use self::transcript::{
     Cursor, LINE_LIMIT_MIB, Line, Position, Transcript, TranscriptFile, TranscriptFormat,
 };
@@ -57,6 +61,7 @@ pub struct Memory {
     pub problems: Vec<String>,
     home: Home,
     filter: Filter,
+    survey: OnceCell<Vec<store::remotes::Clone>>,
 }
 
 /// The memory while this process holds its lock.
@@ -91,7 +96,7 @@ impl Memory {
             );
         }
         problems.extend(env.zone_problem.iter().chain(&env.trace_problem).cloned());
-        Self { env, config, problems, home, filter }
+        Self { env, config, problems, home, filter, survey: OnceCell::new() }
     }
 
     /// Takes the lock, for a command that a person waits for, and creates the home on its first
@@ -149,16 +154,6 @@ impl Memory {
         crate::search::parse_day(name, self.today()).with_context(|| {
             format!("`{name}` is not a day; write today, yesterday, a weekday or a date such as 2026-01-29")
         })
-    }
-
-    /// The project around a folder, which may be relative to the one that we run in.
-    pub fn place(&self, folder: &Path) -> Place {
-        Place::find(
-            &self.env.folder.join(folder),
-            &self.env.user_home,
-            &self.home.root,
-            &self.config,
-        )
     }
 
     /// Whether a session in this place has no memory at all.

@@ -129,7 +129,7 @@ impl Memory {
 }
 
 /// An old copy of the file can bring back the pin of a forgotten entry.
-fn is_forgotten(logs: &Logs, pin: &Pin) -> bool {
+pub(super) fn is_forgotten(logs: &Logs, pin: &Pin) -> bool {
     pin.entry.as_deref().is_some_and(|entry| logs.hides(Id::from_label(entry)))
         || pin.session.as_deref().is_some_and(|session| logs.hides_session(session))
 }
@@ -148,6 +148,7 @@ impl Writer<'_> {
                 project.name
             );
         }
+        self.record_clones(command.place).or_trace();
         let mut text = self.filter.apply(command.text);
         if let Some(typed) = &command.replaces {
             // The person can reach any pin by its id, and the model only those of its project.
@@ -199,7 +200,13 @@ impl Writer<'_> {
         let mut removed = HashSet::new();
         for request in requests {
             let mut pin = request.pin.clone();
-            let same = request.repeats().find_map(|repeated| known.get(&repeated));
+            // Another clone of the project has its pins under its own name.
+            let names = match scope {
+                Some(Scope::Only(names)) if pin.project.is_some() => &names[..],
+                _ => &[],
+            };
+            let in_clones = names.iter().map(|name| (Some(name.clone()), marker::gist(&pin.text)));
+            let same = request.repeats().chain(in_clones).find_map(|repeated| known.get(&repeated));
             // Saying a pin again changes nothing, unless it gives the pin a new end.
             let is_repeat = same.is_some_and(|same| {
                 !same.has_expired(self.today()) && (pin.until.is_none() || pin.until == same.until)

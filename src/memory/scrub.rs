@@ -6,7 +6,7 @@ use anyhow::Result;
 use super::Writer;
 use super::logs::ShownEntry;
 use crate::model::{Mark, REDACTED, text};
-use crate::store::{checkpoints, index, log, state};
+use crate::store::{checkpoints, index, log, state, sync};
 
 /// What changed, or in a dry run would.
 #[derive(Default)]
@@ -18,6 +18,13 @@ pub struct Scrubbed {
 }
 
 impl Writer<'_> {
+    /// Removes all that holds pieces of text and can be worked out again.
+    pub(super) fn drop_caches(&self) -> Result<()> {
+        index::delete(&self.lock)?;
+        state::remove_quotations(&self.lock)?;
+        if self.home.is_dry_run() { Ok(()) } else { self.lock.remove_leftovers() }
+    }
+
     pub fn scrub(&self) -> Result<Scrubbed> {
         self.require_privacy()?;
         if !self.home.is_dry_run() {
@@ -56,14 +63,12 @@ impl Writer<'_> {
             scrubbed.checkpoints += usize::from(checkpoints::reword(&self.lock, &path, filtered)?);
         }
         if !self.home.is_dry_run() {
-            // These hold pieces of text, and all of them are worked out again.
-            index::delete(&self.lock)?;
-            state::remove_quotations(&self.lock)?;
+            self.drop_caches()?;
+            sync::note_forgetting(&self.lock)?;
             for day in days {
                 log::reword(&self.lock, day, filtered)?;
                 log::remove(&self.lock, day, |_| false, |edit| filtered(&edit.path).is_some())?;
             }
-            self.lock.remove_leftovers()?;
         }
         Ok(scrubbed)
     }

@@ -20,6 +20,8 @@ pub struct Config {
     pub mode: Mode,
     pub inject: Inject,
     pub recall: bool,
+    /// `sync = "auto"`.
+    pub syncs_by_itself: bool,
     pub all_projects: bool,
     pub extra_files: Vec<String>,
     pub profile_budget: usize,
@@ -40,6 +42,7 @@ impl Default for Config {
             mode: Mode::Auto,
             inject: Inject::Once,
             recall: true,
+            syncs_by_itself: false,
             all_projects: false,
             extra_files: Vec::new(),
             profile_budget: 40_000,

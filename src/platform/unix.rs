@@ -147,3 +147,21 @@ pub fn last_touched(metadata: &Metadata) -> io::Result<std::time::SystemTime> {
     Ok(std::time::UNIX_EPOCH
         + Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32))
 }
+
+/// Starts a child that outlives us, with no terminal on which it or its own children could ask
+/// anything.
+pub fn spawn_detached(command: &mut Command) -> io::Result<()> {
+    // SAFETY: `setsid` is safe to call between a fork and an exec.
+    unsafe {
+        command
+            .pre_exec(|| if libc::setsid() < 0 { Err(io::Error::last_os_error()) } else { Ok(()) })
+    };
+    command.spawn().map(drop)
+}
+
+/// Ends a process that [`spawn_detached`] started, with all that it has started.
+pub fn end_with_children() -> ! {
+    // SAFETY: takes no pointers. A process that leads no group has none of this number.
+    unsafe { libc::killpg(std::process::id() as libc::pid_t, libc::SIGTERM) };
+    std::process::exit(1)
+}

@@ -2,6 +2,8 @@
 
 use std::fs::{self, File, Metadata, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom};
+use std::os::windows::io::{AsRawHandle, RawHandle};
+use std::os::windows::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::sync::mpsc;
@@ -76,10 +78,37 @@ pub fn spawn_group(command: &mut Command) -> io::Result<Child> {
 }
 
 pub fn stop_group(child: &Child, _by_force: bool) {
-    let _ = Command::new("taskkill").args(["/T", "/F", "/PID", &child.id().to_string()]).output();
+    end_tree(child.id());
+}
+
+fn end_tree(process: u32) {
+    let _ = Command::new("taskkill").args(["/T", "/F", "/PID", &process.to_string()]).output();
 }
 
 /// When the file was last written, or copied here.
 pub fn last_touched(metadata: &Metadata) -> io::Result<std::time::SystemTime> {
     Ok(metadata.modified()?.max(metadata.created()?))
+}
+
+pub fn spawn_detached(command: &mut Command) -> io::Result<()> {
+    // With no console at all, each git that it ran would open a window.
+    const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+    const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+    const HANDLE_FLAG_INHERIT: u32 = 1;
+    unsafe extern "system" {
+        fn SetHandleInformation(handle: RawHandle, mask: u32, flags: u32) -> i32;
+    }
+    // A child inherits every handle, and the host would wait until it had closed our output.
+    for handle in
+        [io::stdin().as_raw_handle(), io::stdout().as_raw_handle(), io::stderr().as_raw_handle()]
+    {
+        // SAFETY: the call only fails on a handle that is not valid.
+        unsafe { SetHandleInformation(handle, HANDLE_FLAG_INHERIT, 0) };
+    }
+    command.creation_flags(CREATE_NO_WINDOW | CREATE_NEW_PROCESS_GROUP).spawn().map(drop)
+}
+
+pub fn end_with_children() -> ! {
+    end_tree(std::process::id());
+    std::process::exit(1)
 }

@@ -8,6 +8,7 @@ use anyhow::Result;
 use walkdir::WalkDir;
 
 use super::encoding::{self, Encoding};
+use super::merge::{Kind, markers};
 use super::{Home, Lock, disk, state};
 use crate::model::{Checkpoint, Id, Item, Scope, text};
 use crate::trace::OrTrace;
@@ -117,7 +118,11 @@ fn parse_item(line: &str) -> Option<Item> {
 }
 
 pub fn load(home: &Home, path: &Path) -> Result<Option<Checkpoint>> {
-    let Some(file) = home.read(path)?.map(encoding::decode) else { return Ok(None) };
+    Ok(home.read(path)?.map(parse))
+}
+
+pub fn parse(bytes: Vec<u8>) -> Checkpoint {
+    let file = encoding::decode(markers::resolved(Kind::Checkpoint, &bytes).unwrap_or(bytes));
     let mut checkpoint = Checkpoint::default();
     let mut blocks = file.split("\n## ");
     for line in blocks.next().unwrap_or_default().lines() {
@@ -146,7 +151,7 @@ pub fn load(home: &Home, path: &Path) -> Result<Option<Checkpoint>> {
             checkpoint.pins.extend(body.lines().filter_map(parse_item));
         }
     }
-    Ok(Some(checkpoint))
+    checkpoint
 }
 
 /// A rolling checkpoint is made anew every turn, so only a frozen one is worth waiting for the
@@ -194,7 +199,15 @@ pub fn remove_items(
     path: &Path,
     is_doomed: impl Fn(&Item) -> bool,
 ) -> Result<Vec<Item>> {
-    let bytes = home.read(path)?.unwrap_or_default();
+    let (kept, removed) = without_items(home.read(path)?.unwrap_or_default(), is_doomed);
+    if !removed.is_empty() {
+        home.disk.replace(path, &kept)?;
+    }
+    Ok(removed)
+}
+
+/// The file without the doomed lines, and those lines.
+pub fn without_items(bytes: Vec<u8>, is_doomed: impl Fn(&Item) -> bool) -> (Vec<u8>, Vec<Item>) {
     let encoding = Encoding::of(&bytes);
     let (mut kept, mut removed, mut in_sections) = (Vec::new(), Vec::new(), false);
     for line in encoding::lines(&encoding.narrow(bytes)) {
@@ -205,10 +218,7 @@ pub fn remove_items(
             None => kept.extend(line),
         }
     }
-    if !removed.is_empty() {
-        home.disk.replace(path, &encoding.restore(&kept))?;
-    }
-    Ok(removed)
+    (encoding.restore(&kept).into_owned(), removed)
 }
 
 /// Replaces the text of the lines for which `new_text` has one. Returns whether there were any.

@@ -4,15 +4,17 @@
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::{Home, encoding};
+use super::merge::Kind;
+use super::{Home, conflicts, encoding};
 use crate::model::{Config, Inject, Mode, UserHome, text};
 use crate::platform;
 
-const KEYS: [&str; 10] = [
+const KEYS: [&str; 11] = [
     "mode",
     "scope",
     "inject",
     "recall",
+    "sync",
     "extra_files",
     "profile_budget",
     "channels",
@@ -24,13 +26,15 @@ const MODES: [(&str, Mode); 3] =
     [("auto", Mode::Auto), ("classic", Mode::Classic), ("profile-only", Mode::ProfileOnly)];
 const SCOPES: [(&str, bool); 2] = [("project", false), ("all", true)];
 const INJECTS: [(&str, Inject); 2] = [("once", Inject::Once), ("always", Inject::Always)];
+const SYNCS: [(&str, bool); 2] = [("manual", false), ("auto", true)];
 
 type Value<'a> = Spanned<DeValue<'a>>;
 
 /// The config, and what is wrong with it. `mode` is the `KLAUS_MODE` variable.
 pub fn load(home: &Home, user_home: &UserHome, mode: Option<&str>) -> (Config, Vec<String>) {
     let (mut config, mut problems) = (Config::default(), Vec::new());
-    match home.read(&home.config()) {
+    let with_all_sides = |bytes| conflicts::with_all_sides(Kind::Config, &home.config(), bytes);
+    match home.read(&home.config()).and_then(|file| file.map(with_all_sides).transpose()) {
         Ok(None) => {}
         Ok(Some(bytes)) => {
             let mut reader = Reader {
@@ -145,6 +149,7 @@ impl Reader<'_> {
             "mode" => self.config.mode = choose(key, word, &MODES)?,
             "scope" => self.config.all_projects = choose(key, word, &SCOPES)?,
             "inject" => self.config.inject = choose(key, word, &INJECTS)?,
+            "sync" => self.config.syncs_by_itself = choose(key, word, &SYNCS)?,
             "recall" => {
                 self.config.recall = value
                     .get_ref()

@@ -8,7 +8,7 @@ use jiff::civil::Date;
 use walkdir::WalkDir;
 
 use super::disk::{self, Disk, Planned};
-use super::{Inbox, Lock};
+use super::{Inbox, Lock, carried, sync};
 use crate::platform;
 use crate::trace::OrTrace;
 
@@ -69,7 +69,7 @@ impl Home {
     }
 
     pub fn pins(&self) -> PathBuf {
-        self.root.join("important.md")
+        self.root.join(carried::PINS)
     }
 
     pub fn checkpoints(&self) -> PathBuf {
@@ -77,7 +77,11 @@ impl Home {
     }
 
     pub fn forgotten(&self) -> PathBuf {
-        self.root.join("forgotten.txt")
+        self.root.join(carried::FORGOTTEN)
+    }
+
+    pub fn projects(&self) -> PathBuf {
+        self.root.join(carried::PROJECTS)
     }
 
     pub fn state(&self) -> PathBuf {
@@ -112,6 +116,10 @@ impl Lock<'_> {
 
     /// Adds whatever is missing, and returns the identity files that were.
     pub fn create_home(&self) -> Result<Vec<PathBuf>> {
+        // What a home has lost with its folders must not count as deleted on purpose.
+        if !self.is_created() {
+            sync::Base::discard(self)?;
+        }
         self.create_folder(&self.unfinished())?;
         let present = disk::children(&self.identity())?;
         let mut created = Vec::new();
@@ -125,9 +133,16 @@ impl Lock<'_> {
             }
         }
         self.create_folder(&self.root.join("config"))?;
+        self.ensure_gitignore()?;
         self.create_folder(&self.conversations())?;
         self.remove_folder(&self.unfinished())?;
         Ok(created)
+    }
+
+    /// For people who keep the home in git. A file of their own is left as it is.
+    pub fn ensure_gitignore(&self) -> Result<()> {
+        let path = self.root.join(".gitignore");
+        if path.symlink_metadata().is_ok() { Ok(()) } else { self.disk.replace(&path, b"state/\n") }
     }
 
     fn create_folder(&self, folder: &Path) -> Result<()> {

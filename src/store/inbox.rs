@@ -1,11 +1,11 @@
 //! What a call may leave in the data home without the lock. It only ever adds, and each of its
-//! three writes matters most just when the lock cannot be had.
+//! writes matters most just when the lock cannot be had.
 
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Home, forgotten, state};
+use super::{Home, forgotten, remotes, state};
 use crate::model::{Forgotten, text};
 use crate::trace::OrTrace;
 
@@ -24,6 +24,11 @@ impl Inbox<'_> {
     /// lost line is a leak.
     pub fn keep_out(&self, lines: &[Forgotten]) -> Result<()> {
         forgotten::write(self.0, lines)
+    }
+
+    /// A project that moves before its remote is recorded is cut off from its past.
+    pub fn add_clones(&self, clones: &[remotes::Clone]) -> Result<()> {
+        remotes::append(self.0, clones)
     }
 
     /// Takes text that is already filtered. When the log is full, its older half goes.

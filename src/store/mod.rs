@@ -2,8 +2,10 @@
 //!
 //! Functions that read take a [`Home`]. Functions that change it take a [`Lock`].
 
+pub mod carried;
 pub mod checkpoints;
 pub mod config;
+pub mod conflicts;
 mod disk;
 mod encoding;
 pub mod forgotten;
@@ -14,10 +16,13 @@ mod listings;
 mod lock;
 pub mod log;
 pub mod marks;
+pub mod merge;
 pub mod pins;
 pub mod profile;
 pub mod project;
+pub mod remotes;
 pub mod state;
+pub mod sync;
 mod table;
 mod versions;
 

@@ -8,7 +8,8 @@ use std::ops::Range;
 use anyhow::{Context, Result};
 
 use super::encoding::{self, Encoding};
-use super::{Home, Lock, disk};
+use super::merge::Kind;
+use super::{Home, Lock, conflicts, disk};
 use crate::model::{Id, PIN_MARKER, Pin, UserHome, text, without_attribution};
 
 const TITLE: &str = "# Important\n";
@@ -31,12 +32,21 @@ struct Layout {
 impl<'a> PinFile<'a> {
     pub fn load(home: &Home, user_home: &'a UserHome) -> Result<Self> {
         let bytes = home.read(&home.pins())?.unwrap_or_default();
+        Ok(Self::of(conflicts::with_all_sides(Kind::Pins, &home.pins(), bytes)?, user_home))
+    }
+
+    pub fn of(bytes: Vec<u8>, user_home: &'a UserHome) -> Self {
         let encoding = Encoding::of(&bytes);
-        Ok(Self { user_home, encoding, narrow: encoding.narrow(bytes) })
+        Self { user_home, encoding, narrow: encoding.narrow(bytes) }
+    }
+
+    pub fn bytes(&self) -> Cow<'_, [u8]> {
+        self.encoding.restore(&self.narrow)
     }
 
     pub fn save(&self, lock: &Lock) -> Result<()> {
-        lock.disk.replace(&lock.pins(), &self.encoding.restore(&self.narrow))
+        lock.disk.replace(&lock.pins(), &self.bytes())?;
+        conflicts::remove_copies(lock, &lock.pins())
     }
 
     pub fn pins(&self) -> Vec<Pin> {
@@ -160,18 +170,24 @@ impl<'a> PinFile<'a> {
         })
     }
 
-    /// A heading that names no folder, such as `### Database`, changes nothing.
     fn scope_of_heading(&self, line: &str) -> Option<Option<String>> {
-        let name = line.strip_prefix("##")?.trim_start_matches('#').trim().trim_matches('`');
-        if name.eq_ignore_ascii_case(EVERYWHERE) {
-            return Some(None);
-        }
-        let is_path = name.starts_with(['~', '/'])
-            || name.get(1..3).is_some_and(|drive| [":/", ":\\"].contains(&drive));
-        is_path.then(|| {
-            Some(self.user_home.abbreviate(&self.user_home.expand(&*text::percent_decode(name))))
-        })
+        let name = |folder| {
+            self.user_home.abbreviate(&self.user_home.expand(&*text::percent_decode(folder)))
+        };
+        Some(scope_named_by(line)?.map(name))
     }
+}
+
+/// The folder as it is written, or `None` inside for everywhere. A heading that names no folder,
+/// such as `### Database`, changes nothing.
+pub(super) fn scope_named_by(line: &str) -> Option<Option<&str>> {
+    let name = line.strip_prefix("##")?.trim_start_matches('#').trim().trim_matches('`');
+    if name.eq_ignore_ascii_case(EVERYWHERE) {
+        return Some(None);
+    }
+    let is_path = name.starts_with(['~', '/'])
+        || name.get(1..3).is_some_and(|drive| [":/", ":\\"].contains(&drive));
+    is_path.then_some(Some(name))
 }
 
 /// Visits the file's narrow bytes without holding them all, for the two questions that every turn
@@ -193,7 +209,7 @@ fn skim(home: &Home, visit: impl FnMut(&[u8])) -> Result<()> {
 
 /// Changes with any edit.
 pub fn version(home: &Home) -> Result<Id> {
-    let mut version = Id::default();
+    let mut version = Id::of(format!("{:?}", conflicts::copies_of(&home.pins())));
     skim(home, |lines| version = if lines.is_empty() { version } else { version.and(lines) })
         .map(|()| version)
 }
@@ -220,7 +236,7 @@ fn without_marker(item: &str) -> Option<&str> {
         .map(|(_, rest)| rest)
 }
 
-fn parse_pin(item: &str, project: Option<String>) -> Option<Pin> {
+pub(super) fn parse_pin(item: &str, project: Option<String>) -> Option<Pin> {
     let item = &*text::with_plain_comment(item);
     let start =
         memchr::memrchr_iter(b'<', item.as_bytes()).find(|&at| item[at..].starts_with(COMMENT));

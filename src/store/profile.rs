@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use super::home::DEFAULT_IDENTITY;
+use super::merge::Kind;
 use super::project::Place;
-use super::{Home, Listings, disk, encoding};
+use super::{Home, Listings, conflicts, disk, encoding};
 use crate::model::{Config, Mode, ProfileFile, Skipped};
 use crate::platform;
 
@@ -120,6 +121,10 @@ impl Resolver<'_> {
         let bytes = match read_safely(&path, bounds) {
             Ok(bytes) => bytes,
             Err(reason) => return unread(path, Skipped::Refused(reason)),
+        };
+        let bytes = match bounds {
+            None => conflicts::with_all_sides(Kind::Prose, &path, bytes.clone()).unwrap_or(bytes),
+            Some(_) => bytes,
         };
         // Comparing contents catches links, imports and copies alike.
         let same_bytes = |other: &PathBuf| {

@@ -3,6 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::remotes;
 use crate::model::{Config, Project, Scope, UserHome};
 use crate::platform;
 use crate::trace::OrTrace;
@@ -15,8 +16,15 @@ pub struct Place {
     /// The top of this checkout, which for a worktree is not the project's own folder.
     pub checkout: PathBuf,
     pub project: Project,
+    /// The project's own folder.
+    pub root: PathBuf,
+    /// Its `origin`, by [`remotes::name_of`].
+    pub remote: Option<String>,
+    /// The config gives it the name of another folder.
+    pub has_other_name: bool,
+    /// The clones that were found with it, and that `projects.txt` lacks.
+    pub unrecorded: Vec<remotes::Clone>,
     git_folder: Option<PathBuf>,
-    root: PathBuf,
 }
 
 impl Place {
@@ -43,6 +51,8 @@ impl Place {
         let old_name = moved
             .min_by_key(|(rest, _)| rest.components().count())
             .map(|(rest, old)| user_home.abbreviate(&user_home.expand(Path::new(old).join(rest))));
+        let has_other_name =
+            old_name.as_ref().is_some_and(|old| *old != user_home.abbreviate(&root));
         let names: Vec<_> = old_name
             .into_iter()
             .chain([user_home.abbreviate(&root), root.to_string_lossy().into_owned()])
@@ -61,7 +71,20 @@ impl Place {
                 Scope::Only(names)
             },
         };
-        Self { start, checkout, project, git_folder, root }
+        let remote = git_folder
+            .as_deref()
+            .and_then(git_config)
+            .and_then(|config| remotes::name_of(remotes::origin_in(&config)?, &root, user_home));
+        Self {
+            start,
+            checkout,
+            project,
+            root,
+            remote,
+            has_other_name,
+            unrecorded: Vec::new(),
+            git_folder,
+        }
     }
 
     /// A worktree is excluded with its repository.
@@ -86,6 +109,14 @@ pub fn is_excluded(folder: &Path, config: &Config) -> bool {
 fn first_line(path: &Path) -> Option<String> {
     let start = String::from_utf8(platform::read_start(path, 8 << 10).or_trace()?).or_trace()?;
     Some(start.lines().next()?.trim().to_owned())
+}
+
+/// A worktree shares the config of its repository.
+fn git_config(git_folder: &Path) -> Option<String> {
+    let read = |folder: &Path| platform::read_start(&folder.join("config"), 1 << 20).ok();
+    let bytes = read(git_folder)
+        .or_else(|| read(&git_folder.join(first_line(&git_folder.join("commondir"))?)))?;
+    Some(super::decode(bytes))
 }
 
 /// In a worktree or a submodule, `.git` is a file that names the folder.
@@ -126,9 +157,7 @@ fn submodule_checkout(git_folder: &Path) -> Option<PathBuf> {
         Some(worktree.parent()?.parent()?.join(common.strip_prefix(worktree).ok()?))
     });
     let common = in_main.filter(|folder| folder.is_dir()).unwrap_or(common);
-    let config =
-        String::from_utf8(platform::read_start(&common.join("config"), 64 << 10).or_trace()?)
-            .or_trace()?;
+    let config = git_config(&common)?;
     let checkout = config
         .lines()
         .find_map(|line| line.trim().strip_prefix("worktree")?.trim().strip_prefix('='))?;

@@ -8,8 +8,12 @@ mod adapters;
 mod ask;
 mod channels;
 mod checkpoints;
+#[cfg(unix)]
+mod clones;
 mod command_line;
 mod config;
+#[cfg(unix)]
+mod conflicts;
 mod context;
 mod decisions;
 mod doctor;
@@ -38,4 +42,8 @@ mod redaction;
 mod search;
 mod send_once;
 mod sessions;
+#[cfg(unix)]
+mod sync;
+#[cfg(unix)]
+mod sync_mayhem;
 mod trace;

@@ -5,6 +5,8 @@
 #![allow(dead_code)]
 
 pub mod chat;
+#[cfg(unix)]
+pub mod git;
 pub mod terminal;
 
 use std::collections::BTreeMap;
@@ -208,10 +210,9 @@ impl Sandbox {
 
     /// The entries of every day.
     pub fn entries(&self) -> Vec<Value> {
-        let logs = self
-            .files(".klausbot/conversations")
-            .into_keys()
-            .filter(|path| path.extension().is_some_and(|end| end == "md"));
+        let logs = self.files(".klausbot/conversations").into_keys().filter(|path| {
+            path.file_name().is_some_and(|name| name.len() == "2026-01-29.md".len())
+        });
         logs.flat_map(|path| self.list(&["show", path.file_stem().unwrap().to_str().unwrap()]))
             .collect()
     }

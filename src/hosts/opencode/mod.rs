@@ -13,7 +13,7 @@ use super::instructions::{found_in, up_to_repository};
 use super::{History, Host, Setup, hook_json, resuming};
 use crate::environment::Environment;
 use crate::memory::{Answer, Call};
-use crate::model::{Checks, Hook};
+use crate::model::{Checks, Hook, Start};
 
 const NAME: &str = "opencode";
 
@@ -60,6 +60,8 @@ impl Host for OpenCode {
                 );
                 files
             }),
+            // Our plugin calls that hook only after a compaction.
+            start: if hook == Hook::SessionStart { Start::Compacted } else { call.start },
             ..call
         }))
     }

@@ -16,7 +16,7 @@ use super::logs::ShownEntry;
 use super::pins::{self, Meaning, PinRequest};
 use super::record::pending_of;
 use crate::model::{Checkpoint, Edit, Entry, Forgotten, Id, Mark, Pin, text};
-use crate::store::{forgotten, index, log, state};
+use crate::store::{forgotten, index, log, state, sync};
 
 /// What the person wants forgotten.
 pub struct Selection {
@@ -46,6 +46,7 @@ struct Doomed {
     lines: Vec<Forgotten>,
     /// The pins that the entries ask for, with their session.
     pins: HashSet<(String, Meaning)>,
+    pin_ids: Vec<String>,
 }
 
 impl Selection {
@@ -117,6 +118,13 @@ impl Writer<'_> {
             pending: None,
         }));
         doomed.lines.extend(selection.session.clone().map(Forgotten::Session));
+        // Another machine's checkpoint may quote the pin, and knows it only by its own id.
+        if sync::remote(&self.home)?.is_some() {
+            let ids = removed.pins.iter().map(|pin| &pin.id).chain(&doomed.pin_ids);
+            let ids: BTreeSet<_> = ids.map(|id| Id::from_label(id)).collect();
+            doomed.lines.extend(ids.into_iter().map(|id| Forgotten::Message { id, pending: None }));
+        }
+        sync::note_forgetting(&self.lock)?;
         forgotten::append(&self.lock, &doomed.lines)?;
         if !removed.pins.is_empty() {
             pin_file.save(&self.lock)?;
@@ -178,6 +186,7 @@ impl Writer<'_> {
                 for request in PinRequest::in_entry(day, &entry) {
                     // A checkpoint may still quote a pin that has been removed since.
                     doomed.ids.insert(Id::from_label(&request.pin.id));
+                    doomed.pin_ids.push(request.pin.id.clone());
                     let session = entry.session().unwrap_or_default();
                     doomed
                         .pins

@@ -112,4 +112,6 @@ pub struct Answer {
     pub notices: Vec<String>,
     /// What went wrong, in a hook whose notices the host does not show.
     pub unshown_warnings: Vec<String>,
+    /// A sync is due, in a process of its own.
+    pub starts_sync: bool,
 }

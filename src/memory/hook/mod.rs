@@ -20,7 +20,7 @@ use super::index::{Effort, Sweep};
 use super::record::{PayloadMessage, Setting, is_same_call};
 use super::session::Session;
 use super::{Memory, Place, Writer};
-use crate::model::{Hook, Id, Role};
+use crate::model::{Hook, Id, Role, Start};
 use crate::store::project;
 use crate::trace::{OrTrace, trace};
 
@@ -66,6 +66,9 @@ impl Memory {
         let mut session = self.load_session(occasion.session);
         let is_first_stop =
             call.hook == Hook::Stop && session.last_runs[Hook::Stop as usize].is_none();
+        let starts_sync = occasion.is_moment_to_sync(&session) && self.syncs_by_itself();
+        let sync_news = writer.as_ref().filter(|_| call.shows_notices).map(Writer::take_sync_news);
+        notices.problems.extend(sync_news.into_iter().flatten());
         let is_repeat = occasion.note_call(&mut session);
         occasion.note_project(&mut session);
         let logged = logging::log(
@@ -102,7 +105,7 @@ impl Memory {
             pruning::prune(writer).or_trace();
         }
         trace!("done, with {} bytes of context", answer.context.len());
-        answer
+        Answer { starts_sync, ..answer }
     }
 
     /// Keeps the error of a hook that could not even read its input, for `doctor`.
@@ -156,10 +159,23 @@ impl<'a> Occasion<'a> {
     fn take_lock(&self, notices: &mut Notices) -> Option<Writer<'a>> {
         let writer = notices.or_report(self.memory.writer_by(self.deadline))?;
         notices.or_report(writer.lock.ensure_home());
+        self.memory.record_clones(&self.place).or_trace();
         if !writer.config.privacy_unreadable {
             notices.or_report(writer.log_spooled(Some(self.deadline)));
         }
         Some(writer)
+    }
+
+    /// A session's start or end. For a host with no hook at the start, that is its first prompt.
+    fn is_moment_to_sync(&self, session: &Session) -> bool {
+        match self.call.hook {
+            Hook::SessionStart => {
+                self.call.start != Start::Compacted && self.call.wants != Wants::ContextIfCompacted
+            }
+            Hook::UserPromptSubmit => session.last_runs.iter().all(Option::is_none),
+            Hook::SessionEnd => true,
+            Hook::Stop | Hook::PreCompact => false,
+        }
     }
 
     /// Returns whether this call repeats the last, as it does when the hook is registered twice.

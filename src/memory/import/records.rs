@@ -24,9 +24,13 @@ impl Importer<'_> {
         if let Some(folder) = record.folder.as_ref().map(PathBuf::from)
             && so_far.start.as_ref().is_none_or(|start| !folder.starts_with(start))
         {
+            let is_new_folder = !self.places.contains_key(&folder);
             let place =
                 self.places.entry(folder.clone()).or_insert_with(|| self.memory.place(&folder));
             let project = place.project.name.clone();
+            if is_new_folder {
+                self.memory.record_clones(place)?;
+            }
             if so_far.start.as_ref().is_some_and(|start| self.places[start].project.name != project)
             {
                 self.end_session(so_far)?;

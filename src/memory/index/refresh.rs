@@ -152,6 +152,13 @@ impl Refresh<'_> {
         let sweep =
             if folder == self.index.manifest.folder { self.effort.sweep } else { Sweep::All };
         let mut suspects = self.sweep(sweep)?;
+        if folder != self.index.manifest.folder {
+            // A conflict copy changes what a log says without touching it.
+            for day in log::days_with_copies(home) {
+                self.drop_page(Page::of(day))?;
+                suspects.insert(Page::of(day));
+            }
+        }
         suspects.extend(self.index.manifest.backlog.drain(..));
         self.index.manifest.folder = folder;
         let grown = [today, today.yesterday()?]

@@ -6,14 +6,14 @@
 use std::cell::{Cell, OnceCell};
 use std::collections::HashMap;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use super::{parse, render};
 use crate::model::{Digest, Forgotten, Id, Mark, Role, Turn};
 use crate::store::table::{Table, TableWriter, damaged};
-use crate::store::{Home, Lock, disk, encoding, marks};
+use crate::store::{Home, Lock, conflicts, disk, encoding, marks};
 use crate::trace::OrTrace;
 
 /// Reading this much takes about as long as asking the table.
@@ -60,8 +60,8 @@ pub struct ForgottenList<'a> {
 
 impl<'a> ForgottenList<'a> {
     pub fn open(home: &'a Home) -> Result<Self> {
-        let length = length_now(home);
-        if length == 0 {
+        let (length, copies) = (length_now(home), conflicts::copies_of(&home.forgotten()));
+        if length == 0 && copies.is_empty() {
             let (rest, all, needs_new_table) = Default::default();
             return Ok(Self { home, length, table: None, rest, all, needs_new_table });
         }
@@ -70,7 +70,13 @@ impl<'a> ForgottenList<'a> {
         } else {
             (None, None)
         };
-        let (rest, start, end) = read(home, mark.unwrap_or_default())?;
+        let (mut rest, start, end) = read(&home.forgotten(), mark.unwrap_or_default())?;
+        for copy in copies {
+            read(&copy, Mark::default())?
+                .0
+                .into_iter()
+                .for_each(|(key, lines)| rest.entry(key).or_default().extend(lines));
+        }
         Ok(Self {
             home,
             length,
@@ -102,7 +108,7 @@ impl<'a> ForgottenList<'a> {
         let Some(table) = &self.table else { return Ok(among(&self.rest)) };
         let Some(stored) = table.get(&key.to_bytes()).or_trace() else {
             self.needs_new_table.set(true);
-            let (all, ..) = read(self.home, Mark::default())?;
+            let (all, ..) = read(&self.home.forgotten(), Mark::default())?;
             return Ok(among(self.all.get_or_init(|| all)));
         };
         let stored = stored.unwrap_or_default();
@@ -114,7 +120,7 @@ impl<'a> ForgottenList<'a> {
         if !self.needs_new_table.take() || lock.is_dry_run() {
             return Ok(());
         }
-        let (lines, _, end) = read(lock, Mark::default())?;
+        let (lines, _, end) = read(&lock.forgotten(), Mark::default())?;
         let mut lines = Vec::from_iter(lines);
         lines.sort_unstable_by_key(|(key, _)| *key);
         lock.disk.refresh_with(&table_path(lock), |out| {
@@ -156,9 +162,8 @@ fn open_table(home: &Home) -> io::Result<(Table, Mark)> {
 
 /// The lines after the mark, or all of them if the file has changed before it. With them come where
 /// reading began, and where it ended.
-fn read(home: &Home, from: Mark) -> Result<(Lines, u64, Mark)> {
-    let path = home.forgotten();
-    let Some((mut file, length)) = disk::open(&path)? else { return Ok(Default::default()) };
+fn read(path: &Path, from: Mark) -> Result<(Lines, u64, Mark)> {
+    let Some((mut file, length)) = disk::open(path)? else { return Ok(Default::default()) };
     let mut read = || {
         let encoding = disk::encoding_of(&mut file)?;
         let start = marks::seek(&mut file, from)?;
@@ -172,7 +177,7 @@ fn read(home: &Home, from: Mark) -> Result<(Lines, u64, Mark)> {
         }
         io::Result::Ok((lines, start, marks::set(&mut file, length)?))
     };
-    read().with_context(|| disk::cannot("read", &path))
+    read().with_context(|| disk::cannot("read", path))
 }
 
 fn subjects(line: &Forgotten) -> Vec<About<'_>> {

@@ -28,6 +28,14 @@ pub(super) fn write(home: &Home, lines: &[Forgotten]) -> Result<()> {
     )
 }
 
+/// Whether `new` has a line that `old` lacks, and that removes something which was stored.
+pub fn hides_more(old: &[u8], new: &[u8]) -> bool {
+    let [old, new] = [old, new].map(|file| super::decode(file.to_vec()));
+    let known: std::collections::HashSet<_> = old.lines().collect();
+    let mut added = new.lines().filter(|line| !known.contains(line)).filter_map(parse);
+    added.any(|line| matches!(line, Forgotten::Message { .. } | Forgotten::Session(_)))
+}
+
 fn render(line: &Forgotten) -> String {
     let (kind, id, pending) = match line {
         Forgotten::Session(session) => return format!("session {}\n", text::encode_field(session)),

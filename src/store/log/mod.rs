@@ -1,13 +1,15 @@
 //! The daily logs.
 
+mod conflicted;
 mod parse;
 mod reader;
 mod render;
 mod torn;
 mod writer;
 
-pub use parse::{Parsed, mentions};
-pub use reader::{days, line_at, mark_at, read, read_sections, tail};
+pub use conflicted::days_with_copies;
+pub use parse::{Parsed, Section, is_structure, mentions, sections_in};
+pub use reader::{add_projects, days, line_at, mark_at, read, read_sections, tail};
 pub use render::{render, render_edit};
 pub(super) use torn::undo_torn_append;
 pub use writer::{append, merge, remove, reword};

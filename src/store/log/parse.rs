@@ -3,7 +3,6 @@
 //! hold any number.
 
 use std::borrow::Cow;
-
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -21,6 +20,7 @@ pub(super) const RULE: &[u8] = b"---";
 
 static RULE_START: LazyLock<Finder> = LazyLock::new(|| Finder::new("\n---"));
 static EDIT_START: LazyLock<Finder> = LazyLock::new(|| Finder::new(EDIT));
+static CONFLICT_START: LazyLock<Finder> = LazyLock::new(|| Finder::new("<<<<<<< "));
 static MARKER_START: LazyLock<Finder> = LazyLock::new(|| Finder::new("\n**"));
 
 /// Reads `## 09:15:23`, and `## 9:15` as a person may write it.
@@ -52,6 +52,25 @@ pub(super) fn role_marker(line: &[u8]) -> Option<(Role, usize)> {
 pub fn mentions(session: &str) -> impl Fn(&Section) -> bool + use<> {
     let field = Finder::new(&format!("session={}", text::encode_field(session))).into_owned();
     move |section| field.find(section.bytes).is_some()
+}
+
+/// Whether it is a line that only we write, since a message's would be escaped.
+pub fn is_structure(line: &[u8]) -> bool {
+    heading_time(line).is_some() || line.starts_with(COMMENT.as_bytes())
+}
+
+/// The sections of a log that is in memory.
+pub fn sections_in(narrow: &[u8]) -> impl Iterator<Item = Section<'_>> {
+    let headings = memchr::memmem::find_iter(narrow, b"\n## ").map(|at| at + 1);
+    let ends = headings
+        .filter(|&at| heading_time(first_line(&narrow[at..])).is_some())
+        .chain([narrow.len()]);
+    let mut start = 0;
+    ends.map(move |end| {
+        let offset = std::mem::replace(&mut start, end);
+        let bytes = &narrow[offset..end];
+        Section { bytes, time: heading_time(first_line(bytes)), offset: offset as u64 }
+    })
 }
 
 /// A heading and all up to the next, or what stands before the first.
@@ -117,6 +136,19 @@ impl<'a> Section<'a> {
             }
             at = end;
         }
+    }
+
+    /// Whether a conflict's first line stands outside our entry's text, where nobody can have
+    /// pasted it.
+    pub fn has_stray_marker(&self) -> bool {
+        let starts_line = |at: &usize| *at == 0 || self.bytes[at - 1] == b'\n';
+        CONFLICT_START.find_iter(self.bytes).filter(starts_line).any(|at| {
+            let own = self.own_entry(self.line_end(0)).filter(|own| !own.is_open);
+            own.is_none_or(|own| {
+                !(own.text_start..own.text_end).contains(&at)
+                    || self.bytes[at..own.text_end].split(|byte| *byte == b'\n').any(is_structure)
+            })
+        })
     }
 
     /// Visits the notes of edited files, each with its bytes in the section.

@@ -1,5 +1,6 @@
 //! Streams a log's sections, so that memory follows the longest entry and not the day.
 
+use std::collections::BTreeSet;
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
@@ -7,10 +8,11 @@ use anyhow::{Context, Result, bail};
 use jiff::civil::Date;
 use memchr::memmem::Finder;
 
+use super::conflicted;
 use super::parse::{Section, first_line, heading_time};
-use crate::model::Mark;
-use crate::store::encoding::BOM;
-use crate::store::{Home, disk, marks};
+use crate::model::{Mark, text};
+use crate::store::encoding::{self, BOM};
+use crate::store::{Home, conflicts, disk, marks};
 use crate::trace::OrTrace;
 
 const CHUNK_BYTES: u64 = 32 << 10;
@@ -44,6 +46,11 @@ pub fn tail(path: &Path, bytes: u64) -> Option<Mark> {
         line.ends_with(b"\n") && heading_time(line).is_some()
     };
     let line = memchr::memmem::find_iter(&window, b"\n## ").map(|at| at + 1).find(is_heading)?;
+    // A conflict can be understood only from its start.
+    let rest = disk::read_all(&mut file, bytes).or_trace()?;
+    if [&window, &rest].iter().any(|bytes| memchr::memmem::find(bytes, b"\n>>>>>>> ").is_some()) {
+        return None;
+    }
     marks::set(&mut file, start + line as u64).or_trace()
 }
 
@@ -57,8 +64,20 @@ pub struct Covered {
 }
 
 /// Visits the sections after `from`. A log that does not exist has none.
-pub fn read(path: &Path, from: Mark, visit: impl FnMut(Section)) -> Result<Covered> {
-    let visited = with_narrow(path, |source, length| sections(source, length, from, visit))?;
+pub fn read(path: &Path, from: Mark, mut visit: impl FnMut(Section)) -> Result<Covered> {
+    let mut conflict = None;
+    let visited = with_narrow(path, |source, length| {
+        conflict = (from.offset == 0 && !conflicts::copies_of(path).is_empty()).then_some(0);
+        sections(source, length, from, |section| {
+            conflict = conflict.or_else(|| section.has_stray_marker().then_some(section.offset));
+            if conflict.is_none() {
+                visit(section);
+            }
+        })
+    })?;
+    if let Some(offset) = conflict {
+        conflicted::read_from(path, offset, visit)?;
+    }
     Ok(visited.unwrap_or(Covered { from_top: true, ..Covered::default() }))
 }
 
@@ -68,8 +87,11 @@ pub fn read_sections(
     places: &[(u64, u32)],
     mut visit: impl FnMut(Section),
 ) -> Result<()> {
+    let (merged, places): (Vec<_>, Vec<_>) =
+        places.iter().partition(|(offset, _)| conflicted::is_merged(*offset));
+    conflicted::read_sections(path, &merged, &mut visit)?;
     with_narrow(path, |source, _| {
-        for &(offset, length) in places {
+        for (offset, length) in places {
             source.seek(SeekFrom::Start(offset))?;
             let bytes = disk::read_all(&mut *source, length.into())?;
             visit(Section { bytes: &bytes, time: heading_time(first_line(&bytes)), offset });
@@ -80,6 +102,7 @@ pub fn read_sections(
 }
 
 pub fn mark_at(path: &Path, offset: u64) -> Result<Mark> {
+    let offset = if conflicted::is_merged(offset) { 0 } else { offset };
     Ok(with_narrow(path, |mut source, _| marks::set(&mut source, offset))?.unwrap_or_default())
 }
 
@@ -88,11 +111,33 @@ pub fn line_at(path: &Path, offset: u64) -> Result<usize> {
     let mut line = 1;
     with_narrow(path, |source, _| {
         source.rewind()?;
-        disk::each_chunk(source.take(offset), |lines| {
-            line += memchr::memchr_iter(b'\n', lines).count()
-        })
+        disk::each_chunk(
+            source.take(if conflicted::is_merged(offset) { 0 } else { offset }),
+            |lines| line += memchr::memchr_iter(b'\n', lines).count(),
+        )
     })?;
     Ok(line)
+}
+
+/// Adds the projects that the log names, much faster than by reading its entries.
+pub fn add_projects(path: &Path, names: &mut BTreeSet<String>) -> Result<()> {
+    let (field, mut last) = (Finder::new(" project="), Vec::new());
+    with_narrow(path, |source, _| {
+        source.rewind()?;
+        disk::each_chunk(source, |lines| {
+            for at in field.find_iter(lines) {
+                let name = lines[at + field.needle().len()..]
+                    .split(u8::is_ascii_whitespace)
+                    .next()
+                    .unwrap_or_default();
+                if name != last {
+                    last = name.to_vec();
+                    names.insert(text::percent_decode(&encoding::text(name)).into_owned());
+                }
+            }
+        })
+    })
+    .map(drop)
 }
 
 trait Source: Read + Seek {}

@@ -11,6 +11,7 @@ use std::time::Duration;
 use anyhow::Result;
 use jiff::civil::Date;
 
+use super::conflicted;
 use super::parse::{COMMENT, EDIT};
 use super::reader::read;
 use crate::model::Mark;
@@ -63,7 +64,8 @@ fn cut_unfinished_entry(lock: &Lock, day: Date, was_announced: bool) -> Result<(
     }
     let mut unfinished = 0;
     read(&path, Mark::default(), |section| {
-        let is_suspect = was_announced || !section.bytes.ends_with(b"\n");
+        let is_suspect = !conflicted::is_merged(section.offset)
+            && (was_announced || !section.bytes.ends_with(b"\n"));
         unfinished = if is_suspect { unfinished_bytes(section.bytes) } else { 0 };
     })?;
     if unfinished > 0 {

@@ -12,7 +12,7 @@ use super::render::{escape, title};
 use super::torn;
 use crate::model::{Digest, Edit, Entry, Mark};
 use crate::store::encoding::{BOM, Encoding};
-use crate::store::{Lock, disk};
+use crate::store::{Lock, conflicts, disk};
 
 /// Adds entries that [`super::render`] made.
 pub fn append(lock: &Lock, day: Date, entries: &str) -> Result<()> {
@@ -63,7 +63,8 @@ fn rewrite(
         read(&path, Mark::default(), |section| edit(Some(&section), &mut rewriter))?;
         edit(None, &mut rewriter);
         rewriter.result
-    })
+    })?;
+    conflicts::remove_copies(lock, &path)
 }
 
 /// Puts each rendered entry before the first that is later than it. They come in time order.

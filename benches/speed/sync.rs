@@ -1,0 +1,111 @@
+//! `sync` on the heavy home, with a remote in a local folder.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use jiff::ToSpan;
+use serde_json::json;
+
+use crate::history::{Home, Prose, write};
+use crate::measure::Samples;
+use crate::work::{program, settle};
+
+const DAYS: i64 = 15;
+
+fn with_git(mut command: Command) -> Command {
+    command.env("PATH", program("git").parent().unwrap()).stderr(Stdio::null());
+    command
+}
+
+fn git(home: &Home, arguments: &[&str]) -> Command {
+    let identity =
+        ["-c", "user.name=Bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0"];
+    let mut command = with_git(home.command(&program("git"), &[&identity, arguments].concat()));
+    command.current_dir(home.data(""));
+    command
+}
+
+/// The process's own peak, where the system tells it apart from that of its children.
+fn peak_megabytes(process: u32) -> Option<f64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    Some(line.trim().trim_end_matches(" kB").parse::<f64>().ok()? / 1e3)
+}
+
+/// Runs a sync while prompts keep coming.
+fn first_sync(name: &str, home: &Home, remote: &Path) {
+    let (started, mut hooks, mut peak) = (Instant::now(), Samples::default(), 0.0_f64);
+    let mut sync =
+        with_git(home.klaus(&["sync"])).arg(remote).stdout(Stdio::null()).spawn().unwrap();
+    while sync.try_wait().unwrap().is_none() {
+        peak = peak.max(peak_megabytes(sync.id()).unwrap_or_default());
+        write(
+            &home.root.join("payload"),
+            &json!({ "session_id": name, "prompt": format!("at {:?}", started.elapsed()) })
+                .to_string(),
+        );
+        assert!(!hooks.run(&mut home.hook("user-prompt-submit")).contains("holds the lock"));
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    assert!(sync.wait().unwrap().success());
+    println!(
+        "| {name} | {:.1} s | {peak:.0} MB | {:.0} ms |",
+        started.elapsed().as_secs_f64(),
+        hooks.percentile(100)
+    );
+}
+
+pub fn sync([home, _]: &mut [Home; 2]) {
+    let (ours, plain) = (home.root.join("ours.git"), home.root.join("plain.git"));
+    let run = |arguments: &[&str]| _ = Samples::default().run(&mut git(home, arguments));
+    [&ours, &plain]
+        .iter()
+        .for_each(|remote| run(&["init", "--quiet", "--bare", remote.to_str().unwrap()]));
+    Samples::default().run(&mut home.klaus(&["init"]));
+    settle();
+    println!(
+        "\n| First sync | Time | Our own peak memory | Slowest hook meanwhile |\n|---|---|---|---|"
+    );
+    first_sync("of the heavy home", home, &ours);
+    first_sync("of an empty home, index included", &Home::empty(), &ours);
+
+    let by_hand = [
+        &["add", "-A"][..],
+        &["commit", "--quiet", "-m", "a day"],
+        &["push", "--quiet", plain.to_str().unwrap(), "HEAD"],
+    ];
+    run(&["init", "--quiet"]);
+    by_hand.iter().for_each(|arguments| run(arguments));
+    Samples::default().run(&mut with_git(home.klaus(&["sync"])));
+    settle();
+    let (mut syncs, mut steps, mut prose) =
+        (Samples::default(), [(); 3].map(|()| Samples::default()), Prose::new(77));
+    for later in 2..2 + DAYS {
+        let day =
+            jiff::Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::UTC).date() + later.days();
+        let entry = |_| {
+            format!(
+                "## 10:00:00\n<!-- klaus v=1 id={} -->\n\n**User:**\n{}\n\n---\n\n",
+                prose.uuid(),
+                prose.text(600)
+            )
+        };
+        write(
+            &home.data(&format!("conversations/{day}.md")),
+            &(0..34).map(entry).collect::<String>(),
+        );
+        assert!(syncs.run(&mut with_git(home.klaus(&["sync"]))).contains("Sent 34 entries"));
+        by_hand
+            .iter()
+            .zip(&mut steps)
+            .for_each(|(arguments, samples)| _ = samples.run(&mut git(home, arguments)));
+    }
+    let by_hand: f64 = steps.iter().map(Samples::median).sum();
+    println!(
+        "\nA sync of one new day takes {:.0} ms, which is {:.2}× the {by_hand:.0} ms of `git add -A`, commit and push.",
+        syncs.median(),
+        syncs.median() / by_hand
+    );
+}

@@ -1,0 +1,133 @@
+//! What this machine and the remote last had in common. A merge needs it to tell a deletion on one
+//! side from an addition on the other. It has hashes, and no text.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::history::{History, random_name};
+use crate::model::Id;
+use crate::platform;
+use crate::store::carried::Carried;
+use crate::store::merge::Item;
+use crate::store::{Home, Lock, state};
+use crate::trace::OrTrace;
+
+/// A base of another layout counts as lost, and the next sync is then a first one.
+const LAYOUT: &str = "klaus sync base 1";
+
+/// A file can change again within one tick of its file system's clock, and the coarsest has 2 s.
+const CLOCK_TICK: Duration = Duration::from_secs(2);
+
+/// By each file's name. `None` for one that goes.
+pub type Changes = BTreeMap<String, Option<Known>>;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Base {
+    pub machine: String,
+    /// The commit that all of `files` are from. `None` while a merge is under way.
+    pub tip: Option<String>,
+    /// The last commit that was known to be free of forgotten text.
+    pub clean_tip: Option<String>,
+    pub history: History,
+    pub files: BTreeMap<String, Known>,
+    /// The branch also has files that are not ours, which the next commit leaves out.
+    pub has_strays: bool,
+    /// Files that were being merged. After a kill, they may or may not have been written.
+    pub merging: Changes,
+    /// A push that may or may not have landed.
+    pub pushing: Option<(History, Changes)>,
+    /// Something was forgotten elsewhere, and our files may still have it.
+    pub must_sweep: bool,
+    /// Our git objects may.
+    pub must_prune: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Known {
+    /// git's name for the bytes.
+    pub blob: String,
+    pub content: Id,
+    pub outline: Vec<Item>,
+    /// Present if our file had these bytes while it looked like this.
+    pub stamp: Option<Stamp>,
+}
+
+/// A file's length, and when it was last written or put there.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Stamp {
+    pub length: u64,
+    modified: Duration,
+    touched: Duration,
+}
+
+impl Stamp {
+    pub fn of(path: &Path) -> Option<Self> {
+        let metadata = path.metadata().ok()?;
+        let since_1970 =
+            |time: SystemTime| time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        Some(Self {
+            length: metadata.len(),
+            modified: since_1970(metadata.modified().or_trace()?),
+            touched: since_1970(platform::last_touched(&metadata).or_trace()?),
+        })
+    }
+
+    /// Whether any later change will show.
+    pub fn is_settled(&self) -> bool {
+        SystemTime::UNIX_EPOCH + self.touched + CLOCK_TICK < SystemTime::now()
+    }
+}
+
+impl Known {
+    pub fn new(file: &Carried, blob: String, bytes: &[u8]) -> Self {
+        Self { blob, content: Id::of(bytes), outline: file.kind.outline(bytes), stamp: None }
+    }
+}
+
+fn path(home: &Home) -> PathBuf {
+    super::folder(home).join("base")
+}
+
+impl Base {
+    /// For a machine that has nothing in common with the remote.
+    pub fn first() -> Self {
+        Self { machine: random_name(), ..Self::default() }
+    }
+
+    pub fn load(home: &Home) -> Self {
+        let file = home.read(&path(home)).or_trace().flatten().unwrap_or_default();
+        let whole = file
+            .split_last_chunk()
+            .filter(|(encoded, sum)| **sum == Id::of(LAYOUT).and(encoded).to_bytes());
+        whole
+            .and_then(|(encoded, _)| postcard::from_bytes(encoded).or_trace())
+            .unwrap_or_else(Self::first)
+    }
+
+    pub fn save(&self, lock: &Lock) -> Result<()> {
+        let mut encoded = state::encode(self)?;
+        encoded.extend(Id::of(LAYOUT).and(&encoded).to_bytes());
+        lock.disk.replace(&path(lock), &encoded)
+    }
+
+    pub fn is_saved(home: &Home) -> bool {
+        path(home).exists()
+    }
+
+    pub fn discard(lock: &Lock) -> Result<()> {
+        if Self::is_saved(lock) { lock.remove(&path(lock)) } else { Ok(()) }
+    }
+
+    pub fn apply(&mut self, changes: Changes) {
+        for (name, known) in changes {
+            match known {
+                Some(known) => self.files.insert(name, known),
+                None => self.files.remove(&name),
+            };
+        }
+    }
+}

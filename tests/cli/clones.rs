@@ -1,0 +1,100 @@
+//! Clones of one remote are one project.
+
+use crate::support::git::*;
+use crate::support::*;
+
+fn clone_at(sandbox: &mut Sandbox, folder: &str, url: &str) {
+    sandbox.cd(folder);
+    sandbox.git(&["init", "--quiet"]);
+    sandbox.git(&["remote", "add", "origin", url]);
+}
+
+fn sees(sandbox: &Sandbox, word: &str) -> bool {
+    let (in_search, in_context) =
+        (!sandbox.list(&["search", word]).is_empty(), sandbox.ok(&["context"]).contains(word));
+    assert_eq!(in_search, in_context, "{word}");
+    in_search
+}
+
+#[test]
+fn every_spelling_of_a_remote_is_one_project_and_no_other_is() {
+    let mut sandbox = machine();
+    clone_at(&mut sandbox, "first", "git@github.com:Acme/app.git");
+    sandbox.prompt("s", "[!important] zanzibar");
+    let remotes = [
+        ("https://me:to/k3n@github.com/acme/app", true),
+        ("ssh://git@ssh.github.com:443/acme/app.git/", true),
+        ("https://github.com/acme/app.git?access=k3n", true),
+        ("git@github.com:acme/app2.git", false),
+        ("git@gitlab.com:acme/app.git", false),
+    ];
+    for (number, (url, is_same)) in remotes.into_iter().enumerate() {
+        clone_at(&mut sandbox, &format!("clone {number}"), url);
+        assert_eq!(
+            sandbox.prompt(&format!("s{number}"), "hello").context().contains("zanzibar"),
+            is_same,
+            "{url}"
+        );
+        assert_eq!(sandbox.ok(&["pin", "zanzibar"]).contains("already"), is_same);
+    }
+    sandbox.assert_stored_nowhere("k3n");
+}
+
+#[test]
+fn a_project_keeps_its_past_after_a_move_and_without_state() {
+    let mut sandbox = machine();
+    clone_at(&mut sandbox, "old", "https://example.com/acme/app");
+    sandbox.prompt("s", "zanzibar");
+    std::fs::rename(sandbox.path("old"), sandbox.path("new")).unwrap();
+    sandbox.delete_state();
+    sandbox.cd("new/src");
+    assert!(sees(&sandbox, "zanzibar"));
+    sandbox.prompt("t", "timbuktu");
+    assert_eq!(sandbox.list(&["sessions", "--project", &text(&sandbox.path("old"))]).len(), 2);
+}
+
+#[test]
+fn what_was_logged_before_a_remote_was_recorded_counts() {
+    let mut sandbox = machine();
+    sandbox.cd("first");
+    sandbox.prompt("s", "zanzibar");
+    clone_at(&mut sandbox, "first", "https://example.com/acme/app");
+    clone_at(&mut sandbox, "second", "git@example.com:acme/app");
+    assert!(sees(&sandbox, "zanzibar"));
+    sandbox.prompt("t", "hello");
+    std::fs::remove_dir_all(sandbox.path("first")).unwrap();
+    assert!(sees(&sandbox, "zanzibar"));
+}
+
+#[test]
+fn the_config_keeps_a_clone_apart() {
+    for config in [
+        "[projects]\n\"~/second\" = \"~/second\"",
+        "[projects]\n\"~/second\" = \"~/fork\"",
+        "exclude = [\"~/second\"]",
+    ] {
+        let mut sandbox = machine();
+        for (folder, word) in [("second", "timbuktu"), ("first", "zanzibar")] {
+            clone_at(&mut sandbox, folder, "https://example.com/acme/app");
+            sandbox.prompt(folder, word);
+        }
+        assert!(sees(&sandbox, "timbuktu"));
+        sandbox.write(CONFIG, config);
+        assert!(sees(&sandbox, "zanzibar") && !sees(&sandbox, "timbuktu"), "{config}");
+        sandbox.cd("second");
+        assert!(!sees(&sandbox, "zanzibar"), "{config}");
+    }
+}
+
+#[test]
+fn a_clone_on_another_machine_is_the_same_project() {
+    let remote = Remote::new();
+    let (mut laptop, mut desktop) = (machine(), remote.join());
+    laptop.cd("code/app");
+    laptop.prompt("s", "[!important] zanzibar");
+    clone_at(&mut laptop, "code/app", "git@example.com:acme/app.git");
+    laptop.ok(&["sync", &remote.url]);
+    desktop.sync();
+    clone_at(&mut desktop, "work/acme", "https://example.com/acme/app");
+    assert!(sees(&desktop, "zanzibar"));
+}
