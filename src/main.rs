@@ -12,6 +12,7 @@ mod model;
 mod platform;
 mod redact;
 mod search;
+mod serve;
 mod store;
 mod trace;
 

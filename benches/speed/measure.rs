@@ -50,6 +50,17 @@ impl Samples {
         self.peak_bytes = self.peak_bytes.max(other.peak_bytes);
     }
 
+    pub fn slowest(&self) -> f64 {
+        self.milliseconds.iter().copied().fold(0.0, f64::max)
+    }
+
+    /// For work that is no process.
+    pub fn time<T>(&mut self, work: impl FnOnce() -> T) -> T {
+        let (started, outcome) = (Instant::now(), work());
+        self.milliseconds.push(started.elapsed().as_secs_f64() * 1e3);
+        outcome
+    }
+
     pub fn percentile(&self, percent: usize) -> f64 {
         let mut sorted = self.milliseconds.clone();
         sorted.sort_by(f64::total_cmp);

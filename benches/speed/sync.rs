@@ -53,7 +53,7 @@ fn first_sync(name: &str, home: &Home, remote: &Path) {
     println!(
         "| {name} | {:.1} s | {peak:.0} MB | {:.0} ms |",
         started.elapsed().as_secs_f64(),
-        hooks.percentile(100)
+        hooks.slowest()
     );
 }
 

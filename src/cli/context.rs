@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::terminal::{self, BOLD, DIM, harmless, paint, say};
-use crate::hosts::{self, Surroundings};
-use crate::memory::Source;
+use crate::hosts;
+use crate::memory::{Source, Surroundings};
 use crate::model::Delivery;
 
 /// Print what a new session in this folder would get
@@ -32,9 +32,8 @@ pub struct Context {
 impl Context {
     pub fn run(self) -> Result<()> {
         let memory = super::open(false)?;
-        let Surroundings { folder, cap, loaded_files } = hosts::DEFAULT.surroundings(&memory.env);
-        let place =
-            memory.place(&self.project.map_or(folder, |project| memory.env.resolve(project)));
+        let Surroundings { cap, loaded_files, .. } = hosts::DEFAULT.surroundings(&memory.env);
+        let place = super::chosen_place(&memory, self.project.as_deref())?;
         if memory.is_off_record(&place) {
             terminal::note("a session here gets no context, because of KLAUS_DISABLE or `exclude`");
             return if self.json { terminal::print("[]\n") } else { Ok(()) };

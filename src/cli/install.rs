@@ -29,7 +29,7 @@ pub struct Target {
 /// Give Claude Code or another agent memory, for all your projects
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  klaus-hook install\n  klaus-hook install --local --trust-memory\n  klaus-hook install --host codex\n  klaus-hook install --host all"
+    after_help = "Examples:\n  klaus-hook install\n  klaus-hook install --local --mcp\n  klaus-hook install --host codex\n  klaus-hook install --host all"
 )]
 pub struct Install {
     #[command(flatten)]
@@ -37,6 +37,9 @@ pub struct Install {
     /// Also let the model read every project's logs and edit USER.md without asking
     #[arg(long)]
     trust_memory: bool,
+    /// Also register the MCP server, with which the model can search this project's past
+    #[arg(long)]
+    mcp: bool,
 }
 
 /// Remove the hooks again, and keep the data
@@ -107,7 +110,14 @@ impl Install {
         };
         let is_meant =
             |host: &dyn Host| host.name() == hosts::DEFAULT.name() || hosts::is_used(host, env);
-        self.target.change(&setup, is_meant, |host, setup| host.install(setup, &program))?;
+        self.target.change(&setup, is_meant, |host, setup| {
+            let hooks = host.install(setup, &program)?;
+            Ok(if self.mcp {
+                format!("{hooks}\n{}", host.install_server(setup, &program)?)
+            } else {
+                hooks
+            })
+        })?;
         memory.ensure_home()?;
 
         let (flag, is_default) = match self.target.host {
@@ -159,7 +169,14 @@ impl Uninstall {
         self.target.change(
             &setup,
             |host| host.is_installed(&setup),
-            |host, setup| host.uninstall(setup),
+            |host, setup| {
+                // Where both are in one file, the hooks go with the server.
+                let (had_hooks, server) = (host.is_installed(setup), host.uninstall_server(setup)?);
+                let hooks = (server.is_none() || had_hooks == host.is_installed(setup))
+                    .then(|| host.uninstall(setup))
+                    .transpose()?;
+                Ok(hooks.into_iter().chain(server).collect::<Vec<_>>().join("\n"))
+            },
         )?;
         self.target.conclude(&format!("Your memory is kept in {}.", memory.root().display()))
     }

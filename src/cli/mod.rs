@@ -12,6 +12,7 @@ mod install;
 mod manual;
 mod pins;
 mod search;
+mod serve;
 mod sessions;
 mod show;
 mod stdin;
@@ -19,7 +20,7 @@ mod sync;
 mod terminal;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
@@ -61,6 +62,7 @@ enum Command {
     Show(show::Show),
     Sessions(sessions::Sessions),
     Search(search::Search),
+    View(serve::View),
     Pins(pins::Pins),
     Pin(pins::Add),
     Unpin(pins::Unpin),
@@ -68,6 +70,7 @@ enum Command {
     Import(import::Import),
     Sync(sync::Sync),
     Ask(ask::Ask),
+    Mcp(serve::Mcp),
     /// Hook: print the context at a session's start, and after a compaction
     SessionStart(hook::Options),
     /// Hook: log the prompt, and print the context that the model lacks
@@ -110,6 +113,8 @@ pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
         Command::Forget(command) => command.run(),
         Command::Import(command) => command.run(),
         Command::Sync(command) => command.run(),
+        Command::View(command) => command.run(),
+        Command::Mcp(command) => command.run(),
         Command::Ask(command) => command.run(),
         Command::SessionStart(options) => options.run(Hook::SessionStart),
         Command::UserPromptSubmit(options) => options.run(Hook::UserPromptSubmit),
@@ -178,11 +183,8 @@ struct Projects {
 }
 
 impl Projects {
-    fn place(&self, memory: &Memory) -> Place {
-        self.project.as_ref().map_or_else(
-            || current_place(memory),
-            |folder| memory.place(&memory.env.resolve(folder)),
-        )
+    fn place(&self, memory: &Memory) -> Result<Place> {
+        chosen_place(memory, self.project.as_deref())
     }
 
     fn scope<'a>(&self, place: &'a Place) -> &'a Scope {
@@ -195,6 +197,22 @@ fn open(dry_run: bool) -> Result<Memory> {
     let memory = Memory::open(Environment::read()?, dry_run);
     memory.problems.iter().for_each(|problem| terminal::note(problem));
     Ok(memory)
+}
+
+/// The project that `--project` names, or else the current one. A folder that is gone still names
+/// the project that was there.
+fn chosen_place(memory: &Memory, folder: Option<&Path>) -> Result<Place> {
+    let Some(folder) = folder.map(|folder| memory.env.resolve(folder)) else {
+        return Ok(current_place(memory));
+    };
+    let place = memory.place(&folder);
+    if !folder.exists() && !memory.has_history(&place)? {
+        bail!(
+            "there is no folder {}, and no project was there; `klaus-hook sessions --all` names the projects",
+            folder.display()
+        );
+    }
+    Ok(place)
 }
 
 /// The project that a command is typed in.

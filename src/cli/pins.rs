@@ -61,7 +61,7 @@ struct Listed<'a> {
 impl Pins {
     pub fn run(self) -> Result<()> {
         let memory = super::open(false)?;
-        let pins = memory.pins(self.projects.scope(&self.projects.place(&memory)))?;
+        let pins = memory.pins(self.projects.scope(&self.projects.place(&memory)?))?;
         let pins: Vec<_> = pins
             .iter()
             .map(|pin| Listed { pin, expired: pin.has_expired(memory.today()) })
@@ -98,6 +98,7 @@ impl Add {
             replaces: self.replace,
             until: self.until.map(|day| memory.last_day_named(&day)).transpose()?,
             by_model: hosts::ALL.into_iter().find_map(|host| host.shell_session(&memory.env)),
+            stays_in_project: false,
         };
         let Some(NewPin { pin, replaced }) = memory.writer()?.pin(command)? else {
             return Ok(say!("That is already pinned.")?);

@@ -48,11 +48,12 @@ impl Search {
         let day = |name: Option<String>, default| {
             name.map_or(Ok(default), |name| memory.day_named(&name))
         };
-        let place = self.projects.place(&memory);
+        let place = self.projects.place(&memory)?;
         let search = memory::Search {
             query: &self.words.join(" "),
             file: self.file.map(|path| WantedFile::new(&memory, &place, &path)),
             scope: self.projects.scope(&place),
+            host: None,
             days: day(self.since, Date::MIN)?..=day(self.until, Date::MAX)?,
             limit: self.limit.unwrap_or(if self.words.is_empty() {
                 usize::MAX
@@ -68,7 +69,7 @@ impl Search {
         problems.iter().for_each(|problem| terminal::note(problem));
         match search.scope {
             _ if self.json => return terminal::print_json(&found),
-            Scope::All if found.is_empty() => terminal::note("nothing matched"),
+            Scope::All | Scope::Except(_) if found.is_empty() => terminal::note("nothing matched"),
             Scope::Only(_) if found.is_empty() => {
                 terminal::note(&format!(
                     "nothing matched in {}; --all searches every project",

@@ -1,6 +1,7 @@
 //! `sessions`
 
 use anyhow::Result;
+use jiff::civil::Date;
 
 use super::Projects;
 use super::terminal::{self, BOLD, DIM, harmless, paint, say};
@@ -26,8 +27,8 @@ pub struct Sessions {
 impl Sessions {
     pub fn run(self) -> Result<()> {
         let memory = super::open(false)?;
-        let place = self.projects.place(&memory);
-        let mut sessions = memory.sessions(self.projects.scope(&place), self.limit)?;
+        let place = self.projects.place(&memory)?;
+        let mut sessions = memory.sessions(self.projects.scope(&place), Date::MAX, self.limit)?;
         for session in &mut sessions {
             let host = session.host.as_deref().map_or(Some(hosts::DEFAULT), hosts::named);
             session.resume = host.and_then(|host| host.resume_command(&memory.env, &session.id));

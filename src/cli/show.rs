@@ -35,12 +35,12 @@ impl Show {
     pub fn run(self) -> Result<()> {
         let memory = super::open(false)?;
         let day = memory.day_named(&self.day)?;
-        let scope = self
-            .project
-            .map_or(Scope::All, |folder| memory.place(&memory.env.resolve(folder)).project.scope);
+        let place =
+            self.project.map(|folder| super::chosen_place(&memory, Some(&folder))).transpose()?;
+        let scope = place.map_or(Scope::All, |place| place.project.scope);
         let entries = match (&self.session, &self.entry) {
-            (Some(session), _) => memory.session_entries(session)?,
-            (_, Some(entry)) => memory.exchange_around(entry)?,
+            (Some(session), _) => memory.session_entries(session, &scope)?,
+            (_, Some(entry)) => memory.exchange_around(entry, &scope)?,
             _ if self.json => memory.entries_of(day, &scope)?,
             _ => {
                 match memory.text_of(day, &scope)? {

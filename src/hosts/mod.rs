@@ -26,12 +26,17 @@ use self::discovery::{Candidate, Found};
 pub use self::hook_json::EXAMPLE;
 pub use self::strangers::Caller;
 use crate::environment::Environment;
-use crate::memory::{Answer, Call, TranscriptFile};
-use crate::model::{Cap, Checks, Hook};
+use crate::memory::{Answer, Call, Surroundings, TranscriptFile};
+use crate::model::{Checks, Hook};
 use crate::store::Disk;
 
 /// Our own name on PATH.
 pub const PROGRAM: &str = "klaus-hook";
+
+/// The name under which hosts know our MCP server.
+const SERVER: &str = "klaus";
+
+const READING_TOOLS: [&str; 3] = ["search", "read", "sessions"];
 
 pub const ALL: [&dyn Host; 6] = [
     &claude_code::ClaudeCode,
@@ -72,6 +77,12 @@ pub trait Host: Sync {
 
     fn uninstall(&self, setup: &Setup) -> Result<String>;
 
+    /// Registers the MCP server, and allows its reading tools where the host has such rules.
+    fn install_server(&self, setup: &Setup, program: &str) -> Result<String>;
+
+    /// `None` if it was not there.
+    fn uninstall_server(&self, setup: &Setup) -> Result<Option<String>>;
+
     /// Whether the host would call us here, were the binary in its place.
     fn is_installed(&self, setup: &Setup) -> bool;
 
@@ -94,13 +105,6 @@ pub trait Host: Sync {
             loaded_files: Box::new(|_| Vec::new()),
         }
     }
-}
-
-pub struct Surroundings {
-    /// The folder that decides the project.
-    pub folder: PathBuf,
-    pub cap: Option<Cap>,
-    pub loaded_files: crate::memory::LoadedFiles,
 }
 
 /// A host's own store of past conversations.

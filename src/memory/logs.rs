@@ -29,6 +29,10 @@ pub struct ShownEntry {
 }
 
 impl ShownEntry {
+    pub fn begins_exchange(&self) -> bool {
+        self.role == Role::User && self.decision.is_none()
+    }
+
     pub(super) fn new(day: Date, entry: &Entry) -> Self {
         Self {
             id: entry.label(day),

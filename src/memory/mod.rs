@@ -12,6 +12,7 @@ mod index;
 #[cfg(test)]
 mod layout_tests;
 mod logs;
+mod overview;
 mod pins;
 mod projects;
 mod recall;
@@ -32,14 +33,16 @@ use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
 
-pub use self::brief::{Briefing, Source};
+pub use self::brief::{Briefing, Source, Surroundings};
 pub use self::files::WantedFile;
 pub use self::forget::Selection;
 pub use self::hook::{Answer, Call, LoadedFiles, Wants};
 pub use self::import::{ImportOptions, Importable, Tally};
 pub use self::logs::ShownEntry;
+pub use self::overview::{Overview, ProjectSummary};
 pub use self::pins::{NewPin, PinCommand};
-pub use self::search::{Hits, Search};
+pub use self::search::{Found, Hits, HostFilter, Search};
+pub use self::sessions::{ListedSession, Unknown, narration_among};
 pub use self::sync::{Moved, Report, SyncOptions, SyncStep};
 pub use self::transcript::{
     Cursor, LINE_LIMIT_MIB, Line, Position, Transcript, TranscriptFile, TranscriptFormat,
@@ -102,11 +105,19 @@ impl Memory {
     /// Takes the lock, for a command that a person waits for, and creates the home on its first
     /// use.
     pub fn writer(&self) -> Result<Writer<'_>> {
-        let writer = self.writer_by(Instant::now() + LOCK_PATIENCE).map_err(|error| {
-            if error.is::<Busy>() {
-                anyhow::anyhow!("{error}; try again when it ends")
-            } else {
-                error
+        self.writer_within(LOCK_PATIENCE)
+    }
+
+    /// The same for a request to a server, which would rather be answered than wait.
+    pub fn writer_soon(&self) -> Result<Writer<'_>> {
+        self.writer_within(LOCK_PATIENCE / 10)
+    }
+
+    fn writer_within(&self, patience: Duration) -> Result<Writer<'_>> {
+        let writer = self.writer_by(Instant::now() + patience).map_err(|error| {
+            match error.downcast::<Busy>() {
+                Ok(busy) => anyhow::Error::from(busy.with_advice()),
+                Err(error) => error,
             }
         })?;
         writer.lock.ensure_home()?;

@@ -45,6 +45,8 @@ pub struct PinCommand<'a> {
     pub until: Option<Date>,
     /// Present where the model ran the command, with its session if the host tells that.
     pub by_model: Option<Option<String>>,
+    /// It may not change a pin that holds everywhere.
+    pub stays_in_project: bool,
 }
 
 /// A pin's scope, and what it says.
@@ -150,19 +152,27 @@ impl Writer<'_> {
         }
         self.record_clones(command.place).or_trace();
         let mut text = self.filter.apply(command.text);
-        if let Some(typed) = &command.replaces {
-            // The person can reach any pin by its id, and the model only those of its project.
-            let pins =
-                self.pins(if command.by_model.is_some() { &project.scope } else { &Scope::All })?;
-            let old = find(pins.iter(), typed)?;
-            if text.trim().is_empty() {
-                text.clone_from(&old.text);
-            }
+        let pins =
+            self.pins(if command.by_model.is_some() { &project.scope } else { &Scope::All })?;
+        // The person can reach any pin by its id, and the model only those of its project.
+        let old = command.replaces.as_ref().map(|typed| find(pins.iter(), typed)).transpose()?;
+        if let Some(old) = old.filter(|_| text.trim().is_empty()) {
+            text.clone_from(&old.text);
         }
         let mut candidate = Candidate::from_request(&text)
             .context("there is nothing to pin; give the note's text")?;
-        let scope = if command.replaces.is_some() { Scope::All } else { project.scope.clone() };
-        candidate.replaces = command.replaces.or(candidate.replaces);
+        let scope = if old.is_some() { Scope::All } else { project.scope.clone() };
+        candidate.replaces = old.map(|old| old.id.clone()).or(candidate.replaces);
+        for global in pins.iter().filter(|pin| command.stays_in_project && pin.project.is_none()) {
+            if candidate.replaces.as_ref().is_some_and(|typed| global.id.starts_with(typed)) {
+                bail!(
+                    "pin {} holds in every project, so only the person can replace it",
+                    global.id
+                );
+            } else if candidate.gists().contains(&marker::gist(&global.text)) {
+                return Ok(None);
+            }
+        }
         let role = if command.by_model.is_some() { Role::Assistant } else { Role::User };
         let mut request = PinRequest::new(
             candidate,

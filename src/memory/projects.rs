@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::{Memory, Place};
-use crate::model::Scope;
+use crate::model::{Scope, text};
 use crate::store::remotes::{self, Clone};
 use crate::store::{log, project};
 use crate::trace::OrTrace;
@@ -55,6 +55,46 @@ impl Memory {
             }
         }
         place
+    }
+
+    /// The place, and what of the memory a model there may reach through its tools. `scope = "all"`
+    /// is about what is injected, and does not widen that.
+    pub fn reach_of_model(&mut self, folder: &Path, all_projects: bool) -> Result<(Place, Scope)> {
+        self.require_privacy()?;
+        self.config.all_projects = false;
+        let place = self.place(folder);
+        if self.is_off_record(&place) {
+            bail!("this session has no memory, because of KLAUS_DISABLE or `exclude`");
+        }
+        let excluded = Scope::Except(
+            self.config
+                .exclude
+                .iter()
+                .map(|folder| self.env.user_home.abbreviate(folder))
+                .collect(),
+        );
+        let scope = match &place.project.scope {
+            Scope::Only(names) if !all_projects => Scope::Only(
+                names.iter().filter(|name| excluded.admits(Some(name))).cloned().collect(),
+            ),
+            _ => excluded,
+        };
+        Ok((place, scope))
+    }
+
+    /// Whether anything was ever logged or pinned there.
+    pub fn has_history(&self, place: &Place) -> Result<bool> {
+        let name = &place.project.name;
+        let has_pin = self.pins(&Scope::All)?.iter().any(|pin| pin.project.as_ref() == Some(name));
+        Ok(has_pin
+            || !log::days_holding(&self.home, &format!(" project={} ", text::encode_field(name)))?
+                .is_empty())
+    }
+
+    /// The recorded clones that count as one project with the others of their remote.
+    pub(super) fn clones(&self) -> Vec<Clone> {
+        let recorded = remotes::load(&self.home).or_trace().unwrap_or_default();
+        recorded.into_iter().filter(|clone| self.may_join(&clone.project)).collect()
     }
 
     fn place_alone(&self, folder: &Path) -> Place {

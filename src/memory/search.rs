@@ -1,5 +1,6 @@
 //! `search`, and the slash command that searches for the model.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
@@ -23,7 +24,28 @@ pub struct Search<'a> {
     pub file: Option<WantedFile>,
     pub scope: &'a Scope,
     pub days: RangeInclusive<Date>,
+    pub host: Option<HostFilter<'a>>,
     pub limit: usize,
+}
+
+impl<'a> Search<'a> {
+    /// With no filter but the scope.
+    pub fn new(query: &'a str, scope: &'a Scope, limit: usize) -> Self {
+        Self { query, file: None, scope, days: Date::MIN..=Date::MAX, host: None, limit }
+    }
+
+    fn admits_day(&self, day: Date) -> bool {
+        self.days.contains(&day) && self.host.as_ref().is_none_or(|host| host.days.contains(&day))
+    }
+}
+
+/// Keeps the exchanges of one host.
+pub struct HostFilter<'a> {
+    pub name: &'a str,
+    /// The host of the entries that name none.
+    pub default: &'a str,
+    /// The days on which it spoke. The index knows no hosts, so these spare reading the others.
+    pub days: BTreeSet<Date>,
 }
 
 /// An exchange, or a pin. `time` is when it began. `id`, `role`, `line` and `snippet` are of the
@@ -73,13 +95,7 @@ impl Memory {
         place: &Place,
         problems: &mut Vec<String>,
     ) -> Note {
-        let search = Search {
-            query,
-            file: None,
-            scope: &place.project.scope,
-            days: Date::MIN..=Date::MAX,
-            limit: HITS_FOR_MODEL,
-        };
+        let search = Search::new(query, &place.project.scope, HITS_FOR_MODEL);
         let effort = Effort { sweep: Sweep::All, most_bytes: 48 << 20, ..Effort::AFTER_TURN };
         let writer = if self.config.recall { writer } else { None };
         let searched = self.with_index(writer, &effort, |index| {
@@ -118,7 +134,7 @@ impl Memory {
         let mut ranking = Ranking::default();
         if query.needs_no_term() || postings.iter().any(|postings| !postings.is_empty()) {
             index.each_page(|page, rows| {
-                if page.day().is_none_or(|day| search.days.contains(&day)) {
+                if page.day().map_or(search.host.is_none(), |day| search.admits_day(day)) {
                     ranking.add_page(page, rows.iter().filter(|row| projects.admits(row.project)));
                 }
             })?;
@@ -157,6 +173,9 @@ impl Memory {
             // A pin and the entry that it came from say the same, and the entry says more.
             if exchange.pin.as_ref().is_some_and(|pin| self.has_source_of(pin))
                 || !search.days.contains(&exchange.entries[0].date)
+                || search.host.as_ref().is_some_and(|host| {
+                    exchange.entries[0].host.as_deref().unwrap_or(host.default) != host.name
+                })
                 || !search.query.trim().is_empty()
                     && !query.has_phrases_in(exchange.entries.iter().map(|entry| &*entry.text))
             {

@@ -13,6 +13,8 @@ pub enum Scope {
     All,
     /// Every name that the project goes by.
     Only(Vec<String>),
+    /// Every project but those in and under these folders.
+    Except(Vec<String>),
 }
 
 impl Scope {
@@ -20,6 +22,9 @@ impl Scope {
     pub fn admits(&self, project: Option<&str>) -> bool {
         match (self, project) {
             (Self::Only(names), Some(project)) => names.iter().any(|name| name == project),
+            (Self::Except(folders), Some(project)) => {
+                !folders.iter().any(|folder| Path::new(project).starts_with(folder))
+            }
             _ => true,
         }
     }

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use jiff::civil::DateTime;
 use walkdir::WalkDir;
 
 use super::encoding::{self, Encoding};
@@ -14,6 +15,7 @@ use crate::model::{Checkpoint, Id, Item, Scope, text};
 use crate::trace::OrTrace;
 
 const COMMENT: &str = " <!-- klaus ";
+const FROZEN_TIME: &str = "%Y%m%d-%H%M%S";
 const PINS: &str = "Pins";
 
 /// The folder's own name for people, and a hash that keeps `a/app` apart from `b/app`.
@@ -34,7 +36,7 @@ pub fn folder(home: &Home, project: &str) -> PathBuf {
 
 pub fn folders(home: &Home, scope: &Scope) -> Result<Vec<PathBuf>> {
     let mut folders = match scope {
-        Scope::All => disk::children(&home.checkpoints())?,
+        Scope::All | Scope::Except(_) => disk::children(&home.checkpoints())?,
         Scope::Only(names) => names.iter().map(|name| folder(home, name)).collect(),
     };
     folders.dedup();
@@ -53,7 +55,7 @@ pub fn rolling_path(home: &Home, project: &str, session: &str) -> PathBuf {
 /// A path that no earlier compaction has taken.
 fn frozen_path(home: &Home, checkpoint: &Checkpoint) -> PathBuf {
     let rolling = rolling_path(home, &checkpoint.project, &checkpoint.session);
-    let time = checkpoint.updated.strftime("%Y%m%d-%H%M%S");
+    let time = checkpoint.updated.strftime(FROZEN_TIME);
     let name = |copy| {
         rolling.with_extension(if copy == 1 {
             format!("{time}.md")
@@ -62,6 +64,16 @@ fn frozen_path(home: &Home, checkpoint: &Checkpoint) -> PathBuf {
         })
     };
     (1..).map(name).find(|path| !path.exists()).unwrap_or_default()
+}
+
+/// The project's frozen checkpoints, each with the local time that its name gives.
+pub fn frozen_times(home: &Home, project: &str) -> Vec<(PathBuf, DateTime)> {
+    let time = |path: &Path| {
+        DateTime::strptime(FROZEN_TIME, path.file_name()?.to_str()?.split('.').nth(1)?.get(..15)?)
+            .ok()
+    };
+    let paths = disk::children(&folder(home, project)).or_trace().unwrap_or_default();
+    paths.into_iter().filter_map(|path| time(&path).map(|time| (path, time))).collect()
 }
 
 pub fn last_frozen(home: &Home, project: &str, session: &str) -> Option<Checkpoint> {

@@ -22,11 +22,21 @@ pub struct Lock<'a> {
 
 /// The error of a lock that someone else still held at the deadline.
 #[derive(Debug)]
-pub struct Busy(PathBuf);
+pub struct Busy {
+    home: PathBuf,
+    advice: &'static str,
+}
+
+impl Busy {
+    /// For a person, who can do what a hook cannot.
+    pub fn with_advice(self) -> Self {
+        Self { advice: "; try again when it ends", ..self }
+    }
+}
 
 impl fmt::Display for Busy {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "another process holds the lock on {}", self.0.display())
+        write!(f, "another process holds the lock on {}{}", self.home.display(), self.advice)
     }
 }
 
@@ -45,7 +55,7 @@ impl<'a> Lock<'a> {
                 Ok(()) => break,
                 Err(TryLockError::Error(error)) => return Err(error).with_context(cannot_lock),
                 Err(TryLockError::WouldBlock) if Instant::now() >= deadline => {
-                    return Err(Busy(home.root.clone()).into());
+                    return Err(Busy { home: home.root.clone(), advice: "" }.into());
                 }
                 Err(TryLockError::WouldBlock) => std::thread::sleep(pause),
             }

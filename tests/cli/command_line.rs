@@ -12,7 +12,7 @@ fn every_command_has_help_completions_and_a_place_in_the_man_page() {
         .map(|line| line.split_whitespace().next().unwrap())
         .filter(|name| *name != "help")
         .collect();
-    assert_eq!(names.len(), 23);
+    assert_eq!(names.len(), 25);
     let (man, completions) = (
         sandbox.ok(&["man"]),
         ["bash", "zsh", "fish"].map(|shell| sandbox.ok(&["completions", shell])),

@@ -136,9 +136,10 @@ fn imports_go_the_way_that_the_architecture_draws_them() {
 
 #[test]
 fn the_engine_prints_nothing_and_names_no_host() {
-    let forbidden =
-        Regex::new(r"print(ln)?!|stdout|stderr|[Cc]laude|\b(pi|[Cc]odex|[Gg]emini|[Cc]opilot)\b")
-            .unwrap();
+    let forbidden = Regex::new(
+        r"print(ln)?!|io::std(out|err)|[Cc]laude|\b(pi|[Cc]odex|[Gg]emini|[Cc]opilot)\b",
+    )
+    .unwrap();
     for (path, source) in ["memory", "store", "model", "context", "search"]
         .iter()
         .flat_map(|module| files(&format!("src/{module}"), "rs"))

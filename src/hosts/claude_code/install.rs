@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::{config_folder, files, rules};
 use crate::hosts::hook_json::event_name;
-use crate::hosts::settings::{Dialect, Handler, Settings, SettingsFile, Syntax};
-use crate::hosts::{Level, PROGRAM, Setup};
+use crate::hosts::settings::{Dialect, Handler, ServerFile, Settings, SettingsFile, Syntax};
+use crate::hosts::{Level, PROGRAM, READING_TOOLS, SERVER, Setup};
 use crate::model::{Hook, Id};
 use crate::platform;
 
@@ -70,6 +70,47 @@ pub fn install(setup: &Setup, program: &str) -> Result<String> {
     Ok(outcome)
 }
 
+fn server_rules() -> Vec<String> {
+    READING_TOOLS.map(|tool| format!("mcp__{SERVER}__{tool}")).into()
+}
+
+/// Servers are not in the settings. The person's own are in a file that the client keeps.
+pub fn server_file<'a>(setup: &'a Setup) -> ServerFile<'a> {
+    let (env, settings) = (setup.env, files::to_edit(setup.env, setup.level));
+    let project = settings.ancestors().nth(2).unwrap_or(&env.folder);
+    let own = env
+        .path_variable("CLAUDE_CONFIG_DIR")
+        .unwrap_or_else(|| env.resolve("~"))
+        .join(".claude.json");
+    let mut file = ServerFile::new(
+        setup,
+        if setup.level == Level::Project { project.join(".mcp.json") } else { own },
+    );
+    if setup.level == Level::Local {
+        file.keys.splice(
+            ..0,
+            [
+                "projects".to_owned(),
+                project.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
+            ],
+        );
+    }
+    file
+}
+
+pub fn install_server(setup: &Setup, program: &str) -> Result<String> {
+    let outcome = server_file(setup).install(program)?;
+    file(setup).add("rules", &|settings| allow(settings, &server_rules()))?;
+    let approval = if setup.level == Level::Project {
+        " Claude Code asks each person to approve the server."
+    } else {
+        ""
+    };
+    Ok(format!(
+        "{outcome}\nThe model may use its reading tools without asking, which reach only the session's project.{approval}"
+    ))
+}
+
 pub fn uninstall(setup: &Setup) -> Result<String> {
     let (file, rules) = (file(setup), memory_rules(setup));
     let (_, settings) = file.read()?;
@@ -79,11 +120,17 @@ pub fn uninstall(setup: &Setup) -> Result<String> {
     let original = file.original();
     let was_added =
         |rule: &&String| original.as_ref().is_none_or(|(_, original)| !allows(original, rule));
-    let added_rules: Vec<_> = rules.iter().filter(was_added).cloned().collect();
+    let added_rules: Vec<_> =
+        rules.iter().chain(&server_rules()).filter(was_added).cloned().collect();
     let register = |settings: &Settings| DIALECT.register(settings, PROGRAM, false);
-    file.remove(&[&register, &|settings| allow(settings, &rules)], &|settings| {
-        DIALECT.unregister(settings);
-        settings.remove_from_list("permissions", "allow", &added_rules);
-    })?;
+    file.remove(
+        &[&register, &|settings| allow(settings, &rules), &|settings| {
+            allow(settings, &server_rules())
+        }],
+        &|settings| {
+            DIALECT.unregister(settings);
+            settings.remove_from_list("permissions", "allow", &added_rules);
+        },
+    )?;
     Ok(format!("Removed the hooks from {}.", file.path.display()))
 }

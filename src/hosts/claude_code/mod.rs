@@ -20,9 +20,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{History, Host, Setup, Surroundings, hook_json};
+use super::{History, Host, Setup, hook_json};
 use crate::environment::Environment;
-use crate::memory::{Answer, Call};
+use crate::memory::{Answer, Call, Surroundings};
 use crate::model::{Cap, Checks, Hook};
 
 const NAME: &str = "claude-code";
@@ -65,12 +65,21 @@ impl Host for ClaudeCode {
         install::uninstall(setup)
     }
 
+    fn install_server(&self, setup: &Setup, program: &str) -> Result<String> {
+        install::install_server(setup, program)
+    }
+
+    fn uninstall_server(&self, setup: &Setup) -> Result<Option<String>> {
+        install::server_file(setup).uninstall()
+    }
+
     fn is_installed(&self, setup: &Setup) -> bool {
         check::is_installed(setup)
     }
 
     fn check(&self, setup: &Setup, checks: &mut Checks) {
         check::check(setup, checks);
+        install::server_file(setup).check(NAME, checks);
     }
 
     fn resume_command(&self, env: &Environment, session: &str) -> Option<String> {

@@ -5,6 +5,7 @@ mod approval;
 mod history;
 mod items;
 mod rollout;
+mod server;
 
 use std::path::{Path, PathBuf};
 
@@ -103,6 +104,14 @@ impl Host for Codex {
 
     fn uninstall(&self, setup: &Setup) -> Result<String> {
         hook_file(setup).uninstall()
+    }
+
+    fn install_server(&self, setup: &Setup, program: &str) -> Result<String> {
+        server::install(setup, program)
+    }
+
+    fn uninstall_server(&self, setup: &Setup) -> Result<Option<String>> {
+        server::uninstall(setup)
     }
 
     fn is_installed(&self, setup: &Setup) -> bool {

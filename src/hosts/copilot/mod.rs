@@ -6,11 +6,11 @@ mod history;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde_json::json;
+use jsonc_parser::json;
 
 use super::hook_json::{self, Payload};
 use super::instructions::{found_in, up_to_repository};
-use super::settings::{Dialect, Handler, HookFile, Settings, Syntax};
+use super::settings::{Dialect, Handler, HookFile, ServerFile, Settings, Syntax};
 use super::{History, Host, Setup, resuming};
 use crate::environment::Environment;
 use crate::memory::{Answer, Call, TranscriptFile, Wants};
@@ -82,10 +82,13 @@ impl Host for Copilot {
 
     /// Context counts only at the top level, and only a line of progress reaches the person.
     fn render(&self, hook: Hook, answer: &Answer) -> String {
-        let progress =
-            answer.notices.iter().map(|line| json!({ "type": "progress", "message": line }));
+        let progress = answer
+            .notices
+            .iter()
+            .map(|line| serde_json::json!({ "type": "progress", "message": line }));
         let has_context = !answer.context.is_empty() && hook != Hook::PreCompact;
-        let context = has_context.then(|| json!({ "additionalContext": answer.context }));
+        let context =
+            has_context.then(|| serde_json::json!({ "additionalContext": answer.context }));
         progress.chain(context).map(|line| format!("{line}\n")).collect()
     }
 
@@ -99,6 +102,14 @@ impl Host for Copilot {
 
     fn uninstall(&self, setup: &Setup) -> Result<String> {
         hook_file(setup).uninstall()
+    }
+
+    fn install_server(&self, setup: &Setup, program: &str) -> Result<String> {
+        server_file(setup).install(program)
+    }
+
+    fn uninstall_server(&self, setup: &Setup) -> Result<Option<String>> {
+        server_file(setup).uninstall()
     }
 
     fn is_installed(&self, setup: &Setup) -> bool {
@@ -124,6 +135,7 @@ impl Host for Copilot {
             );
         }
         hook_file(setup).check(checks, |_, _| {});
+        server_file(setup).check(NAME, checks);
     }
 
     fn resume_command(&self, env: &Environment, session: &str) -> Option<String> {
@@ -146,6 +158,11 @@ fn hook_file<'a>(setup: &'a Setup) -> HookFile<'a> {
         dialect: &DIALECT,
         path: config_folder(setup.env).join("hooks").join("klaus-hook.json"),
     }
+}
+
+fn server_file<'a>(setup: &'a Setup) -> ServerFile<'a> {
+    let entry = |program: &str| json!({ "type": "local", "command": program, "args": ["mcp"], "tools": ["*"] });
+    ServerFile { entry, ..ServerFile::new(setup, config_folder(setup.env).join("mcp-config.json")) }
 }
 
 fn loaded_files(start: &Path, config: &Path) -> Vec<PathBuf> {

@@ -12,8 +12,8 @@ use anyhow::Result;
 
 use super::hook_json::{self, Payload};
 use super::instructions::{MOST_BYTES_SCANNED, add_with_imports, found_in, up_to_repository};
-use super::settings::{Dialect, Handler, HookFile, Settings, Syntax};
-use super::{History, Host, Setup, resuming};
+use super::settings::{Dialect, Handler, HookFile, ServerFile, Settings, Syntax};
+use super::{History, Host, READING_TOOLS, SERVER, Setup, resuming};
 use crate::environment::Environment;
 use crate::memory::{Answer, Call, Wants};
 use crate::model::{Checks, Hook, Start};
@@ -118,12 +118,36 @@ impl Host for Gemini {
         hook_file(setup).uninstall()
     }
 
+    fn install_server(&self, setup: &Setup, program: &str) -> Result<String> {
+        let (outcome, policy) = (server_file(setup).install(program)?, policy_path(setup));
+        if !policy.exists() {
+            let rule = |tool| {
+                format!(
+                    "[[rule]]\nmcpName = \"{SERVER}\"\ntoolName = \"{tool}\"\ndecision = \"allow\"\npriority = 100\n"
+                )
+            };
+            setup.disk.replace(&policy, READING_TOOLS.map(rule).join("\n").as_bytes())?;
+        }
+        Ok(format!(
+            "{outcome}\n{} lets the model use its reading tools without asking.",
+            policy.display()
+        ))
+    }
+
+    fn uninstall_server(&self, setup: &Setup) -> Result<Option<String>> {
+        if policy_path(setup).exists() {
+            setup.disk.remove(&policy_path(setup))?;
+        }
+        server_file(setup).uninstall()
+    }
+
     fn is_installed(&self, setup: &Setup) -> bool {
         hook_file(setup).is_installed()
     }
 
     fn check(&self, setup: &Setup, checks: &mut Checks) {
         hook_file(setup).check(checks, |found, checks| trust::check(setup.env, found, checks));
+        server_file(setup).check(NAME, checks);
     }
 
     fn resume_command(&self, env: &Environment, session: &str) -> Option<String> {
@@ -146,6 +170,18 @@ fn config_folder(env: &Environment) -> PathBuf {
 
 fn hook_file<'a>(setup: &'a Setup) -> HookFile<'a> {
     HookFile { setup, dialect: &DIALECT, path: config_folder(setup.env).join("settings.json") }
+}
+
+fn server_file<'a>(setup: &'a Setup) -> ServerFile<'a> {
+    ServerFile {
+        syntax: DIALECT.syntax,
+        hooks: Some(&DIALECT),
+        ..ServerFile::new(setup, hook_file(setup).path)
+    }
+}
+
+fn policy_path(setup: &Setup) -> PathBuf {
+    config_folder(setup.env).join("policies").join("klaus-hook.toml")
 }
 
 /// The project's settings outrank the person's, so they come first.

@@ -7,9 +7,11 @@ mod messages;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use jsonc_parser::json;
 
 use super::extension::{Extension, Payload};
 use super::instructions::{found_in, up_to_repository};
+use super::settings::{ServerFile, Syntax};
 use super::{History, Host, Setup, hook_json, resuming};
 use crate::environment::Environment;
 use crate::memory::{Answer, Call};
@@ -82,6 +84,14 @@ impl Host for OpenCode {
         plugin(setup).uninstall()
     }
 
+    fn install_server(&self, setup: &Setup, program: &str) -> Result<String> {
+        server_file(setup).install(program)
+    }
+
+    fn uninstall_server(&self, setup: &Setup) -> Result<Option<String>> {
+        server_file(setup).uninstall()
+    }
+
     fn is_installed(&self, setup: &Setup) -> bool {
         plugin(setup).is_installed()
     }
@@ -106,6 +116,7 @@ impl Host for OpenCode {
             );
         }
         plugin(setup).check(checks);
+        server_file(setup).check(NAME, checks);
     }
 
     fn resume_command(&self, env: &Environment, session: &str) -> Option<String> {
@@ -132,6 +143,20 @@ fn plugin<'a>(setup: &'a Setup) -> Extension<'a> {
         title: "OpenCode's plugin",
         source: include_str!("../../../hooks/opencode/klaus.ts"),
         path: config_folder(setup.env).join("plugins").join("klaus-hook.ts"),
+    }
+}
+
+fn server_file<'a>(setup: &'a Setup) -> ServerFile<'a> {
+    let [plain, commented] =
+        ["opencode.json", "opencode.jsonc"].map(|name| config_folder(setup.env).join(name));
+    ServerFile {
+        syntax: Syntax::Jsonc,
+        keys: vec!["mcp".to_owned()],
+        entry: |program| json!({ "type": "local", "command": [program, "mcp"] }),
+        ..ServerFile::new(
+            setup,
+            if commented.exists() && !plain.exists() { commented } else { plain },
+        )
     }
 }
 

@@ -7,8 +7,10 @@ mod messages;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use jsonc_parser::json;
 
 use super::extension::{Extension, Payload};
+use super::settings::ServerFile;
 use super::{History, Host, Setup, hook_json, resuming};
 use crate::environment::Environment;
 use crate::memory::{Answer, Call};
@@ -72,12 +74,21 @@ impl Host for Pi {
         extension(setup).uninstall()
     }
 
+    fn install_server(&self, setup: &Setup, program: &str) -> Result<String> {
+        server_file(setup).install(program)
+    }
+
+    fn uninstall_server(&self, setup: &Setup) -> Result<Option<String>> {
+        server_file(setup).uninstall()
+    }
+
     fn is_installed(&self, setup: &Setup) -> bool {
         extension(setup).is_installed()
     }
 
     fn check(&self, setup: &Setup, checks: &mut Checks) {
         extension(setup).check(checks);
+        server_file(setup).check(NAME, checks);
     }
 
     fn resume_command(&self, env: &Environment, session: &str) -> Option<String> {
@@ -105,4 +116,11 @@ fn extension<'a>(setup: &'a Setup) -> Extension<'a> {
         source: include_str!("../../../hooks/pi/klaus.ts"),
         path: config_folder(setup.env).join("extensions").join("klaus-hook.ts"),
     }
+}
+
+/// By default pi would keep the tools out of the model's sight.
+fn server_file<'a>(setup: &'a Setup) -> ServerFile<'a> {
+    let entry =
+        |program: &str| json!({ "command": program, "args": ["mcp"], "exposure": "direct" });
+    ServerFile { entry, ..ServerFile::new(setup, config_folder(setup.env).join("mcp.json")) }
 }

@@ -3,6 +3,7 @@
 mod file;
 mod hooks;
 mod installer;
+mod server;
 
 use std::path::Path;
 
@@ -14,6 +15,7 @@ use serde_json::Value;
 pub use self::file::SettingsFile;
 pub use self::hooks::{Dialect, Handler, Registration};
 pub use self::installer::HookFile;
+pub use self::server::ServerFile;
 use crate::store::Disk;
 
 /// What a host's own parser accepts. A file that it would refuse, we refuse too.
@@ -21,6 +23,8 @@ use crate::store::Disk;
 pub enum Syntax {
     Json,
     JsonWithComments,
+    /// With trailing commas too.
+    Jsonc,
 }
 
 pub struct Settings {
@@ -61,7 +65,9 @@ impl Settings {
         let root = CstRootNode::parse(text, &ParseOptions::default());
         // The editor would accept trailing commas and more, and the hosts do not.
         let strict = if syntax == Syntax::Json { text.into() } else { blank_comments(text) };
-        serde_json::from_str::<Value>(&strict).map_err(|error| anyhow!("{error}"))?;
+        if syntax != Syntax::Jsonc {
+            serde_json::from_str::<Value>(&strict).map_err(|error| anyhow!("{error}"))?;
+        }
         let root = root.map_err(|error| anyhow!("{error}"))?;
         let top = root.object_value().context("expected an object at line 1 column 1")?;
         Ok(Self { bom, root, top })

@@ -14,12 +14,20 @@ pub use self::listing::Source;
 use super::logs::Logs;
 use super::recall::{Knowledge, Recollection};
 use super::sessions::Recent;
-use super::{Memory, Place, Writer};
+use super::{LoadedFiles, Memory, Place, Writer};
 use crate::context::{self, Context, Held, LeftOff, Note, Pins, Recalled, Share, Sources, Today};
 
-use crate::model::{Checkpoint, Delivery, Id, Mark, ProfileFile, Skipped};
+use crate::model::{Cap, Checkpoint, Delivery, Id, Mark, ProfileFile, Skipped};
 use crate::store::{Listings, checkpoints, log, pins, profile};
 use crate::trace::trace;
+
+/// What a host's sessions are like, for showing the context without being a hook.
+pub struct Surroundings {
+    /// The folder that decides the project.
+    pub folder: PathBuf,
+    pub cap: Option<Cap>,
+    pub loaded_files: LoadedFiles,
+}
 
 /// The model that the context is for.
 pub struct Audience<'a> {

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use super::Selection;
 use crate::memory::Writer;
 use crate::memory::record::PayloadMessage;
-use crate::model::{Forgotten, Id, Mark, Prefix, text};
+use crate::model::{Forgotten, Id, Mark, Prefix, Scope, text};
 use crate::store::forgotten::{About, ForgottenList};
 use crate::store::{log, state};
 
@@ -31,7 +31,7 @@ impl Writer<'_> {
                     .any(|(_, message)| message.is_some_and(|message| message.session == typed))
             };
             selection.session =
-                Some(match if is_whole { None } else { self.find_session(&typed)? } {
+                Some(match if is_whole { None } else { self.find_session(&typed, &Scope::All)? } {
                     Some((session, _)) => session,
                     None if is_whole || is_waiting() => typed,
                     None => bail!(

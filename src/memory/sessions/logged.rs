@@ -60,6 +60,8 @@ pub struct LoggedSession {
     pub started: Timestamp,
     pub updated: Timestamp,
     pub exchanges: u32,
+    /// The newest log that has it.
+    pub log: Date,
     has_edit_or_pin: bool,
     pub first_request: Option<Quote>,
     pub last_reply: Option<Quote>,
@@ -87,6 +89,7 @@ impl LoggedSession {
             self.branch = owned(entry.origin.branch.as_deref()).or(self.branch.take());
         }
         if is_first {
+            self.log = pointer.day;
             (self.id, self.started) = (entry.session().unwrap_or_default().to_owned(), at);
         }
         self.started = self.started.min(at);

@@ -2,20 +2,22 @@
 
 mod checkpointed;
 mod logged;
+mod reading;
 mod recent;
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
 use serde::Serialize;
 
+pub use self::reading::{Unknown, narration_among};
 pub use self::recent::{Recent, forget_caches};
 #[cfg(test)]
 pub use self::{checkpointed::Cache, recent::LogCache};
 use super::Memory;
-use super::index::Exchanges;
-use super::logs::{Logs, ShownEntry};
-use crate::model::{Checkpoint, Mark, Prefix, Scope, text};
+
+use super::logs::Logs;
+use crate::model::{Checkpoint, Scope, text};
 use crate::store::{checkpoints, log};
 use crate::trace::OrTrace;
 
@@ -31,14 +33,17 @@ pub struct ListedSession {
     pub started: DateTime,
     pub updated: DateTime,
     pub exchanges: u32,
+    /// The newest log that has it.
+    #[serde(skip)]
+    pub log: Date,
     /// The command that resumes it, while its host still has it.
     pub resume: Option<String>,
 }
 
 impl Memory {
-    /// Newest first.
-    pub fn sessions(&self, scope: &Scope, limit: usize) -> Result<Vec<ListedSession>> {
-        let days = log::days(&self.home)?.into_iter().rev();
+    /// Newest first, from the logs up to that of `until`.
+    pub fn sessions(&self, scope: &Scope, until: Date, limit: usize) -> Result<Vec<ListedSession>> {
+        let days = log::days(&self.home)?.into_iter().rev().filter(|day| *day <= until);
         let mut sessions = logged::scan(self, scope, days, |sessions| sessions.len() >= limit)?;
         sessions.truncate(limit);
         let logs = Logs::open(self)?;
@@ -60,6 +65,7 @@ impl Memory {
                 started: self.local(logged.started),
                 updated: self.local(logged.updated),
                 exchanges: logged.exchanges.max(saved.exchanges),
+                log: logged.log,
                 id: logged.id,
                 project: logged.project,
                 host: logged.host,
@@ -68,102 +74,6 @@ impl Memory {
             }
         };
         Ok(sessions.into_iter().map(list).collect())
-    }
-
-    /// The session whose id starts like this, and the days on which it spoke. `None` if the logs
-    /// have none.
-    pub(super) fn find_session(&self, typed: &str) -> Result<Option<(String, Vec<Date>)>> {
-        let (mut prefix, mut days) = (Prefix::new(typed), Vec::new());
-        for day in log::days(&self.home)? {
-            log::read(&self.home.log(day), Mark::default(), |section| {
-                if let Some(session) =
-                    section.session().filter(|session| session.starts_with(typed))
-                {
-                    prefix.offer(&session, || format!("begun on {day}"));
-                    if days
-                        .last()
-                        .is_none_or(|(last, last_day)| *last != session || *last_day != day)
-                    {
-                        days.push((session.into_owned(), day));
-                    }
-                }
-            })?;
-        }
-        Ok(prefix.resolve()?.map(|id| {
-            let mut days: Vec<_> = days
-                .into_iter()
-                .filter(|(session, _)| *session == id)
-                .map(|(_, day)| day)
-                .collect();
-            days.dedup();
-            (id, days)
-        }))
-    }
-
-    /// A whole session, in the order in which it was said.
-    pub fn session_entries(&self, typed: &str) -> Result<Vec<ShownEntry>> {
-        let unknown =
-            || format!("no session has the id {typed}; `klaus-hook sessions --all` lists them");
-        let (id, days) = self.find_session(typed)?.with_context(unknown)?;
-        let (logs, mut entries) = (Logs::open(self)?, Vec::new());
-        for day in days {
-            logs.each_entry(day, Mark::default(), |entry| {
-                if entry.session() == Some(&id) {
-                    entries.push(ShownEntry::new(day, &entry));
-                }
-            })?;
-        }
-        if entries.is_empty() {
-            bail!(unknown());
-        }
-        entries.sort_by_key(|entry| {
-            entry.at.unwrap_or_else(|| self.instant_of(entry.date.to_datetime(entry.time)))
-        });
-        Ok(entries)
-    }
-
-    /// The exchange around an entry, or around the entry that made a pin.
-    pub fn exchange_around(&self, typed: &str) -> Result<Vec<ShownEntry>> {
-        let (logs, mut prefix, mut found) = (Logs::open(self)?, Prefix::new(typed), Vec::new());
-        for day in log::days(&self.home)?.into_iter().rev() {
-            logs.each_entry(day, Mark::default(), |entry| {
-                let id = entry.label(day);
-                if id.starts_with(typed) {
-                    prefix.offer(&id, || format!("{day}, {}", text::excerpt(&entry.text, 40)));
-                    found.push((id, day));
-                }
-            })?;
-            if prefix.is_settled() {
-                break;
-            }
-        }
-        let Some((id, day)) =
-            prefix.resolve()?.and_then(|id| found.into_iter().find(|(found, _)| *found == id))
-        else {
-            let source = self
-                .pins(&Scope::All)?
-                .into_iter()
-                .find(|pin| pin.id == typed)
-                .and_then(|pin| pin.entry);
-            let unknown = || {
-                format!(
-                    "no entry has the id {typed}; `klaus-hook search` and `klaus-hook show` give ids"
-                )
-            };
-            return self
-                .exchange_around(&source.filter(|source| source != typed).with_context(unknown)?);
-        };
-        let (mut exchanges, mut entries) = (Exchanges::default(), Vec::new());
-        logs.each_entry(day, Mark::default(), |entry| {
-            entries.push((exchanges.row(&entry, 0, 0).exchange, ShownEntry::new(day, &entry)))
-        })?;
-        let wanted =
-            entries.iter().find(|(_, entry)| entry.id == id).map(|(exchange, _)| *exchange);
-        Ok(entries
-            .into_iter()
-            .filter(|(exchange, _)| Some(*exchange) == wanted)
-            .map(|(_, entry)| entry)
-            .collect())
     }
 
     /// For an old entry or checkpoint, which has only its local time.

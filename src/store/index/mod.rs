@@ -72,7 +72,8 @@ pub struct Projects(Option<Vec<NameHash>>);
 impl Projects {
     pub fn of(scope: &Scope) -> Self {
         match scope {
-            Scope::All => Self(None),
+            // Whoever reads an exchange leaves out the exceptions.
+            Scope::All | Scope::Except(_) => Self(None),
             Scope::Only(names) => Self(Some(
                 names.iter().map(|name| Some(&**name)).chain([None]).map(NameHash::of).collect(),
             )),

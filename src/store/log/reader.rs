@@ -119,6 +119,21 @@ pub fn line_at(path: &Path, offset: u64) -> Result<usize> {
     Ok(line)
 }
 
+/// The days whose log may have this text on one line, found much faster than by reading entries.
+pub fn days_holding(home: &Home, text: &str) -> Result<Vec<Date>> {
+    let (finder, with_copies, mut found) =
+        (Finder::new(text), conflicted::days_with_copies(home), Vec::new());
+    for day in days(home)? {
+        let mut holds = with_copies.contains(&day);
+        with_narrow(&home.log(day), |source, _| {
+            source.rewind()?;
+            disk::each_chunk(source, |lines| holds = holds || finder.find(lines).is_some())
+        })?;
+        found.extend(holds.then_some(day));
+    }
+    Ok(found)
+}
+
 /// Adds the projects that the log names, much faster than by reading its entries.
 pub fn add_projects(path: &Path, names: &mut BTreeSet<String>) -> Result<()> {
     let (field, mut last) = (Finder::new(" project="), Vec::new());

@@ -1,0 +1,73 @@
+//! Forgets an entry or a session, once the person has seen what would go.
+
+use anyhow::Result;
+use maud::html;
+
+use super::conversation::prose;
+use super::layout::{facts, short_date};
+use super::request::{Reply, Request, Trouble};
+use crate::memory::{Selection, ShownEntry};
+use crate::model::Scope;
+use crate::model::text::{self, count};
+
+const MOST_QUOTED: usize = 20;
+
+/// The field that names what is meant, with the whole id, and the entries.
+fn meant(request: &Request) -> Result<(&'static str, String, Vec<ShownEntry>)> {
+    match (request.field("entry"), request.field("session")) {
+        (Some(id), None) => {
+            let mut entries = request.memory.exchange_around(id, &Scope::All)?;
+            entries.retain(|entry| entry.id == id);
+            entries.first().ok_or_else(|| Trouble::not_found("There is no such entry."))?;
+            Ok(("entry", id.to_owned(), entries))
+        }
+        (None, Some(typed)) => {
+            let entries = request.memory.session_entries(typed, &Scope::All)?;
+            Ok(("session", entries[0].session.clone().unwrap_or_default(), entries))
+        }
+        _ => Err(Trouble::bad_request("The address must name one entry or one session.")),
+    }
+}
+
+pub fn preview(request: &Request) -> Result<Reply> {
+    let (what, id, entries) = meant(request)?;
+    let pins = request.memory.pins_made_by(&entries, (what == "session").then_some(&id))?;
+    let (title, back) =
+        (format!("Forget this {what}?"), request.link_to_entry(entries[0].date, &entries[0].id));
+    let content = html! {
+        h1 { (title) }
+        p.lead {
+            "This removes " (count(entries.len(), "entry")) " and " (count(pins.len(), "pin")) ", with whatever the checkpoints and the index quote of them. "
+            @if what == "session" { "What the session says from now on is not logged either. " }
+            "It cannot be undone. The agent's own transcript, and any backup, keep their copies."
+        }
+        form.filters method="post" action=(request.link(&["forget"], &[])) {
+            input type="hidden" name=(what) value=(id);
+            button.danger { "Forget for good" }
+            a href=(back) { "Keep it" }
+        }
+        ul.rows {
+            @for pin in &pins { li { span.badge { "Pin" } " " (pin.text) } }
+            @for entry in entries.iter().take(MOST_QUOTED) {
+                li {
+                    @if what == "entry" { (prose(entry)) } @else { p.snippet { (text::excerpt(&entry.text, 240)) } }
+                    (facts([Some(format!("{}, {}", short_date(entry.date), entry.time.strftime("%H:%M"))), Some(entry.role.title().to_owned())]))
+                }
+            }
+            @if entries.len() > MOST_QUOTED { li { "and " (entries.len() - MOST_QUOTED) " more" } }
+        }
+    };
+    request.page("", &title, html! { div.reading { (content) } })
+}
+
+pub fn forget(request: &Request) -> Result<Reply> {
+    let (what, id, entries) = meant(request)?;
+    let selection = if what == "entry" {
+        Selection::new(vec![id], None, None)
+    } else {
+        Selection::new(Vec::new(), Some(id), None)
+    }?;
+    request.memory.writer_soon()?.forget(selection, &|_| false)?;
+    request.site.prepare(&request.memory, &|_| {});
+    Ok(Reply::SeeOther(request.link(&["day", &entries[0].date.to_string()], &[])))
+}
