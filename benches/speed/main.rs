@@ -2,7 +2,7 @@
 //! tenth of it.
 //!
 //!     cargo bench                all of it, which needs `cat`, `rg` and 3 GB of temporary space
-//!     cargo bench -- hooks       or: hosts, search, injection, prompts, sync, import, growth
+//!     cargo bench -- hooks       or: hosts, search, injection, prompts, serve, sync, import, growth
 
 #[cfg(unix)]
 mod growth;
@@ -13,6 +13,8 @@ mod hosts;
 #[cfg(unix)]
 mod measure;
 #[cfg(unix)]
+mod serve;
+#[cfg(unix)]
 mod sync;
 #[cfg(unix)]
 mod work;
@@ -22,7 +24,10 @@ fn main() {
     let wanted: Vec<_> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let is_wanted = |name: &str| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name);
-    if ["hooks", "hosts", "search", "injection", "prompts", "sync"].into_iter().any(is_wanted) {
+    if ["hooks", "hosts", "search", "injection", "prompts", "serve", "sync"]
+        .into_iter()
+        .any(is_wanted)
+    {
         let mut homes = [history::Home::heavy(1), history::Home::heavy(10)];
         for (name, work) in [
             ("hooks", work::hooks as fn(&mut _)),
@@ -30,6 +35,7 @@ fn main() {
             ("search", work::search),
             ("injection", work::injection),
             ("prompts", work::prompts),
+            ("serve", serve::serve),
             ("sync", sync::sync),
         ] {
             if is_wanted(name) {

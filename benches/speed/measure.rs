@@ -1,5 +1,6 @@
 //! Wall time and peak memory of one process.
 
+use std::fs;
 use std::io::Read;
 use std::process::{Command, Stdio};
 use std::time::Instant;
@@ -74,4 +75,11 @@ impl Samples {
     pub fn peak_megabytes(&self) -> f64 {
         self.peak_bytes as f64 / 1e6
     }
+}
+
+/// The process's own peak, where the system tells it apart from that of its children.
+pub fn peak_megabytes(process: u32) -> Option<f64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    Some(line.trim().trim_end_matches(" kB").parse::<f64>().ok()? / 1e3)
 }

@@ -1,6 +1,5 @@
 //! `sync` on the heavy home, with a remote in a local folder.
 
-use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -9,7 +8,7 @@ use jiff::ToSpan;
 use serde_json::json;
 
 use crate::history::{Home, Prose, write};
-use crate::measure::Samples;
+use crate::measure::{Samples, peak_megabytes};
 use crate::work::{program, settle};
 
 const DAYS: i64 = 15;
@@ -25,13 +24,6 @@ fn git(home: &Home, arguments: &[&str]) -> Command {
     let mut command = with_git(home.command(&program("git"), &[&identity, arguments].concat()));
     command.current_dir(home.data(""));
     command
-}
-
-/// The process's own peak, where the system tells it apart from that of its children.
-fn peak_megabytes(process: u32) -> Option<f64> {
-    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
-    Some(line.trim().trim_end_matches(" kB").parse::<f64>().ok()? / 1e3)
 }
 
 /// Runs a sync while prompts keep coming.

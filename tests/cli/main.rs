@@ -32,6 +32,7 @@ mod install;
 mod limits;
 mod manual;
 mod mayhem;
+mod mcp;
 mod mutations;
 mod pins;
 mod privacy;
@@ -47,3 +48,4 @@ mod sync;
 #[cfg(unix)]
 mod sync_mayhem;
 mod trace;
+mod viewer;

@@ -153,6 +153,17 @@ fn where_both_changed_the_same_line_both_versions_are_kept_and_the_person_is_tol
 }
 
 #[test]
+fn a_pin_that_one_machine_moved_and_another_removed_is_gone() {
+    let (_remote, laptop, desktop) = pair();
+    laptop.write(PINS, "- one\n- two\n- three\n- four\n");
+    exchange(&laptop, &desktop);
+    laptop.write(PINS, "- two\n- three\n- four\n- one\n");
+    desktop.edit(PINS, "- one\n", "");
+    exchange(&laptop, &desktop);
+    assert_eq!(laptop.pins(), ["two", "three", "four"]);
+}
+
+#[test]
 fn a_first_sync_deletes_nothing_and_a_default_never_beats_an_edit() {
     let (remote, laptop, _) = pair();
     let late = machine();

@@ -1,4 +1,4 @@
-//! Tests against the real clients, which need Node.js 22 and npm:
+//! Tests against the real clients, which need Node.js 22, npm and Chromium:
 //!
 //!     cargo test --test hosts -- --ignored
 //!
@@ -12,13 +12,14 @@ mod support;
 
 mod agent;
 mod ask;
+mod browser;
 mod doctor;
 mod every_agent;
 mod headless;
 mod installing;
 mod interactive;
+mod mcp;
 mod model;
-
 mod plugin;
 mod protocols;
 mod quirks;

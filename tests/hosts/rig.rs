@@ -51,6 +51,10 @@ pub fn npm_install(packages: &[&str]) -> PathBuf {
     folder
 }
 
+pub fn on_path(tool: &str) -> PathBuf {
+    which::which(tool).unwrap_or_else(|_| panic!("these tests need {tool}"))
+}
+
 pub fn command_of(package: &str) -> &'static str {
     ["claude", "codex", "copilot", "gemini", "opencode", "pi"]
         .into_iter()
@@ -116,13 +120,7 @@ impl Rig {
         ];
         variables.iter().for_each(|(name, value)| sandbox.set(name, value));
         let rig = Self { sandbox, model };
-        let on_path = |tool| {
-            std::env::split_paths(&std::env::var_os("PATH").unwrap())
-                .map(|folder| folder.join(tool))
-                .find(|path| path.is_file())
-        };
-        let tools = TOOLS
-            .map(|tool| (tool, on_path(tool).unwrap_or_else(|| panic!("these tests need {tool}"))));
+        let tools = TOOLS.map(|tool| (tool, on_path(tool)));
         tools
             .into_iter()
             .chain(packages.iter().map(|package| program_of(package)))

@@ -7,6 +7,7 @@
 pub mod chat;
 #[cfg(unix)]
 pub mod git;
+pub mod servers;
 pub mod terminal;
 
 use std::collections::BTreeMap;

@@ -178,7 +178,11 @@ impl Syncing<'_> {
             return Ok(());
         }
         self.report.received.count(file, ours.as_deref(), merged.as_deref());
-        if writer.home.is_dry_run() { Ok(()) } else { file.write(&writer.lock, merged.as_deref()) }
+        if !writer.home.is_dry_run() {
+            file.write(&writer.lock, merged.as_deref())?;
+            self.base.note_merged(&writer.lock, &file.name)?;
+        }
+        Ok(())
     }
 }
 

@@ -7,12 +7,12 @@ use anyhow::Result;
 use jiff::civil::DateTime;
 use maud::{Markup, html};
 
-use super::layout::{facts, long_date, pager, short_date};
+use super::layout::{facts, line, long_date, pager, short_date, speaker};
 use super::markdown;
 use super::request::{Reply, Request, Trouble};
 use crate::memory::{ShownEntry, narration_among};
 use crate::model::text::{self, count};
-use crate::model::{Pin, Role, Scope};
+use crate::model::{Pin, Scope};
 
 const EXCHANGES_ON_PAGE: usize = 40;
 const BYTES_ON_PAGE: usize = 250_000;
@@ -51,7 +51,7 @@ pub fn session(request: &Request, typed: &str) -> Result<Reply> {
     let exchanges = entries.iter().filter(|entry| entry.begins_exchange()).count();
     let content = html! {
         header.heading {
-            h1 { (title) }
+            h1 { (line(&title)) }
             (facts([Some(short_date(first.date)), last.project.clone(), last.branch.clone(), last.host.clone(), Some(count(exchanges, "exchange"))]))
             p.actions { code { (id) } a href=(request.link(&["forget"], &[("session", Some(id))])) { "Forget this session…" } }
         }
@@ -164,14 +164,14 @@ fn message(request: &Request, entry: &ShownEntry, marks: &Marks) -> Markup {
     html! {
         article class={ "entry " (entry.role.name()) } id=(entry.id) {
             header {
-                strong { @if entry.role == Role::User { "You" } @else { "Assistant" } }
+                strong { (speaker(entry.role)) }
                 @if let Some(decision) = entry.decision { span.badge { (decision.title()) } }
                 a.time href=(request.link_to_entry(entry.date, &entry.id)) title="A link to this entry" { (entry.time.strftime("%H:%M")) }
                 a.forget href=(request.link(&["forget"], &[("entry", Some(&entry.id))])) { "Forget…" }
             }
             (prose(entry))
             @for pin in marks.pins_of(entry) {
-                a.pinned href=(request.link(&["pins", &pin.id], &[])) { span.badge { "Pinned" } " " (pin.text) }
+                a.pinned href=(request.link(&["pins", &pin.id], &[])) { span.badge { "Pinned" } " " (line(&pin.text)) }
             }
         }
     }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use maud::html;
 
 use super::conversation::prose;
-use super::layout::{facts, short_date};
+use super::layout::{facts, line, short_date, speaker};
 use super::request::{Reply, Request, Trouble};
 use crate::memory::{Selection, ShownEntry};
 use crate::model::Scope;
@@ -47,11 +47,11 @@ pub fn preview(request: &Request) -> Result<Reply> {
             a href=(back) { "Keep it" }
         }
         ul.rows {
-            @for pin in &pins { li { span.badge { "Pin" } " " (pin.text) } }
+            @for pin in &pins { li { p.snippet { span.badge { "Pin" } " " (line(&pin.text)) } } }
             @for entry in entries.iter().take(MOST_QUOTED) {
                 li {
-                    @if what == "entry" { (prose(entry)) } @else { p.snippet { (text::excerpt(&entry.text, 240)) } }
-                    (facts([Some(format!("{}, {}", short_date(entry.date), entry.time.strftime("%H:%M"))), Some(entry.role.title().to_owned())]))
+                    @if what == "entry" { (prose(entry)) } @else { p.snippet { (line(&text::excerpt(&entry.text, 240))) } }
+                    (facts([Some(format!("{}, {}", short_date(entry.date), entry.time.strftime("%H:%M"))), Some(speaker(entry.role).to_owned())]))
                 }
             }
             @if entries.len() > MOST_QUOTED { li { "and " (entries.len() - MOST_QUOTED) " more" } }

@@ -7,7 +7,7 @@ use jiff::ToSpan;
 use jiff::civil::Date;
 use maud::{Markup, html};
 
-use super::layout::{facts, long_date, pager, project_picker, short_date};
+use super::layout::{facts, line, long_date, pager, project_picker, short_date};
 use super::request::{Reply, Request, Trouble};
 use crate::memory::ListedSession;
 use crate::model::text::count;
@@ -118,8 +118,8 @@ fn session_list(request: &Request, sessions: &[ListedSession]) -> Markup {
         ul.rows {
             @for session in sessions {
                 li {
-                    a.title href=(request.link(&["session", &session.id], &[])) { @if session.title.is_empty() { "Untitled session" } @else { (session.title) } }
-                    @if let Some(ending) = &session.ending { p.ending { (ending) } }
+                    a.title href=(request.link(&["session", &session.id], &[])) { @if session.title.is_empty() { "Untitled session" } @else { (line(&session.title)) } }
+                    @if let Some(ending) = &session.ending { p.ending { (line(ending)) } }
                     (facts([
                         Some(format!("{}, {}", short_date(session.updated.date()), session.updated.strftime("%H:%M"))),
                         session.project.clone(),

@@ -4,6 +4,7 @@ use jiff::civil::Date;
 use maud::{DOCTYPE, Markup, html};
 
 use crate::memory::ProjectSummary;
+use crate::model::Role;
 
 const ICON: &str = "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 16 16'%3E%3Ccircle cx='8' cy='8' r='6' fill='%23b4532a'/%3E%3C/svg%3E";
 
@@ -38,7 +39,7 @@ pub fn page(
                     }
                     @if section != "search" {
                         form role="search" action={ (root) "search" } {
-                            input type="search" name="q" placeholder="Search your memory" aria-label="Search" accesskey="/";
+                            input type="search" name="q" placeholder="Search your memory" aria-label="Search" ;
                         }
                     }
                 }
@@ -52,13 +53,26 @@ pub fn page(
 }
 
 /// The engine's messages are made to follow a colon.
-pub fn sentence(message: &str) -> String {
+pub fn sentence(message: &str) -> Markup {
     let mut letters = message.trim_end_matches('.').chars();
-    format!(
-        "{}{}.",
-        letters.next().map(|first| first.to_uppercase().to_string()).unwrap_or_default(),
-        letters.as_str()
-    )
+    let capital: String = letters.next().into_iter().flat_map(char::to_uppercase).collect();
+    line(&format!("{capital}{}.", letters.as_str()))
+}
+
+/// A title or an excerpt. It may be cut anywhere, so of its markdown only whole code spans are set.
+pub fn line(text: &str) -> Markup {
+    let pieces: Vec<_> = text.split('`').collect();
+    html! {
+        @if pieces.len() % 2 == 0 || text.contains("``") {
+            (text)
+        } @else {
+            @for pair in pieces.chunks(2) { (pair[0]) @if let Some(code) = pair.get(1) { code { (code) } } }
+        }
+    }
+}
+
+pub fn speaker(role: Role) -> &'static str {
+    if role == Role::User { "You" } else { role.title() }
 }
 
 pub fn long_date(day: Date) -> String {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use jiff::civil::Date;
 use maud::{Markup, html};
 
-use super::layout::{facts, project_picker, short_date};
+use super::layout::{facts, line, project_picker, short_date};
 use super::request::{Reply, Request, Trouble};
 use crate::memory::PinCommand;
 use crate::model::{Pin, Role, Scope};
@@ -30,7 +30,7 @@ pub fn list(request: &Request) -> Result<Reply> {
             ul.rows {
                 @for pin in group.iter().rev() {
                     li.expired[pin.has_expired(request.memory.today())] id=(pin.id) {
-                        a.snippet href=(request.link(&["pins", &pin.id], &[])) dir="auto" { (pin.text) }
+                        a.snippet href=(request.link(&["pins", &pin.id], &[])) dir="auto" { (line(&pin.text)) }
                         (about(pin, request.memory.today()))
                     }
                 }

@@ -4,10 +4,9 @@ use anyhow::Result;
 use jiff::civil::Date;
 use maud::{Markup, html};
 
-use super::layout::{facts, pager, project_picker, sentence, short_date};
+use super::layout::{facts, pager, project_picker, sentence, short_date, speaker};
 use super::request::{Reply, Request};
 use crate::memory::{Found, HostFilter, Search};
-use crate::model::Role;
 
 const HITS_ON_PAGE: usize = 15;
 const LAST_PAGE: usize = 10;
@@ -78,10 +77,10 @@ pub fn search(request: &Request) -> Result<Reply> {
 }
 
 fn row(request: &Request, hit: &Found) -> Markup {
-    let (link, speaker) = match hit.role {
-        _ if hit.is_pin => (request.link(&["pins", &hit.id], &[]), "Pin"),
-        Role::User => (request.link_to_entry(hit.date, &hit.id), "You"),
-        Role::Assistant => (request.link_to_entry(hit.date, &hit.id), "Assistant"),
+    let (link, speaker) = if hit.is_pin {
+        (request.link(&["pins", &hit.id], &[]), "Pin")
+    } else {
+        (request.link_to_entry(hit.date, &hit.id), speaker(hit.role))
     };
     html! {
         li {

@@ -1,8 +1,8 @@
 //! Merges `important.md` one scope at a time, so that no pin ends up under another project.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use super::{Item, Merged, lines};
+use super::{Item, Merged, hash, lines};
 use crate::model::{Id, Pin, text};
 use crate::store::encoding;
 use crate::store::pins::{parse_pin, scope_named_by};
@@ -58,7 +58,11 @@ pub fn merge(base: Option<&[Item]>, ours: &[u8], theirs: &[u8]) -> Merged {
         let [left, right] = [&ours, &theirs].map(|side| {
             side.iter().find(|other| other.key == part.key).map_or(&[][..], |other| &other.body)
         });
-        let body = lines::merge(lines::part(base, part.key).as_deref(), left, right);
+        let known = lines::part(base, part.key);
+        let [left, right] = [(left, right), (right, left)].map(|(side, other)| {
+            without_unpinned(side, other, known.as_deref().unwrap_or_default())
+        });
+        let body = lines::merge(known.as_deref(), &left, &right);
         // Two machines that have each added pins of their own have not clashed.
         merged.has_clash |= body.has_clash && base.is_some();
         if !body.bytes.is_empty() {
@@ -71,6 +75,22 @@ pub fn merge(base: Option<&[Item]>, ours: &[u8], theirs: &[u8]) -> Merged {
         }
     }
     merged
+}
+
+/// A merge by line takes a pin that has only moved for a new one, which would undo the other side's
+/// `unpin`.
+fn without_unpinned(side: &[u8], other: &[u8], base: &[Item]) -> Vec<u8> {
+    let kept: HashSet<_> = encoding::lines(other).map(hash).collect();
+    let unpinned: HashSet<_> = base
+        .iter()
+        .filter(|item| item.counts && !kept.contains(&item.hash))
+        .map(|item| item.hash)
+        .collect();
+    encoding::lines(side)
+        .filter(|line| !unpinned.contains(&hash(line)))
+        .flatten()
+        .copied()
+        .collect()
 }
 
 /// A pin that both machines made is kept once. Returns whether one id had two texts, of which the

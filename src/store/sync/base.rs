@@ -13,7 +13,7 @@ use crate::model::Id;
 use crate::platform;
 use crate::store::carried::Carried;
 use crate::store::merge::Item;
-use crate::store::{Home, Lock, state};
+use crate::store::{Home, Lock, decode, state};
 use crate::trace::OrTrace;
 
 /// A base of another layout counts as lost, and the next sync is then a first one.
@@ -92,6 +92,15 @@ fn path(home: &Home) -> PathBuf {
     super::folder(home).join("base")
 }
 
+/// The base is too big to save after each file, so this lists those of `merging` that are done.
+fn progress_path(home: &Home) -> PathBuf {
+    super::folder(home).join("merged")
+}
+
+fn progress_line(name: &str, version: Option<&Known>) -> String {
+    format!("{}\n", Id::of(name).and(version.map_or("", |known| &known.blob)))
+}
+
 impl Base {
     /// For a machine that has nothing in common with the remote.
     pub fn first() -> Self {
@@ -103,15 +112,28 @@ impl Base {
         let whole = file
             .split_last_chunk()
             .filter(|(encoded, sum)| **sum == Id::of(LAYOUT).and(encoded).to_bytes());
-        whole
-            .and_then(|(encoded, _)| postcard::from_bytes(encoded).or_trace())
-            .unwrap_or_else(Self::first)
+        let base = whole.and_then(|(encoded, _)| postcard::from_bytes(encoded).or_trace());
+        let mut base = base.unwrap_or_else(Self::first);
+        let done = decode(home.read(&progress_path(home)).or_trace().flatten().unwrap_or_default());
+        let is_done = |(name, version): &(String, Option<Known>)| {
+            done.contains(&progress_line(name, version.as_ref()))
+        };
+        let (merged, unsure) = std::mem::take(&mut base.merging).into_iter().partition(is_done);
+        base.merging = unsure;
+        base.apply(merged);
+        base
     }
 
     pub fn save(&self, lock: &Lock) -> Result<()> {
         let mut encoded = state::encode(self)?;
         encoded.extend(Id::of(LAYOUT).and(&encoded).to_bytes());
-        lock.disk.replace(&path(lock), &encoded)
+        lock.disk.replace(&path(lock), &encoded)?;
+        lock.remove(&progress_path(lock))
+    }
+
+    pub fn note_merged(&self, lock: &Lock, name: &str) -> Result<()> {
+        let line = progress_line(name, self.merging.get(name).and_then(Option::as_ref));
+        lock.disk.append(&progress_path(lock), "", &line, |_, _| {})
     }
 
     pub fn is_saved(home: &Home) -> bool {

@@ -1,0 +1,176 @@
+//! The viewer, over HTTP. tests/hosts/browser.rs has it in a real browser.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use crate::support::chat::Chat;
+use crate::support::servers::Viewer;
+use crate::support::*;
+
+fn with_history() -> Sandbox {
+    let sandbox = Sandbox::new();
+    let mut chat = Chat::new(&sandbox, "s1");
+    chat.prompt("why did we drop Redis?\n[!important] no Redis");
+    chat.assistant("Let me look.");
+    chat.tool("Read", json!({}), false);
+    chat.reply("It **lost** jobs.");
+    chat.call("pre-compact", json!({ "trigger": "auto" }));
+    sandbox.wait(24 * 3_600_000);
+    chat.turn("and the next day?", "Still Postgres.");
+    sandbox
+}
+
+#[test]
+fn every_link_leads_to_a_page_and_no_get_changes_anything() {
+    let sandbox = with_history();
+    let viewer = Viewer::start(&sandbox);
+    sandbox.delete_state();
+    let (before, mut seen) = (sandbox.files(""), BTreeSet::new());
+    let mut waiting = vec![String::new(), "search?q=redis".into(), "context?prompt=redis".into()];
+    while let Some(path) = waiting.pop() {
+        if seen.insert(path.clone()) {
+            let page = viewer.get(&path);
+            assert!([200, 303].contains(&page.status), "{path}: {page:#?}");
+            has(&page.head, &["content-security-policy: default-src 'none'"]);
+            lacks(&page.body, &["<script", " style=", "src="]);
+            waiting.extend(viewer.links(&page.body));
+        }
+    }
+    has(
+        &Vec::from_iter(seen).join(" "),
+        &["day/2026-01-29", "forget?entry=", "forget?session=", "pins/", "session/s1"],
+    );
+    viewer.read("pins?text=sneaked&action=remove");
+    assert!(sandbox.files("") == before);
+}
+
+#[test]
+fn a_session_shows_its_narration_folded_and_its_pins_and_compactions() {
+    let sandbox = with_history();
+    let viewer = Viewer::start(&sandbox);
+    has(
+        &viewer.read("session/s1"),
+        &[
+            "drop Redis",
+            "Pinned",
+            "<details",
+            "Let me look.",
+            "</details>",
+            "<strong>lost</strong>",
+            "compacted",
+            "Friday, 30 January",
+            "Still Postgres.",
+        ],
+    );
+    sandbox.prompt("s2", "said while the viewer ran");
+    for path in ["", "day/today", "search?q=said"] {
+        has(&viewer.read(path), &["while the viewer ran"]);
+    }
+}
+
+#[test]
+fn search_is_the_commands_own_and_takes_filters() {
+    let mut sandbox = with_history();
+    sandbox.cd("other");
+    sandbox
+        .pipe(
+            &["user-prompt-submit", "--host", "codex"],
+            json!({ "session_id": "c", "turn_id": "t", "prompt": "Redis elsewhere" }).to_string(),
+        )
+        .ok();
+    let viewer = Viewer::start(&sandbox);
+    let ids = column(&sandbox.list(&["search", "redis", "--all"]), "id");
+    has(&viewer.read("search?q=redis"), &ids.iter().map(String::as_str).collect::<Vec<_>>());
+    for filter in ["project=~/other", "host=codex", "since=2026-01-30"] {
+        let page = viewer.read(&format!("search?q=redis&{filter}"));
+        has(&page, &["<mark>Redis</mark> elsewhere"]);
+        lacks(&page, &["<mark>Redis</mark>?"]);
+    }
+}
+
+#[test]
+fn a_long_day_is_paged_and_an_entrys_link_finds_its_page() {
+    let sandbox = Sandbox::new();
+    let mut chat = Chat::new(&sandbox, "s");
+    (0..100).for_each(|turn| chat.unhooked_turn(&format!("asked {turn}."), "answered"));
+    sandbox.ok(&["import"]);
+    let viewer = Viewer::start(&sandbox);
+    let pages: Vec<_> =
+        (1..=3).map(|page| viewer.read(&format!("day/today?page={page}"))).collect();
+    assert!((0..100).all(|turn| pages.concat().matches(&format!("asked {turn}.")).count() == 1));
+    has(
+        &viewer.read(&format!("day/today?entry={}", sandbox.id_of("asked 99."))),
+        &["Page 3 of 3", "asked 99."],
+    );
+}
+
+#[test]
+fn only_its_own_pages_at_its_own_address_are_answered() {
+    let sandbox = with_history();
+    let viewer = Viewer::start(&sandbox);
+    let (own, root, before) =
+        (format!("host: {}\r\n", viewer.host), &viewer.root, sandbox.files(""));
+    assert!(viewer.host.starts_with("127.0.0.1:") && *root != Viewer::start(&Sandbox::new()).root);
+    for (path, headers) in [
+        ("/", own.clone()),
+        (&format!("/{}/", "0".repeat(32)), own.clone()),
+        (&format!("{}/", &root[..20]), own.clone()),
+        (root, own.replace("127.0.0.1", "rebound.example")),
+        (root, format!("{own}origin: http://site.example\r\n")),
+        (root, format!("{own}origin: http://127.0.0.1:1\r\n")),
+        (root, format!("{own}origin: null\r\n")),
+    ] {
+        for method in ["GET", "POST"] {
+            let page = viewer.ask(&format!("{method} {path}pins"), &headers, "text=planted");
+            assert_eq!(page.status, 403, "{path} {headers}");
+            lacks(&format!("{page:?}"), &["Redis", root]);
+        }
+    }
+    assert!(sandbox.files("") == before);
+}
+
+#[test]
+#[cfg(unix)]
+fn what_goes_wrong_is_explained() {
+    let sandbox = with_history();
+    let viewer = Viewer::start(&sandbox);
+    for (path, status, cause) in [
+        ("nowhere", 404, "no page"),
+        ("day/..%2Fimportant", 404, "yesterday"),
+        ("day/today?page=0", 404, "only 1 page"),
+        ("day/today?page=x", 400, "must be a number"),
+        ("session/unknown", 404, "session"),
+        ("search?q=a&since=%3Cb%3E", 400, "&lt;b&gt;"),
+        ("forget", 400, "one entry or one session"),
+    ] {
+        let page = viewer.get(path);
+        assert_eq!(page.status, status, "{page:#?}");
+        has(&page.body, &[cause]);
+    }
+    assert_eq!(
+        [viewer.get("?until=0001-01-01").status, viewer.get("?until=9999-12-31").status],
+        [200; 2]
+    );
+    sandbox
+        .run(&["view", "--no-open", "--port", viewer.host.split_once(':').unwrap().1])
+        .refused("--port");
+
+    let lock = std::fs::File::open(sandbox.path(".klausbot")).unwrap();
+    lock.lock().unwrap();
+    viewer.read("pins");
+    let page = viewer.post("pins", "text=later");
+    assert_eq!(page.status, 503);
+    has(&page.body, &["busy"]);
+}
+
+#[test]
+fn an_empty_memory_explains_how_to_fill_it_and_is_not_created() {
+    let sandbox = Sandbox::new();
+    let viewer = Viewer::start(&sandbox);
+    has(&viewer.read(""), &["klaus-hook install", "klaus-hook import"]);
+    ["sessions", "search?q=a", "pins", "context", "day/today"]
+        .iter()
+        .for_each(|path| _ = viewer.read(path));
+    assert!(!sandbox.path(".klausbot").exists());
+}

@@ -1,0 +1,46 @@
+//! The viewer in Chromium. browser.mjs does the browsing.
+
+use std::os::unix::fs::symlink;
+
+use crate::rig::{npm_install, on_path};
+use crate::support::chat::Chat;
+use crate::support::servers::Viewer;
+use crate::support::*;
+
+#[test]
+#[ignore = "needs npm and chromium"]
+fn a_person_browses_searches_pins_and_forgets_and_logged_text_does_nothing() {
+    let mut sandbox = Sandbox::new();
+    // It stands for another site, which must never be asked for anything.
+    let elsewhere = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let site = format!("http://{}", elsewhere.local_addr().unwrap());
+    let hostile = format!(
+        "hostile <img src={site}/a onerror=\"document.title='ran'\"> <script>document.title='ran'</script>\n\n\
+         <iframe src={site}/b></iframe><meta http-equiv=refresh content='0;{site}/c'>\n\n\
+         ![picture]({site}/d) [one](javascript:document.title='ran') [two](JaVa&#x53;cript:alert(1)) <javascript:alert(1)>\n\
+         [three](data:text/html,hi) [four](../forget) [web]({site}/e\"onclick=\"alert(1))\n\n\
+         ```\"><script>alert(1)</script>\n{}\n```\n\n{}\n[!important] <b onmouseover=alert(1)>hostile pin",
+        "wide ".repeat(80),
+        "unbroken".repeat(40),
+    );
+    Chat::new(&sandbox, "hostile").turn(&hostile, "A **table**:\n\n|a|b|\n|-:|:-|\n|1|2|");
+    Chat::new(&sandbox, "queue")
+        .turn("why did we drop Redis?", "It lost jobs; the door code is walrus.");
+    Chat::new(&sandbox, "regret").turn("a whole session about narwhals", "Narwhals indeed.");
+    let viewer = Viewer::start(&sandbox);
+
+    // Debian starts Chromium through a shell script.
+    for tool in ["uname", "grep", "sed", "cat", "id", "df", "awk", "tail"] {
+        symlink(on_path(tool), sandbox.root.join("bin").join(tool)).unwrap();
+    }
+    sandbox.set("NODE_PATH", &text(&npm_install(&["playwright-core@1.66.1"]).join("node_modules")));
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/hosts/browser.mjs");
+    let arguments = [script, &text(&on_path("chromium")), &viewer.address];
+    finish(start(&mut sandbox.program(on_path("node"), &arguments), "")).ok();
+
+    assert_eq!(sandbox.pins(), ["<b onmouseover=alert(1)>hostile pin", "Postgres is on 5433"]);
+    assert_eq!(sandbox.said()[2..], ["why did we drop Redis?"]);
+    ["walrus", "arwhal"].iter().for_each(|word| sandbox.assert_stored_nowhere(word));
+    elsewhere.set_nonblocking(true).unwrap();
+    assert!(elsewhere.accept().is_err());
+}
