@@ -9,7 +9,7 @@ use memchr::memmem::Finder;
 use super::index::Exchanges;
 use super::logs::Logs;
 use super::{Memory, Place, Search};
-use crate::model::{ExchangeKey, Id, Mark, Page, text};
+use crate::model::{ExchangeKey, Id, Mark, Page, slashed, text, without_dots};
 use crate::store::log;
 
 /// A file or a folder as a person gave it.
@@ -22,8 +22,8 @@ pub struct WantedFile {
 
 impl WantedFile {
     pub fn new(memory: &Memory, place: &Place, typed: &Path) -> Self {
-        let absolute = crate::model::without_dots(&memory.env.resolve(typed));
-        let slashed = |path: &Path| path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+        let absolute = without_dots(&memory.env.resolve(typed));
+
         let is_meant_here = absolute.exists()
             || typed.is_absolute()
             || typed.starts_with("..")
@@ -31,7 +31,7 @@ impl WantedFile {
         match absolute.strip_prefix(&place.checkout) {
             Ok(inside) if is_meant_here => Self { path: slashed(inside), is_anchored: true },
             _ if is_meant_here => Self { path: slashed(&absolute), is_anchored: true },
-            _ => Self { path: slashed(&crate::model::without_dots(typed)), is_anchored: false },
+            _ => Self { path: slashed(&without_dots(typed)), is_anchored: false },
         }
     }
 

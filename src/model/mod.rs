@@ -31,5 +31,5 @@ pub use pin::{PIN_MARKER, Pin, without_attribution};
 pub use posting::{ExchangeKey, NameHash, Page, Posting, Row, Traits};
 pub use prefix::Prefix;
 pub use profile::{ProfileFile, Skipped};
-pub use project::{Project, Scope, UserHome, without_dots};
+pub use project::{Project, Scope, UserHome, slashed, without_dots};
 pub use record::{Event, Record};

@@ -37,7 +37,6 @@ pub struct UserHome(pub PathBuf);
 impl UserHome {
     /// The path with `~` for the home, and `/` between folders on every system.
     pub fn abbreviate(&self, path: &Path) -> String {
-        let slashed = |path: &Path| path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
         match path.strip_prefix(&self.0) {
             Ok(rest) if rest.as_os_str().is_empty() => "~".to_owned(),
             Ok(rest) => format!("~/{}", slashed(rest)),
@@ -52,6 +51,11 @@ impl UserHome {
             .components()
             .collect()
     }
+}
+
+/// With `/` between folders on every system.
+pub fn slashed(path: &Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 /// The path with `.` and `..` worked out, whether or not it exists.

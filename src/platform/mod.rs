@@ -7,7 +7,7 @@ mod system;
 
 use std::fs::{File, Metadata};
 use std::io::{self, BufRead, Read};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 pub use allocator::keep_freed_memory;
 pub use system::*;
@@ -22,15 +22,28 @@ fn read_available(into: &mut Vec<u8>) -> io::Result<usize> {
 }
 
 /// Like [`real_path`], but quicker for a path under `real_base`, whose own parts need no second
-/// look.
+/// look. On macOS and Windows they do: only the system knows their true letter case.
 pub fn real_path_under(real_base: &Path, path: &Path) -> io::Result<PathBuf> {
     let is_plain = |part: &Path| {
         part.file_name().is_some()
             && part.symlink_metadata().is_ok_and(|metadata| !metadata.is_symlink())
     };
-    let is_real = path.starts_with(real_base)
+    let is_real = cfg!(target_os = "linux")
+        && path.starts_with(real_base)
         && path.ancestors().take_while(|part| *part != real_base).all(is_plain);
     if is_real { Ok(path.components().collect()) } else { real_path(path) }
+}
+
+/// The rest of a path that a host or a person wrote, if it is in the folder. macOS and Windows
+/// mostly take either letter case.
+pub fn inside<'a>(path: &'a Path, folder: &Path) -> Option<&'a Path> {
+    let mut rest = path.components();
+    let is_next = |part: Component| {
+        rest.next().is_some_and(|own| {
+            own == part || !cfg!(target_os = "linux") && own.as_os_str().eq_ignore_ascii_case(part)
+        })
+    };
+    folder.components().all(is_next).then_some(rest.as_path())
 }
 
 /// At most the first `most` bytes of a regular file.

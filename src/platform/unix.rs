@@ -78,6 +78,10 @@ pub fn sync_folder(path: &Path) -> io::Result<()> {
     File::open(path)?.sync_all()
 }
 
+pub fn rename_over(from: &Path, to: &Path) -> io::Result<()> {
+    fs::rename(from, to)
+}
+
 /// Exchanges two files in one step, and returns whether that worked. Unlike a rename over a file,
 /// it does not make ext4 write the data out first.
 #[cfg(target_os = "linux")]

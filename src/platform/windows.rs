@@ -50,6 +50,23 @@ pub fn sync_folder(_: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// A virus scanner or a sync client can hold either file for a moment, and the rename then fails.
+pub fn rename_over(from: &Path, to: &Path) -> io::Result<()> {
+    const ACCESS_DENIED: i32 = 5;
+    const SHARING_VIOLATION: i32 = 32;
+    for milliseconds in [1, 5, 25, 125] {
+        match fs::rename(from, to) {
+            Err(error)
+                if matches!(error.raw_os_error(), Some(ACCESS_DENIED | SHARING_VIOLATION)) =>
+            {
+                std::thread::sleep(Duration::from_millis(milliseconds))
+            }
+            result => return result,
+        }
+    }
+    fs::rename(from, to)
+}
+
 pub fn swap(_: &Path, _: &Path) -> bool {
     false
 }

@@ -120,7 +120,12 @@ impl Disk {
             let bytes = encoding.restore(joined.as_deref().unwrap_or(text).as_bytes());
             announce(length, bytes.len() as u64);
             file.write_all(&bytes).inspect_err(|_| {
-                file.set_len(length).or_trace();
+                // Windows lets a file that is open for appending do nothing else.
+                platform::open_options()
+                    .write(true)
+                    .open(path)
+                    .and_then(|file| file.set_len(length))
+                    .or_trace();
             })
         };
         append().with_context(|| cannot("write", path))
@@ -294,7 +299,8 @@ fn replace(
         // The temporary name now has the old version, which dropping it removes.
         return Ok(());
     }
-    temporary.persist(&target).map_err(|error| error.error)?;
+    platform::rename_over(temporary.path(), &target)?;
+    temporary.disable_cleanup(true);
     if durable {
         platform::sync_folder(folder).or_trace();
     }

@@ -103,7 +103,7 @@ impl Place {
 }
 
 pub fn is_excluded(folder: &Path, config: &Config) -> bool {
-    config.exclude.iter().any(|excluded| folder.starts_with(excluded))
+    config.exclude.iter().any(|excluded| platform::inside(folder, excluded).is_some())
 }
 
 fn first_line(path: &Path) -> Option<String> {

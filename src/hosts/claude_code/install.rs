@@ -6,7 +6,7 @@ use super::{config_folder, files, rules};
 use crate::hosts::hook_json::event_name;
 use crate::hosts::settings::{Dialect, Handler, ServerFile, Settings, SettingsFile, Syntax};
 use crate::hosts::{Level, PROGRAM, READING_TOOLS, SERVER, Setup};
-use crate::model::{Hook, Id};
+use crate::model::{Hook, Id, slashed};
 use crate::platform;
 
 pub const DIALECT: Dialect = Dialect {
@@ -87,13 +87,7 @@ pub fn server_file<'a>(setup: &'a Setup) -> ServerFile<'a> {
         if setup.level == Level::Project { project.join(".mcp.json") } else { own },
     );
     if setup.level == Level::Local {
-        file.keys.splice(
-            ..0,
-            [
-                "projects".to_owned(),
-                project.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
-            ],
-        );
+        file.keys.splice(..0, ["projects".to_owned(), slashed(project)]);
     }
     file
 }

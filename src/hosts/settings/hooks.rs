@@ -8,6 +8,7 @@ use jsonc_parser::cst::{CstArray, CstInputValue, CstObject};
 use jsonc_parser::json;
 use serde_json::Value;
 
+use super::shell::Shell;
 use super::{Settings, Syntax};
 use crate::hosts::PROGRAM;
 use crate::model::Hook;
@@ -15,10 +16,6 @@ use crate::model::Hook;
 /// Leads the commands in a project's shared settings, so that a colleague without the program gets
 /// no errors.
 const GUARD: &str = "command -v klaus-hook >/dev/null || exit 0; ";
-
-/// Ends a command, so that a program that is missing or crashes cannot block a prompt or loop a
-/// turn. On Windows these hosts run their hooks in PowerShell.
-const FORGIVE: &str = if cfg!(windows) { "; exit 0" } else { " || true" };
 
 pub struct Dialect {
     /// For `--host`. `None` for Claude Code.
@@ -67,7 +64,7 @@ impl Dialect {
             let groups = hooks.as_ref().and_then(|hooks| hooks.array_value(handler.event));
             for (group_at, group) in objects(groups) {
                 found.extend(objects(group.array_value("hooks")).filter_map(|(at, object)| {
-                    Registration::read(handler, (group_at, at), object, &group)
+                    Registration::read(self.shell(), handler, (group_at, at), object, &group)
                 }));
             }
         }
@@ -77,7 +74,7 @@ impl Dialect {
     /// Leaves exactly one command for each handler, which runs `program`. One that is right already
     /// is not touched, since a host may ask for approval after any change.
     pub fn register(&self, settings: &Settings, program: &str, is_shared: bool) -> Result<()> {
-        let (guard, quoted) = (if is_shared { GUARD } else { "" }, self.quote(program)?);
+        let (guard, quoted) = (if is_shared { GUARD } else { "" }, self.shell().call(program)?);
         if let Some(version) = self.version.filter(|_| settings.top.get("version").is_none()) {
             settings.top.append("version", version.into());
         }
@@ -92,7 +89,14 @@ impl Dialect {
                 let groups = hooks.array_value_or_create(handler.event);
                 let groups = groups
                     .with_context(|| format!("`hooks.{}` must be an array", handler.event))?;
-                groups.append(handler.group(format!("{guard}{quoted}{arguments}")));
+                // On Windows, Claude Code uses Git Bash or else PowerShell, and no quoting suits
+                // both. With `args` it uses neither.
+                let needs_no_shell = cfg!(windows) && self.host.is_none() && quoted != program;
+                groups.append(if needs_no_shell {
+                    handler.group(program.to_owned(), Some(handler.hook.subcommand()))
+                } else {
+                    handler.group(format!("{guard}{quoted}{arguments}"), None)
+                });
                 continue;
             };
             let is_whole = self.is_whole(&kept);
@@ -101,8 +105,7 @@ impl Dialect {
                 && let Some(property) = kept.object.get("command")
             {
                 let command = kept.around.map_or(program.to_owned(), |(before, after)| {
-                    let (before, after) =
-                        (before.trim_end_matches("& "), if is_whole { after } else { arguments });
+                    let after = if is_whole { after } else { arguments };
                     format!("{guard}{before}{quoted}{after}")
                 });
                 property.set_value(CstInputValue::String(command));
@@ -127,27 +130,28 @@ impl Dialect {
     pub fn is_whole(&self, found: &Registration) -> bool {
         self.host.is_none_or(|host| {
             found.command().contains(&format!("--host {host}"))
-                && found.command().ends_with(FORGIVE)
+                && found.command().ends_with(self.shell().forgiveness())
         })
     }
 
     fn arguments(&self, handler: &Handler) -> String {
-        let host = self.host.map(|host| format!(" --host {host}{FORGIVE}")).unwrap_or_default();
+        let host = self
+            .host
+            .map(|host| format!(" --host {host}{}", self.shell().forgiveness()))
+            .unwrap_or_default();
         format!(" {}{host}", handler.hook.subcommand())
     }
 
-    fn quote(&self, program: &str) -> Result<String> {
-        if cfg!(windows) && self.host.is_some() {
-            return Ok(format!("& '{}'", program.replace('\'', "''")));
-        }
-        Ok(shlex::try_quote(program).context("the program's path cannot be quoted")?.into_owned())
+    fn shell(&self) -> Shell {
+        if cfg!(windows) && self.host.is_some() { Shell::PowerShell } else { Shell::Posix }
     }
 }
 
 impl Handler {
-    fn group(&self, command: String) -> CstInputValue {
+    fn group(&self, command: String, argument: Option<&str>) -> CstInputValue {
         let field = |name: &str, value: CstInputValue| (name.to_owned(), value);
         let mut fields = vec![field("type", json!("command")), field("command", command.into())];
+        fields.extend(argument.map(|argument| field("args", json!([argument]))));
         fields.extend(self.timeout.map(|timeout| field("timeout", timeout.into())));
         let mut group =
             Vec::from_iter(self.matcher.map(|matcher| field("matcher", matcher.into())));
@@ -158,6 +162,7 @@ impl Handler {
 
 impl Registration {
     fn read(
+        shell: Shell,
         handler: &'static Handler,
         position: (usize, usize),
         object: CstObject,
@@ -169,17 +174,8 @@ impl Registration {
             (command.to_owned(), None)
         } else {
             let end = command.rfind(&format!(" {subcommand}"))?;
-            let mut words = shlex::split(&command[..end])?;
-            let program = words.pop()?;
-            if !words.iter().all(|word| word.contains('=') || word == "env" || word == "&") {
-                return None;
-            }
-            let is_whole_prefix =
-                |&at: &usize| shlex::split(&command[..at]).as_ref() == Some(&words);
-            let start = std::iter::once(0)
-                .chain(command.match_indices(' ').map(|(at, _)| at + 1))
-                .find(is_whole_prefix)?;
-            (program, Some((command[..start].to_owned(), command[end..].to_owned())))
+            let (before, program) = shell.read_call(&command[..end])?;
+            (program, Some((before.to_owned(), command[end..].to_owned())))
         };
         let is_ours = Path::new(&program).file_stem()?.to_str()?.starts_with(PROGRAM);
         is_ours.then(|| Self {

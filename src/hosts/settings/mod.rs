@@ -4,6 +4,7 @@ mod file;
 mod hooks;
 mod installer;
 mod server;
+mod shell;
 
 use std::path::Path;
 

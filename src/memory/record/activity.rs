@@ -4,7 +4,8 @@
 use std::path::Path;
 
 use crate::model::text::is_among;
-use crate::model::{Activity, Checkpoint, Decision, Event, FAILED, Id, Item, Role, text};
+use crate::model::{Activity, Checkpoint, Decision, Event, FAILED, Id, Item, Role, slashed, text};
+use crate::platform;
 use crate::redact::Filter;
 
 const REQUESTS: usize = 3;
@@ -107,9 +108,9 @@ pub fn item_id(event: &Event, session: &str) -> Option<Id> {
 
 /// The path from the top of the checkout, if it is inside, with `/` between folders.
 pub fn relative(path: &str, checkout: &Path) -> String {
-    match Path::new(path).strip_prefix(checkout) {
-        Ok(inside) => inside.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
-        Err(_) => path.trim_start_matches("./").to_owned(),
+    match platform::inside(Path::new(path), checkout) {
+        Some(inside) => slashed(inside),
+        None => path.trim_start_matches("./").to_owned(),
     }
 }
 

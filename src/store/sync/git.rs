@@ -135,7 +135,13 @@ impl Git {
             "--no-write-fetch-head",
             "--recurse-submodules=no",
         ];
-        self.run(&[&["fetch"], &flags[..], &["--", &self.remote, &refspec]].concat())?;
+        let fetch =
+            || self.run(&[&["fetch"], &flags[..], &["--", &self.remote, &refspec]].concat());
+        match fetch() {
+            // The git of a sync that was killed can still be at work, and move the ref under ours.
+            Err(error) if error.to_string().contains(TRACKING) => fetch(),
+            result => result,
+        }?;
         // Asking git would cost another process, and a fetch leaves a ref that it writes as a file.
         let tip = match std::fs::read_to_string(self.folder.join(TRACKING)) {
             Ok(tip) => tip,
