@@ -5,6 +5,7 @@ mod ask;
 mod context;
 mod doctor;
 mod forget;
+mod help;
 mod hook;
 mod import;
 mod init;
@@ -26,7 +27,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use clap::builder::PossibleValue;
 use clap::error::ErrorKind;
-use clap::{Parser, Subcommand, ValueEnum};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
 use crate::environment::Environment;
 use crate::hosts::{self, Host};
@@ -39,11 +40,12 @@ Examples:
   klaus-hook install                      give Claude Code memory
   klaus-hook search queue decision        find a past exchange
   klaus-hook pin 'Postgres is on 5433'    have this project's sessions told a fact
+  klaus-hook view                         look around in your browser
   klaus-hook doctor                       find out why memory is not working
 
 Memory is kept in $KLAUS_HOME, else ~/.klausbot.";
 
-/// Memory for Claude Code in plain markdown
+/// Memory for Claude Code and other coding agents, in plain markdown
 #[derive(Parser)]
 #[command(name = "klaus-hook", version, after_help = EXAMPLES)]
 struct Cli {
@@ -94,7 +96,8 @@ pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
     if let Some((hook, host)) = plain_hook_call(&arguments) {
         return hook::Options::for_host(host).run(hook).map(|()| ExitCode::SUCCESS);
     }
-    let command = match Cli::try_parse_from(arguments) {
+    let parsed = help::grouped(Cli::command()).try_get_matches_from(arguments);
+    let command = match parsed.and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => cli.command,
         Err(error) => return usage(&error),
     };

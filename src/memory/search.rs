@@ -131,7 +131,7 @@ impl Memory {
         let (mut query, projects) =
             (Query::parse(search.query, self.today()), Projects::of(search.scope));
         let postings = look_up(index, &projects, &mut query)?;
-        let mut ranking = Ranking::default();
+        let mut ranking = Ranking::with_capacity(index.exchanges(&projects));
         if query.needs_no_term() || postings.iter().any(|postings| !postings.is_empty()) {
             index.each_page(|page, rows| {
                 if page.day().map_or(search.host.is_none(), |day| search.admits_day(day)) {
@@ -146,12 +146,12 @@ impl Memory {
             .as_ref()
             .map(|file| self.exchanges_with(file, search, &mut hits.problems))
             .transpose()?;
-        let ranked: Vec<_> = match (&search.file, &with_file) {
+        let ranked: Box<dyn Iterator<Item = _>> = match (&search.file, &with_file) {
             (Some(file), Some(keys)) if search.query.trim().is_empty() => {
                 query = Query::parse(file.name(), self.today());
-                keys.keys().rev().map(|&key| (key, 0.0)).collect()
+                Box::new(keys.keys().rev().map(|&key| (key, 0.0)))
             }
-            _ => ranking.rank(&query, &postings).map(|hit| (hit.exchange, hit.score)).collect(),
+            _ => Box::new(ranking.rank(&query, &postings).map(|hit| (hit.exchange, hit.score))),
         };
         for (key, score) in ranked {
             let edited = with_file.as_ref().and_then(|keys| keys.get(&key).copied());

@@ -30,14 +30,29 @@ pub fn head_lines(text: &str, room: usize) -> &str {
     }
 }
 
+/// The text's words, in runs with single spaces between them. Most lines are one run, and testing
+/// for that is many times quicker than splitting them.
+fn tidy_runs(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().map(str::trim).filter(|line| !line.is_empty()).flat_map(|line| {
+        let pairs = line.as_bytes().iter().zip(&line.as_bytes()[1..]);
+        let is_tidy = pairs.fold(true, |is_tidy, (&byte, &next)| {
+            is_tidy & (b' '..=b'~').contains(&byte) & (byte != b' ' || next != b' ')
+        });
+        is_tidy
+            .then_some(line)
+            .into_iter()
+            .chain(if is_tidy { "" } else { line }.split_whitespace())
+    })
+}
+
 /// Every run of white space as one space, and none at the ends.
 pub fn one_line(text: &str) -> String {
     let mut line = String::with_capacity(text.len());
-    for word in text.split_whitespace() {
+    for run in tidy_runs(text) {
         if !line.is_empty() {
             line.push(' ');
         }
-        line.push_str(word);
+        line.push_str(run);
     }
     line
 }
@@ -45,10 +60,10 @@ pub fn one_line(text: &str) -> String {
 /// One line of at most `most` characters, the last of which is `…` if there was more.
 pub fn excerpt(text: &str, most: usize) -> String {
     let (mut line, mut chars) = (String::with_capacity(text.len().min(most + 3)), 0);
-    for word in text.split_whitespace() {
-        let kept = word.char_indices().take(most + 1).last().map_or(0, |(at, c)| at + c.len_utf8());
-        line.extend([if chars > 0 { " " } else { "" }, &word[..kept]]);
-        chars += usize::from(chars > 0) + word[..kept].chars().count();
+    for run in tidy_runs(text) {
+        let kept = run.char_indices().nth(most + 1).map_or(run, |(at, _)| &run[..at]);
+        line.extend([if chars > 0 { " " } else { "" }, kept]);
+        chars += usize::from(chars > 0) + kept.chars().count();
         if chars > most {
             line.truncate(line.char_indices().nth(most - 1).map_or(0, |(at, _)| at));
             return line + "…";

@@ -1,5 +1,6 @@
 //! The forms of a word. A stemmer knows `walked`, and a table has to know `went`.
 
+use std::cell::RefCell;
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
@@ -32,16 +33,36 @@ static FAMILIES: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
         .collect()
 });
 
+/// The English stemmer changes no word that ends in another letter.
+const LAST_LETTERS_OF_ENDINGS: [char; 12] =
+    ['c', 'd', 'e', 'g', 'i', 'l', 'm', 'n', 'r', 's', 't', 'y'];
+
+const MOST_REMEMBERED: usize = 20_000;
+
+thread_local! {
+    /// Recall reads the same few exchanges several times, and stemming is the slowest part of that.
+    static STEMS: RefCell<HashMap<String, String>> = RefCell::default();
+}
+
 /// The same for every form of a word, which is in lower case.
 pub fn stem(word: &str) -> String {
     let word = FAMILIES.get(word).and_then(|family| family.split(' ').next()).unwrap_or(word);
     let is_cyrillic = word.starts_with(|c| ('а'..='я').contains(&c));
-    if !is_cyrillic && (word.len() < 3 || !word.ends_with(|c: char| c.is_ascii_lowercase())) {
+    if !is_cyrillic && (word.len() < 3 || !word.ends_with(LAST_LETTERS_OF_ENDINGS)) {
         return word.to_owned();
     }
-    Stemmer::create(if is_cyrillic { Algorithm::Russian } else { Algorithm::English })
-        .stem(word)
-        .into_owned()
+    STEMS.with_borrow_mut(|stems| {
+        if let Some(stem) = stems.get(word) {
+            return stem.clone();
+        }
+        let stemmer =
+            Stemmer::create(if is_cyrillic { Algorithm::Russian } else { Algorithm::English });
+        let stem = stemmer.stem(word).into_owned();
+        if stems.len() < MOST_REMEMBERED {
+            stems.insert(word.to_owned(), stem.clone());
+        }
+        stem
+    })
 }
 
 /// The words that have this stem without looking like it.
@@ -49,4 +70,20 @@ pub fn irregular_forms(stem: &str) -> impl Iterator<Item = &'static str> + use<>
     // The stemmer takes the last letter off such words as "choose".
     let family = FAMILIES.get(stem).or_else(|| FAMILIES.get(&*format!("{stem}e")));
     family.copied().into_iter().flat_map(|family| family.split(' '))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_stemmer_leaves_alone_the_words_that_are_not_given_to_it() {
+        let stemmer = Stemmer::create(Algorithm::English);
+        for start in include_str!("lexicon/ordinary.txt").split_ascii_whitespace() {
+            for last in ('a'..='z').filter(|last| !LAST_LETTERS_OF_ENDINGS.contains(last)) {
+                let word = format!("{start}{last}");
+                assert_eq!(stemmer.stem(&word), word);
+            }
+        }
+    }
 }

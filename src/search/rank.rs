@@ -28,7 +28,7 @@ pub struct Hit {
 }
 
 /// Places, each with how often a term is there.
-type Counts = Vec<(usize, u32)>;
+type Counts = Vec<(u32, u32)>;
 
 /// An exchange or a day, as far as scoring goes.
 #[derive(Default)]
@@ -47,7 +47,6 @@ struct Exchange {
 }
 
 /// The exchanges that a search may find. `exchanges` and `documents` are in the same order.
-#[derive(Default)]
 pub struct Ranking {
     /// Newest first, each with the places of its exchanges.
     pages: Vec<(Page, Range<usize>)>,
@@ -56,6 +55,14 @@ pub struct Ranking {
 }
 
 impl Ranking {
+    pub fn with_capacity(exchanges: usize) -> Self {
+        Self {
+            pages: Vec::new(),
+            exchanges: Vec::with_capacity(exchanges),
+            documents: Vec::with_capacity(exchanges),
+        }
+    }
+
     /// Pages must come newest first.
     pub fn add_page<'a>(&mut self, page: Page, rows: impl Iterator<Item = &'a Row>) {
         let (start, mut latest_of_session) = (self.exchanges.len(), Vec::<(NameHash, u32)>::new());
@@ -111,7 +118,7 @@ impl Ranking {
 
         let required =
             query.terms.iter().rev().fold(0, |bits, term| bits << 1 | u64::from(term.is_required));
-        let mut hits = Vec::new();
+        let mut hits = Vec::with_capacity(self.documents.len());
         for ((page, places), day) in self.pages.iter().zip(days) {
             let (is_named, of_date) = date_score(query, *page);
             let needs_no_term = query.needs_no_term() && (is_named || !query.has_only_dates);
@@ -136,7 +143,7 @@ impl Ranking {
 
     /// How often a term is in each exchange that has it, and in each day, by their places.
     fn counts(&self, postings: &[Posting]) -> (Counts, Counts) {
-        let (mut in_exchanges, mut in_days) = (Vec::new(), Vec::new());
+        let (mut in_exchanges, mut in_days) = (Vec::with_capacity(postings.len()), Vec::new());
         for of_page in postings.chunk_by(|a, b| a.exchange.page == b.exchange.page) {
             let Ok(day) =
                 self.pages.binary_search_by(|(page, _)| of_page[0].exchange.page.cmp(page))
@@ -151,11 +158,11 @@ impl Ranking {
                 {
                     let count: u32 =
                         of_exchange.iter().map(|posting| u32::from(posting.count)).sum();
-                    in_exchanges.push((places.start + place, count));
+                    in_exchanges.push(((places.start + place) as u32, count));
                     total += count;
                 }
             }
-            in_days.push((day, total));
+            in_days.push((day as u32, total));
         }
         (in_exchanges, in_days)
     }
@@ -187,13 +194,13 @@ impl Ranking {
 }
 
 /// Adds one term's score to the documents that have it, and returns the term's rarity.
-fn add_bm25(documents: &mut [Document], term: usize, counts: &[(usize, u32)]) -> f64 {
+fn add_bm25(documents: &mut [Document], term: usize, counts: &[(u32, u32)]) -> f64 {
     let (total, holding) = (documents.len() as f64, counts.len() as f64);
     let average =
         (documents.iter().map(|document| document.bytes).sum::<u64>() as f64 / total).max(1.0);
     let rarity = (1.0 + (total - holding + 0.5) / (holding + 0.5)).ln();
     for &(place, count) in counts {
-        let (document, count) = (&mut documents[place], f64::from(count));
+        let (document, count) = (&mut documents[place as usize], f64::from(count));
         let damping = K1 * (1.0 - B + B * document.bytes as f64 / average);
         document.score += rarity * count * (K1 + 1.0) / (count + damping);
         document.terms |= 1 << term;

@@ -1,5 +1,6 @@
 //! Tells whether a file or a folder has changed, without reading it.
 
+use std::fs::{DirEntry, Metadata};
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -15,7 +16,19 @@ fn nanoseconds(time: SystemTime) -> Option<i64> {
 
 /// `None` if there is no such file.
 pub fn file_version(path: &Path) -> Option<FileVersion> {
-    let metadata = path.metadata().ok()?;
+    version(&path.metadata().ok()?)
+}
+
+/// The same from a folder's listing, which describes a link and not its target. On Windows it can
+/// also be out of date.
+pub fn listed_version(entry: &DirEntry) -> Option<FileVersion> {
+    match entry.metadata() {
+        Ok(metadata) if !metadata.is_symlink() && !cfg!(windows) => version(&metadata),
+        _ => file_version(&entry.path()),
+    }
+}
+
+fn version(metadata: &Metadata) -> Option<FileVersion> {
     Some((metadata.len(), nanoseconds(metadata.modified().or_trace()?)?))
 }
 

@@ -6,17 +6,18 @@ use crate::support::*;
 fn every_command_has_help_completions_and_a_place_in_the_man_page() {
     let sandbox = Sandbox::new();
     let help = sandbox.ok(&["--help"]);
+    has(
+        &help,
+        &["Every day:\n  search", "Setting up:", "Called by agents:", "Options:", "Examples:"],
+    );
     let listed =
-        help.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
-    let names: Vec<_> = listed
-        .map(|line| line.split_whitespace().next().unwrap())
-        .filter(|name| *name != "help")
-        .collect();
-    assert_eq!(names.len(), 25);
+        help.split("Options:").next().unwrap().lines().filter_map(|line| line.strip_prefix("  "));
+    let names: Vec<_> = listed.map(|line| line.split_whitespace().next().unwrap()).collect();
     let (man, completions) = (
         sandbox.ok(&["man"]),
         ["bash", "zsh", "fish"].map(|shell| sandbox.ok(&["completions", shell])),
     );
+    assert_eq!(man.matches("\n.SH ").count() - ["NAME", "SYNOPSIS", "EXTRA"].len(), names.len());
     for name in names {
         assert!(
             sandbox.ok(&[name, "--help"]).contains("Example")

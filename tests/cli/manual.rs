@@ -78,8 +78,9 @@ fn every_link_leads_to_a_file_and_a_heading() {
     let link = Regex::new(r"\]\(([^):#]+)(?:#([^)]+))?\)").unwrap();
     for (path, page) in pages() {
         for found in link.captures_iter(&page) {
-            let target = fs::read_to_string(path.with_file_name(&found[1]))
+            let target = fs::read(path.with_file_name(&found[1]))
                 .unwrap_or_else(|_| panic!("{}: {}", path.display(), &found[0]));
+            let target = String::from_utf8_lossy(&target);
             let mut anchors = target
                 .lines()
                 .filter_map(|line| line.strip_prefix("## "))

@@ -67,7 +67,7 @@ impl History for Transcripts {
         let newest = paths
             .iter()
             .rev()
-            .find(|path| first_folder(path, |_| true).is_some_and(|start| start == folder))?;
+            .find(|path| folders(path, 0).next().is_some_and(|start| start == folder))?;
         Some(newest.file_stem()?.to_str()?.to_owned())
     }
 }
@@ -79,10 +79,19 @@ pub fn resume_command(env: &Environment, session: &str) -> Option<String> {
         return command_in(env, None, &words);
     }
     let path = in_any_project(&projects, session)?;
-    let is_filed_under =
-        |folder: &Path| path.parent().is_some_and(|filed| filed.ends_with(mangled(folder)));
-    let start = first_folder(&path, is_filed_under).or_else(|| first_folder(&path, |_| true));
-    command_in(env, start.as_deref(), &words)
+    let filed_folder = |within: &PathBuf| {
+        let is_filed_under =
+            |folder: &&Path| path.parent().is_some_and(|filed| filed.ends_with(mangled(folder)));
+        within.ancestors().find(is_filed_under).map(Path::to_owned)
+    };
+    // After `/cd`, only the later records name it.
+    let late = path.metadata().or_trace()?.len().saturating_sub(256 << 10);
+    let first = folders(&path, 0).next();
+    let start = first
+        .as_ref()
+        .and_then(filed_folder)
+        .or_else(|| folders(&path, late).find_map(|folder| filed_folder(&folder)));
+    command_in(env, start.or(first).as_deref(), &words)
 }
 
 /// The folder that `/cd` has moved the session to. The client then files the transcript under that
@@ -111,14 +120,12 @@ fn in_any_project(projects: &Path, session: &str) -> Option<PathBuf> {
     children(projects).find_map(|folder| in_folder(&folder, session))
 }
 
-fn first_folder(path: &Path, is_wanted: impl Fn(&Path) -> bool) -> Option<PathBuf> {
-    let mut transcript = Transcripts.open(path, Position::Top).or_trace()?;
-    loop {
-        if let Line::Record(Record { folder: Some(start), .. }) =
-            transcript.next_line().or_trace()??
-            && is_wanted(start.as_ref())
-        {
-            return Some(start.into());
-        }
-    }
+/// The folders that the records name, from this offset on.
+fn folders(path: &Path, offset: u64) -> impl Iterator<Item = PathBuf> + use<> {
+    let mut transcript = Transcripts.open(path, Position::Offset(offset)).or_trace();
+    let lines = std::iter::from_fn(move || transcript.as_mut()?.next_line().or_trace()?);
+    lines.filter_map(|line| match line {
+        Line::Record(Record { folder, .. }) => folder.map(PathBuf::from),
+        _ => None,
+    })
 }

@@ -7,6 +7,7 @@ mod indexer;
 mod reading;
 mod refresh;
 
+use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -15,10 +16,10 @@ pub use self::indexer::Exchanges;
 pub use self::reading::{Exchange, ExchangeReader};
 pub use self::refresh::{Effort, Sweep};
 use super::{Memory, Writer};
-use crate::model::Posting;
+use crate::model::{Page, Posting};
 use crate::search::Typo;
-use crate::store::Lock;
 use crate::store::index::{self, Index, Projects};
+use crate::store::{Lock, log};
 use crate::trace::{OrTrace, trace};
 
 /// A person who searches would rather have the markdown read than wait for a busy lock.
@@ -56,10 +57,7 @@ impl Memory {
         progress: &dyn Fn(usize),
         mut ask: impl FnMut(&Index) -> Result<T>,
     ) -> Result<T> {
-        if let Some(mut index) = Index::open(&self.home).or_trace()
-            && refresh::is_nearly_whole(self, &mut index).or_trace() == Some(true)
-            && let Some(answer) = ask(&index).or_trace()
-        {
+        if let Some(answer) = self.ask_if_whole(&mut ask).or_trace().flatten() {
             return Ok(answer);
         }
         if self.home.is_created() {
@@ -68,6 +66,29 @@ impl Memory {
         let writer =
             if self.home.is_created() { self.writer_by(Instant::now()).or_trace() } else { None };
         self.with_index(writer.as_ref(), &Effort::ALL, ask)
+    }
+
+    /// The usual case, which needs neither the lock nor a write. Looking at every log for edits
+    /// takes as long as the question does, so another thread does it meanwhile.
+    fn ask_if_whole<T>(&self, ask: impl FnOnce(&Index) -> Result<T>) -> Result<Option<T>> {
+        let folder = self.home.conversations();
+        thread::scope(|scope| {
+            let listing =
+                thread::Builder::new().spawn_scoped(scope, || log::versions_in(&folder))?;
+            let mut index = Index::open(&self.home)?;
+            refresh::refresh(self, None, &mut index, &Effort::BEFORE_SEARCH)?;
+            if !index.manifest.backlog.is_empty() {
+                return Ok(None);
+            }
+            let (answer, mut stamps) = (ask(&index)?, index.stamps(usize::MAX)?);
+            stamps.remove(&Page::PINS);
+            let Ok(logs) = listing.join() else { return Ok(None) };
+            let logs = logs?;
+            let is_indexed = |&(day, file): &_| {
+                stamps.get(&Page::of(day)).is_some_and(|stamp| stamp.vouches_for(file))
+            };
+            Ok((logs.len() == stamps.len() && logs.iter().all(is_indexed)).then_some(answer))
+        })
     }
 
     /// Indexes all that is left, a slice at a time, so that hooks get the lock in between.

@@ -58,6 +58,7 @@ impl Effort {
         written_days: Vec::new(),
         stop_at: None,
     };
+    pub(super) const BEFORE_SEARCH: Self = Self::with(Sweep::Newest, 32 << 10, 0);
     pub const AFTER_TURN: Self = Self::with(Sweep::None, 2 << 20, 48 << 20);
     /// One of many slices, which are merged only at the end.
     pub(super) const SLICE: Self = Self::with(Sweep::None, BATCH_BYTES, 0);
@@ -114,13 +115,6 @@ pub fn refresh(
         index.remove_strays(&writer.lock).or_trace();
     }
     Ok(())
-}
-
-/// Reads what is new into memory, if that is little, and says whether it was. A search then needs
-/// neither the lock nor a write.
-pub fn is_nearly_whole(memory: &Memory, index: &mut Index) -> Result<bool> {
-    refresh(memory, None, index, &Effort::with(Sweep::All, 32 << 10, 0))?;
-    Ok(index.manifest.backlog.is_empty())
 }
 
 struct Refresh<'a> {
@@ -195,11 +189,7 @@ impl Refresh<'_> {
             Sweep::All => self.index.stamps(usize::MAX)?,
         };
         let has_changed = |(page, stamp): &(&Page, &Stamp)| {
-            page.day().is_some_and(|day| {
-                !stamp.is_verified
-                    || stamp.file.is_none()
-                    || stamp.file != file_version(&home.log(day))
-            })
+            page.day().is_some_and(|day| !stamp.vouches_for(file_version(&home.log(day))))
         };
         let mut pages: BTreeSet<_> =
             stamps.iter().filter(has_changed).map(|(page, _)| *page).collect();

@@ -37,6 +37,13 @@ pub struct Stamp {
     pub is_verified: bool,
 }
 
+impl Stamp {
+    /// Whether the index has all of the file as it is now.
+    pub fn vouches_for(&self, file: Option<FileVersion>) -> bool {
+        self.is_verified && self.file.is_some() && self.file == file
+    }
+}
+
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
     segments: Vec<Listing>,

@@ -1,8 +1,11 @@
 //! Streams a log's sections, so that memory follows the longest entry and not the day.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::fs::{self, DirEntry};
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::thread;
 
 use anyhow::{Context, Result, bail};
 use jiff::civil::Date;
@@ -12,17 +15,14 @@ use super::conflicted;
 use super::parse::{Section, first_line, heading_time};
 use crate::model::{Mark, text};
 use crate::store::encoding::{self, BOM};
-use crate::store::{Home, conflicts, disk, marks};
+use crate::store::versions::listed_version;
+use crate::store::{FileVersion, Home, conflicts, disk, marks};
 use crate::trace::OrTrace;
 
 const CHUNK_BYTES: u64 = 32 << 10;
 
 /// The days that have a log, oldest first.
 pub fn days(home: &Home) -> Result<Vec<Date>> {
-    let day = |path: &PathBuf| {
-        let stem = path.file_name()?.to_str()?.strip_suffix(".md")?;
-        if stem.len() == 10 { stem.parse().ok() } else { None }
-    };
     let folder = home.conversations();
     let paths = disk::children(&folder)?;
     // A file or a broken link in the folder's place must not pass for a history with no logs.
@@ -32,7 +32,26 @@ pub fn days(home: &Home) -> Result<Vec<Date>> {
             folder.display()
         );
     }
-    Ok(paths.iter().filter_map(day).collect())
+    Ok(paths.iter().filter_map(|path| day_named(path.file_name()?)).collect())
+}
+
+/// Each log in the folder, in no order. Years of logs are thousands of system calls, which two
+/// threads share.
+pub fn versions_in(folder: &Path) -> io::Result<Vec<(Date, Option<FileVersion>)>> {
+    let entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
+    let version = |entry: &DirEntry| Some((day_named(&entry.file_name())?, listed_version(entry)));
+    let (first, second) = entries.split_at(entries.len() / 2);
+    let (mut versions, mut more) = (Vec::new(), Vec::new());
+    thread::scope(|scope| {
+        thread::Builder::new()
+            .spawn_scoped(scope, || more.extend(second.iter().filter_map(version)))
+            .map(|_| versions.extend(first.iter().filter_map(version)))
+    })?;
+    Ok([versions, more].concat())
+}
+
+fn day_named(file: &OsStr) -> Option<Date> {
+    file.to_str()?.strip_suffix(".md").filter(|stem| stem.len() == 10)?.parse().ok()
 }
 
 /// The first heading in about the last `bytes` of a log. `None` if the log is no longer than that,

@@ -85,7 +85,9 @@ mod tests {
 
         #[test]
         fn a_scan_gives_exactly_the_keys_with_its_prefix(rows in rows(), prefix in prop::collection::vec(0..5_u8, 0..4)) {
-            let table = Table::in_memory(written(&rows)).unwrap();
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(&file, written(&rows)).unwrap();
+            let table = Table::open(file.path()).unwrap();
             let mut wanted = rows.clone();
             wanted.retain(|key, _| key.starts_with(&prefix));
             prop_assert_eq!(starting_with(&table, &prefix).unwrap(), wanted);

@@ -1,10 +1,15 @@
 //! Finds keys in a table, reading only the blocks on the way to them.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
+use std::collections::hash_map::Entry;
 use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::path::Path;
+use std::rc::Rc;
+
+use foldhash::HashMap;
 
 use super::{FOOTER_BYTES, Place, damaged, take, varint};
 use crate::platform;
@@ -13,12 +18,17 @@ use crate::store::state::checksum;
 /// The end of a file is read when it is opened. That has the top block, and all of a small table.
 const END_BYTES: u64 = 4 << 10;
 
+const AHEAD_BYTES: u64 = 32 << 10;
+
 pub struct Table {
     file: Option<File>,
     /// The table's last bytes, and where they start.
     end: Vec<u8>,
     end_offset: u64,
-    top: Range<usize>,
+    top: Rc<[u8]>,
+    /// The blocks above the bottom that lookups have passed, by their offsets. Most pass the same
+    /// few.
+    passed: RefCell<HashMap<u64, Rc<[u8]>>>,
     levels_below_top: usize,
 }
 
@@ -41,12 +51,13 @@ impl Table {
         let length = u32::from_le_bytes(take(&mut footer)?) as usize;
         let [levels_below_top] = take(&mut footer)?;
         let start = offset.checked_sub(end_offset).ok_or_else(damaged)? as usize;
-        verified(end.get(start..start + length + 4).ok_or_else(damaged)?)?;
+        let top = verified(end.get(start..start + length + 4).ok_or_else(damaged)?)?.into();
         Ok(Self {
             file,
             end,
             end_offset,
-            top: start..start + length,
+            top,
+            passed: RefCell::default(),
             levels_below_top: levels_below_top.into(),
         })
     }
@@ -64,6 +75,13 @@ impl Table {
         Ok(piece.into())
     }
 
+    fn upper_block(&self, place: Place) -> io::Result<Rc<[u8]>> {
+        Ok(match self.passed.borrow_mut().entry(place.offset) {
+            Entry::Occupied(block) => block.get().clone(),
+            Entry::Vacant(slot) => slot.insert(self.piece(place)?.into()).clone(),
+        })
+    }
+
     pub fn get(&self, key: &[u8]) -> io::Result<Option<Vec<u8>>> {
         let mut cursor = self.scan(key)?;
         if cursor.advance()? && cursor.key() == key {
@@ -75,7 +93,7 @@ impl Table {
 
     /// A cursor that stands before the first key with this prefix.
     pub fn scan<'a>(&'a self, prefix: &'a [u8]) -> io::Result<Cursor<'a>> {
-        let mut path = vec![Rows::new(self.end[self.top.clone()].into())];
+        let mut path = vec![Rows::new(self.top.clone())];
         loop {
             let is_bottom = path.len() > self.levels_below_top;
             let Some(rows) = path.last_mut() else { return Err(damaged()) };
@@ -85,10 +103,15 @@ impl Table {
             } else if is_bottom {
                 break;
             }
-            let below = self.piece(Place::read(&mut rows.value())?)?;
+            let place = Place::read(&mut rows.value())?;
+            let below = if path.len() < self.levels_below_top {
+                self.upper_block(place)?
+            } else {
+                self.piece(place)?.into()
+            };
             path.push(Rows::new(below));
         }
-        Ok(Cursor { table: self, prefix, path, is_before_first: true })
+        Ok(Cursor { table: self, prefix, path, is_before_first: true, ahead: RefCell::default() })
     }
 }
 
@@ -101,15 +124,15 @@ fn verified(piece: &[u8]) -> io::Result<&[u8]> {
 }
 
 /// A block, and the row that reading has reached.
-struct Rows<'a> {
-    block: Cow<'a, [u8]>,
+struct Rows {
+    block: Rc<[u8]>,
     key: Vec<u8>,
     value: Range<usize>,
     is_place: bool,
 }
 
-impl<'a> Rows<'a> {
-    fn new(block: Cow<'a, [u8]>) -> Self {
+impl Rows {
+    fn new(block: Rc<[u8]>) -> Self {
         Self { block, key: Vec::with_capacity(32), value: 0..0, is_place: false }
     }
 
@@ -117,30 +140,49 @@ impl<'a> Rows<'a> {
         &self.block[self.value.clone()]
     }
 
-    fn advance(&mut self) -> io::Result<bool> {
+    /// Moves to the next row. Returns how much of its key is that of the row before, and where the
+    /// rest is.
+    fn next_row(&mut self) -> io::Result<Option<(usize, Range<usize>)>> {
         let mut rest = &self.block[self.value.end..];
         if rest.is_empty() {
-            return Ok(false);
+            return Ok(None);
         }
         let shared = varint::read(&mut rest)? as usize;
         let added = varint::read(&mut rest)? as usize;
         let value = varint::read(&mut rest)? as usize;
-        self.key.truncate(shared);
-        self.key.extend_from_slice(rest.split_off(..added).ok_or_else(damaged)?);
-        let start = self.block.len() - rest.len();
-        if value >> 1 > rest.len() {
+        if added.saturating_add(value >> 1) > rest.len() {
             return Err(damaged());
         }
+        let start = self.block.len() - rest.len() + added;
         (self.value, self.is_place) = (start..start + (value >> 1), value & 1 == 1);
+        Ok(Some((shared, start - added..start)))
+    }
+
+    fn advance(&mut self) -> io::Result<bool> {
+        let Some((shared, added)) = self.next_row()? else { return Ok(false) };
+        self.key.truncate(shared);
+        self.key.extend_from_slice(&self.block[added]);
         Ok(true)
     }
 
-    /// Goes to the first row whose key is not below `key`, and says whether there is one.
-    fn skip_to(&mut self, key: &[u8]) -> io::Result<bool> {
-        while self.advance()? {
-            if self.key.iter().ge(key) {
+    /// Goes from the block's start to the first row whose key is not below `wanted`, and says
+    /// whether there is one. The keys on the way are not put together.
+    fn skip_to(&mut self, wanted: &[u8]) -> io::Result<bool> {
+        // How much of `wanted` the last row's key has.
+        let mut matched = 0;
+        while let Some((shared, added)) = self.next_row()? {
+            // This row has the very byte that put the last one below `wanted`.
+            if shared > matched {
+                continue;
+            }
+            let (added, rest) = (&self.block[added], &wanted[shared..]);
+            let same = added.iter().zip(rest).take_while(|(a, b)| a == b).count();
+            if added.get(same) >= rest.get(same) {
+                self.key.extend_from_slice(&wanted[..shared]);
+                self.key.extend_from_slice(added);
                 return Ok(true);
             }
+            matched = shared + same;
         }
         Ok(false)
     }
@@ -150,8 +192,17 @@ pub struct Cursor<'a> {
     table: &'a Table,
     prefix: &'a [u8],
     /// The current block of each level, from the top down. It is empty at the table's end.
-    path: Vec<Rows<'a>>,
+    path: Vec<Rows>,
     is_before_first: bool,
+    ahead: RefCell<Ahead>,
+}
+
+/// Long values lie in the order of their keys, so a cursor that goes on takes many in one read.
+#[derive(Default)]
+struct Ahead {
+    offset: u64,
+    bytes: Vec<u8>,
+    reads: usize,
 }
 
 impl Cursor<'_> {
@@ -173,7 +224,7 @@ impl Cursor<'_> {
                 return Ok(());
             } else {
                 let below = self.table.piece(Place::read(&mut rows.value())?)?;
-                self.path.push(Rows::new(below));
+                self.path.push(Rows::new(below.into()));
             }
         }
     }
@@ -184,10 +235,24 @@ impl Cursor<'_> {
 
     pub fn value(&self) -> io::Result<Cow<'_, [u8]>> {
         let rows = self.path.last().ok_or_else(damaged)?;
-        if rows.is_place {
-            self.table.piece(Place::read(&mut rows.value())?)
-        } else {
-            Ok(rows.value().into())
+        if !rows.is_place {
+            return Ok(rows.value().into());
         }
+        let (place, ahead) = (Place::read(&mut rows.value())?, &mut *self.ahead.borrow_mut());
+        let (length, end) = (u64::from(place.length) + 4, self.table.end_offset);
+        if place.offset + length > ahead.offset + ahead.bytes.len() as u64 {
+            ahead.reads += 1;
+            let wanted = AHEAD_BYTES.min(end.saturating_sub(place.offset));
+            let Some(file) =
+                self.table.file.as_ref().filter(|_| ahead.reads > 2 && length <= wanted)
+            else {
+                return self.table.piece(place);
+            };
+            ahead.bytes.resize(wanted as usize, 0);
+            ahead.offset = place.offset;
+            platform::read_at(file, &mut ahead.bytes, place.offset)?;
+        }
+        let start = place.offset.checked_sub(ahead.offset).ok_or_else(damaged)? as usize;
+        Ok(verified(&ahead.bytes[start..start + length as usize])?.to_vec().into())
     }
 }
