@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::terminal::{self, BAD, GOOD, harmless, paint, say};
 use crate::environment::Environment;
-use crate::hosts::{self, Level, Setup};
+use crate::hosts::{self, Setup};
 use crate::memory::Memory;
 use crate::model::text::count;
 use crate::model::{Checks, Delivery};
@@ -50,12 +50,8 @@ impl Doctor {
 fn examine(memory: &Memory) -> Checks {
     let (mut checks, surroundings) = (Checks::default(), hosts::DEFAULT.surroundings(&memory.env));
     let place = memory.place(&surroundings.folder);
-    let setup = Setup {
-        env: &memory.env,
-        disk: &Disk::default(),
-        level: Level::User,
-        trusts_memory: false,
-    };
+    let disk = Disk::default();
+    let setup = Setup::plain(&memory.env, &disk);
     let (mut installed, mut others): (Vec<_>, Vec<_>) =
         hosts::ALL.into_iter().partition(|host| host.is_installed(&setup));
     if installed.is_empty() {
@@ -63,7 +59,7 @@ fn examine(memory: &Memory) -> Checks {
     }
     installed.iter().for_each(|host| host.check(&setup, &mut checks));
     for host in others {
-        if host.name() == hosts::DEFAULT.name() {
+        if host.is_default() {
             checks.fine("hooks", "not in Claude Code; `klaus-hook install` adds them");
         } else if hosts::is_used(host, &memory.env) {
             let (name, title) = (host.name(), host.title());

@@ -48,9 +48,8 @@ impl Forget {
         } else {
             say!("This would {verb} {total}. Nothing has changed: add --yes to do it.")?;
         }
-        let used = hosts::ALL
-            .into_iter()
-            .filter(|host| host.name() == hosts::DEFAULT.name() || host.is_present(&memory.env));
+        let used =
+            hosts::ALL.into_iter().filter(|host| host.is_default() || host.is_present(&memory.env));
         let places = used.filter_map(|host| host.history().places(&memory.env).into_iter().next());
         let folders = places.map(|place| shown(&place)).collect::<Vec<_>>().join(", ");
         Ok(say!(

@@ -6,7 +6,6 @@ use super::HostChoice;
 use super::terminal::{self, harmless, say};
 use crate::environment::Environment;
 use crate::hosts::{self, Host, Level, PROGRAM, Setup};
-
 use crate::platform;
 use crate::store::Disk;
 
@@ -76,8 +75,7 @@ impl Target {
         }
         let mut failures = Vec::new();
         for host in chosen {
-            let is_bystander =
-                matches!(self.host, HostChoice::All) && host.name() != hosts::DEFAULT.name();
+            let is_bystander = matches!(self.host, HostChoice::All) && !host.is_default();
             match change(
                 host,
                 &Setup { trusts_memory: setup.trusts_memory && !is_bystander, ..*setup },
@@ -108,8 +106,7 @@ impl Install {
             level: self.target.level(),
             trusts_memory: self.trust_memory,
         };
-        let is_meant =
-            |host: &dyn Host| host.name() == hosts::DEFAULT.name() || hosts::is_used(host, env);
+        let is_meant = |host: &dyn Host| host.is_default() || hosts::is_used(host, env);
         self.target.change(&setup, is_meant, |host, setup| {
             let hooks = host.install(setup, &program)?;
             Ok(if self.mcp {
@@ -121,7 +118,7 @@ impl Install {
         memory.ensure_home()?;
 
         let (flag, is_default) = match self.target.host {
-            HostChoice::One(host) if host.name() == hosts::DEFAULT.name() => (String::new(), true),
+            HostChoice::One(host) if host.is_default() => (String::new(), true),
             HostChoice::One(host) => (format!(" --host {}", host.name()), false),
             HostChoice::All => (" --host all".to_owned(), false),
         };

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::budget::Part;
 use super::held::{self, CHECKPOINT};
 use super::{Sources, notes};
-use crate::model::{Checkpoint, Id, Item, marker, text};
+use crate::model::{Checkpoint, Id, Item, keep_last, marker, text};
 
 const MOST_ITEMS_OF_ANOTHER: usize = 5;
 
@@ -32,7 +32,7 @@ pub(super) fn part<'a>(sources: &'a Sources) -> Option<Part<'a>> {
                 .into_iter()
                 .collect();
         } else if !is_own && !is(&activity.todos) {
-            items.drain(..items.len().saturating_sub(MOST_ITEMS_OF_ANOTHER));
+            keep_last(&mut items, MOST_ITEMS_OF_ANOTHER);
         }
         if !items.is_empty() {
             body.extend([title, ":\n"]);

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Id, Mark};
+use crate::model::{Id, Mark, keep_last};
 
 const OPENING: &str = "<klaus parts=\"";
 
@@ -97,7 +97,7 @@ impl Held {
 
     pub(super) fn hear(&mut self, messages: &[Id]) {
         self.messages.extend(messages);
-        self.messages.drain(..self.messages.len().saturating_sub(MOST_MESSAGES));
+        keep_last(&mut self.messages, MOST_MESSAGES);
     }
 
     pub(super) fn version(&self, name: &str) -> Option<&str> {

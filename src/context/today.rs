@@ -80,9 +80,7 @@ impl Today {
     /// differs from ours.
     pub fn add(&mut self, id: Id, entry: &Entry, is_own: bool, other_branch: Option<&str>) {
         let whole = entry.text.trim();
-        let kept = (0..=whole.len().min(3 * LONGEST_ENTRY))
-            .rfind(|&end| whole.is_char_boundary(end))
-            .unwrap_or(0);
+        let kept = text::boundary(whole, 3 * LONGEST_ENTRY);
         let session = match entry.session() {
             _ if is_own => "this session".to_owned(),
             Some(session) => ["session ", text::short_session(session)].concat(),

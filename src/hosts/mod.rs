@@ -61,6 +61,10 @@ pub trait Host: Sync {
     /// As people call it.
     fn title(&self) -> &'static str;
 
+    fn is_default(&self) -> bool {
+        self.name() == DEFAULT.name()
+    }
+
     /// Whether the person uses it, as its folder shows.
     fn is_present(&self, env: &Environment) -> bool;
 
@@ -138,7 +142,12 @@ pub struct Setup<'a> {
     pub trusts_memory: bool,
 }
 
-impl Setup<'_> {
+impl<'a> Setup<'a> {
+    /// For the person's own settings, with no flag.
+    pub fn plain(env: &'a Environment, disk: &'a Disk) -> Self {
+        Self { env, disk, level: Level::User, trusts_memory: false }
+    }
+
     /// Refuses the flags that only Claude Code's settings can express.
     fn require_plain(&self) -> Result<()> {
         if self.level != Level::User {

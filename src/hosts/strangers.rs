@@ -2,7 +2,7 @@
 //! them as that host would record half of each turn.
 
 use super::hook_json::{self, Payload};
-use super::{Host, Level, Setup, codex, copilot, gemini};
+use super::{Host, Setup, codex, copilot, gemini};
 use crate::environment::Environment;
 use crate::model::{Hook, Id};
 use crate::store::{Disk, state};
@@ -74,7 +74,8 @@ impl Stranger {
     /// The explanation, once a session, in the form that reaches the person. There is none where
     /// its own hooks are at work beside these.
     pub fn render(&self, hook: Hook, env: &Environment) -> String {
-        let setup = Setup { env, disk: &Disk::default(), level: Level::User, trusts_memory: false };
+        let disk = Disk::default();
+        let setup = Setup::plain(env, &disk);
         let key = Id::of(self.title).and(&self.session);
         if !matches!(hook, Hook::SessionStart | Hook::UserPromptSubmit)
             || self.host.is_some_and(|host| host.is_installed(&setup))

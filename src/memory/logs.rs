@@ -30,7 +30,7 @@ pub struct ShownEntry {
 
 impl ShownEntry {
     pub fn begins_exchange(&self) -> bool {
-        self.role == Role::User && self.decision.is_none()
+        self.role.begins_exchange(self.decision)
     }
 
     pub(super) fn new(day: Date, entry: &Entry) -> Self {

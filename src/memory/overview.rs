@@ -8,7 +8,7 @@ use jiff::civil::Date;
 
 use super::Memory;
 use super::logs::Logs;
-use crate::model::{Mark, Role, Scope};
+use crate::model::{Mark, Scope};
 use crate::store::{FileVersion, file_version, log};
 use crate::trace::OrTrace;
 
@@ -108,7 +108,7 @@ fn tally(logs: &Logs, day: Date) -> Vec<Tally> {
             },
             |at| tallies.remove(at),
         );
-        tally.prompts += usize::from(entry.role == Role::User && entry.origin.decision.is_none());
+        tally.prompts += usize::from(entry.role.begins_exchange(entry.origin.decision));
         tallies.push(tally);
     });
     read.or_trace();

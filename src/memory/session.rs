@@ -32,8 +32,10 @@ pub struct Session {
     pub untold_pins: usize,
     /// The version of `USER.md` at the session's last call.
     pub user_file: Option<Id>,
-    /// Whether a prompt has looked for logs that were edited by hand, and whether a Stop has.
-    pub has_swept: [bool; 2],
+    /// Whether a prompt has looked for logs that were edited by hand.
+    pub has_prompt_swept: bool,
+    /// Whether a Stop has.
+    pub has_stop_swept: bool,
     /// When each hook last ran, in Unix seconds and in the order of `Hook::ALL`.
     pub last_runs: [Option<i64>; 5],
 }

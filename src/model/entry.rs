@@ -32,6 +32,12 @@ impl Role {
         }
     }
 
+    /// Whether a message of this role is a prompt. A decision in a dialog belongs to the exchange
+    /// that is under way.
+    pub fn begins_exchange(self, decision: Option<Decision>) -> bool {
+        self == Self::User && decision.is_none()
+    }
+
     pub fn parse(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|role| role.name() == name)
     }

@@ -12,6 +12,9 @@ use super::{Id, Role, Turn, text};
 /// How every replaced secret starts. It ends at the next `]`.
 pub const REDACTED: &str = "[redacted:";
 
+/// A payload and its record are usually this close in time.
+pub const NEAR_SECONDS: i64 = 5;
+
 const END_CHARS: usize = 24;
 
 /// A hash of filtered text, with white space collapsed.

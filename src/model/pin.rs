@@ -3,7 +3,7 @@
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use super::{Id, Role};
+use super::{Id, Role, keep_last};
 
 pub const PIN_MARKER: &str = "[!important]";
 
@@ -59,7 +59,7 @@ impl Pin {
         self.id = Self::id_for(&self.text, self.project.as_deref());
         self.replaces =
             old.replaces.iter().chain([&old.id]).filter(|id| **id != self.id).cloned().collect();
-        self.replaces.drain(..self.replaces.len().saturating_sub(MOST_REPLACED));
+        keep_last(&mut self.replaces, MOST_REPLACED);
     }
 
     /// Such as `2026-01-29, user`.

@@ -21,6 +21,11 @@ pub fn head(text: &str, room: usize) -> &str {
     end.map_or(text, |(at, _)| &text[..at])
 }
 
+/// The last place up to this byte at which the text can be cut.
+pub fn boundary(text: &str, at: usize) -> usize {
+    (0..=at.min(text.len())).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0)
+}
+
 /// Like [`head`], but a cut falls after a line end where there is one.
 pub fn head_lines(text: &str, room: usize) -> &str {
     let head = head(text, room);

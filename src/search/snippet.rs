@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::Query;
-
 use super::matcher::Matcher;
+use crate::model::text::boundary;
 
 const BYTES: usize = 220;
 const BYTES_BEFORE_MATCH: usize = 60;
@@ -31,13 +31,11 @@ pub fn snippet(query: &Query, text: &str) -> Snippet {
     let best = (0..matches.len()).rev().max_by_key(|&first| terms_from(first));
     let anchor = best.map_or(0, |best| matches[best].1.start);
 
-    let boundary =
-        |at: usize| (0..=at.min(text.len())).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0);
-    let mut start = boundary(anchor.saturating_sub(BYTES_BEFORE_MATCH));
+    let mut start = boundary(text, anchor.saturating_sub(BYTES_BEFORE_MATCH));
     if start > 0 {
         start += text[start..anchor].find([' ', '\n']).map_or(0, |space| space + 1);
     }
-    let mut end = boundary(start + BYTES);
+    let mut end = boundary(text, start + BYTES);
     if end < text.len() {
         end = text[anchor..end]
             .rfind([' ', '\n'])

@@ -7,6 +7,7 @@
 
 use super::fold::{in_word, is_unspaced, without_accents};
 use super::{forms, lexicon};
+use crate::model::text::boundary;
 
 /// A longer term is cut, in a query as in the index.
 const LONGEST_TERM: usize = 40;
@@ -85,11 +86,7 @@ pub fn each_term(token: &str, mut visit: impl FnMut(&str, Kind)) {
     let mut emit = |written: &str, kind| {
         let mut word = written.to_ascii_lowercase();
         word.retain(|c| in_word(c) || c == '+' || c == '#');
-        word.truncate(
-            (0..=LONGEST_TERM.min(word.len()))
-                .rfind(|&end| word.is_char_boundary(end))
-                .unwrap_or(0),
-        );
+        word.truncate(boundary(&word, LONGEST_TERM));
         if !word.is_empty() && !lexicon::is_stop_word(&word) {
             visit(&forms::stem(&word), kind);
         }

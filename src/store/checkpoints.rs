@@ -168,17 +168,17 @@ pub fn parse(bytes: Vec<u8>) -> Checkpoint {
 
 /// A rolling checkpoint is made anew every turn, so only a frozen one is worth waiting for the
 /// disk.
-pub fn save(home: &Lock, checkpoint: &Checkpoint, frozen: bool) -> Result<PathBuf> {
-    let rendered = render(home, checkpoint);
+pub fn save(lock: &Lock, checkpoint: &Checkpoint, frozen: bool) -> Result<PathBuf> {
+    let rendered = render(lock, checkpoint);
     let path = if frozen {
-        frozen_path(home, checkpoint)
+        frozen_path(lock, checkpoint)
     } else {
-        rolling_path(home, &checkpoint.project, &checkpoint.session)
+        rolling_path(lock, &checkpoint.project, &checkpoint.session)
     };
     if frozen {
-        home.disk.replace(&path, rendered.as_bytes())
+        lock.disk.replace(&path, rendered.as_bytes())
     } else {
-        home.disk.refresh(&path, rendered.as_bytes())
+        lock.disk.refresh(&path, rendered.as_bytes())
     }?;
     Ok(path)
 }
@@ -207,13 +207,13 @@ pub fn belongs_to(path: &Path, session: &str) -> bool {
 
 /// Removes the doomed lines, and returns them.
 pub fn remove_items(
-    home: &Lock,
+    lock: &Lock,
     path: &Path,
     is_doomed: impl Fn(&Item) -> bool,
 ) -> Result<Vec<Item>> {
-    let (kept, removed) = without_items(home.read(path)?.unwrap_or_default(), is_doomed);
+    let (kept, removed) = without_items(lock.read(path)?.unwrap_or_default(), is_doomed);
     if !removed.is_empty() {
-        home.disk.replace(path, &kept)?;
+        lock.disk.replace(path, &kept)?;
     }
     Ok(removed)
 }
@@ -234,8 +234,8 @@ pub fn without_items(bytes: Vec<u8>, is_doomed: impl Fn(&Item) -> bool) -> (Vec<
 }
 
 /// Replaces the text of the lines for which `new_text` has one. Returns whether there were any.
-pub fn reword(home: &Lock, path: &Path, new_text: impl Fn(&str) -> Option<String>) -> Result<bool> {
-    let bytes = home.read(path)?.unwrap_or_default();
+pub fn reword(lock: &Lock, path: &Path, new_text: impl Fn(&str) -> Option<String>) -> Result<bool> {
+    let bytes = lock.read(path)?.unwrap_or_default();
     let encoding = Encoding::of(&bytes);
     let (old, mut new, mut in_sections) = (encoding.narrow(bytes), Vec::new(), false);
     for line in encoding::lines(&old) {
@@ -248,7 +248,7 @@ pub fn reword(home: &Lock, path: &Path, new_text: impl Fn(&str) -> Option<String
         }
     }
     if new != old {
-        home.disk.replace(path, &encoding.restore(&new))?;
+        lock.disk.replace(path, &encoding.restore(&new))?;
     }
     Ok(new != old)
 }

@@ -35,7 +35,14 @@ fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
 fn every_console_example_prints_what_it_shows() {
     let mut commands = 0;
     for (path, page) in pages() {
-        let sandbox = Sandbox::new();
+        let sandbox = git::machine();
+        // The decision that comes back in the examples of recall.
+        if page.contains("Should invoices round with floats?") {
+            sandbox.set_time("2026-01-05T10:00:00Z");
+            sandbox.prompt("old", "Should invoices round with floats?");
+            sandbox.reply("old", "No. Invoices round in integer cents.");
+            sandbox.set_time("2026-01-29T09:15:23Z");
+        }
         std::os::unix::fs::symlink(BINARY, sandbox.root.join("bin/klaus-hook")).unwrap();
         for example in format!("\n{}", blocks(&page, "console").concat()).split("\n$ ").skip(1) {
             let (command, shown) = example.split_once('\n').unwrap_or((example, ""));
@@ -84,7 +91,7 @@ fn every_link_leads_to_a_file_and_a_heading() {
             let mut anchors = target
                 .lines()
                 .filter_map(|line| line.strip_prefix("## "))
-                .map(|title| title.to_lowercase().replace(' ', "-"));
+                .map(|title| title.to_lowercase().replace(' ', "-").replace('`', ""));
             assert!(
                 found.get(2).is_none_or(|anchor| anchors.any(|known| known == anchor.as_str())),
                 "{}: {}",

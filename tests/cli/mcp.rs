@@ -229,6 +229,18 @@ fn install_registers_the_server_once_and_uninstall_gives_back_the_bytes() {
 }
 
 #[test]
+fn doctor_finds_a_server_whose_program_has_moved_and_install_mends_it() {
+    for (host, file, _) in SERVER_FILES {
+        let (sandbox, install) = (Sandbox::new(), ["install", "--host", host, "--mcp"]);
+        sandbox.ok(&install);
+        sandbox.edit(file, BINARY, "/gone/klaus-hook");
+        has(&sandbox.run(&["doctor"]).stdout, &["FAULT mcp", "/gone/klaus-hook", "--mcp --host"]);
+        sandbox.ok(&install);
+        has(&sandbox.run(&["doctor"]).stdout, &["ok    mcp"]);
+    }
+}
+
+#[test]
 fn a_broken_file_or_someone_elses_server_of_our_name_is_left_alone() {
     for (host, file, _) in SERVER_FILES {
         let (sandbox, install) = (Sandbox::new(), ["install", "--host", host, "--mcp"]);

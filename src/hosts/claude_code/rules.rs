@@ -5,6 +5,11 @@
 pub fn memory_rules(data_home: &str) -> Vec<String> {
     // In a rule, one leading slash means the settings file's folder, and the path is a gitignore
     // pattern.
+    // The client writes `C:/Users` as `/c/Users`.
+    let data_home = match data_home.split_once(":/") {
+        Some((drive, rest)) if drive.len() == 1 => format!("/{}/{rest}", drive.to_lowercase()),
+        _ => data_home.to_owned(),
+    };
     let mut root = if data_home.starts_with('~') { "" } else { "/" }.to_owned();
     for c in data_home.chars() {
         root.extend("*?[]\\".contains(c).then_some('\\').into_iter().chain([c]));

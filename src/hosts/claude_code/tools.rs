@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::typed;
 use super::wire::{Part, Wire, part};
 use crate::hosts::json::{Fields, Loose};
-use crate::model::{Decision, Event, Id, Role};
+use crate::model::{Decision, Event, Id, Role, keep_last};
 
 const REMEMBERED_CALLS: usize = 24;
 
@@ -23,7 +23,7 @@ impl Calls {
     pub fn note(&mut self, block: &Part) {
         if !block.name.is("AskUserQuestion") && !block.name.is("ExitPlanMode") {
             self.0.push(Id::of(block.id.json()).narrow());
-            self.0.drain(..self.0.len().saturating_sub(REMEMBERED_CALLS));
+            keep_last(&mut self.0, REMEMBERED_CALLS);
         }
     }
 

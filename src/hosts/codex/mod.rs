@@ -120,6 +120,7 @@ impl Host for Codex {
 
     fn check(&self, setup: &Setup, checks: &mut Checks) {
         hook_file(setup).check(checks, |found, checks| approval::check(setup.env, found, checks));
+        server::check(setup, checks);
     }
 
     fn resume_command(&self, env: &Environment, session: &str) -> Option<String> {

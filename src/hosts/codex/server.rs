@@ -6,8 +6,10 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow, bail};
 use toml_edit::{DocumentMut, Value};
 
-use super::config_folder;
+use super::{NAME, config_folder};
+use crate::hosts::settings::check_server;
 use crate::hosts::{PROGRAM, SERVER, Setup};
+use crate::model::Checks;
 
 const SERVERS: &str = "mcp_servers";
 
@@ -90,4 +92,12 @@ pub fn uninstall(setup: &Setup) -> Result<Option<String>> {
         rest => setup.disk.replace(&path, rest.as_bytes())?,
     }
     Ok(Some(format!("Removed the MCP server from {}.", path.display())))
+}
+
+pub fn check(setup: &Setup, checks: &mut Checks) {
+    if let Ok((.., Some(program))) = read(setup)
+        && program.contains(PROGRAM)
+    {
+        check_server(setup, NAME, &path(setup), &program, checks);
+    }
 }

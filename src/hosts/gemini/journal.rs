@@ -12,7 +12,7 @@ use crate::hosts::events::Chain;
 use crate::hosts::json::Loose;
 use crate::hosts::jsonl::LineReader;
 use crate::memory::Line;
-use crate::model::{Event, Id, Record, Role};
+use crate::model::{Event, Id, Record, Role, keep_last};
 
 /// A change to a message from before these makes all context count as lost.
 const REMEMBERED: usize = 64;
@@ -157,7 +157,7 @@ impl Journal {
                 events.extend(message::tool_call(&call));
             }
         }
-        self.ended_calls.drain(..self.ended_calls.len().saturating_sub(REMEMBERED));
+        keep_last(&mut self.ended_calls, REMEMBERED);
     }
 
     /// Some versions write the whole list anew, which then has nothing that was not written before.

@@ -14,7 +14,7 @@ use crate::hosts::discovery::{Candidate, Found};
 use crate::hosts::resuming::file_name;
 use crate::memory::{Cursor, Line, Position, Transcript, TranscriptFormat};
 use crate::model::text::{self, is_among};
-use crate::model::{Event, Record};
+use crate::model::{Event, Record, slashed};
 use crate::trace::OrTrace;
 
 const KNOWN_PARTS: &str =
@@ -79,7 +79,7 @@ impl History for Database {
 /// Even a reader creates the files of SQLite's write-ahead log. Where there are none, nobody is
 /// writing, and `immutable` leaves the folder as it is.
 fn connect(path: &Path) -> rusqlite::Result<Connection> {
-    let path = path.to_string_lossy();
+    let path = slashed(path);
     let options =
         if Path::new(&format!("{path}-wal")).exists() { "mode=ro" } else { "immutable=1" };
     let uri = format!("file:{}?{options}", text::percent_encode(&path, |c| "%?#".contains(c)));

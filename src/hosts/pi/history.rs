@@ -17,7 +17,7 @@ use crate::hosts::resuming::file_name;
 use crate::hosts::settings::Settings;
 use crate::memory::{Line, Position, Transcript, TranscriptFormat};
 use crate::model::text::is_among;
-use crate::model::{Event, Record};
+use crate::model::{Event, Record, keep_last};
 use crate::trace::OrTrace;
 
 /// The custom entry in which our extension says what was typed for the next prompt.
@@ -162,7 +162,7 @@ impl Entries {
         if message.stop_reason.is("error") {
             self.run_starts.push(self.messages);
         }
-        self.run_starts.drain(..self.run_starts.len().saturating_sub(MOST_RUN_STARTS));
+        keep_last(&mut self.run_starts, MOST_RUN_STARTS);
         if self.is_subagent {
             return Line::Other;
         }

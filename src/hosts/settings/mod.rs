@@ -16,7 +16,7 @@ use serde_json::Value;
 pub use self::file::SettingsFile;
 pub use self::hooks::{Dialect, Handler, Registration};
 pub use self::installer::HookFile;
-pub use self::server::ServerFile;
+pub use self::server::{ServerFile, check_server};
 use crate::store::Disk;
 
 /// What a host's own parser accepts. A file that it would refuse, we refuse too.

@@ -1,6 +1,6 @@
 //! Our MCP server's entry in a host's JSON settings.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use jsonc_parser::cst::CstInputValue;
@@ -136,17 +136,18 @@ impl<'a> ServerFile<'a> {
     }
 
     pub fn check(&self, host: &'static str, checks: &mut Checks) {
-        match self.installed_program() {
-            Some(program) if !can_run(self.setup.env, &program) => {
-                let fix = format!("run: klaus-hook install --mcp --host {host}");
-                checks.fault(
-                    "mcp",
-                    format!("{} runs {program}, which is not there", self.path.display()),
-                    fix,
-                );
-            }
-            Some(_) => checks.fine("mcp", format!("the server is in {}", self.path.display())),
-            None => {}
+        if let Some(program) = self.installed_program() {
+            check_server(self.setup, host, &self.path, &program, checks);
         }
+    }
+}
+
+/// `program` is what the file at `path` starts as our server.
+pub fn check_server(setup: &Setup, host: &str, path: &Path, program: &str, checks: &mut Checks) {
+    if can_run(setup.env, program) {
+        checks.fine("mcp", format!("the server is in {}", path.display()));
+    } else {
+        let fix = format!("run: klaus-hook install --mcp --host {host}");
+        checks.fault("mcp", format!("{} runs {program}, which is not there", path.display()), fix);
     }
 }

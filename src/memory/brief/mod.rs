@@ -16,7 +16,6 @@ use super::recall::{Knowledge, Recollection};
 use super::sessions::Recent;
 use super::{LoadedFiles, Memory, Place, Writer};
 use crate::context::{self, Context, Held, LeftOff, Note, Pins, Recalled, Share, Sources, Today};
-
 use crate::model::{Cap, Checkpoint, Delivery, Id, Mark, ProfileFile, Skipped};
 use crate::store::{Listings, checkpoints, log, pins, profile};
 use crate::trace::trace;

@@ -12,7 +12,6 @@ use crate::memory::record::PayloadMessage;
 use crate::memory::session::Session;
 use crate::memory::{Briefing, Writer};
 use crate::model::{Delivery, Inject, SlashCommand};
-
 use crate::trace::OrTrace;
 
 pub fn at_start(
@@ -28,7 +27,7 @@ pub fn at_start(
         progress.cursor.mark.offset,
         occasion.memory.now(),
     );
-    session.has_swept = [false; 2];
+    (session.has_prompt_swept, session.has_stop_swept) = (false, false);
     let audience = audience(occasion, session, logged);
     let briefing = brief(occasion, writer, session, audience, None, notices);
     notices.tell_sources(&briefing);
@@ -72,7 +71,7 @@ pub fn with_prompt(
             Some(memory.search_for_model(writer, query, place, &mut notices.problems));
     }
     let recalls = memory.config.recall && command.is_none() && !text.is_empty();
-    let is_first = recalls && !std::mem::replace(&mut session.has_swept[0], true);
+    let is_first = recalls && !std::mem::replace(&mut session.has_prompt_swept, true);
     let effort = Effort {
         sweep: if is_first { Sweep::Newest } else { Sweep::None },
         written_days: logged.days.clone(),

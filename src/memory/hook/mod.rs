@@ -93,7 +93,7 @@ impl Memory {
         }
         let sweeps = call.hook == Hook::Stop
             && self.config.recall
-            && !std::mem::replace(&mut session.has_swept[1], true);
+            && !std::mem::replace(&mut session.has_stop_swept, true);
         let answer = notices.save_and_tell(&occasion, writer.as_ref(), &mut session, answer);
         // This comes last, so that nothing else depends on it.
         if self.config.recall && call.hook == Hook::Stop && !logged.is_behind && writer.is_some() {

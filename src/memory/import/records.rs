@@ -68,7 +68,7 @@ impl Importer<'_> {
             };
             return so_far.trail.note_event(&mut self.lookup, &so_far.thread, event, &tool);
         };
-        if role == Role::User && decision.is_none() {
+        if role.begins_exchange(decision) {
             self.settle_edits(so_far)?;
             so_far.decisions.clear();
         }

@@ -55,7 +55,7 @@ impl Exchanges {
     pub fn row(&mut self, entry: &Entry, offset: u64, section_bytes: usize) -> Row {
         let (session, project) = (NameHash::of(entry.session()), NameHash::of(entry.project()));
         let latest = self.latest.entry((session, project)).or_insert(self.next);
-        if entry.role == Role::User && entry.origin.decision.is_none() {
+        if entry.role.begins_exchange(entry.origin.decision) {
             *latest = self.next;
         }
         let begins_exchange = *latest == self.next;

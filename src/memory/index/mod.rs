@@ -3,6 +3,7 @@
 //! The index is only ever a hint. Text is read from the markdown and checked there, and a failure
 //! here costs recall and nothing else.
 
+mod effort;
 mod indexer;
 mod reading;
 mod refresh;
@@ -12,9 +13,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+pub use self::effort::{Effort, Sweep};
 pub use self::indexer::Exchanges;
 pub use self::reading::{Exchange, ExchangeReader};
-pub use self::refresh::{Effort, Sweep};
 use super::{Memory, Writer};
 use crate::model::{Page, Posting};
 use crate::search::Typo;

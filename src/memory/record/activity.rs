@@ -4,7 +4,9 @@
 use std::path::Path;
 
 use crate::model::text::is_among;
-use crate::model::{Activity, Checkpoint, Decision, Event, FAILED, Id, Item, Role, slashed, text};
+use crate::model::{
+    Activity, Checkpoint, Decision, Event, FAILED, Id, Item, Role, keep_last, slashed, text,
+};
 use crate::platform;
 use crate::redact::Filter;
 
@@ -188,5 +190,5 @@ fn error_line(output: &str) -> Option<&str> {
 
 fn push<T>(list: &mut Vec<T>, item: T, most: usize) {
     list.push(item);
-    list.drain(..list.len().saturating_sub(most));
+    keep_last(list, most);
 }

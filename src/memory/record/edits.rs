@@ -6,7 +6,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Edit, Id};
+use crate::model::{Edit, Id, keep_last};
 
 const MOST_REMEMBERED: usize = 200;
 
@@ -69,7 +69,7 @@ impl Edits {
             self.settled.extend(is_new.then_some(edit.id));
             is_new
         });
-        self.settled.drain(..self.settled.len().saturating_sub(MOST_REMEMBERED));
+        keep_last(&mut self.settled, MOST_REMEMBERED);
         edits
     }
 }

@@ -11,10 +11,10 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::Message;
-use crate::model::{Claim, Digest, Forgotten, Id, Likeness, Pending, Role, Turn};
+use crate::model::{
+    Claim, Digest, Forgotten, Id, Likeness, NEAR_SECONDS, Pending, Role, Turn, keep_last,
+};
 
-/// A payload and its record are usually this close in time.
-const NEAR_SECONDS: i64 = 5;
 /// A record that is written late must not claim a later turn's payload. Beyond this, the two clocks
 /// just disagree.
 const LONGEST_LAG_SECONDS: i64 = 600;
@@ -54,7 +54,7 @@ impl Thread {
     pub fn note_scheduled(&mut self, prompt: Digest) {
         self.scheduled.retain(|known| *known != prompt);
         self.scheduled.push(prompt);
-        self.scheduled.drain(..self.scheduled.len().saturating_sub(MOST_SCHEDULED));
+        keep_last(&mut self.scheduled, MOST_SCHEDULED);
     }
 
     pub fn has_scheduled(&self, prompt: Digest) -> bool {
@@ -260,7 +260,7 @@ impl Ledger {
         let hidden =
             entry.into_iter().chain([message.id]).find_map(|id| self.hidden.get(&id).copied());
         let goes_on_muted = message.is_interjection && thread.is_muted;
-        if message.role == Role::User && message.decision.is_none() && !goes_on_muted {
+        if message.role.begins_exchange(message.decision) && !goes_on_muted {
             (thread.is_muted, thread.turn_has_forgotten) = (hidden == Some(Fate::OffRecord), false);
         }
         thread.turn_has_forgotten |= hidden.is_some() && message.decision.is_none();

@@ -98,7 +98,7 @@ impl<'a> Recorder<'a> {
                 Event::Injected { .. } | Event::Compacted { .. } => record.events.push(event),
                 Event::Scheduled { prompt } => self.note_scheduled(progress, prompt),
                 Event::Said { id, role, text, decision } => {
-                    if role == Role::User && decision.is_none() {
+                    if role.begins_exchange(decision) {
                         self.settle_edits(progress)?;
                     }
                     progress.thread.has_hidden_text |= Filter::finds_private(&text);

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::edits::Edits;
 use super::{Lookup, Message, Thread, activity};
-use crate::model::{Activity, Event, Id, Role, Turn};
+use crate::model::{Activity, Event, Id, Turn};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Trail {
@@ -30,7 +30,7 @@ pub struct ToolUse<'a> {
 impl Trail {
     /// `entry` is `None` for a message that is not in the log.
     pub fn note_record(&mut self, message: &Message, entry: Option<Id>) {
-        if message.role == Role::User && message.decision.is_none() {
+        if message.role.begins_exchange(message.decision) {
             self.edits.begin_exchange(message.id, entry);
         }
         if let Some(entry) = entry {

@@ -15,7 +15,6 @@ pub use self::recent::{Recent, forget_caches};
 #[cfg(test)]
 pub use self::{checkpointed::Cache, recent::LogCache};
 use super::Memory;
-
 use super::logs::Logs;
 use crate::model::{Checkpoint, Scope, text};
 use crate::store::{checkpoints, log};

@@ -20,7 +20,6 @@ use anyhow::{Context, Result, bail};
 pub use self::report::{Moved, Report};
 use super::{Memory, Writer};
 use crate::model::{Id, text};
-
 use crate::store::sync::{self, BRANCH, Base, Git, History, MARKER};
 use crate::store::{decode, remotes};
 use crate::trace::{OrTrace, trace};

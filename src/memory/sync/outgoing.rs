@@ -12,7 +12,6 @@ use crate::memory::Writer;
 use crate::memory::logs::Logs;
 use crate::model::Id;
 use crate::store::carried::{self, Carried, FORGOTTEN};
-
 use crate::store::sync::{self, Changes, Commit, Known, MARKER, Stamp};
 use crate::store::{Lock, forgotten};
 

@@ -186,8 +186,8 @@ impl Prompt {
         };
         if text.len() > TYPED_BYTES {
             error_lines(text).into_iter().for_each(|line| prompt.add_view(line, false));
-            let tail =
-                &text[boundary(text, text.len().saturating_sub(TAIL_BYTES)).max(head.len())..];
+            let tail = &text
+                [text::boundary(text, text.len().saturating_sub(TAIL_BYTES)).max(head.len())..];
             prompt.add_view(&format!("{head}\n{tail}"), false);
             return prompt;
         }
@@ -323,10 +323,6 @@ fn is_particle(c: char) -> bool {
         || "的了是吗呢吧啊我你他她它们这那在和与或把被给就都也还又很请".contains(c)
 }
 
-fn boundary(text: &str, at: usize) -> usize {
-    (0..=at.min(text.len())).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0)
-}
-
 /// The first two and the last two lines that report an error. The frames between them are the same
 /// for any error.
 fn error_lines(text: &str) -> Vec<&str> {
@@ -338,8 +334,8 @@ fn error_lines(text: &str) -> Vec<&str> {
         !is_frame && text::reports_error(line)
     };
     let clipped = |line| text::head(str::trim(line), LONGEST_ERROR_LINE);
-    let start = &text[..boundary(text, ERROR_SEARCH_BYTES)];
-    let end = &text[boundary(text, text.len().saturating_sub(ERROR_SEARCH_BYTES))..];
+    let start = &text[..text::boundary(text, ERROR_SEARCH_BYTES)];
+    let end = &text[text::boundary(text, text.len().saturating_sub(ERROR_SEARCH_BYTES))..];
     let mut lines: Vec<_> = start.lines().map(clipped).filter(reports_error).take(2).collect();
     for line in end.lines().rev().map(clipped).filter(reports_error).take(2) {
         if !lines.contains(&line) {

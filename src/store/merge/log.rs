@@ -6,12 +6,9 @@ use jiff::Timestamp;
 use jiff::civil::Time;
 
 use super::{Item, Merged, hash, lines, plain};
-use crate::model::{Digest, Entry, Id, Likeness, Outline, REDACTED};
+use crate::model::{Digest, Entry, Id, Likeness, NEAR_SECONDS, Outline, REDACTED};
 use crate::store::encoding;
 use crate::store::log::{Section, sections_in};
-
-/// A payload and its record are this close in time.
-const NEAR_SECONDS: i64 = 5;
 
 /// A section without its notes of edited files, or one such note.
 struct Piece<'a> {

@@ -1,17 +1,17 @@
 //! Brings back the earlier exchanges that bear on a prompt. `search::recall` decides, and this
 //! fetches what it asks for.
 
+mod known;
+mod revisions;
+
 use anyhow::Result;
-use jiff::civil::{Date, DateTime, Time};
+use jiff::civil::{Date, DateTime};
 
 use super::Memory;
 use super::index::{Exchange, ExchangeReader, mend_typo};
-
 use crate::context::{self, Held, Recalled};
-use crate::model::{ExchangeKey, Id, NameHash, Page, Pin, Role, Row, Scope, text};
-use crate::search::recall::{
-    self, Evidence, Passage, Prompt, Question, Subject, THRESHOLD, Verdict,
-};
+use crate::model::{ExchangeKey, Page, Role, Row, Scope, text};
+use crate::search::recall::{self, Evidence, Passage, Prompt, Question, THRESHOLD, Verdict};
 use crate::store::index::{Index, Projects};
 use crate::trace::trace;
 
@@ -32,7 +32,6 @@ const MOST_TYPOS: usize = 3;
 /// How many exchanges of a shortlist are looked at, and how many of those are read.
 const MOST_CONSIDERED: usize = 200;
 const MOST_READ: usize = 6;
-const MOST_READ_FOR_REVISION: usize = 3;
 
 /// What the model has, and so is not told again.
 pub struct Knowledge<'a> {
@@ -214,69 +213,6 @@ impl Recall<'_> {
         Ok(chosen)
     }
 
-    /// Adds the later exchange that revises each. One for whose revision there is no room is left
-    /// out.
-    fn with_revisions(&mut self, question: &Question, best: Vec<Choice>) -> Result<Vec<Choice>> {
-        let mut chosen = Vec::<Choice>::new();
-        let has = |chosen: &[Choice], key| chosen.iter().any(|choice| choice.exchange.key == key);
-        for choice in best {
-            if chosen.len() == MOST_RECALLED || has(&chosen, choice.exchange.key) {
-                continue;
-            }
-            let Some(mut revision) = self.revision_of(question, &choice)? else {
-                chosen.push(choice);
-                continue;
-            };
-            // A decision can be taken back more than once, and the last word counts.
-            let second = self.revision_of(question, &revision)?;
-            let between = second.map(|second| std::mem::replace(&mut revision, second));
-            self.explain(|| {
-                format!("{}: revises {}", label(&revision.exchange), label(&choice.exchange))
-            });
-            if self.is_own_turn(revision.exchange.key)? || self.is_held(question, &revision) {
-                continue;
-            }
-            for member in [Some(revision), Some(choice), between].into_iter().flatten() {
-                if chosen.len() < MOST_RECALLED && !has(&chosen, member.exchange.key) {
-                    chosen.push(member);
-                }
-            }
-        }
-        Ok(chosen)
-    }
-
-    fn revision_of(&mut self, question: &Question, decision: &Choice) -> Result<Option<Choice>> {
-        if decision.exchange.pin.is_some() {
-            return Ok(None);
-        }
-        let passage = recall::passage(
-            question,
-            &decision.exchange.said(),
-            &decision.revises,
-            context::RECALL_ROOM / 2,
-        );
-        let mut subject = Subject::of(question, decision.verdict, &passage);
-        let evidence = subject
-            .terms
-            .iter()
-            .map(|term| self.evidence(term, FEW_POSTINGS))
-            .collect::<Result<Vec<_>>>()?;
-        let mut shortlist = subject.shortlist(
-            decision.exchange.key,
-            &evidence,
-            self.index.exchanges(&self.projects),
-        );
-        shortlist.truncate(MOST_READ_FOR_REVISION);
-        for key in shortlist {
-            if let Some(exchange) = self.reader.read(key)?
-                && let Some(revises) = subject.revised_in(&exchange.said())
-            {
-                return Ok(Some(Choice { exchange, verdict: Verdict::default(), revises }));
-            }
-        }
-        Ok(None)
-    }
-
     /// For "what did we do on Monday": how that time ended, without its "thanks" and "push it".
     fn last_of_named_days(&mut self, question: &Question, today: Date) -> Result<Vec<Choice>> {
         const SUBSTANTIAL_BYTES: u32 = 160;
@@ -319,47 +255,6 @@ impl Recall<'_> {
         }
         chosen.retain(|choice| !self.is_held(question, choice));
         Ok(chosen)
-    }
-
-    /// Whether it is a turn of this session that the model still has. The index alone can tell.
-    fn is_own_turn(&mut self, key: ExchangeKey) -> Result<bool> {
-        let (Some((session, since)), Some(day)) = (self.knowledge.own, key.page.day()) else {
-            return Ok(false);
-        };
-        if day < since.date() {
-            return Ok(false);
-        }
-        let first = self.reader.rows(key.page)?.iter().find(|row| row.exchange == key.number);
-        let time = |row: &Row| {
-            Time::MIN.saturating_add(jiff::SignedDuration::from_secs(row.second.into()))
-        };
-        Ok(first.is_some_and(|row| {
-            row.session == NameHash::of(Some(session)) && day.to_datetime(time(row)) > since
-        }))
-    }
-
-    /// Whether the model has the words that would be shown, from any part of its context.
-    fn is_held(&self, question: &Question, choice: &Choice) -> bool {
-        let (held, exchange) = (self.knowledge.held, &choice.exchange);
-        if let Some(pin) = &exchange.pin {
-            return held.has_pin(pin) || held.has_recalled(Id::from_label(&pin.id));
-        }
-        let ids: Vec<_> = exchange.entries.iter().map(|entry| Id::from_label(&entry.id)).collect();
-        if ids.iter().any(|&id| held.has_recalled(id)) || ids.iter().all(|&id| held.has_message(id))
-        {
-            return true;
-        }
-        let has_pinned =
-            |pin: &Pin| held.has_pin(pin) && question.is_about(choice.verdict, &pin.text);
-        if exchange.pins().iter().any(has_pinned) {
-            return true;
-        }
-        if !ids.iter().any(|&id| held.has_quoted(id, 0)) {
-            return false;
-        }
-        let Passage { entry, bytes, .. } =
-            recall::passage(question, &exchange.said(), &choice.revises, context::RECALL_ROOM / 3);
-        held.has_quoted(ids[entry], text::units(&exchange.entries[entry].text[..bytes.start]))
     }
 }
 
