@@ -74,7 +74,7 @@ pub fn without_attribution(line: &str) -> (&str, Option<(Date, Role)>) {
         let (text, note) = line.strip_suffix(')')?.rsplit_once('(')?;
         let mut fields = note.split(',');
         Some((
-            text.strip_suffix(' ')?,
+            text.strip_suffix([' ', '\u{a0}'])?,
             Some((fields.next()?.parse().ok()?, Role::parse(fields.next()?.trim())?)),
         ))
     };

@@ -207,7 +207,9 @@ const SERVER_FILES: [(&str, &str, &str); 6] = [
 #[test]
 fn install_registers_the_server_once_and_uninstall_gives_back_the_bytes() {
     for (host, file, theirs) in SERVER_FILES {
-        for (original, has_hooks) in [(None, false), (Some(theirs), false), (Some(theirs), true)] {
+        for (original, has_hooks) in
+            [(None, false), (Some(""), false), (Some(theirs), false), (Some(theirs), true)]
+        {
             let sandbox = Sandbox::new();
             sandbox.ok(&["init"]);
             original.map(|original| sandbox.write(file, original));

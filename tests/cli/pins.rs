@@ -267,7 +267,7 @@ fn the_assistants_marker_counts_only_at_a_sentences_start_or_end() {
 #[test]
 fn a_comment_with_no_break_spaces_is_still_read() {
     let sandbox = Sandbox::new();
-    sandbox.write(PINS, "- Frozen <!--\u{a0}klaus\u{a0}id=8280407a\u{a0}until=2026-01-01 -->\n");
+    sandbox.write(PINS, "- Frozen\u{a0}(2026-01-01,\u{a0}user) <!--\u{a0}klaus\u{a0}id=8280407a\u{a0}until=2026-01-01 -->\n");
     let pin = sandbox.list(&["pins"]).remove(0);
     assert_eq!((pin["text"].as_str(), pin["expired"].as_bool()), (Some("Frozen"), Some(true)));
 }

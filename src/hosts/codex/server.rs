@@ -21,7 +21,7 @@ fn path(setup: &Setup) -> PathBuf {
 fn table(program: &str) -> String {
     let program = Value::from(program);
     format!(
-        "\n[{SERVERS}.{SERVER}]\ncommand = {program}\nargs = [\"mcp\"]\nenv_vars = [\"KLAUS_HOME\", \"KLAUS_DISABLE\", \"TZ\"]\n"
+        "[{SERVERS}.{SERVER}]\ncommand = {program}\nargs = [\"mcp\"]\nenv_vars = [\"KLAUS_HOME\", \"KLAUS_DISABLE\", \"TZ\"]\n"
     )
 }
 
@@ -57,7 +57,8 @@ fn read(setup: &Setup) -> Result<(String, DocumentMut, Option<String>)> {
 pub fn install(setup: &Setup, program: &str) -> Result<String> {
     let ((text, mut config, command), path) = (read(setup)?, path(setup));
     let changed = match command {
-        None => text + &table(program),
+        None if !path.exists() => table(program),
+        None => format!("{text}\n{}", table(program)),
         Some(old) if old == program => {
             return Ok(format!("The MCP server is already in {}.", path.display()));
         }
@@ -81,15 +82,16 @@ pub fn uninstall(setup: &Setup) -> Result<Option<String>> {
     if !program.contains(PROGRAM) {
         return Ok(None);
     }
-    let (path, rest) = (path(setup), text.replacen(&table(&program), "", 1));
+    let (path, rest) = (path(setup), text.replacen(&format!("\n{}", table(&program)), "", 1));
     config[SERVERS].as_table_like_mut().map(|servers| servers.remove(SERVER));
     // Codex or the person may have added to the table since.
     let is_exact = parse(setup, &rest).is_ok_and(|rest| {
         rest.to_string().split_whitespace().eq(config.to_string().split_whitespace())
     });
-    match if is_exact { rest } else { config.to_string() } {
-        rest if rest.is_empty() && !path.is_symlink() => setup.disk.remove(&path)?,
-        rest => setup.disk.replace(&path, rest.as_bytes())?,
+    if text == table(&program) && !path.is_symlink() {
+        setup.disk.remove(&path)?;
+    } else {
+        setup.disk.replace(&path, if is_exact { rest } else { config.to_string() }.as_bytes())?;
     }
     Ok(Some(format!("Removed the MCP server from {}.", path.display())))
 }

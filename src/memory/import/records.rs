@@ -9,7 +9,7 @@ use super::{Importer, SoFar};
 use crate::memory::pins::PinRequest;
 use crate::memory::record::{Fate, Message, Setting, Thread, ToolUse};
 use crate::memory::{Place, TranscriptFile};
-use crate::model::{Event, Item, Record, Role};
+use crate::model::{Event, Item, Record};
 use crate::redact::Filter;
 use crate::store::project;
 
