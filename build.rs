@@ -1,10 +1,6 @@
-//! Links the release binary statically on glibc Linux, where loading shared libraries would add a
-//! quarter to a hook call.
-//!
-//! `-C target-feature=+crt-static` would do this, but a package cannot set it for `cargo install`.
-//! So each library that rustc names is shadowed by a linker script that points at the static
-//! archives. If the system lacks those, or the result does not run, or `KLAUS_DYNAMIC_LINK` is set,
-//! the binary is linked as usual.
+//! Links the release binary for a quick start on glibc Linux, in two ways that a package cannot ask
+//! of `cargo install` by flags. Where a trial shows that they do not work, or `KLAUS_DYNAMIC_LINK`
+//! is set, the binary is linked as usual.
 
 use std::path::Path;
 use std::process::Command;
@@ -22,18 +18,45 @@ fn main() {
         && variable("TARGET") == variable("HOST")
         && !variable("CARGO_CFG_TARGET_FEATURE").contains("crt-static")
         && variable("KLAUS_DYNAMIC_LINK").is_empty();
-    let out = variable("OUT_DIR");
-    let arguments = [&format!("-L{out}"), "-static", "-no-pie"];
-    if is_wanted && works(Path::new(&out), &arguments).is_some() {
+    if is_wanted {
+        let (out, mut arguments) = (variable("OUT_DIR"), Vec::new());
+        for more in [static_linking(&out), hook_functions_together(&out)].into_iter().flatten() {
+            if works(Path::new(&out), &[&arguments[..], &more].concat()).is_some() {
+                arguments.extend(more);
+            }
+        }
         arguments.iter().for_each(|argument| println!("cargo::rustc-link-arg-bins={argument}"));
     }
 }
 
-/// Builds and runs an empty program in the same way.
-fn works(out: &Path, arguments: &[&str]) -> Option<()> {
+/// Loading shared libraries would add a fifth to a hook call. So each library that rustc names is
+/// shadowed by a linker script that points at the static archives.
+fn static_linking(out: &str) -> Option<Vec<String>> {
     for library in LIBRARIES {
-        fs::write(out.join(format!("lib{library}.so")), ARCHIVES).ok()?;
+        fs::write(format!("{out}/lib{library}.so"), ARCHIVES).ok()?;
     }
+    Some(vec![format!("-L{out}"), "-static".into(), "-no-pie".into()])
+}
+
+/// A hook runs a tenth of the binary's code, and pays for each stretch of the file that it touches.
+/// A name on the list that no longer exists does no harm.
+fn hook_functions_together(out: &str) -> Option<Vec<String>> {
+    let names = include_str!("src/platform/hook-functions.txt")
+        .lines()
+        .filter(|line| !line.starts_with('#'));
+    let sections: String =
+        names.map(|name| format!("*(.text.{name}* .text.unlikely.{name}*)\n")).collect();
+    let script = format!("{out}/order.ld");
+    fs::write(
+        &script,
+        format!("SECTIONS {{ .text.hook : {{\n{sections}}} }} INSERT BEFORE .text;\n"),
+    )
+    .ok()?;
+    Some(vec![format!("-T{script}")])
+}
+
+/// Builds and runs an empty program in the same way.
+fn works(out: &Path, arguments: &[String]) -> Option<()> {
     let (source, program) = (out.join("probe.rs"), out.join("probe"));
     fs::write(&source, "fn main() { std::thread::spawn(|| ()).join().unwrap() }").ok()?;
     let mut rustc = Command::new(env::var_os("RUSTC")?);

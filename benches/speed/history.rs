@@ -203,6 +203,8 @@ pub struct Home {
     pub divisor: u64,
     /// The starts of some old prompts, with which a new one can call for recall.
     pub old_subjects: Vec<String>,
+    /// If this is set, hooks run under callgrind, which writes its profiles there.
+    pub profiles: Option<PathBuf>,
 }
 
 impl Home {
@@ -213,6 +215,7 @@ impl Home {
             _scratch: scratch,
             divisor: 1,
             old_subjects: Vec::new(),
+            profiles: None,
         };
         write(&home.project().join(".git/HEAD"), "ref: refs/heads/main\n");
         write(&home.project().join("CLAUDE.md"), &Prose::new(1).text(3_000));
@@ -366,7 +369,12 @@ impl Home {
     }
 
     pub fn hook(&self, name: &str) -> Command {
-        self.with_payload(self.klaus(&[name]))
+        let Some(profiles) = &self.profiles else { return self.with_payload(self.klaus(&[name])) };
+        let output = format!("--callgrind-out-file={}/%p", profiles.display());
+        let flags = ["-q", "--tool=callgrind", "--demangle=no", "--compress-strings=no", &output];
+        let mut command = self.command(&crate::work::program("valgrind"), &flags);
+        command.args([env!("CARGO_BIN_EXE_klaus-hook"), name]);
+        self.with_payload(command)
     }
 }
 

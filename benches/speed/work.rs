@@ -29,14 +29,14 @@ pub fn program(name: &str) -> PathBuf {
 type Row = [Samples; 3];
 
 /// Calls hooks as the host does. Before each, `cat` gets the same payload.
-struct Host<'a> {
+pub struct Host<'a> {
     home: &'a Home,
     cat: PathBuf,
     samples: BTreeMap<&'static str, Row>,
 }
 
 impl<'a> Host<'a> {
-    fn new(home: &'a Home) -> Self {
+    pub fn new(home: &'a Home) -> Self {
         Self { home, cat: program("cat"), samples: BTreeMap::new() }
     }
 
@@ -73,7 +73,7 @@ impl<'a> Host<'a> {
     }
 
     /// One prompt in four is about something old.
-    fn turn(&mut self, session: &mut Session) -> String {
+    pub fn turn(&mut self, session: &mut Session) -> String {
         let (prompt, subjects) = (session.next_turn(), &self.home.old_subjects);
         let prompt = subjects
             .get(session.prose.below(4 * subjects.len() as u64) as usize)
