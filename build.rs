@@ -13,7 +13,8 @@ fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rerun-if-env-changed=KLAUS_DYNAMIC_LINK");
     let variable = |name| env::var(name).unwrap_or_default();
-    let is_wanted = variable("PROFILE") == "release"
+    // CI builds without debug information, so that it tests a binary that is linked as people's are.
+    let is_wanted = (variable("PROFILE") == "release" || variable("DEBUG") == "false")
         && variable("TARGET").ends_with("-linux-gnu")
         && variable("TARGET") == variable("HOST")
         && !variable("CARGO_CFG_TARGET_FEATURE").contains("crt-static")
