@@ -4,6 +4,9 @@ use std::borrow::Cow;
 
 /// The length in UTF-16 units, which is what the host counts.
 pub fn units(text: &str) -> usize {
+    if text.is_ascii() {
+        return text.len();
+    }
     // One for each character's first byte, and another where that starts four bytes.
     text.bytes().map(|byte| usize::from(byte & 0xC0 != 0x80) + usize::from(byte >= 0xF0)).sum()
 }
@@ -12,6 +15,8 @@ pub fn units(text: &str) -> usize {
 pub fn head(text: &str, room: usize) -> &str {
     if text.len() <= room {
         return text;
+    } else if text.as_bytes()[..room].is_ascii() {
+        return &text[..room];
     }
     let mut used = 0;
     let end = text.char_indices().find(|(_, c)| {

@@ -105,17 +105,23 @@ impl Memory {
                 self.with_index(Some(&writer), &effort, |index| Ok(index.manifest.backlog.len()))?;
             progress(left);
             let is_saved = Index::open(&self.home)?.manifest.backlog.len() == left;
+            drop(writer);
             if left == 0 || !is_saved || left > left_before {
-                return self.with_index(
-                    Some(&writer),
-                    &Effort { sweep: Sweep::None, ..Effort::ALL },
-                    |_| Ok(()),
-                );
+                return self.merge_index();
             }
             (effort.sweep, left_before) = (Sweep::None, left);
-            drop(writer);
             Lock::let_others_in();
         }
+    }
+
+    fn merge_index(&self) -> Result<()> {
+        let prepared = Index::open(&self.home).and_then(|index| index.prepare_merge(&self.home));
+        let writer = self.writer_by(Instant::now() + LOCK_PATIENCE)?;
+        if let Ok(Some(prepared)) = prepared {
+            Index::open(&self.home)?.finish_merge(&writer.lock, prepared).or_trace();
+        }
+        // This meets any error again, and mends a damaged index.
+        self.with_index(Some(&writer), &Effort { sweep: Sweep::None, ..Effort::ALL }, |_| Ok(()))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Writes segments, and decides which to merge.
 
-use std::io::{self, BufWriter, Write};
+use std::fs::File;
+use std::io::{self, BufWriter, Seek, Write};
 
 use anyhow::{Context, Result};
 
@@ -8,7 +9,7 @@ use super::{Index, Listing, Stamp, codec, folder, manifest_path, merge};
 use crate::model::{Page, Posting, Row};
 use crate::platform;
 use crate::store::table::{Table, TableWriter, varint};
-use crate::store::{Lock, disk, state};
+use crate::store::{Home, Lock, disk, state};
 
 /// A segment joins a merge of smaller ones unless it is this many times their size. A greater
 /// number would mean fewer segments to ask, and more rewriting.
@@ -73,21 +74,56 @@ impl Listing {
     }
 }
 
+/// Segments that were merged without the lock. The file has no name, so it can outlive neither the
+/// process nor a `forget`.
+pub struct PreparedMerge {
+    members: Vec<Listing>,
+    merged: Listing,
+    file: File,
+}
+
 impl Index {
+    /// Does the slow part of the next merge, which for a whole history takes longer than a hook can
+    /// wait for the lock.
+    pub fn prepare_merge(&self, home: &Home) -> io::Result<Option<PreparedMerge>> {
+        let Some(group) = self.next_merge(u64::MAX) else { return Ok(None) };
+        let mut file = tempfile::tempfile_in(folder(home))?;
+        let merged = self.write_merged(&group, &file)?;
+        file.rewind()?;
+        let members = group.iter().map(|&at| self.manifest.segments[at].clone()).collect();
+        Ok(Some(PreparedMerge { members, merged, file }))
+    }
+
+    /// Saves the merge, unless one of its members has changed or gone meanwhile.
+    pub fn finish_merge(&mut self, lock: &Lock, prepared: PreparedMerge) -> Result<()> {
+        let PreparedMerge { members, merged, mut file } = prepared;
+        let position = |member| self.manifest.segments.iter().position(|listing| listing == member);
+        let Some(group) = members.iter().map(position).collect::<Option<Vec<_>>>() else {
+            return Ok(());
+        };
+        self.replace(lock, &group, |_, mut out| io::copy(&mut file, &mut out).map(|_| merged))?;
+        self.save_manifest(lock, &members)
+    }
+
     /// Writes what is only in memory, and merges segments of up to `most_merged` bytes in all.
     ///
     /// Nothing is synced. A file that a power cut damages fails its checksum, and the index is then
     /// built again.
     pub fn save(&mut self, lock: &Lock, most_merged: u64) -> Result<()> {
-        let before: Vec<_> =
-            self.manifest.segments.iter().filter_map(|listing| listing.name.clone()).collect();
+        let before = self.manifest.segments.clone();
         while let Some(group) = self.next_merge(most_merged) {
-            self.merge_into_file(lock, &group)
+            self.replace(lock, &group, |index, out| index.write_merged(&group, out))
                 .with_context(|| disk::cannot("write in", &folder(lock)))?;
         }
+        self.save_manifest(lock, &before)
+    }
+
+    /// Then removes the files of those `former` segments that it no longer lists.
+    fn save_manifest(&self, lock: &Lock, former: &[Listing]) -> Result<()> {
         state::save(lock, &manifest_path(lock), &self.manifest)?;
-        before
+        former
             .iter()
+            .filter_map(|listing| listing.name.as_deref())
             .filter(|name| !self.has_file(name))
             .try_for_each(|name| lock.remove(&folder(lock).join(name)))
     }
@@ -138,16 +174,24 @@ impl Index {
         segments.iter().position(is_due).map(|at| vec![at])
     }
 
-    fn merge_into_file(&mut self, lock: &Lock, group: &[usize]) -> io::Result<()> {
+    fn write_merged(&self, group: &[usize], out: &File) -> io::Result<Listing> {
+        let members = group.iter().map(|&at| (&self.manifest.segments[at], &self.tables[at]));
+        let (listing, mut out) = merge::merge(members, BufWriter::with_capacity(32 << 10, out))?;
+        out.flush().map(|()| listing)
+    }
+
+    /// Puts one new file, which `fill` writes, in the place of these segments.
+    fn replace(
+        &mut self,
+        lock: &Lock,
+        group: &[usize],
+        fill: impl FnOnce(&Self, &File) -> io::Result<Listing>,
+    ) -> io::Result<()> {
         // A name is never used twice, so no manifest, however old, can mean another segment by it.
         let name = uuid::Uuid::new_v4().simple().to_string();
         let path = folder(lock).join(&name);
         let write = || {
-            let file = disk::create(&path, platform::open_options().write(true))?;
-            let members = group.iter().map(|&at| (&self.manifest.segments[at], &self.tables[at]));
-            let (listing, mut out) =
-                merge::merge(members, BufWriter::with_capacity(32 << 10, file))?;
-            out.flush()?;
+            let listing = fill(self, &disk::create(&path, platform::open_options().write(true))?)?;
             io::Result::Ok((listing, Table::open(&path)?))
         };
         let written = write();
@@ -173,5 +217,49 @@ pub fn delete(lock: &Lock) -> Result<()> {
     match folder(lock) {
         path if path.is_file() => lock.remove(&path),
         path => lock.remove_folder(&path),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Instant;
+
+    use super::*;
+    use crate::store::index::SegmentBuilder;
+
+    /// Prepares the merge of three days' segments, and finishes it after `meanwhile`. Returns the
+    /// number of segments, and the days that the index then has.
+    fn merged_around(meanwhile: impl FnOnce(&mut Index)) -> (usize, Vec<Page>) {
+        let scratch = tempfile::tempdir().unwrap();
+        let home = Home::new(scratch.path().to_owned(), false);
+        let (lock, mut index) = (Lock::acquire(&home, Instant::now()).unwrap(), Index::default());
+        (1..=3).for_each(|day| add_day(&mut index, day));
+        index.save(&lock, 0).unwrap();
+
+        let prepared = index.prepare_merge(&home).unwrap().unwrap();
+        meanwhile(&mut index);
+        index.save(&lock, 0).unwrap();
+        Index::open(&home).unwrap().finish_merge(&lock, prepared).unwrap();
+
+        let index = Index::open(&home).unwrap();
+        assert_eq!(disk::children(&folder(&home)).unwrap().len(), index.tables.len() + 1);
+        (index.tables.len(), index.stamps(usize::MAX).unwrap().into_keys().collect())
+    }
+
+    fn add_day(index: &mut Index, day: u32) {
+        let mut builder = SegmentBuilder::default();
+        builder.set_stamp(Page(day), Stamp::default());
+        index.add(builder).unwrap();
+    }
+
+    #[test]
+    fn a_prepared_merge_keeps_what_was_added_meanwhile() {
+        assert_eq!(merged_around(|index| add_day(index, 4)), (2, [1, 2, 3, 4].map(Page).into()));
+    }
+
+    #[test]
+    fn a_prepared_merge_does_not_bring_back_what_was_dropped_meanwhile() {
+        let drop_a_day = |index: &mut Index| index.drop_page(Page(2)).unwrap();
+        assert_eq!(merged_around(drop_a_day), (3, [1, 3].map(Page).into()));
     }
 }
