@@ -4,26 +4,25 @@ use std::borrow::Cow;
 
 /// The length in UTF-16 units, which is what the host counts.
 pub fn units(text: &str) -> usize {
-    if text.is_ascii() {
-        return text.len();
-    }
-    // One for each character's first byte, and another where that starts four bytes.
-    text.bytes().map(|byte| usize::from(byte & 0xC0 != 0x80) + usize::from(byte >= 0xF0)).sum()
+    // One for each character's first byte, and another where that starts four bytes. Sums that fit
+    // in a byte let the processor count many at once.
+    let of_byte = |&byte: &u8| u8::from(byte & 0xC0 != 0x80) + u8::from(byte >= 0xF0);
+    text.as_bytes().chunks(96).map(|chunk| usize::from(chunk.iter().map(of_byte).sum::<u8>())).sum()
 }
 
 /// The longest start of `text` within `room` UTF-16 units.
 pub fn head(text: &str, room: usize) -> &str {
     if text.len() <= room {
         return text;
-    } else if text.as_bytes()[..room].is_ascii() {
-        return &text[..room];
     }
-    let mut used = 0;
-    let end = text.char_indices().find(|(_, c)| {
+    // No character has more units than bytes, so this much surely fits.
+    let sure = boundary(text, room);
+    let mut used = units(&text[..sure]);
+    let end = text[sure..].char_indices().find(|(_, c)| {
         used += c.len_utf16();
         used > room
     });
-    end.map_or(text, |(at, _)| &text[..at])
+    end.map_or(text, |(at, _)| &text[..sure + at])
 }
 
 /// The last place up to this byte at which the text can be cut.

@@ -5,11 +5,13 @@ mod checkpoint;
 mod earlier_release;
 mod merge;
 mod queue;
+mod read_ahead;
 mod records;
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::{io, thread};
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -18,7 +20,7 @@ use jiff::civil::Date;
 use self::queue::Queue;
 use super::pins::PinRequest;
 use super::record::{Lookup, Thread, Trail};
-use super::{Line, Memory, Place, Position, TranscriptFile};
+use super::{Line, Memory, Place, TranscriptFile};
 use crate::model::{Id, Item, Record};
 
 /// A file with this many lines of something else before its first record is no transcript.
@@ -95,7 +97,10 @@ impl Memory {
         importer.recognise_earlier_entries(files)?;
         let mut done = 0;
         for file in files {
-            importer.read(file, &|offset| progress(done + offset))?;
+            thread::scope(|scope| {
+                let lines = read_ahead::lines(scope, file)?;
+                importer.read(file, lines, &|offset| progress(done + offset))
+            })?;
             done += file.length;
             progress(done);
         }
@@ -153,41 +158,43 @@ impl<'a> SoFar<'a> {
 }
 
 impl Importer<'_> {
-    fn read(&mut self, file: &Importable, progress: &dyn Fn(u64)) -> Result<()> {
+    fn read(
+        &mut self,
+        file: &Importable,
+        lines: impl Iterator<Item = io::Result<(Line, u64)>>,
+        progress: &dyn Fn(u64),
+    ) -> Result<()> {
         self.catch_up_with_hooks()?;
         let path = &file.transcript.path;
         let mut so_far = SoFar::new(file);
         let (mut is_transcript, mut has_sessions, mut stray) = (false, false, 0);
-        let mut opened = file.transcript.open(Position::Top);
-        while let Ok(transcript) = &mut opened
-            && transcript.offset() < file.length
+        let mut failure = None;
+        for (line, offset) in
+            lines.map_while(|line| line.map_err(|error| failure = Some(error)).ok())
         {
-            match transcript.next_line() {
-                Ok(Some(Line::Record(record))) => {
+            match line {
+                Line::Record(record) => {
                     is_transcript = true;
                     if !record.events.is_empty() {
-                        progress(transcript.offset());
+                        progress(offset);
                         self.take_record(&mut so_far, record)?;
                     }
                 }
-                Ok(Some(Line::NotJson)) if is_transcript || stray < MOST_STRAY_LINES => stray += 1,
-                Ok(Some(Line::TooLong)) => self.tally.skip("line", "over the size limit"),
-                Ok(Some(Line::Aside(event))) => {
-                    self.take_event(&mut so_far, event, &Record::default())?
-                }
-                Ok(Some(Line::NextSession)) => {
+                Line::NotJson if is_transcript || stray < MOST_STRAY_LINES => stray += 1,
+                Line::NotJson => break,
+                Line::TooLong => self.tally.skip("line", "over the size limit"),
+                Line::Aside(event) => self.take_event(&mut so_far, event, &Record::default())?,
+                Line::NextSession => {
                     self.end_session(&mut so_far)?;
                     self.tally.transcripts += usize::from(std::mem::take(&mut is_transcript));
                     (so_far, has_sessions) = (SoFar::new(file), true);
                 }
-                Ok(Some(Line::Unknown)) => self.tally.skip("record", "of an unknown kind"),
-                Ok(Some(Line::Other)) => {}
-                Ok(Some(Line::NotJson) | None) => break,
-                Err(error) => opened = Err(error),
+                Line::Unknown => self.tally.skip("record", "of an unknown kind"),
+                Line::Other => {}
             }
         }
         self.end_session(&mut so_far)?;
-        if let Err(error) = opened {
+        if let Some(error) = failure {
             self.tally.problems.push(format!("cannot read {}: {error}", path.display()));
             self.tally.skip("file", "unreadable");
         } else if is_transcript || has_sessions {
