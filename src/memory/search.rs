@@ -251,7 +251,7 @@ fn look_up(index: &Index, projects: &Projects, query: &mut Query) -> Result<Vec<
             && let Some(typed) = &term.typed
             && let Some((meant, _, of_meant)) = mend_typo(index, projects, typed, usize::MAX)?
         {
-            (term.text, postings) = (meant, of_meant);
+            (term.text, term.is_guess, postings) = (meant, true, of_meant);
         }
         all.push(postings.unwrap_or_default());
     }

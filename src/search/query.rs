@@ -11,6 +11,8 @@ pub struct Term {
     pub text: String,
     /// The word as it was typed, where it could be a typo.
     pub typed: Option<String>,
+    /// The history lacks that word, and `text` is what it may have been meant to be.
+    pub is_guess: bool,
     /// It is in a quoted phrase, so an exchange without it is no hit.
     pub is_required: bool,
 }
@@ -73,6 +75,7 @@ impl Query {
                     self.terms.push(Term {
                         text: term.to_owned(),
                         typed,
+                        is_guess: false,
                         is_required: is_quoted && kind != Kind::Whole,
                     });
                 }

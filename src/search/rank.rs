@@ -18,6 +18,8 @@ const SHARES_OF_BEFORE: [f64; 2] = [0.4, 0.2];
 const SHARES_OF_AFTER: [f64; 2] = [0.3, 0.15];
 const WHOLE_QUERY_COVERED: f64 = 0.5;
 const SHARE_OF_DAY: f64 = 0.5;
+/// A word that the history lacks may be spelt right, so a guess at it must not outweigh the others.
+const WEIGHT_OF_GUESS: f64 = 0.5;
 const NAMED_DAY: f64 = 1.0;
 /// Where a query says nothing but when, this puts that day above any that only mention it.
 const ONLY_DAY_NAMED: f64 = 3.0;
@@ -110,8 +112,9 @@ impl Ranking {
         let mut rarities = Vec::new();
         for (term, postings) in postings.iter().enumerate() {
             let (in_exchanges, in_days) = self.counts(postings);
-            rarities.push(add_bm25(&mut self.documents, term, &in_exchanges));
-            add_bm25(&mut days, term, &in_days);
+            let weight = if query.terms[term].is_guess { WEIGHT_OF_GUESS } else { 1.0 };
+            rarities.push(add_bm25(&mut self.documents, term, weight, &in_exchanges));
+            add_bm25(&mut days, term, weight, &in_days);
         }
         normalise(&mut self.documents);
         normalise(&mut days);
@@ -193,12 +196,12 @@ impl Ranking {
     }
 }
 
-/// Adds one term's score to the documents that have it, and returns the term's rarity.
-fn add_bm25(documents: &mut [Document], term: usize, counts: &[(u32, u32)]) -> f64 {
+/// Adds one term's score to the documents that have it, and returns the term's weighted rarity.
+fn add_bm25(documents: &mut [Document], term: usize, weight: f64, counts: &[(u32, u32)]) -> f64 {
     let (total, holding) = (documents.len() as f64, counts.len() as f64);
     let average =
         (documents.iter().map(|document| document.bytes).sum::<u64>() as f64 / total).max(1.0);
-    let rarity = (1.0 + (total - holding + 0.5) / (holding + 0.5)).ln();
+    let rarity = weight * (1.0 + (total - holding + 0.5) / (holding + 0.5)).ln();
     for &(place, count) in counts {
         let (document, count) = (&mut documents[place as usize], f64::from(count));
         let damping = K1 * (1.0 - B + B * document.bytes as f64 / average);

@@ -45,6 +45,13 @@ fn words_are_found_in_any_form() {
 }
 
 #[test]
+fn a_guess_at_a_typo_ranks_below_a_word_as_typed() {
+    let (typed, guessed) = ("a greenhouse, at long last", "harried");
+    let sandbox = with_days(&[("2026-01-01", typed), ("2026-01-02", guessed)]);
+    assert_eq!(found(&sandbox, "married greenhouse"), [typed, guessed]);
+}
+
+#[test]
 fn a_phrase_is_required_and_a_whole_path_ranks_first() {
     let sandbox = with_days(&[
         ("2026-01-01", "the connection\nrefused us"),
