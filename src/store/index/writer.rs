@@ -74,6 +74,10 @@ impl Listing {
     }
 }
 
+fn file_names(segments: &[Listing]) -> Vec<String> {
+    segments.iter().filter_map(|listing| listing.name.clone()).collect()
+}
+
 /// Segments that were merged without the lock. The file has no name, so it can outlive neither the
 /// process nor a `forget`.
 pub struct PreparedMerge {
@@ -102,7 +106,7 @@ impl Index {
             return Ok(());
         };
         self.replace(lock, &group, |_, mut out| io::copy(&mut file, &mut out).map(|_| merged))?;
-        self.save_manifest(lock, &members)
+        self.save_manifest(lock, &file_names(&members))
     }
 
     /// Writes what is only in memory, and merges segments of up to `most_merged` bytes in all.
@@ -110,7 +114,7 @@ impl Index {
     /// Nothing is synced. A file that a power cut damages fails its checksum, and the index is then
     /// built again.
     pub fn save(&mut self, lock: &Lock, most_merged: u64) -> Result<()> {
-        let before = self.manifest.segments.clone();
+        let before = file_names(&self.manifest.segments);
         while let Some(group) = self.next_merge(most_merged) {
             self.replace(lock, &group, |index, out| index.write_merged(&group, out))
                 .with_context(|| disk::cannot("write in", &folder(lock)))?;
@@ -118,12 +122,11 @@ impl Index {
         self.save_manifest(lock, &before)
     }
 
-    /// Then removes the files of those `former` segments that it no longer lists.
-    fn save_manifest(&self, lock: &Lock, former: &[Listing]) -> Result<()> {
+    /// Then removes those `former` files that it no longer lists.
+    fn save_manifest(&self, lock: &Lock, former: &[String]) -> Result<()> {
         state::save(lock, &manifest_path(lock), &self.manifest)?;
         former
             .iter()
-            .filter_map(|listing| listing.name.as_deref())
             .filter(|name| !self.has_file(name))
             .try_for_each(|name| lock.remove(&folder(lock).join(name)))
     }
