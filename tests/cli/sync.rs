@@ -423,3 +423,13 @@ fn auto_syncs_at_a_sessions_start_and_end_and_warns_once_of_a_failure() {
     has(&desktop.prompt("t", "one").notice(), &["the last sync failed", "cannot read"]);
     assert_eq!(desktop.prompt("t", "two").notice(), "");
 }
+
+#[test]
+fn the_persons_own_git_sees_the_logs_and_not_the_state() {
+    let machine = machine();
+    machine.prompt("s", "hello");
+    let home = text(&machine.path(".klausbot"));
+    machine.git(&["-C", &home, "init", "--quiet"]);
+    let seen = machine.git(&["-C", &home, "status", "--porcelain", "--ignored"]);
+    has(&seen, &["?? conversations/", "!! state/"]);
+}
