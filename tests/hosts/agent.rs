@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::model::Block::{self, Tool};
 use crate::rig::*;
-use crate::support::terminal::{Terminal, eventually};
+use crate::support::terminal::{Terminal, eventually, within};
 use crate::support::*;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -254,6 +254,9 @@ impl<'a> Agent<'a> {
     }
 }
 
+/// How long a client gets to react to a key before the key counts as missed.
+const REACTION: Duration = Duration::from_secs(3);
+
 pub struct Screen<'a> {
     rig: &'a Rig,
     pub terminal: Terminal,
@@ -290,16 +293,23 @@ impl Screen<'_> {
     /// Presses Esc before the model has said anything, and clears the input.
     #[track_caller]
     pub fn interrupt(&mut self, prompt: &str) {
-        let before = self.rig.model.requests();
-        self.rig.model.will_say(&[&[Block::Hold, Block::Text("never seen")]]);
+        let model = &self.rig.model;
+        let (requests, hang_ups) = (model.requests(), model.hang_ups());
+        let has_hung_up = || model.hang_ups() > hang_ups;
+        model.will_say(&[&[Block::Hold, Block::Text("never seen")]]);
         self.enter(prompt);
-        self.until("the request", || self.rig.model.requests() > before);
-        let hang_ups = self.rig.model.hang_ups();
-        for _ in 0..30 {
-            if self.rig.model.hang_ups() == hang_ups {
-                self.press(ESCAPE);
+        self.until("the request", || model.requests() > requests);
+        // Some clients ask for a second Esc, and Copilot waits only half a second for it. To the
+        // others a second one means "rewind". A busy machine can miss the moment, hence the tries.
+        let was_cancelled = (0..8).any(|_| {
+            self.terminal.press(ESCAPE);
+            let wants_another = || self.terminal.screen().contains("esc again");
+            if within(REACTION, || has_hung_up() || wants_another()) && !has_hung_up() {
+                self.terminal.press(ESCAPE);
             }
-        }
+            within(REACTION, has_hung_up)
+        });
+        assert!(was_cancelled, "Esc did not cancel the request:\n{}", self.terminal.screen());
         std::thread::sleep(Duration::from_secs(1));
         self.press("\u{5}\u{15}");
     }

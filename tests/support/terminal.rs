@@ -23,14 +23,20 @@ pub struct Terminal {
 /// Waits for something that another process will do. The limit only ends a test that has already
 /// failed.
 #[track_caller]
-pub fn eventually(mut happened: impl FnMut() -> bool, describe: impl FnOnce() -> String) {
+pub fn eventually(happened: impl FnMut() -> bool, describe: impl FnOnce() -> String) {
+    assert!(within(Duration::from_secs(60), happened), "{}", describe());
+}
+
+/// Waits for something that may never happen, and says whether it did.
+pub fn within(limit: Duration, mut happened: impl FnMut() -> bool) -> bool {
     let started = Instant::now();
     while !happened() {
-        if started.elapsed() > Duration::from_secs(60) {
-            panic!("{}", describe());
+        if started.elapsed() > limit {
+            return false;
         }
         std::thread::sleep(Duration::from_millis(25));
     }
+    true
 }
 
 impl Terminal {
