@@ -22,6 +22,7 @@ pub struct Effort {
     pub sweep: Sweep,
     /// The most text to index.
     pub most_bytes: u64,
+    /// The most bytes of segments to write again.
     pub most_merged: u64,
     /// With less new text than this, nothing is written.
     pub least_saved: u64,

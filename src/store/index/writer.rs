@@ -114,8 +114,10 @@ impl Index {
     /// Nothing is synced. A file that a power cut damages fails its checksum, and the index is then
     /// built again.
     pub fn save(&mut self, lock: &Lock, most_merged: u64) -> Result<()> {
-        let before = file_names(&self.manifest.segments);
-        while let Some(group) = self.next_merge(most_merged) {
+        let (before, mut allowance) = (file_names(&self.manifest.segments), most_merged);
+        while let Some(group) = self.next_merge(allowance) {
+            let bytes = group.iter().map(|&at| self.manifest.segments[at].bytes).sum();
+            allowance = allowance.saturating_sub(bytes);
             self.replace(lock, &group, |index, out| index.write_merged(&group, out))
                 .with_context(|| disk::cannot("write in", &folder(lock)))?;
         }
@@ -253,6 +255,29 @@ mod tests {
         let mut builder = SegmentBuilder::default();
         builder.set_stamp(Page(day), Stamp::default());
         index.add(builder).unwrap();
+    }
+
+    #[test]
+    fn an_edit_that_touches_every_segment_is_rewritten_a_little_at_a_time() {
+        let scratch = tempfile::tempdir().unwrap();
+        let home = Home::new(scratch.path().to_owned(), false);
+        let (lock, mut index) = (Lock::acquire(&home, Instant::now()).unwrap(), Index::default());
+        for day in 1..=10 {
+            let mut builder = SegmentBuilder::default();
+            [day, 11].iter().for_each(|&day| builder.set_stamp(Page(day), Stamp::default()));
+            index.add(builder).unwrap();
+        }
+        index.save(&lock, 0).unwrap();
+        let one_segment = index.manifest.segments[0].bytes;
+
+        index.drop_page(Page(11)).unwrap();
+        for stale in (0..10).rev() {
+            index.save(&lock, one_segment).unwrap();
+            let saved = Index::open(&home).unwrap();
+            let segments = saved.manifest.segments.iter();
+            assert_eq!(segments.filter(|listing| !listing.dropped.is_empty()).count(), stale);
+            assert!(saved.stamps(usize::MAX).unwrap().into_keys().eq((1..=10).map(Page)));
+        }
     }
 
     #[test]
