@@ -26,6 +26,8 @@ use crate::trace::{OrTrace, trace};
 /// A person who searches would rather have the markdown read than wait for a busy lock.
 const LOCK_PATIENCE: Duration = Duration::from_millis(300);
 
+const MOST_MERGES: usize = 4;
+
 impl Memory {
     /// Asks the index, once it is as fresh as the effort allows. A damaged one is built anew and
     /// asked again.
@@ -114,14 +116,24 @@ impl Memory {
         }
     }
 
+    /// A hook that changes a segment meanwhile spoils a merge, which then starts again. What is left
+    /// after the last try only makes lookups a little slower, until a Stop merges it.
     fn merge_index(&self) -> Result<()> {
-        let prepared = Index::open(&self.home).and_then(|index| index.prepare_merge(&self.home));
-        let writer = self.writer_by(Instant::now() + LOCK_PATIENCE)?;
-        if let Ok(Some(prepared)) = prepared {
-            Index::open(&self.home)?.finish_merge(&writer.lock, prepared).or_trace();
+        for _ in 0..MOST_MERGES {
+            let prepared =
+                Index::open(&self.home).and_then(|index| index.prepare_merge(&self.home));
+            let Some(prepared) = prepared.transpose() else { break };
+            let writer = self.writer_by(Instant::now() + LOCK_PATIENCE)?;
+            let merged = prepared
+                .map_err(anyhow::Error::from)
+                .and_then(|prepared| Index::open(&self.home)?.finish_merge(&writer.lock, prepared));
+            if merged.or_trace().is_none() {
+                // This meets the error again, and mends a damaged index.
+                let effort = Effort { sweep: Sweep::None, ..Effort::ALL };
+                return self.with_index(Some(&writer), &effort, |_| Ok(()));
+            }
         }
-        // This meets any error again, and mends a damaged index.
-        self.with_index(Some(&writer), &Effort { sweep: Sweep::None, ..Effort::ALL }, |_| Ok(()))
+        Ok(())
     }
 }
 
