@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::model::Model;
-use crate::support::terminal::{Terminal, eventually};
+use crate::support::terminal::{Terminal, eventually, within};
 use crate::support::*;
 
 pub const CURRENT: &str = "@anthropic-ai/claude-code@2.1.358";
@@ -246,20 +246,13 @@ impl Interactive<'_> {
                 .rfind(|row| row.starts_with('❯'))
                 .is_some_and(|row| row.trim_start_matches('❯').trim() == line)
         };
-        let (mut looks, started) = (0, std::time::Instant::now());
-        while !is_typed(&self.terminal) {
-            assert!(
-                started.elapsed() < Duration::from_secs(60),
-                "cannot type {line}:\n{}",
-                self.terminal.screen()
-            );
-            if looks % 40 == 0 {
+        let was_typed = is_typed(&self.terminal)
+            || (0..25).any(|_| {
                 self.press("\u{5}\u{15}");
                 self.terminal.press(line);
-            }
-            looks += 1;
-            std::thread::sleep(Duration::from_millis(50));
-        }
+                within(Duration::from_secs(2), || is_typed(&self.terminal))
+            });
+        assert!(was_typed, "cannot type {line}:\n{}", self.terminal.screen());
         self.press("\r");
     }
 

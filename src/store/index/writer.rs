@@ -238,7 +238,7 @@ mod tests {
         let scratch = tempfile::tempdir().unwrap();
         let home = Home::new(scratch.path().to_owned(), false);
         let (lock, mut index) = (Lock::acquire(&home, Instant::now()).unwrap(), Index::default());
-        (1..=3).for_each(|day| add_day(&mut index, day));
+        (1..=3).for_each(|day| add_segment(&mut index, &[day]));
         index.save(&lock, 0).unwrap();
 
         let prepared = index.prepare_merge(&home).unwrap().unwrap();
@@ -251,9 +251,9 @@ mod tests {
         (index.tables.len(), index.stamps(usize::MAX).unwrap().into_keys().collect())
     }
 
-    fn add_day(index: &mut Index, day: u32) {
+    fn add_segment(index: &mut Index, days: &[u32]) {
         let mut builder = SegmentBuilder::default();
-        builder.set_stamp(Page(day), Stamp::default());
+        days.iter().for_each(|&day| builder.set_stamp(Page(day), Stamp::default()));
         index.add(builder).unwrap();
     }
 
@@ -262,11 +262,7 @@ mod tests {
         let scratch = tempfile::tempdir().unwrap();
         let home = Home::new(scratch.path().to_owned(), false);
         let (lock, mut index) = (Lock::acquire(&home, Instant::now()).unwrap(), Index::default());
-        for day in 1..=10 {
-            let mut builder = SegmentBuilder::default();
-            [day, 11].iter().for_each(|&day| builder.set_stamp(Page(day), Stamp::default()));
-            index.add(builder).unwrap();
-        }
+        (1..=10).for_each(|day| add_segment(&mut index, &[day, 11]));
         index.save(&lock, 0).unwrap();
         let one_segment = index.manifest.segments[0].bytes;
 
@@ -282,7 +278,8 @@ mod tests {
 
     #[test]
     fn a_prepared_merge_keeps_what_was_added_meanwhile() {
-        assert_eq!(merged_around(|index| add_day(index, 4)), (2, [1, 2, 3, 4].map(Page).into()));
+        let add_a_day = |index: &mut Index| add_segment(index, &[4]);
+        assert_eq!(merged_around(add_a_day), (2, [1, 2, 3, 4].map(Page).into()));
     }
 
     #[test]
