@@ -22,7 +22,6 @@ use std::process::ExitCode;
 fn main() -> ExitCode {
     fail_plainly_on_panic();
     platform::survive_file_size_limit();
-    platform::keep_freed_memory();
     match cli::run(std::env::args_os().collect()) {
         Ok(code) => code,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,

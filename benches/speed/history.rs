@@ -203,8 +203,6 @@ pub struct Home {
     pub divisor: u64,
     /// The starts of some old prompts, with which a new one can call for recall.
     pub old_subjects: Vec<String>,
-    /// If this is set, hooks run under callgrind, which writes its profiles there.
-    pub profiles: Option<PathBuf>,
 }
 
 impl Home {
@@ -215,7 +213,6 @@ impl Home {
             _scratch: scratch,
             divisor: 1,
             old_subjects: Vec::new(),
-            profiles: None,
         };
         write(&home.project().join(".git/HEAD"), "ref: refs/heads/main\n");
         write(&home.project().join("CLAUDE.md"), &Prose::new(1).text(3_000));
@@ -356,8 +353,11 @@ impl Home {
         command
     }
 
+    /// `KLAUS_BENCH_BINARY` names another build to measure, such as the last release.
     pub fn klaus(&self, arguments: &[&str]) -> Command {
-        self.command(Path::new(env!("CARGO_BIN_EXE_klaus-hook")), arguments)
+        let binary = std::env::var_os("KLAUS_BENCH_BINARY");
+        let binary = binary.unwrap_or(env!("CARGO_BIN_EXE_klaus-hook").into());
+        self.command(Path::new(&binary), arguments)
     }
 
     pub fn with_payload(&self, mut command: Command) -> Command {
@@ -369,12 +369,7 @@ impl Home {
     }
 
     pub fn hook(&self, name: &str) -> Command {
-        let Some(profiles) = &self.profiles else { return self.with_payload(self.klaus(&[name])) };
-        let output = format!("--callgrind-out-file={}/%p", profiles.display());
-        let flags = ["-q", "--tool=callgrind", "--demangle=no", "--compress-strings=no", &output];
-        let mut command = self.command(&crate::work::program("valgrind"), &flags);
-        command.args([env!("CARGO_BIN_EXE_klaus-hook"), name]);
-        self.with_payload(command)
+        self.with_payload(self.klaus(&[name]))
     }
 }
 

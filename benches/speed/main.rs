@@ -5,8 +5,6 @@
 //!     cargo bench -- hooks       or: hosts, search, injection, prompts, serve, sync, import, growth
 
 #[cfg(unix)]
-mod functions;
-#[cfg(unix)]
 mod growth;
 #[cfg(unix)]
 mod history;
@@ -44,9 +42,6 @@ fn main() {
                 work(&mut homes);
             }
         }
-    }
-    if wanted == ["functions"] {
-        functions::write_list();
     }
     if is_wanted("import") {
         work::import();

@@ -4,85 +4,64 @@ use std::io::{self, IsTerminal};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+use serde::de::IgnoredAny;
 
 use crate::hosts::EXAMPLE;
 use crate::platform;
 
 pub const STDIN_LIMIT_MIB: usize = 64;
-const NESTING_LIMIT: usize = 1_000;
 const PATIENCE: Duration = Duration::from_millis(1_500);
+const NO_MEMORY: &str =
+    "this input is too large for the limit on memory; raise the limit, or save such text to a file";
 
 /// `None` if stdin is a terminal, is empty or stays silent.
 pub fn read_object(started: Instant) -> Result<Option<String>> {
     if io::stdin().is_terminal() {
         return Ok(None);
     }
-    let (mut bytes, mut frame) = (Vec::new(), Frame::default());
+    let mut bytes = Vec::new();
     loop {
         let patience = PATIENCE.saturating_sub(started.elapsed());
-        if bytes.capacity() >= STDIN_LIMIT_MIB << 19 {
-            // Doubling once more at the limit would take twice the limit.
-            bytes.reserve_exact(((STDIN_LIMIT_MIB + 1) << 20) - bytes.len());
-        }
+        bytes.try_reserve(platform::STDIN_CHUNK_BYTES).ok().context(NO_MEMORY)?;
         let read = platform::read_stdin(&mut bytes, patience).context("cannot read stdin")?;
         if bytes.len() > STDIN_LIMIT_MIB << 20 {
             bail!(
                 "stdin is over the limit of {STDIN_LIMIT_MIB} MiB, so this message is not logged; save such text to a file"
             );
         }
-        if let Some(end) = frame.advance(&bytes)? {
-            bytes.truncate(end);
-            bytes.drain(..frame.start);
-            return Ok(Some(
-                String::from_utf8(bytes)
-                    .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()),
-            ));
-        }
-        match read {
-            Some(1..) if frame.depth > 0 || !patience.is_zero() => {}
-            _ if frame.depth == 0 => return Ok(None),
-            _ => bail!("the JSON on stdin stops before its end; {EXAMPLE}"),
+        // Each try parses from the start, so it is made only where the object could have ended.
+        if matches!(read, None | Some(0)) {
+            return first_object(&bytes, true);
+        } else if !patience.is_zero()
+            && bytes.trim_ascii_end().ends_with(b"}")
+            && let Some(object) = first_object(&bytes, false)?
+        {
+            return Ok(Some(object));
         }
     }
 }
 
-/// Finds the end of the first object, across reads.
-#[derive(Default)]
-struct Frame {
-    start: usize,
-    at: usize,
-    depth: usize,
-    in_string: bool,
-}
+/// `None` if there is nothing but white space, or if the rest of the object may yet come.
+fn first_object(bytes: &[u8], is_all: bool) -> Result<Option<String>> {
+    // Rust aborts when memory runs out, which a host shows as a crash. The message is copied on its
+    // way to the log, so the room for that is tried here, where a failure can still be explained.
+    let mut room = Vec::<u8>::new();
+    room.try_reserve_exact(4 * bytes.len()).ok().context(NO_MEMORY)?;
+    drop(std::hint::black_box(room));
 
-impl Frame {
-    fn advance(&mut self, bytes: &[u8]) -> Result<Option<usize>> {
-        const BOM: &[u8] = "\u{feff}".as_bytes();
-        while self.at < bytes.len() {
-            if self.in_string {
-                let Some(skip) = memchr::memchr2(b'"', b'\\', &bytes[self.at..]) else {
-                    self.at = bytes.len();
-                    break;
-                };
-                self.in_string = bytes[self.at + skip] == b'\\';
-                self.at += skip + 1 + usize::from(self.in_string);
-                continue;
-            }
-            match (bytes[self.at], self.depth) {
-                (b'{', 0) => (self.start, self.depth) = (self.at, 1),
-                (byte, 0) if byte.is_ascii_whitespace() || BOM.get(self.at) == Some(&byte) => {}
-                (_, 0) => bail!("stdin is not a JSON object; {EXAMPLE}"),
-                (b'{' | b'[', NESTING_LIMIT) => {
-                    bail!("the JSON on stdin is nested past the limit of {NESTING_LIMIT} levels")
-                }
-                (b'{' | b'[', _) => self.depth += 1,
-                (b'}' | b']', 1) => return Ok(Some(self.at + 1)),
-                (b'}' | b']', _) => self.depth -= 1,
-                (b'"', _) => self.in_string = true,
-                _ => {}
-            }
-            self.at += 1;
+    let text = String::from_utf8_lossy(bytes);
+    let json = text.trim_start_matches('\u{feff}').trim_ascii_start();
+    if !json.is_empty() && !json.starts_with('{') {
+        bail!("stdin is not a JSON object; {EXAMPLE}");
+    }
+    let mut values = serde_json::Deserializer::from_str(json).into_iter::<IgnoredAny>();
+    match values.next() {
+        None => Ok(None),
+        Some(Ok(_)) => Ok(Some(json[..values.byte_offset()].to_owned())),
+        Some(Err(error)) if !error.is_eof() => {
+            bail!("stdin is not valid JSON ({error}); {EXAMPLE}")
         }
-        Ok(None)
+        Some(Err(_)) if is_all => bail!("the JSON on stdin stops before its end; {EXAMPLE}"),
+        Some(Err(_)) => Ok(None),
     }
 }

@@ -1,23 +1,22 @@
 //! Everything that differs between operating systems.
 
-mod allocator;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
 
 use std::fs::{File, Metadata};
-use std::io::{self, BufRead, Read};
+use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
-pub use allocator::keep_freed_memory;
 pub use system::*;
 
+/// The most that one read of stdin adds.
+pub const STDIN_CHUNK_BYTES: usize = 16 << 10;
+
 fn read_available(into: &mut Vec<u8>) -> io::Result<usize> {
-    let mut stdin = io::stdin().lock();
-    let available = stdin.fill_buf()?;
-    let length = available.len();
-    into.extend_from_slice(available);
-    stdin.consume(length);
+    let mut chunk = [0; STDIN_CHUNK_BYTES];
+    let length = io::stdin().read(&mut chunk)?;
+    into.extend_from_slice(&chunk[..length]);
     Ok(length)
 }
 

@@ -67,7 +67,7 @@ fn bad_input_is_one_line_and_exit_1() {
         ("[1]", "not a JSON object"),
         (r#"{"prompt":hi}"#, "not valid JSON"),
         (r#"{"prompt":7}"#, "`prompt` on stdin must be a string"),
-        (&nested, "limit of 1000 levels"),
+        (&nested, "stops before its end"),
     ];
     for hook in HOOKS {
         cases.iter().for_each(|(stdin, cause)| sandbox.pipe(&[hook], stdin).refused(cause));
