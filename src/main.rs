@@ -3,18 +3,32 @@
 //! The exit code is 0 or 1 and never 2, which would make the host discard the prompt or loop the
 //! model.
 
+mod checkpoints;
 mod cli;
 mod context;
-mod environment;
+mod doctor;
+mod forget;
+mod home;
+mod hook;
 mod hosts;
-mod memory;
-mod model;
+mod id;
+mod identity;
+mod ingest;
+mod list;
+mod log;
+mod mcp;
+mod merge;
+mod pins;
 mod platform;
+mod projects;
+mod recall;
 mod redact;
 mod search;
-mod serve;
-mod store;
+mod sessions;
+mod sync;
+mod text;
 mod trace;
+mod viewer;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

@@ -8,11 +8,10 @@ use serde_json::json;
 
 use super::stdin::STDIN_LIMIT_MIB;
 use super::terminal;
-use crate::environment::Environment;
+use crate::home::{Environment, Home};
+use crate::hook::{self, Hook};
 use crate::hosts::claude_code::headless::HeadlessTurn;
-use crate::memory::Memory;
-use crate::model::Hook;
-use crate::store;
+use crate::text;
 
 /// Ask Klaus one thing, with the memory of every project
 ///
@@ -38,13 +37,13 @@ pub struct Ask {
 impl Ask {
     pub fn run(self) -> Result<()> {
         let message = self.message()?;
-        let memory = Memory::open(Environment::read()?, false);
+        let home = Home::open(Environment::read()?, false);
         // The folder must exist to be the project and to be worked in, even where nothing is
         // recorded.
-        memory.ensure_home()?;
+        home.ensure_created()?;
         let turn = HeadlessTurn::new(self.model, Duration::from_secs(self.timeout));
-        let call = |memory: &Memory, hook, message| {
-            let answer = memory.answer(turn.call(&memory.env, hook, message));
+        let call = |home: &Home, hook, message| {
+            let answer = hook::answer(home, turn.call(&home.env, hook, message));
             answer
                 .notices
                 .iter()
@@ -52,10 +51,10 @@ impl Ask {
             answer.context
         };
 
-        let context = call(&memory, Hook::UserPromptSubmit, Some(message.clone()));
-        let reply = turn.run(&memory.env, &message, &context);
-        call(&Memory::open(memory.env.later(), false), Hook::Stop, reply.as_ref().ok().cloned());
-        let is_logged = !memory.env.disabled && !memory.config.privacy_unreadable;
+        let context = call(&home, Hook::UserPromptSubmit, Some(message.clone()));
+        let reply = turn.run(&home.env, &message, &context);
+        call(&Home::open(home.env.later(), false), Hook::Stop, reply.as_ref().ok().cloned());
+        let is_logged = !home.env.disabled && !home.config.privacy_unreadable;
         let kept = if is_logged { ". Your message is in today's log" } else { "" };
         let reply = reply.map_err(|error| anyhow::anyhow!("{error:#}{kept}"))?;
         if self.json {
@@ -76,7 +75,7 @@ impl Ask {
             if bytes.len() > STDIN_LIMIT_MIB << 20 {
                 bail!("stdin is over the limit of {STDIN_LIMIT_MIB} MiB; send a shorter message");
             }
-            message = store::decode(bytes).trim_end().to_owned();
+            message = text::decode(bytes).trim_end().to_owned();
         }
         if message.trim().is_empty() {
             bail!("there is no message; give it as an argument or on stdin");

@@ -3,9 +3,8 @@
 use anyhow::Result;
 
 use super::terminal::{self, BOLD, DIM, harmless, paint, say};
+use crate::context::{self, Delivery, SourceRow, Surroundings};
 use crate::hosts;
-use crate::memory::{Source, Surroundings};
-use crate::model::Delivery;
 
 /// Print what a new session in this folder would get
 ///
@@ -31,24 +30,29 @@ pub struct Context {
 
 impl Context {
     pub fn run(self) -> Result<()> {
-        let memory = super::open(false)?;
-        let Surroundings { cap, loaded_files, .. } = hosts::DEFAULT.surroundings(&memory.env);
-        let place = super::chosen_place(&memory, self.project.as_deref())?;
-        if memory.is_off_record(&place) {
+        let home = super::open(false)?;
+        let Surroundings { cap, loaded_files, .. } = hosts::DEFAULT.surroundings(&home.env);
+        let place = super::chosen_place(&home, self.project.as_deref())?;
+        if home.is_off_record(&place) {
             terminal::note("a session here gets no context, because of KLAUS_DISABLE or `exclude`");
             return if self.json { terminal::print("[]\n") } else { Ok(()) };
         }
-        if let Err(error) = memory.ensure_home() {
+        if let Err(error) = home.ensure_created() {
             terminal::note(&format!("{error:#}"));
         }
         let cap = if self.list || self.json { cap } else { None };
         let delivery = Delivery::for_preview(cap);
-        let briefing =
-            memory.preview(&place, delivery, loaded_files(&place.start), self.prompt.as_deref());
+        let briefing = context::preview(
+            &home,
+            &place,
+            delivery,
+            loaded_files(&place.start),
+            self.prompt.as_deref(),
+        );
         briefing.problems.iter().for_each(|problem| terminal::note(problem));
         let Some(cap) = cap else { return terminal::print_stored(&(briefing.context.text + "\n")) };
 
-        let sources = briefing.sources(memory.config.profile_budget);
+        let sources = briefing.sources(home.config.profile_budget);
         if self.json {
             return terminal::print_json(&sources);
         }
@@ -56,7 +60,7 @@ impl Context {
             "{}",
             paint(BOLD, format_args!("{:<14}{:>7} {:>6}  STATUS  PATH", "SOURCE", "SIZE", "SHARE"))
         )?;
-        for Source { name, path, size, sent, status, reason } in sources {
+        for SourceRow { name, path, size, sent, status, reason } in sources {
             let share = 100.0 * sent as f64 / cap.most as f64;
             let row = format!("{name:<14}{size:>7} {share:>5.1}%  {status:<6}  {}", path.display());
             say!("{}  {}", harmless(&row), paint(DIM, format_args!("({reason})")))?;

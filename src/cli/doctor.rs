@@ -5,12 +5,12 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::terminal::{self, BAD, GOOD, harmless, paint, say};
-use crate::environment::Environment;
+use crate::context::{self, Delivery};
+use crate::doctor::{self, Checks};
+use crate::home::{Disk, Environment, Home};
 use crate::hosts::{self, Setup};
-use crate::memory::Memory;
-use crate::model::text::count;
-use crate::model::{Checks, Delivery};
-use crate::store::Disk;
+use crate::projects;
+use crate::text::count;
 
 /// Find out why memory is not working, and how to fix it
 ///
@@ -27,7 +27,7 @@ pub struct Doctor {
 
 impl Doctor {
     pub fn run(self) -> Result<ExitCode> {
-        let checks = examine(&Memory::open(Environment::read()?, false));
+        let checks = examine(&Home::open(Environment::read()?, false));
         let code = ExitCode::from(u8::from(checks.faults() > 0));
         if self.json {
             return terminal::print_json(&checks).map(|()| code);
@@ -47,11 +47,11 @@ impl Doctor {
     }
 }
 
-fn examine(memory: &Memory) -> Checks {
-    let (mut checks, surroundings) = (Checks::default(), hosts::DEFAULT.surroundings(&memory.env));
-    let place = memory.place(&surroundings.folder);
+fn examine(home: &Home) -> Checks {
+    let (mut checks, surroundings) = (Checks::default(), hosts::DEFAULT.surroundings(&home.env));
+    let place = projects::find(home, &surroundings.folder);
     let disk = Disk::default();
-    let setup = Setup::plain(&memory.env, &disk);
+    let setup = Setup::plain(&home.env, &disk);
     let (mut installed, mut others): (Vec<_>, Vec<_>) =
         hosts::ALL.into_iter().partition(|host| host.is_installed(&setup));
     if installed.is_empty() {
@@ -61,7 +61,7 @@ fn examine(memory: &Memory) -> Checks {
     for host in others {
         if host.is_default() {
             checks.fine("hooks", "not in Claude Code; `klaus-hook install` adds them");
-        } else if hosts::is_used(host, &memory.env) {
+        } else if hosts::is_used(host, &home.env) {
             let (name, title) = (host.name(), host.title());
             checks.fine(
                 name,
@@ -72,7 +72,7 @@ fn examine(memory: &Memory) -> Checks {
 
     let delivery = Delivery::for_preview(surroundings.cap);
     let briefing =
-        memory.preview(&place, delivery, (surroundings.loaded_files)(&place.start), None);
-    memory.check(&place, &briefing, &mut checks);
+        context::preview(home, &place, delivery, (surroundings.loaded_files)(&place.start), None);
+    doctor::check(home, &place, &briefing, &mut checks);
     checks
 }

@@ -3,9 +3,11 @@
 use anyhow::Result;
 
 use super::terminal::{self, DIM, harmless, paint, say, shown};
+use crate::forget::{self, Selection};
+use crate::home::Home;
 use crate::hosts;
-use crate::memory::{Memory, Selection, ShownEntry};
-use crate::model::text::{self, count};
+use crate::log::{self, ShownEntry};
+use crate::text::{self, count};
 
 /// Remove messages from the logs, pins, checkpoints and state, for good
 #[derive(clap::Args)]
@@ -33,24 +35,24 @@ pub struct Forget {
 
 impl Forget {
     pub fn run(self) -> Result<()> {
-        let (memory, is_done) = (super::open(!self.yes)?, self.yes);
+        let (home, is_done) = (super::open(!self.yes)?, self.yes);
         let (verb, done, total) = match self.secrets {
-            true => ("redact", "Redacted", scrub(&memory)?),
+            true => ("redact", "Redacted", scrub(&home)?),
             false => (
                 "forget",
                 "Forgot",
-                remove(&memory, Selection::new(self.ids, self.session, self.matching)?)?,
+                remove(&home, Selection::new(self.ids, self.session, self.matching)?)?,
             ),
         };
-        terminal::finish_index(&memory);
+        terminal::finish_index(&home);
         if is_done {
             say!("{done} {total}.")?;
         } else {
             say!("This would {verb} {total}. Nothing has changed: add --yes to do it.")?;
         }
         let used =
-            hosts::ALL.into_iter().filter(|host| host.is_default() || host.is_present(&memory.env));
-        let places = used.filter_map(|host| host.history().places(&memory.env).into_iter().next());
+            hosts::ALL.into_iter().filter(|host| host.is_default() || host.is_present(&home.env));
+        let places = used.filter_map(|host| host.history().places(&home.env).into_iter().next());
         let folders = places.map(|place| shown(&place)).collect::<Vec<_>>().join(", ");
         Ok(say!(
             "The host's transcripts ({folders}) and any git history or backup of the data home keep their own copies."
@@ -59,9 +61,9 @@ impl Forget {
 }
 
 /// Lists what goes, and returns its sum in words.
-fn remove(memory: &Memory, selection: Selection) -> Result<String> {
-    let host_has = |session: &str| hosts::has_session(&memory.env, session);
-    let removed = memory.writer()?.forget(selection, &host_has)?;
+fn remove(home: &Home, selection: Selection) -> Result<String> {
+    let host_has = |session: &str| hosts::has_session(&home.env, session);
+    let removed = forget::remove(&log::lock(home)?, selection, &host_has)?;
     removed.entries.iter().try_for_each(print_entry)?;
     for pin in &removed.pins {
         say!("{}  pin: {}", paint(DIM, &pin.id), harmless(&text::excerpt(&pin.text, 100)))?;
@@ -73,8 +75,8 @@ fn remove(memory: &Memory, selection: Selection) -> Result<String> {
     Ok(total(removed.entries.len(), removed.pins.len(), removed.checkpoints))
 }
 
-fn scrub(memory: &Memory) -> Result<String> {
-    let scrubbed = memory.writer()?.scrub()?;
+fn scrub(home: &Home) -> Result<String> {
+    let scrubbed = forget::redact_secrets(&log::lock(home)?)?;
     scrubbed.entries.iter().try_for_each(print_entry)?;
     scrubbed.pins.iter().try_for_each(|pin| say!("pin: {}", harmless(&text::excerpt(pin, 100))))?;
     Ok(total(scrubbed.entries.len(), scrubbed.pins.len(), scrubbed.checkpoints))

@@ -4,11 +4,11 @@ use anyhow::{Result, anyhow};
 
 use super::terminal::{self, BOLD, paint, say};
 use super::{HostName, stdin};
-use crate::environment::Environment;
+use crate::home::{Environment, Home};
+use crate::hook::{self, Call, Hook};
 use crate::hosts::{self, Caller, EXAMPLE, Host, discovery};
-use crate::memory::{Call, Memory};
-use crate::model::Hook;
 use crate::trace::{OrTrace, trace};
+use crate::{ingest, log, projects};
 
 #[derive(Default, clap::Args)]
 #[command(after_help = r#"A hook reads its JSON on stdin. Example:
@@ -36,9 +36,9 @@ impl Options {
         let json = payload.as_ref().ok().and_then(Option::as_deref).unwrap_or("{}");
         let host = match Caller::identify(self.host.map(|host| host.0), json, &env) {
             Caller::Host(host) => host,
-            Caller::Stranger(stranger) => {
-                trace!("{}", stranger.explanation());
-                return terminal::print(stranger.render(hook, &env));
+            Caller::Foreign(foreign) => {
+                trace!("{}", foreign.explanation());
+                return terminal::print(foreign.render(hook, &env));
             }
         };
         let call = payload.and_then(|payload| match payload {
@@ -49,21 +49,21 @@ impl Options {
         match call {
             Ok(None) => Ok(()),
             Ok(Some(call)) if hook == Hook::PreCompact && call.session.is_none() => {
-                preview(&Memory::open(env, true), call)
+                preview(&Home::open(env, true), call)
             }
-            Ok(Some(call)) => answer(&Memory::open(env, self.dry_run), host, call, self.dry_run),
+            Ok(Some(call)) => answer(&Home::open(env, self.dry_run), host, call, self.dry_run),
             Err(_) if env.disabled => Ok(()),
             Err(error) => {
-                Memory::open(env, self.dry_run).note_hook_error(hook, &error);
+                hook::note_error(&Home::open(env, self.dry_run), hook, &error);
                 Err(error)
             }
         }
     }
 }
 
-fn answer(memory: &Memory, host: &dyn Host, call: Call, dry_run: bool) -> Result<()> {
+fn answer(home: &Home, host: &dyn Host, call: Call, dry_run: bool) -> Result<()> {
     let hook = call.hook;
-    let answer = memory.answer(call);
+    let answer = hook::answer(home, call);
     answer.unshown_warnings.iter().for_each(|warning| terminal::note(warning));
     let printed = host.render(hook, &answer);
     if answer.starts_sync {
@@ -77,31 +77,31 @@ fn answer(memory: &Memory, host: &dyn Host, call: Call, dry_run: bool) -> Result
         paint(BOLD, if printed.is_empty() { "Would print nothing" } else { "Would print" })
     )?;
     terminal::print(printed + "\n")?;
-    terminal::print_plan(memory.take_plan())
+    terminal::print_plan(home.take_plan())
 }
 
 /// `pre-compact` typed at a terminal: a dry run on this project's newest session.
-fn preview(memory: &Memory, call: Call) -> Result<()> {
-    let place = memory.place(&call.project_folder);
-    if memory.is_off_record(&place) {
+fn preview(home: &Home, call: Call) -> Result<()> {
+    let place = projects::find(home, &call.project_folder);
+    if home.is_off_record(&place) {
         return Ok(());
     }
     let histories = || hosts::ALL.into_iter().map(Host::history);
     let before_the_hooks = || {
         Some((
-            histories().find_map(|history| history.newest_session(&memory.env, &place.start))?,
-            memory.today(),
+            histories().find_map(|history| history.newest_session(&home.env, &place.start))?,
+            home.today(),
         ))
     };
-    let Some((session, day)) = memory.newest_session(&place)?.or_else(before_the_hooks) else {
+    let Some((session, day)) = log::newest_session(home, &place)?.or_else(before_the_hooks) else {
         return Ok(say!(
             "There is no session in {} yet, so there is no checkpoint to show.",
             terminal::harmless(&place.project.name)
         )?);
     };
-    let remembered = memory.transcript_of(&session).and_then(discovery::transcript_at);
+    let remembered = ingest::transcript_of(home, &session).and_then(discovery::transcript_at);
     let transcript = remembered
-        .or_else(|| histories().find_map(|history| history.transcript_of(&memory.env, &session)));
+        .or_else(|| histories().find_map(|history| history.transcript_of(&home.env, &session)));
     let call = Call {
         session: Some(session),
         transcript,
@@ -109,9 +109,9 @@ fn preview(memory: &Memory, call: Call) -> Result<()> {
         fingerprint: None,
         ..call
     };
-    let answer = memory.answer(call);
+    let answer = hook::answer(home, call);
     answer.unshown_warnings.iter().for_each(|warning| terminal::note(warning));
-    terminal::print_plan(memory.take_plan())?;
+    terminal::print_plan(home.take_plan())?;
     say!("{}\n{}", paint(BOLD, "Would print"), terminal::harmless(&answer.context))?;
     Ok(say!("This was a dry run, and nothing was written.")?)
 }

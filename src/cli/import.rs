@@ -7,9 +7,11 @@ use jiff::civil::Date;
 
 use super::HostChoice;
 use super::terminal::{self, say, shown};
+use crate::home::Home;
 use crate::hosts::{self, discovery};
-use crate::memory::{ImportOptions, Memory, Tally};
-use crate::model::text::count;
+use crate::ingest::{self, ImportOptions, ImportTally};
+use crate::sync;
+use crate::text::count;
 
 const MOST_NAMED: usize = 20;
 
@@ -45,9 +47,9 @@ pub struct Import {
 
 impl Import {
     pub fn run(mut self) -> Result<()> {
-        let memory = super::open(self.dry_run)?;
-        memory.require_privacy()?;
-        let since = self.since.as_deref().map_or(Ok(Date::MIN), |day| memory.day_named(day))?;
+        let home = super::open(self.dry_run)?;
+        home.require_privacy()?;
+        let since = self.since.as_deref().map_or(Ok(Date::MIN), |day| home.day_named(day))?;
         let (only, sources) = match self.host {
             None => (None, vec![hosts::DEFAULT]),
             Some(HostChoice::One(host)) => (Some(host.name()), vec![host]),
@@ -55,7 +57,7 @@ impl Import {
         };
         if self.paths.is_empty() {
             let places: Vec<_> =
-                sources.iter().flat_map(|host| host.history().places(&memory.env)).collect();
+                sources.iter().flat_map(|host| host.history().places(&home.env)).collect();
             self.paths.extend(places.iter().filter(|place| place.exists()).cloned());
             if self.paths.is_empty() {
                 let Some(usual) = places.first() else {
@@ -67,42 +69,43 @@ impl Import {
                 )?);
             }
         }
-        for home in self.paths.extract_if(.., |path| Memory::is_data_home(path)).collect::<Vec<_>>()
+        for other in self.paths.extract_if(.., |path| sync::is_data_home(path)).collect::<Vec<_>>()
         {
-            self.merge_home(&memory, &home)?;
+            self.merge_home(&home, &other)?;
         }
         if self.paths.is_empty() {
             return Ok(());
         }
-        let mut tally = Tally::default();
+        let mut tally = ImportTally::default();
         let files = discovery::transcripts_in(&self.paths, only, &mut tally)?;
         let progress = terminal::progress_bar(files.iter().map(|file| file.length).sum());
         let options = ImportOptions { since, with_pins: self.pins, with_unlogged: self.unlogged };
-        let tally = memory.import(&files, options, tally, &|done| progress.set_position(done))?;
+        let tally =
+            ingest::import(&home, &files, options, tally, &|done| progress.set_position(done))?;
         progress.finish_and_clear();
-        terminal::finish_index(&memory);
+        terminal::finish_index(&home);
         self.report(&tally)
     }
 
-    fn merge_home(&self, memory: &Memory, home: &Path) -> Result<()> {
+    fn merge_home(&self, home: &Home, other: &Path) -> Result<()> {
         if self.since.is_some() {
-            bail!("{} is a data home, which is merged whole; leave out --since", home.display());
+            bail!("{} is a data home, which is merged whole; leave out --since", other.display());
         }
         let steps = terminal::Steps::default();
-        let report = memory.import_home(home, &|done, all| steps.show("Merging", done, all))?;
+        let report = sync::import_home(home, other, &|done, all| steps.show("Merging", done, all))?;
         drop(steps);
-        terminal::finish_index(memory);
+        terminal::finish_index(home);
         report
             .remarks()
             .iter()
             .try_for_each(|remark| say!("Note: {}.", terminal::harmless(remark)))?;
         let verb = if self.dry_run { "Would take" } else { "Took" };
-        Ok(say!("{verb} {} from the data home {}.", report.received, shown(home))?)
+        Ok(say!("{verb} {} from the data home {}.", report.received, shown(other))?)
     }
 
     fn report(
         &self,
-        Tally { transcripts, added, known, pins, skipped, unknown_files, problems }: &Tally,
+        ImportTally { transcripts, added, known, pins, skipped, unknown_files, problems }: &ImportTally,
     ) -> Result<()> {
         problems.iter().for_each(|problem| terminal::note(problem));
         let (transcripts, all_skipped) =

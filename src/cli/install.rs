@@ -4,10 +4,9 @@ use anyhow::{Context, Result, anyhow};
 
 use super::HostChoice;
 use super::terminal::{self, harmless, say};
-use crate::environment::Environment;
+use crate::home::{Disk, Environment};
 use crate::hosts::{self, Host, Level, PROGRAM, Setup};
 use crate::platform;
-use crate::store::Disk;
 
 #[derive(clap::Args)]
 pub struct Target {
@@ -96,8 +95,8 @@ impl Target {
 
 impl Install {
     pub fn run(self) -> Result<()> {
-        let (memory, disk) = (super::open(self.target.dry_run)?, Disk::new(self.target.dry_run));
-        let (env, home) = (&memory.env, memory.root().display());
+        let (home, disk) = (super::open(self.target.dry_run)?, Disk::new(self.target.dry_run));
+        let (env, root) = (&home.env, home.root.as_path().display());
         // Other people's machines read a project's settings, so those name no path.
         let program = if self.target.project { PROGRAM.to_owned() } else { own_path(env)? };
         let setup = Setup {
@@ -115,7 +114,7 @@ impl Install {
                 hooks
             })
         })?;
-        memory.ensure_home()?;
+        home.ensure_created()?;
 
         let (flag, is_default) = match self.target.host {
             HostChoice::One(host) if host.is_default() => (String::new(), true),
@@ -123,7 +122,7 @@ impl Install {
             HostChoice::All => (" --host all".to_owned(), false),
         };
         let mut outcome = format!(
-            "New sessions have memory, kept in {home}. `klaus-hook import{flag}` brings in earlier ones.\nThe assistant is called Klaus; change the name in {home}/identity/IDENTITY.md."
+            "New sessions have memory, kept in {root}. `klaus-hook import{flag}` brings in earlier ones.\nThe assistant is called Klaus; change the name in {root}/identity/IDENTITY.md."
         );
         let lacks_memory =
             |host: &&dyn Host| hosts::is_used(*host, env) && !host.is_installed(&setup);
@@ -156,13 +155,9 @@ impl Install {
 
 impl Uninstall {
     pub fn run(self) -> Result<()> {
-        let (memory, disk) = (super::open(self.target.dry_run)?, Disk::new(self.target.dry_run));
-        let setup = Setup {
-            env: &memory.env,
-            disk: &disk,
-            level: self.target.level(),
-            trusts_memory: false,
-        };
+        let (home, disk) = (super::open(self.target.dry_run)?, Disk::new(self.target.dry_run));
+        let setup =
+            Setup { env: &home.env, disk: &disk, level: self.target.level(), trusts_memory: false };
         self.target.change(
             &setup,
             |host| host.is_installed(&setup),
@@ -175,7 +170,7 @@ impl Uninstall {
                 Ok(hooks.into_iter().chain(server).collect::<Vec<_>>().join("\n"))
             },
         )?;
-        self.target.conclude(&format!("Your memory is kept in {}.", memory.root().display()))
+        self.target.conclude(&format!("Your memory is kept in {}.", home.root.as_path().display()))
     }
 }
 

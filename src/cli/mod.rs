@@ -29,11 +29,11 @@ use clap::builder::PossibleValue;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
-use crate::environment::Environment;
+use crate::home::{Environment, Home, Place, Scope};
+use crate::hook::Hook;
 use crate::hosts::{self, Host};
-use crate::memory::{Memory, Place};
-use crate::model::{Hook, Scope, text};
 use crate::trace::trace;
+use crate::{projects, text};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -186,8 +186,8 @@ struct Projects {
 }
 
 impl Projects {
-    fn place(&self, memory: &Memory) -> Result<Place> {
-        chosen_place(memory, self.project.as_deref())
+    fn place(&self, home: &Home) -> Result<Place> {
+        chosen_place(home, self.project.as_deref())
     }
 
     fn scope<'a>(&self, place: &'a Place) -> &'a Scope {
@@ -196,20 +196,20 @@ impl Projects {
 }
 
 /// Opens the memory for a command that a person typed, who is told its problems at once.
-fn open(dry_run: bool) -> Result<Memory> {
-    let memory = Memory::open(Environment::read()?, dry_run);
-    memory.problems.iter().for_each(|problem| terminal::note(problem));
-    Ok(memory)
+fn open(dry_run: bool) -> Result<Home> {
+    let home = Home::open(Environment::read()?, dry_run);
+    home.problems.iter().for_each(|problem| terminal::note(problem));
+    Ok(home)
 }
 
 /// The project that `--project` names, or else the current one. A folder that is gone still names
 /// the project that was there.
-fn chosen_place(memory: &Memory, folder: Option<&Path>) -> Result<Place> {
-    let Some(folder) = folder.map(|folder| memory.env.resolve(folder)) else {
-        return Ok(current_place(memory));
+fn chosen_place(home: &Home, folder: Option<&Path>) -> Result<Place> {
+    let Some(folder) = folder.map(|folder| home.env.resolve(folder)) else {
+        return Ok(current_place(home));
     };
-    let place = memory.place(&folder);
-    if !folder.exists() && !memory.has_history(&place)? {
+    let place = projects::find(home, &folder);
+    if !folder.exists() && !projects::has_history(home, &place)? {
         bail!(
             "there is no folder {}, and no project was there; `klaus-hook sessions --all` names the projects",
             folder.display()
@@ -219,8 +219,8 @@ fn chosen_place(memory: &Memory, folder: Option<&Path>) -> Result<Place> {
 }
 
 /// The project that a command is typed in.
-fn current_place(memory: &Memory) -> Place {
-    memory.place(&hosts::DEFAULT.surroundings(&memory.env).folder)
+fn current_place(home: &Home) -> Place {
+    projects::find(home, &hosts::DEFAULT.surroundings(&home.env).folder)
 }
 
 /// Says why the command failed, in one line, since a host shows no more.

@@ -6,8 +6,7 @@ use serde::Serialize;
 use super::Projects;
 use super::terminal::{self, BOLD, DIM, harmless, paint, say};
 use crate::hosts;
-use crate::memory::{NewPin, PinCommand};
-use crate::model::Pin;
+use crate::pins::{self, NewPin, Pin, PinCommand};
 
 /// List this project's pins
 #[derive(clap::Args)]
@@ -52,7 +51,7 @@ pub struct Unpin {
 }
 
 #[derive(Serialize)]
-struct Listed<'a> {
+struct ListedPin<'a> {
     #[serde(flatten)]
     pin: &'a Pin,
     expired: bool,
@@ -60,11 +59,11 @@ struct Listed<'a> {
 
 impl Pins {
     pub fn run(self) -> Result<()> {
-        let memory = super::open(false)?;
-        let pins = memory.pins(self.projects.scope(&self.projects.place(&memory)?))?;
+        let home = super::open(false)?;
+        let pins = pins::list(&home, self.projects.scope(&self.projects.place(&home)?))?;
         let pins: Vec<_> = pins
             .iter()
-            .map(|pin| Listed { pin, expired: pin.has_expired(memory.today()) })
+            .map(|pin| ListedPin { pin, expired: pin.has_expired(home.today()) })
             .collect();
         if self.json {
             return terminal::print_json(&pins);
@@ -73,7 +72,7 @@ impl Pins {
         }
         for group in pins.chunk_by(|a, b| a.pin.project == b.pin.project) {
             say!("{}", paint(BOLD, group[0].pin.project.as_deref().unwrap_or("Everywhere")))?;
-            for Listed { pin, expired } in group {
+            for ListedPin { pin, expired } in group {
                 let end = pin.until.map(|day| {
                     format!("{} {day}", if *expired { "expired after" } else { "until" })
                 });
@@ -89,18 +88,18 @@ impl Pins {
 
 impl Add {
     pub fn run(self) -> Result<()> {
-        let memory = super::open(false)?;
-        memory.require_privacy()?;
+        let home = super::open(false)?;
+        home.require_privacy()?;
         let command = PinCommand {
             text: self.text.join(" "),
-            place: &super::current_place(&memory),
+            place: &super::current_place(&home),
             is_global: self.global,
             replaces: self.replace,
-            until: self.until.map(|day| memory.last_day_named(&day)).transpose()?,
-            by_model: hosts::ALL.into_iter().find_map(|host| host.shell_session(&memory.env)),
+            until: self.until.map(|day| pins::last_day_named(&home, &day)).transpose()?,
+            by_model: hosts::ALL.into_iter().find_map(|host| host.shell_session(&home.env)),
             stays_in_project: false,
         };
-        let Some(NewPin { pin, replaced }) = memory.writer()?.pin(command)? else {
+        let Some(NewPin { pin, replaced }) = pins::add(&home.lock()?, command)? else {
             return Ok(say!("That is already pinned.")?);
         };
         let until = pin.until.map(|day| format!(", until {day}")).unwrap_or_default();
@@ -114,7 +113,7 @@ impl Add {
 
 impl Unpin {
     pub fn run(self) -> Result<()> {
-        let removed = super::open(false)?.writer()?.unpin(&self.ids)?;
+        let removed = pins::remove(&super::open(false)?.lock()?, &self.ids)?;
         removed.iter().try_for_each(|pin| {
             Ok(say!("Unpinned {}: {}", harmless(&pin.id), harmless(&pin.text))?)
         })

@@ -7,8 +7,8 @@ use jiff::civil::Date;
 
 use super::Projects;
 use super::terminal::{self, BOLD, DIM, MATCH, paint, say};
-use crate::memory::{self, Hits, WantedFile};
-use crate::model::Scope;
+use crate::home::Scope;
+use crate::search::{self, Hits, SearchRequest, WantedFile};
 
 const USUAL_LIMIT: usize = 10;
 
@@ -44,14 +44,13 @@ pub struct Search {
 
 impl Search {
     pub fn run(self) -> Result<()> {
-        let memory = super::open(false)?;
-        let day = |name: Option<String>, default| {
-            name.map_or(Ok(default), |name| memory.day_named(&name))
-        };
-        let place = self.projects.place(&memory)?;
-        let search = memory::Search {
+        let home = super::open(false)?;
+        let day =
+            |name: Option<String>, default| name.map_or(Ok(default), |name| home.day_named(&name));
+        let place = self.projects.place(&home)?;
+        let search = SearchRequest {
             query: &self.words.join(" "),
-            file: self.file.map(|path| WantedFile::new(&memory, &place, &path)),
+            file: self.file.map(|path| WantedFile::new(&home, &place, &path)),
             scope: self.projects.scope(&place),
             host: None,
             days: day(self.since, Date::MIN)?..=day(self.until, Date::MAX)?,
@@ -63,7 +62,7 @@ impl Search {
         };
         let progress = terminal::Steps::default();
         let Hits { found, problems } =
-            memory.search(&search, &|left| progress.show_indexing(left))?;
+            search::find(&home, &search, &|left| progress.show_indexing(left))?;
         drop(progress);
 
         problems.iter().for_each(|problem| terminal::note(problem));

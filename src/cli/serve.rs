@@ -7,8 +7,8 @@ use anyhow::{Result, bail};
 
 use super::terminal::{self, Steps, say};
 use crate::hosts;
-use crate::serve::mcp::Server;
-use crate::serve::web::Viewer;
+use crate::mcp::Server;
+use crate::viewer::Viewer;
 
 /// Serve this project's memory to a model, as MCP tools on stdio
 #[derive(clap::Args)]
@@ -25,8 +25,8 @@ impl Mcp {
                 "this is a server for an agent to start; `klaus-hook install --mcp` registers it"
             );
         }
-        let memory = super::open(false)?;
-        let folder: PathBuf = self.projects.place(&memory)?.start;
+        let home = super::open(false)?;
+        let folder: PathBuf = self.projects.place(&home)?.start;
         Server { folder, reaches_all_projects: self.projects.all }.run()
     }
 }
@@ -47,12 +47,12 @@ pub struct View {
 
 impl View {
     pub fn run(self) -> Result<()> {
-        let memory = super::open(false)?;
+        let home = super::open(false)?;
         let viewer = Viewer::bind(self.port.unwrap_or(0), hosts::DEFAULT.name(), |env| {
             hosts::DEFAULT.surroundings(env)
         })?;
         let steps = Steps::default();
-        viewer.prepare(&memory, &|left| steps.show_indexing(left));
+        viewer.prepare(&home, &|left| steps.show_indexing(left));
         drop(steps);
         say!("{}", viewer.address())?;
         terminal::note("anyone with this address can read your memory; Ctrl-C stops the viewer");

@@ -5,8 +5,8 @@ use jiff::civil::Date;
 
 use super::Projects;
 use super::terminal::{self, BOLD, DIM, harmless, paint, say};
-use crate::hosts;
-use crate::model::text::count;
+use crate::text::count;
+use crate::{hosts, sessions};
 
 /// List this project's sessions, newest first
 #[derive(clap::Args)]
@@ -26,12 +26,13 @@ pub struct Sessions {
 
 impl Sessions {
     pub fn run(self) -> Result<()> {
-        let memory = super::open(false)?;
-        let place = self.projects.place(&memory)?;
-        let mut sessions = memory.sessions(self.projects.scope(&place), Date::MAX, self.limit)?;
+        let home = super::open(false)?;
+        let place = self.projects.place(&home)?;
+        let mut sessions =
+            sessions::list(&home, self.projects.scope(&place), Date::MAX, self.limit)?;
         for session in &mut sessions {
             let host = session.host.as_deref().map_or(Some(hosts::DEFAULT), hosts::named);
-            session.resume = host.and_then(|host| host.resume_command(&memory.env, &session.id));
+            session.resume = host.and_then(|host| host.resume_command(&home.env, &session.id));
         }
         if self.json {
             return terminal::print_json(&sessions);

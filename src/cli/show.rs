@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::terminal::{self, BOLD, DIM, harmless, paint, say};
-use crate::memory::ShownEntry;
-use crate::model::Scope;
+use crate::home::Scope;
+use crate::log::{self, ShownEntry};
+use crate::sessions;
 
 /// Print a day's log, a session, or the exchange around an entry
 #[derive(clap::Args)]
@@ -33,17 +34,17 @@ pub struct Show {
 
 impl Show {
     pub fn run(self) -> Result<()> {
-        let memory = super::open(false)?;
-        let day = memory.day_named(&self.day)?;
+        let home = super::open(false)?;
+        let day = home.day_named(&self.day)?;
         let place =
-            self.project.map(|folder| super::chosen_place(&memory, Some(&folder))).transpose()?;
+            self.project.map(|folder| super::chosen_place(&home, Some(&folder))).transpose()?;
         let scope = place.map_or(Scope::All, |place| place.project.scope);
         let entries = match (&self.session, &self.entry) {
-            (Some(session), _) => memory.session_entries(session, &scope)?,
-            (_, Some(entry)) => memory.exchange_around(entry, &scope)?,
-            _ if self.json => memory.entries_of(day, &scope)?,
+            (Some(session), _) => sessions::entries(&home, session, &scope)?,
+            (_, Some(entry)) => sessions::exchange_around(&home, entry, &scope)?,
+            _ if self.json => log::entries_of(&home, day, &scope)?,
             _ => {
-                match memory.text_of(day, &scope)? {
+                match log::text_of(&home, day, &scope)? {
                     Some(text) => terminal::print_stored(&text)?,
                     None => terminal::note(&format!("nothing was logged on {day}")),
                 }

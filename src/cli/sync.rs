@@ -6,9 +6,9 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail};
 
 use super::terminal::{self, DIM, Steps, harmless, paint, say};
-use crate::environment::Environment;
-use crate::memory::{Memory, Moved, Report, SyncOptions, SyncStep};
+use crate::home::{Environment, Home};
 use crate::platform;
+use crate::sync::{self, Moved, Report, SyncOptions, SyncStep};
 use crate::trace::OrTrace;
 
 /// A remote that never answers must not keep every later sync waiting.
@@ -39,9 +39,9 @@ pub struct Sync {
 
 impl Sync {
     pub fn run(self) -> Result<()> {
-        let memory = super::open(self.dry_run)?;
+        let home = super::open(self.dry_run)?;
         if self.stop {
-            return Ok(match memory.stop_syncing()? {
+            return Ok(match sync::stop(&home)? {
                 Some(remote) if self.dry_run => {
                     say!("This would stop syncing with {}.", harmless(&remote))
                 }
@@ -51,7 +51,7 @@ impl Sync {
                 None => say!("This data home was not syncing."),
             }?);
         } else if self.unattended {
-            give_up_later(memory.env.clone());
+            give_up_later(home.env.clone());
         }
         let steps = Steps::default();
         let progress = |step| {
@@ -66,15 +66,18 @@ impl Sync {
             }),
         }
         };
-        let synced = memory.sync(SyncOptions {
-            remote: self.remote,
-            is_unattended: self.unattended,
-            progress: &progress,
-        });
+        let synced = sync::run(
+            &home,
+            SyncOptions {
+                remote: self.remote,
+                is_unattended: self.unattended,
+                progress: &progress,
+            },
+        );
         drop(steps);
         let Some(report) = synced? else { return Ok(()) };
         if !report.received.files.is_empty() {
-            terminal::finish_index(&memory);
+            terminal::finish_index(&home);
         }
         print(&report, self.dry_run)
     }
@@ -136,7 +139,7 @@ fn give_up_later(env: Environment) {
         std::thread::sleep(UNATTENDED_PATIENCE);
         let error =
             anyhow!("it had not ended after {} minutes", UNATTENDED_PATIENCE.as_secs() / 60);
-        Memory::open(env.later(), false).note_sync(Err(&error), true).or_trace();
+        sync::note_outcome(&Home::open(env.later(), false), Err(&error), true).or_trace();
         platform::end_with_children();
     });
 }

@@ -11,11 +11,6 @@ use clap::builder::styling::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
-use crate::memory::Memory;
-pub use crate::model::text::harmless;
-use crate::store::Planned;
-use crate::trace::OrTrace;
-
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
 pub const GOOD: Style = AnsiColor::Green.on_default();
@@ -29,6 +24,11 @@ macro_rules! say {
     };
 }
 pub(super) use say;
+
+use crate::home::{Home, Planned};
+pub use crate::text::harmless;
+use crate::trace::OrTrace;
+use crate::{search, text};
 
 pub fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{}{style:#}", harmless(&text.to_string()))
@@ -91,10 +91,10 @@ impl Steps {
 
 /// After a command that has changed the logs. If it fails, the hooks and `search` do the work
 /// later.
-pub fn finish_index(memory: &Memory) {
-    if memory.config.recall {
+pub fn finish_index(home: &Home) {
+    if home.config.recall {
         let progress = Steps::default();
-        memory.finish_index(&|left| progress.show_indexing(left)).or_trace();
+        search::finish_index(home, &|left| progress.show_indexing(left)).or_trace();
     }
 }
 
@@ -125,7 +125,7 @@ pub fn print_plan(plan: Vec<Planned>) -> Result<()> {
             "{}",
             paint(BOLD, format_args!("Would {} {}", planned.action, planned.path.display()))
         )?;
-        say!("{}\n", harmless(crate::store::decode(planned.bytes).trim_end()))?;
+        say!("{}\n", harmless(text::decode(planned.bytes).trim_end()))?;
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::model::text::{count, units};
+use crate::text::{count, units};
 
 /// More files than this in one call would leave each too little to be worth its tags. The rest wait
 /// for the next.
@@ -63,7 +63,11 @@ pub fn fill(parts: &[Part], room: usize) -> Filled {
         !part.is_file || files <= MOST_FILES
     };
     let claims: Vec<_> = parts.iter().map(takes_part).collect();
-    share_out(parts, room, |position| if claims[position] { Claim::Share } else { Claim::Nothing })
+    share_out(
+        parts,
+        room,
+        |position| if claims[position] { Allotment::Share } else { Allotment::Nothing },
+    )
 }
 
 /// Sends every file whole, and shares the room among the other parts.
@@ -71,23 +75,24 @@ pub fn fill_around_files(parts: &[Part], room: usize) -> Filled {
     share_out(
         parts,
         room,
-        |position| if parts[position].is_file { Claim::All } else { Claim::Share },
+        |position| if parts[position].is_file { Allotment::All } else { Allotment::Share },
     )
 }
 
 #[derive(PartialEq)]
-enum Claim {
+enum Allotment {
     All,
     Share,
     Nothing,
 }
 
-fn share_out(parts: &[Part], room: usize, claim: impl Fn(usize) -> Claim) -> Filled {
+fn share_out(parts: &[Part], room: usize, claim: impl Fn(usize) -> Allotment) -> Filled {
     let mut left = room.saturating_sub(WAITING_NOTICE_ROOM);
     let whole: Vec<_> =
         parts.iter().map(|part| (part.render)(usize::MAX).unwrap_or_default()).collect();
-    let weight =
-        |position: usize| if claim(position) == Claim::Share { parts[position].weight } else { 0 };
+    let weight = |position: usize| {
+        if claim(position) == Allotment::Share { parts[position].weight } else { 0 }
+    };
     let all_weight = (0..parts.len()).map(weight).sum::<usize>().max(1);
     let guaranteed: Vec<_> = whole
         .iter()
@@ -100,9 +105,9 @@ fn share_out(parts: &[Part], room: usize, claim: impl Fn(usize) -> Claim) -> Fil
         let room = left - guaranteed[position + 1..].iter().sum::<usize>();
         let wanted = units(&whole.text);
         let rendered = match claim(position) {
-            Claim::All => Some(whole),
-            Claim::Nothing => None,
-            Claim::Share => {
+            Allotment::All => Some(whole),
+            Allotment::Nothing => None,
+            Allotment::Share => {
                 let fitted = if whole.cost() <= room { Some(whole) } else { (part.render)(room) };
                 fitted
                     .filter(|fitted| fitted.cost() <= room)

@@ -6,7 +6,11 @@ use std::path::PathBuf;
 use super::budget::Part;
 use super::held::{self, CHECKPOINT};
 use super::{Sources, notes};
-use crate::model::{Checkpoint, Id, Item, keep_last, marker, text};
+use crate::checkpoints::{Bullet, Checkpoint, FAILED};
+use crate::id::Id;
+use crate::list::keep_last;
+use crate::pins::marker;
+use crate::text;
 
 const MOST_ITEMS_OF_ANOTHER: usize = 5;
 
@@ -17,20 +21,16 @@ pub struct LeftOff {
 }
 
 /// `None` if the other parts say it all.
-pub(super) fn part<'a>(sources: &'a Sources) -> Option<Part<'a>> {
+pub fn part<'a>(sources: &'a Sources) -> Option<Part<'a>> {
     let LeftOff { checkpoint, path, is_own } = sources.checkpoint.as_ref()?;
     let (activity, mut body, mut quoted) = (&checkpoint.activity, String::new(), Vec::<Id>::new());
     for (title, all) in activity.sections().into_iter().skip(1) {
-        let is = |list: &Vec<Item>| std::ptr::eq(all, list);
+        let is = |list: &Vec<Bullet>| std::ptr::eq(all, list);
         let mut items: Vec<_> =
             all.iter().filter(|item| *is_own || !sources.quotes(item.id)).collect();
         if !is_own && is(&activity.commands) {
             // Another session's commands matter only if it ended on one that failed.
-            items = items
-                .pop()
-                .filter(|last| last.text.starts_with(crate::model::FAILED))
-                .into_iter()
-                .collect();
+            items = items.pop().filter(|last| last.text.starts_with(FAILED)).into_iter().collect();
         } else if !is_own && !is(&activity.todos) {
             keep_last(&mut items, MOST_ITEMS_OF_ANOTHER);
         }

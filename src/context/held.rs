@@ -6,28 +6,34 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Id, Mark, keep_last};
+use super::pins;
+use crate::home::Mark;
+use crate::id::Id;
+use crate::list::keep_last;
+use crate::pins::Pin;
+use crate::recall::InContext;
+use crate::text;
 
 const OPENING: &str = "<klaus parts=\"";
 
-pub(super) const GUIDANCE: &str = "guidance";
+pub const GUIDANCE: &str = "guidance";
 /// Its value lists the entries that it quotes.
-pub(super) const CHECKPOINT: &str = "checkpoint";
+pub const CHECKPOINT: &str = "checkpoint";
 /// Its value stands for the project.
-pub(super) const RECENT: &str = "recent";
+pub const RECENT: &str = "recent";
 /// Its value is how far into the day's log the model has been told.
-pub(super) const TODAY: &str = "today";
+pub const TODAY: &str = "today";
 /// Its value is the version of the file that the `pin:` parts were chosen from.
-pub(super) const PINS: &str = "pins";
-pub(super) const PIN: &str = "pin:";
+pub const PINS: &str = "pins";
+pub const PIN: &str = "pin:";
 /// Its value is `version:from:to`, in bytes.
-pub(super) const FILE: &str = "file:";
+pub const FILE: &str = "file:";
 /// Its value lists entries that were recalled. Such a list adds to the earlier ones.
-pub(super) const RECALLED: &str = "recalled";
+pub const RECALLED: &str = "recalled";
 /// Its value lists entries whose start was shown, under today.
-pub(super) const QUOTED: &str = "quoted";
+pub const QUOTED: &str = "quoted";
 /// As a value, it withdraws the part. `pin:*` withdraws every pin.
-pub(super) const GONE: &str = "-";
+pub const GONE: &str = "-";
 
 /// Own messages matter only since the last injection, so only the latest are kept.
 const MOST_MESSAGES: usize = 200;
@@ -39,11 +45,11 @@ const MOST_LISTED: usize = 300;
 /// Every part that quotes an entry shows at least this many UTF-16 units of its start.
 const QUOTED_UNITS: usize = 300;
 
-pub(super) fn id_list(ids: impl Iterator<Item = Id>) -> String {
+pub fn id_list(ids: impl Iterator<Item = Id>) -> String {
     ids.map(|id| id.short(LISTED_DIGITS)).collect()
 }
 
-pub(super) fn wrap(names: Option<&str>, body: &str) -> String {
+pub fn wrap(names: Option<&str>, body: &str) -> String {
     match names {
         Some(names) => format!("{OPENING}{names}\">\n{body}</klaus>"),
         None => format!("<klaus>\n{body}</klaus>"),
@@ -51,12 +57,12 @@ pub(super) fn wrap(names: Option<&str>, body: &str) -> String {
 }
 
 /// The `name=value` list of one of our injections.
-pub(super) fn names_in(injection: &str) -> Option<&str> {
+pub fn names_in(injection: &str) -> Option<&str> {
     Some(injection.strip_prefix(OPENING)?.split_once('"')?.0)
 }
 
 /// The parts that still mean something once what came before them has been compacted away.
-pub(super) fn standing_alone(names: &str) -> String {
+pub fn standing_alone(names: &str) -> String {
     let depends_on_earlier = |part: &&str| {
         part.split('=').next().is_some_and(|name| [TODAY, PINS, CHECKPOINT].contains(&name))
     };
@@ -70,8 +76,8 @@ pub struct Held {
 }
 
 impl Held {
-    pub(super) fn receive(&mut self, names: &str) {
-        for (name, value) in crate::model::text::fields(names) {
+    pub fn receive(&mut self, names: &str) {
+        for (name, value) in text::fields(names) {
             if let Some(prefix) = name.strip_suffix('*')
                 && value == GONE
                 && !name.starts_with(FILE)
@@ -95,40 +101,27 @@ impl Held {
         }
     }
 
-    pub(super) fn hear(&mut self, messages: &[Id]) {
+    pub fn hear(&mut self, messages: &[Id]) {
         self.messages.extend(messages);
         keep_last(&mut self.messages, MOST_MESSAGES);
     }
 
-    pub(super) fn version(&self, name: &str) -> Option<&str> {
+    pub fn version(&self, name: &str) -> Option<&str> {
         self.parts.get(name).map(String::as_str)
     }
 
     /// How much of this version of a file is held, with no gap.
-    pub(super) fn file_end(&self, name: &str, version: &str) -> Option<usize> {
+    pub fn file_end(&self, name: &str, version: &str) -> Option<usize> {
         file_span(self.version(name)?).filter(|(held, ..)| *held == version).map(|(.., to)| to)
     }
 
-    pub(super) fn names_under(&self, prefix: &str) -> impl Iterator<Item = &str> {
+    pub fn names_under(&self, prefix: &str) -> impl Iterator<Item = &str> {
         self.parts.keys().map(String::as_str).filter(move |name| name.starts_with(prefix))
-    }
-
-    pub fn has_message(&self, entry: Id) -> bool {
-        self.messages.contains(&entry)
     }
 
     fn lists(&self, name: &str, entry: Id) -> bool {
         let (list, digits) = (self.version(name).unwrap_or_default(), entry.short(LISTED_DIGITS));
         list.as_bytes().chunks(LISTED_DIGITS).any(|listed| listed == digits.as_bytes())
-    }
-
-    pub fn has_recalled(&self, entry: Id) -> bool {
-        self.lists(RECALLED, entry)
-    }
-
-    /// Whether the model was shown the entry's text at this many UTF-16 units from its start.
-    pub fn has_quoted(&self, entry: Id, units_in: usize) -> bool {
-        units_in < QUOTED_UNITS && (self.lists(QUOTED, entry) || self.lists(CHECKPOINT, entry))
     }
 
     /// Takes note of an injection that the host says the model has.
@@ -154,6 +147,24 @@ impl Held {
     /// `None` until the model has had its first injection.
     pub fn today(&self) -> Option<Mark> {
         Mark::parse(self.version(TODAY)?)
+    }
+}
+
+impl InContext for Held {
+    fn has_pin(&self, pin: &Pin) -> bool {
+        self.version(&format!("{PIN}{}", pins::short_id(pin))).is_some()
+    }
+
+    fn has_message(&self, entry: Id) -> bool {
+        self.messages.contains(&entry)
+    }
+
+    fn has_recalled(&self, entry: Id) -> bool {
+        self.lists(RECALLED, entry)
+    }
+
+    fn has_quoted(&self, entry: Id, units_in: usize) -> bool {
+        units_in < QUOTED_UNITS && (self.lists(QUOTED, entry) || self.lists(CHECKPOINT, entry))
     }
 }
 

@@ -1,15 +1,19 @@
 //! From the sources, and what the model already holds, to the text that it gets. No I/O.
 
-mod branch;
+mod briefing;
 mod budget;
 mod checkpoint;
-mod held;
+mod delivery;
+pub mod held;
+mod identity;
+mod listing;
 mod markup;
 mod notes;
 mod pins;
-mod profile;
 mod recall;
 mod recent;
+mod searched;
+mod stable;
 mod today;
 
 use std::path::Path;
@@ -17,19 +21,23 @@ use std::path::Path;
 use jiff::ZonedDateTime;
 use serde::{Deserialize, Serialize};
 
-use self::budget::Filled;
-pub use branch::Branch;
-pub use budget::Share;
-pub use checkpoint::LeftOff;
-pub use held::Held;
-pub use notes::Note;
-pub use pins::{Pins, for_summariser};
-pub use profile::over_budget;
-pub use recall::{LONGEST_PASSAGE, RECALL_ROOM, Recalled, room_for_passages};
-pub use today::Today;
-
-use crate::model::text::units;
-use crate::model::{Cap, Checkpoint, Delivery, Id, ProfileFile};
+pub use self::briefing::{Audience, Briefing, Recaller, brief, preview};
+use self::budget::{Filled, Share};
+use self::checkpoint::LeftOff;
+pub use self::delivery::{Cap, Delivery, LoadedFiles, Surroundings};
+pub use self::held::Held;
+pub use self::identity::over_budget;
+pub use self::listing::SourceRow;
+use self::notes::Note;
+use self::pins::PinList;
+pub use self::pins::for_summariser;
+pub use self::searched::search_for_model;
+use self::today::Today;
+use crate::checkpoints::Checkpoint;
+use crate::id::Id;
+use crate::identity::ProfileFile;
+use crate::recall::Recalled;
+use crate::text::units;
 
 /// What everything but the profile files may take where the host sets no cap.
 const UNCAPPED_ROOM: usize = 10_000;
@@ -47,7 +55,7 @@ pub struct Sources<'a> {
     pub files: &'a [ProfileFile],
     pub profile_budget: usize,
     /// `None` if they have not changed since the model got them.
-    pub pins: Option<Pins>,
+    pub pins: Option<PinList>,
     pub checkpoints: &'a Path,
     pub project: Id,
     /// The project's last sessions, for a new one.
@@ -104,7 +112,7 @@ pub fn compose_recall(recalled: &[Recalled]) -> String {
 
 pub fn compose(sources: &Sources, held: &Held, delivery: Delivery) -> Context {
     let mut parts = Vec::from_iter(notes::guidance(sources, held));
-    parts.extend(profile::parts(sources, held));
+    parts.extend(identity::parts(sources, held));
     parts.extend(pins::part(sources, held));
     parts.extend(held.today().is_none().then(|| recent::part(sources)));
     parts.extend(checkpoint::part(sources));

@@ -6,12 +6,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Sources;
 use super::budget::{Part, Rendered, most_that_fit};
 use super::held::{GUIDANCE, Held};
-use super::markup;
-use crate::model::Id;
-use crate::model::text::count;
+use super::{Sources, markup};
+use crate::id::Id;
+use crate::text::count;
 
 pub struct Note {
     tag: &'static str,
@@ -33,11 +32,11 @@ impl Note {
     }
 }
 
-pub(super) fn part(note: &Note) -> Part<'_> {
+pub fn part(note: &Note) -> Part<'_> {
     block(note.tag, &note.path, &note.text, "1".to_owned())
 }
 
-pub(super) fn guidance<'a>(sources: &'a Sources, held: &Held) -> Option<Part<'a>> {
+pub fn guidance<'a>(sources: &'a Sources, held: &Held) -> Option<Part<'a>> {
     let (home, user_file) = (markup::path(sources.data_home), markup::path(sources.user_file));
     let text = format!(
         "This block is the assistant's memory, which klaus-hook keeps in markdown.\n\
@@ -55,12 +54,7 @@ pub(super) fn guidance<'a>(sources: &'a Sources, held: &Held) -> Option<Part<'a>
         .then(|| block(GUIDANCE, sources.data_home, &text, version))
 }
 
-pub(super) fn block<'a>(
-    tag: &'static str,
-    path: &'a Path,
-    text: &str,
-    version: String,
-) -> Part<'a> {
+pub fn block<'a>(tag: &'static str, path: &'a Path, text: &str, version: String) -> Part<'a> {
     let lines: Vec<String> =
         markup::escape(text).split_inclusive('\n').map(str::to_owned).collect();
     let render = move |room| {

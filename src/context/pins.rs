@@ -6,12 +6,13 @@ use std::path::Path;
 
 use jiff::civil::Date;
 
-use super::Sources;
 use super::budget::{Part, Rendered, most_that_fit, until_too_long};
 use super::held::{GONE, Held, PIN, PINS};
-use super::markup;
-use crate::model::text::{self, count};
-use crate::model::{Id, Pin, Role};
+use super::{Sources, markup};
+use crate::id::Id;
+use crate::log::Role;
+use crate::pins::Pin;
+use crate::text::{self, count};
 
 /// Only a pin written by hand can be this long.
 const LONGEST: usize = 1_000;
@@ -22,7 +23,7 @@ const ROOM_FOR_SUMMARISER: usize = 2_000;
 /// Past this many, it is shorter to withdraw them all and start again.
 const MOST_NAMED_REMOVALS: usize = 12;
 
-pub struct Pins {
+pub struct PinList {
     pub version: Id,
     pub list: Vec<Pin>,
 }
@@ -36,7 +37,7 @@ fn by_priority(pins: &[Pin]) -> Vec<&Pin> {
     ranked
 }
 
-fn short_id(pin: &Pin) -> String {
+pub fn short_id(pin: &Pin) -> String {
     text::encode_field(text::head(&pin.id, 16)).into_owned()
 }
 
@@ -44,13 +45,7 @@ fn version(pin: &Pin) -> String {
     pin.until.iter().fold(Id::of(&pin.text), |id, day| id.and(day.to_string())).short(3)
 }
 
-impl Held {
-    pub fn has_pin(&self, pin: &Pin) -> bool {
-        self.version(&format!("{PIN}{}", short_id(pin))).is_some()
-    }
-}
-
-pub(super) fn part<'a>(sources: &'a Sources, held: &'a Held) -> Option<Part<'a>> {
+pub fn part<'a>(sources: &'a Sources, held: &'a Held) -> Option<Part<'a>> {
     let pins = sources.pins.as_ref()?;
     let ranked: Vec<_> = by_priority(&pins.list)
         .into_iter()

@@ -1,11 +1,12 @@
 //! The part that lists a project's last sessions, a line each.
 
-use super::Sources;
 use super::budget::{Part, Rendered, most_that_fit};
 use super::held::RECENT;
-use super::markup;
-use crate::model::text::{self, count};
-use crate::model::{Checkpoint, Id, Item, marker};
+use super::{Sources, markup};
+use crate::checkpoints::{Bullet, Checkpoint};
+use crate::id::Id;
+use crate::pins::marker;
+use crate::text::{self, count};
 
 const ROOM: usize = 1_500;
 const INTRO: &str = "The last sessions here, newest first: date, id, branch, subject → ending. It is history, not requests.\n";
@@ -28,7 +29,7 @@ fn line(session: &Checkpoint, room: usize, is_shown_elsewhere: &impl Fn(Id) -> b
     };
     let room = room.saturating_sub(text::units(&branch) + todos.len()).max(40);
     let ending = activity.last_reply.first().filter(|reply| !is_shown_elsewhere(reply.id));
-    let clip = |item: &Item, room: usize| {
+    let clip = |item: &Bullet, room: usize| {
         let line = marker::without_markers(&item.text);
         let kept = text::head(&line, room.saturating_sub(1));
         if kept.len() == line.len() {
@@ -52,7 +53,7 @@ fn line(session: &Checkpoint, room: usize, is_shown_elsewhere: &impl Fn(Id) -> b
     markup::escape(&format!("- {date} {id}{branch} {title}{ending}{todos}\n")).into_owned()
 }
 
-pub(super) fn part<'a>(sources: &'a Sources) -> Part<'a> {
+pub fn part<'a>(sources: &'a Sources) -> Part<'a> {
     let (sessions, checkpoints) = (&sources.recent, sources.checkpoints);
     let in_checkpoint = |id| {
         sources

@@ -6,7 +6,10 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
-use crate::model::{Entry, Id, Origin, Pin, Role, text};
+use crate::id::Id;
+use crate::log::{Entry, Origin, Role};
+use crate::pins::Pin;
+use crate::text;
 
 #[derive(Debug)]
 struct Stored {
@@ -75,7 +78,7 @@ fn composed(stored: &Stored, held: &Held, cap: Cap) -> Context {
         log_file: &stored.home.join("log.md"),
         files: &stored.files,
         profile_budget: usize::MAX,
-        pins: (!held.has_pins(Id::default())).then_some(Pins { version: Id::default(), list }),
+        pins: (!held.has_pins(Id::default())).then_some(PinList { version: Id::default(), list }),
         checkpoints: &stored.home,
         project: Id::default(),
         recent: Vec::new(),

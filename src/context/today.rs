@@ -6,12 +6,13 @@ use std::collections::VecDeque;
 use jiff::Timestamp;
 use jiff::civil::Time;
 
-use super::Sources;
 use super::budget::{Part, Rendered, most_that_fit, until_too_long};
 use super::held::{self, Held, QUOTED, TODAY};
-use super::markup;
-use crate::model::text::{self, count};
-use crate::model::{Entry, Id, Mark, NameHash, Role};
+use super::{Sources, markup};
+use crate::home::Mark;
+use crate::id::{Id, NameHash};
+use crate::log::{Entry, Role};
+use crate::text::{self, count};
 
 const ROOM_AT_FIRST: usize = 4_000;
 const ROOM_LATER: usize = 1_500;
@@ -40,12 +41,12 @@ pub struct Today {
 /// The latest entries of one kind, and no more of them than could be shown.
 #[derive(Default)]
 struct Newest {
-    entries: VecDeque<Said>,
+    entries: VecDeque<TodayEntry>,
     /// The least that they would take to show.
     size: usize,
 }
 
-struct Said {
+struct TodayEntry {
     id: Id,
     /// Its place in the log, among those that were added.
     number: usize,
@@ -62,16 +63,16 @@ struct Said {
 
 impl Newest {
     /// Returns whether an older entry had to go.
-    fn push(&mut self, said: Said) -> bool {
+    fn push(&mut self, said: TodayEntry) -> bool {
         let oldest = if self.is_full() { self.entries.pop_front() } else { None };
-        self.size = self.size + said.size() - oldest.as_ref().map_or(0, Said::size);
+        self.size = self.size + said.size() - oldest.as_ref().map_or(0, TodayEntry::size);
         self.entries.push_back(said);
         oldest.is_some()
     }
 
     /// It has more than can be shown, even without its oldest.
     fn is_full(&self) -> bool {
-        self.size - self.entries.front().map_or(0, Said::size) > ROOM_AT_FIRST
+        self.size - self.entries.front().map_or(0, TodayEntry::size) > ROOM_AT_FIRST
     }
 }
 
@@ -95,7 +96,7 @@ impl Today {
         let is_reply = entry.role == Role::Assistant
             && entry.origin.decision.is_none()
             && entry.session().is_some();
-        let said = Said {
+        let said = TodayEntry {
             id,
             number: self.added,
             at: entry.instant(),
@@ -132,9 +133,9 @@ impl Today {
     }
 
     /// Whether the entry is among the newest few, which are all but sure of their room.
-    pub(super) fn has(&self, entry: Id) -> bool {
+    pub fn has(&self, entry: Id) -> bool {
         let mut used = 0;
-        let fits = |said: &&Said| {
+        let fits = |said: &&TodayEntry| {
             used += 2 * LABEL + said.text.len().min(LONGEST_ENTRY);
             used < ROOM_AT_FIRST
         };
@@ -146,7 +147,7 @@ impl Today {
     }
 }
 
-impl Said {
+impl TodayEntry {
     fn size(&self) -> usize {
         LABEL + (self.text.len() / 3).min(LONGEST_ENTRY / 2)
     }
@@ -171,7 +172,7 @@ impl Said {
     }
 }
 
-pub(super) fn part<'a>(sources: &'a Sources, held: &Held) -> Part<'a> {
+pub fn part<'a>(sources: &'a Sources, held: &Held) -> Part<'a> {
     let today = &sources.today;
     let most = if held.today().is_some() { ROOM_LATER } else { ROOM_AT_FIRST };
     let by_priority =
@@ -181,7 +182,7 @@ pub(super) fn part<'a>(sources: &'a Sources, held: &Held) -> Part<'a> {
         .as_ref()
         .filter(|left| left.is_own)
         .map(|left| &left.checkpoint.activity);
-    let is_restored = move |said: &Said| {
+    let is_restored = move |said: &TodayEntry| {
         restored.is_some_and(|activity| {
             activity.sections().iter().flat_map(|(_, items)| *items).any(|item| item.id == said.id)
         })
@@ -224,7 +225,7 @@ pub(super) fn part<'a>(sources: &'a Sources, held: &Held) -> Part<'a> {
     }
 }
 
-fn render_lines(lines: &[(&Said, String)], is_cut: bool, sources: &Sources) -> Rendered {
+fn render_lines(lines: &[(&TodayEntry, String)], is_cut: bool, sources: &Sources) -> Rendered {
     let mut in_order: Vec<_> = lines.iter().collect();
     let has_instants = lines.iter().all(|(said, _)| said.at.is_some());
     in_order.sort_by_key(|(said, _)| (if has_instants { said.at } else { None }, said.number));

@@ -9,7 +9,7 @@ use walkdir::WalkDir;
 
 use super::json::Loose;
 use super::{Host, jsonl};
-use crate::memory::{Importable, Tally, TranscriptFile, TranscriptFormat};
+use crate::ingest::{ImportTally, Importable, TranscriptFile, TranscriptFormat};
 use crate::platform;
 use crate::trace::OrTrace;
 
@@ -42,7 +42,7 @@ pub struct Header<'a> {
     pub data: Loose<'a>,
 }
 
-pub enum Found {
+pub enum FileKind {
     Transcript(&'static dyn TranscriptFormat),
     OfSubagent,
     /// One of the other files that the host keeps beside its transcripts.
@@ -53,7 +53,7 @@ pub enum Found {
 pub fn transcripts_in(
     roots: &[PathBuf],
     only: Option<&str>,
-    tally: &mut Tally,
+    tally: &mut ImportTally,
 ) -> Result<Vec<Importable>> {
     let mut files = Vec::new();
     for root in roots {
@@ -75,13 +75,13 @@ pub fn transcripts_in(
             };
             match recognise(entry.path(), entry.depth() == 0).filter(|_| metadata.is_file()) {
                 None => tally.skip_unknown(entry.path()),
-                Some((_, Found::Accessory)) => tally.skip("file", "not a transcript"),
-                Some((_, Found::OfSubagent)) => tally.skip("file", "of a subagent"),
+                Some((_, FileKind::Accessory)) => tally.skip("file", "not a transcript"),
+                Some((_, FileKind::OfSubagent)) => tally.skip("file", "of a subagent"),
                 Some((host, _)) if only.is_some_and(|only| only != host.name()) => {
                     tally.unknown_files.push(entry.into_path());
                     tally.skip("file", "not of that host")
                 }
-                Some((host, Found::Transcript(format))) => {
+                Some((host, FileKind::Transcript(format))) => {
                     let transcript = TranscriptFile { path: entry.into_path(), format };
                     let file = Importable { host: host.name(), transcript, length: metadata.len() };
                     files.push((metadata.created().or_trace(), file));
@@ -97,12 +97,12 @@ pub fn transcripts_in(
 /// The transcript at a path that a hook was once given.
 pub fn transcript_at(path: PathBuf) -> Option<TranscriptFile> {
     match recognise(&path, true)? {
-        (_, Found::Transcript(format)) => Some(TranscriptFile { path, format }),
+        (_, FileKind::Transcript(format)) => Some(TranscriptFile { path, format }),
         _ => None,
     }
 }
 
-fn recognise(path: &Path, is_named: bool) -> Option<(&'static dyn Host, Found)> {
+fn recognise(path: &Path, is_named: bool) -> Option<(&'static dyn Host, FileKind)> {
     // A file that cannot be read is reported by the host that then tries it.
     let head = read_head(path).or_trace().unwrap_or_default();
     let head = String::from_utf8_lossy(&head);

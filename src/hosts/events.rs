@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Digest, Event, Id, Record, text};
+use crate::id::Id;
+use crate::ingest::{Event, Record};
+use crate::log::Digest;
+use crate::text;
 
 /// An injection names its parts in its first line, and is never longer than this.
 const LONGEST_OPENING: usize = 10_000;

@@ -7,10 +7,11 @@ use serde::Deserialize;
 
 use super::json::Loose;
 use super::{PROGRAM, Setup, can_run, hook_json};
-use crate::environment::Environment;
-use crate::memory::Call;
-use crate::model::{Checks, Delivery, Hook};
-use crate::store;
+use crate::context::Delivery;
+use crate::doctor::Checks;
+use crate::home::Environment;
+use crate::hook::{Call, Hook};
+use crate::text;
 use crate::trace::OrTrace;
 
 const PROGRAM_LINE: &str = "const PROGRAM: string = ";
@@ -33,7 +34,7 @@ impl Extension<'_> {
 
     /// Its source and the program that it runs, if it is there.
     fn installed(&self) -> Result<Option<(String, String)>> {
-        let Some(source) = self.setup.disk.read(&self.path)?.map(store::decode) else {
+        let Some(source) = self.setup.disk.read(&self.path)?.map(text::decode) else {
             return Ok(None);
         };
         let quoted =

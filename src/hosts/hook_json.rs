@@ -7,9 +7,11 @@ use anyhow::{Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
 
 use super::json::Loose;
-use crate::environment::Environment;
-use crate::memory::{Answer, Call, TranscriptFile, TranscriptFormat};
-use crate::model::{Cap, Delivery, Hook, Id};
+use crate::context::{Cap, Delivery};
+use crate::home::Environment;
+use crate::hook::{Answer, Call, Hook};
+use crate::id::Id;
+use crate::ingest::{TranscriptFile, TranscriptFormat};
 
 pub const EXAMPLE: &str =
     r#"pipe in the hook's JSON, such as {"session_id":"demo","prompt":"hello"}"#;
@@ -104,7 +106,7 @@ pub fn message(hook: Hook, prompt: Loose, reply: Loose) -> Result<Option<String>
 #[serde(rename_all = "camelCase")]
 struct Output<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
-    hook_specific_output: Option<Context<'a>>,
+    hook_specific_output: Option<HookOutput<'a>>,
     #[serde(skip_serializing_if = "String::is_empty")]
     system_message: String,
     /// For our own extensions, which put the context into a system prompt and this beside the
@@ -115,7 +117,7 @@ struct Output<'a> {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Context<'a> {
+struct HookOutput<'a> {
     hook_event_name: &'a str,
     additional_context: &'a str,
 }
@@ -131,7 +133,7 @@ pub fn render(hook: Hook, answer: &Answer) -> String {
     if context.is_empty() && answer.notices.is_empty() {
         return String::new();
     }
-    let specific = Context { hook_event_name: event_name(hook), additional_context: context };
+    let specific = HookOutput { hook_event_name: event_name(hook), additional_context: context };
     let output = Output {
         hook_specific_output: (!context.is_empty()).then_some(specific),
         system_message: answer.notices.join("\n"),

@@ -7,9 +7,9 @@ use std::path::Path;
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use crate::memory::{Cursor, LINE_LIMIT_MIB, Line, Position, Transcript};
+use crate::home::mark;
+use crate::ingest::{Cursor, LINE_LIMIT_MIB, Line, Position, Transcript};
 use crate::platform;
-use crate::store::marks;
 use crate::trace::OrTrace;
 
 const BUFFER_BYTES: usize = 16 << 10;
@@ -38,9 +38,9 @@ pub fn open<R: LineReader>(path: &Path, from: Position) -> io::Result<Box<dyn Tr
     let (offset, lines) = match from {
         Position::Top => (0, None),
         Position::Offset(offset) => (file.seek(SeekFrom::Start(offset))?, None),
-        Position::After(cursor) => match marks::seek(&mut file, cursor.mark)? {
+        Position::After(cursor) => match mark::seek(&mut file, cursor.mark)? {
             0 => (0, None),
-            offset => (offset, postcard::from_bytes(&cursor.carried).or_trace()),
+            offset => (offset, postcard::from_bytes(&cursor.reader_state).or_trace()),
         },
     };
     Ok(Box::new(Jsonl::new(file, offset, lines.unwrap_or_else(|| R::at_top(path, is_live)))))
@@ -57,7 +57,7 @@ pub fn unpack(path: &Path) -> io::Result<Box<dyn Read>> {
 }
 
 /// What a reader remembers, for a cursor.
-pub fn carried(lines: &impl Serialize) -> io::Result<Vec<u8>> {
+pub fn reader_state(lines: &impl Serialize) -> io::Result<Vec<u8>> {
     postcard::to_allocvec(lines).map_err(|error| io::Error::other(error.to_string()))
 }
 
@@ -107,8 +107,8 @@ impl<R: LineReader> Transcript for Jsonl<R, File> {
     }
 
     fn into_cursor(self: Box<Self>) -> io::Result<Cursor> {
-        let carried = carried(&self.lines)?;
-        Ok(Cursor { mark: marks::set(&mut self.file.into_inner(), self.offset)?, carried })
+        let reader_state = reader_state(&self.lines)?;
+        Ok(Cursor { mark: mark::set(&mut self.file.into_inner(), self.offset)?, reader_state })
     }
 }
 

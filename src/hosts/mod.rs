@@ -7,6 +7,7 @@ mod copilot;
 pub mod discovery;
 mod events;
 mod extension;
+mod foreign;
 mod gemini;
 mod hook_json;
 mod instructions;
@@ -16,19 +17,19 @@ mod opencode;
 mod pi;
 mod resuming;
 mod settings;
-mod strangers;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use self::discovery::{Candidate, Found};
+use self::discovery::{Candidate, FileKind};
+pub use self::foreign::Caller;
 pub use self::hook_json::EXAMPLE;
-pub use self::strangers::Caller;
-use crate::environment::Environment;
-use crate::memory::{Answer, Call, Surroundings, TranscriptFile};
-use crate::model::{Checks, Hook};
-use crate::store::Disk;
+use crate::context::Surroundings;
+use crate::doctor::Checks;
+use crate::home::{Disk, Environment};
+use crate::hook::{Answer, Call, Hook};
+use crate::ingest::TranscriptFile;
 
 /// Our own name on PATH.
 pub const PROGRAM: &str = "klaus-hook";
@@ -120,7 +121,7 @@ pub trait History {
     fn moved_by(&self) -> &'static str;
 
     /// `None` if the file is not this host's.
-    fn recognise(&self, file: &Candidate) -> Option<Found>;
+    fn recognise(&self, file: &Candidate) -> Option<FileKind>;
 
     /// For the dry run of `pre-compact` on a session that no hook has seen.
     fn transcript_of(&self, _env: &Environment, _session: &str) -> Option<TranscriptFile> {

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::environment::Environment;
+use crate::home::Environment;
 use crate::trace::OrTrace;
 
 /// A session's id is any text that a log holds, so it must not lead out of a folder.

@@ -9,7 +9,9 @@ use std::ops::Range;
 
 use self::patterns::Pattern;
 use self::private::without_private;
-use crate::model::REDACTED;
+
+/// How every replaced secret starts. It ends at the next `]`.
+pub const REDACTED: &str = "[redacted:";
 
 #[derive(Default)]
 pub struct Filter {

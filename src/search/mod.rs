@@ -1,20 +1,28 @@
 //! Words, the ranking of `search`, and recall's decision to speak. The caller brings what the index
 //! and the logs say. No I/O.
 
-mod dates;
+mod file;
 mod fold;
 mod forms;
+mod hits;
+pub mod index;
 pub mod lexicon;
 mod matcher;
 mod query;
 mod rank;
-pub mod recall;
 mod snippet;
 mod typos;
 pub mod words;
 
-pub use dates::{parse_coming_day, parse_day};
-pub use query::Query;
-pub use rank::Ranking;
-pub use snippet::{Snippet, snippet};
-pub use typos::Typo;
+pub use self::file::WantedFile;
+pub use self::fold::is_unspaced;
+pub use self::hits::{Hit, Hits, HostFilter, SearchRequest, find, search_in};
+pub use self::index::{
+    DocumentId, EntryText, Exchange, ExchangeKey, ExchangeNumbers, ExchangeReader, Index,
+    IndexBudget, Posting, ProjectFilter, Rescan, Row, Traits, finish_index, mend_typo, with_index,
+    with_whole_index,
+};
+pub use self::lexicon::{Commonness, Signal};
+pub use self::matcher::{Match, Matcher};
+pub use self::typos::Typo;
+pub use self::words::TermKind;

@@ -2,12 +2,12 @@
 
 use jiff::civil::Date;
 
-use super::dates::{self, Period};
-use super::words::{self, Kind};
+use super::words::{self, TermKind};
+use crate::text::{Period, dates};
 
 const MOST_TERMS: usize = 48;
 
-pub struct Term {
+pub struct QueryTerm {
     pub text: String,
     /// The word as it was typed, where it could be a typo.
     pub typed: Option<String>,
@@ -19,12 +19,12 @@ pub struct Term {
 
 #[derive(Default)]
 pub struct Query {
-    pub terms: Vec<Term>,
+    pub terms: Vec<QueryTerm>,
     /// In their [plain](words::plain) form.
     phrases: Vec<String>,
-    pub(super) periods: Vec<Period>,
+    pub periods: Vec<Period>,
     /// The query says nothing but when, so all that was said then is a hit.
-    pub(super) has_only_dates: bool,
+    pub has_only_dates: bool,
 }
 
 impl Query {
@@ -63,20 +63,20 @@ impl Query {
         words::each_token(text, |at, token| {
             words::each_term(token, |term, kind| {
                 // One character says little, so it counts only where it stands alone.
-                let is_in_pair = kind == Kind::Character
+                let is_in_pair = kind == TermKind::Character
                     && (last_was_pair
                         || text[at + token.len()..].starts_with(super::fold::is_unspaced));
-                last_was_pair = kind == Kind::Pair;
+                last_was_pair = kind == TermKind::Pair;
                 if !is_in_pair
                     && self.terms.len() < MOST_TERMS
                     && self.terms.iter().all(|known| known.text != term)
                 {
-                    let typed = (kind == Kind::Word && !is_quoted).then(|| token.to_owned());
-                    self.terms.push(Term {
+                    let typed = (kind == TermKind::Word && !is_quoted).then(|| token.to_owned());
+                    self.terms.push(QueryTerm {
                         text: term.to_owned(),
                         typed,
                         is_guess: false,
-                        is_required: is_quoted && kind != Kind::Whole,
+                        is_required: is_quoted && kind != TermKind::Whole,
                     });
                 }
             });

@@ -5,8 +5,9 @@
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
-use super::Query;
-use crate::model::{ExchangeKey, NameHash, Page, Posting, Row};
+use super::index::{DocumentId, ExchangeKey, Posting, Row};
+use super::query::Query;
+use crate::id::NameHash;
 
 const K1: f64 = 1.2;
 /// Below the usual 0.75, since a long exchange mostly says more, and not the same at greater
@@ -24,7 +25,7 @@ const NAMED_DAY: f64 = 1.0;
 /// Where a query says nothing but when, this puts that day above any that only mention it.
 const ONLY_DAY_NAMED: f64 = 3.0;
 
-pub struct Hit {
+pub struct Ranked {
     pub exchange: ExchangeKey,
     pub score: f64,
 }
@@ -34,39 +35,39 @@ type Counts = Vec<(u32, u32)>;
 
 /// An exchange or a day, as far as scoring goes.
 #[derive(Default)]
-struct Document {
+struct Scored {
     bytes: u64,
     score: f64,
     /// A bit for each term that it has.
     terms: u64,
 }
 
-struct Exchange {
+struct Neighbours {
     number: u32,
     /// The places of the exchanges around it in the same session.
     before: Option<u32>,
     after: Option<u32>,
 }
 
-/// The exchanges that a search may find. `exchanges` and `documents` are in the same order.
+/// The exchanges that a search may find. `exchanges` and `scores` are in the same order.
 pub struct Ranking {
     /// Newest first, each with the places of its exchanges.
-    pages: Vec<(Page, Range<usize>)>,
-    exchanges: Vec<Exchange>,
-    documents: Vec<Document>,
+    documents: Vec<(DocumentId, Range<usize>)>,
+    exchanges: Vec<Neighbours>,
+    scores: Vec<Scored>,
 }
 
 impl Ranking {
     pub fn with_capacity(exchanges: usize) -> Self {
         Self {
-            pages: Vec::new(),
+            documents: Vec::new(),
             exchanges: Vec::with_capacity(exchanges),
-            documents: Vec::with_capacity(exchanges),
+            scores: Vec::with_capacity(exchanges),
         }
     }
 
-    /// Pages must come newest first.
-    pub fn add_page<'a>(&mut self, page: Page, rows: impl Iterator<Item = &'a Row>) {
+    /// Documents must come newest first.
+    pub fn add_document<'a>(&mut self, document: DocumentId, rows: impl Iterator<Item = &'a Row>) {
         let (start, mut latest_of_session) = (self.exchanges.len(), Vec::<(NameHash, u32)>::new());
         for row in rows {
             if row.begins_exchange {
@@ -77,20 +78,22 @@ impl Ranking {
                 match before {
                     Some(before) => self.exchanges[before as usize].after = Some(place),
                     // Pins that stand together have nothing to do with each other.
-                    None if page != Page::PINS => latest_of_session.push((row.session, place)),
+                    None if document != DocumentId::PINS => {
+                        latest_of_session.push((row.session, place))
+                    }
                     None => {}
                 }
-                self.exchanges.push(Exchange { number: row.exchange, before, after: None });
-                self.documents.push(Document::default());
+                self.exchanges.push(Neighbours { number: row.exchange, before, after: None });
+                self.scores.push(Scored::default());
             }
             if let Some(place) =
                 self.exchanges[start..].iter().rposition(|exchange| exchange.number == row.exchange)
             {
-                self.documents[start + place].bytes += u64::from(row.text_bytes);
+                self.scores[start + place].bytes += u64::from(row.text_bytes);
             }
         }
         if self.exchanges.len() > start {
-            self.pages.push((page, start..self.exchanges.len()));
+            self.documents.push((document, start..self.exchanges.len()));
         }
     }
 
@@ -100,61 +103,62 @@ impl Ranking {
         mut self,
         query: &Query,
         postings: &[Vec<Posting>],
-    ) -> impl Iterator<Item = Hit> + use<> {
+    ) -> impl Iterator<Item = Ranked> + use<> {
         let bytes_of = |places: &Range<usize>| {
-            self.documents[places.clone()].iter().map(|document| document.bytes).sum()
+            self.scores[places.clone()].iter().map(|scored| scored.bytes).sum()
         };
         let mut days: Vec<_> = self
-            .pages
+            .documents
             .iter()
-            .map(|(_, places)| Document { bytes: bytes_of(places), ..Document::default() })
+            .map(|(_, places)| Scored { bytes: bytes_of(places), ..Scored::default() })
             .collect();
         let mut rarities = Vec::new();
         for (term, postings) in postings.iter().enumerate() {
             let (in_exchanges, in_days) = self.counts(postings);
             let weight = if query.terms[term].is_guess { WEIGHT_OF_GUESS } else { 1.0 };
-            rarities.push(add_bm25(&mut self.documents, term, weight, &in_exchanges));
+            rarities.push(add_bm25(&mut self.scores, term, weight, &in_exchanges));
             add_bm25(&mut days, term, weight, &in_days);
         }
-        normalise(&mut self.documents);
+        normalise(&mut self.scores);
         normalise(&mut days);
 
         let required =
             query.terms.iter().rev().fold(0, |bits, term| bits << 1 | u64::from(term.is_required));
-        let mut hits = Vec::with_capacity(self.documents.len());
-        for ((page, places), day) in self.pages.iter().zip(days) {
-            let (is_named, of_date) = date_score(query, *page);
+        let mut hits = Vec::with_capacity(self.scores.len());
+        for ((document, places), day) in self.documents.iter().zip(days) {
+            let (is_named, of_date) = date_score(query, *document);
             let needs_no_term = query.needs_no_term() && (is_named || !query.has_only_dates);
             for place in places.clone() {
-                let terms = self.documents[place].terms;
+                let terms = self.scores[place].terms;
                 if terms & required == required && (terms != 0 || needs_no_term) {
                     let score =
                         self.in_context(place, &rarities) + SHARE_OF_DAY * day.score + of_date;
                     // The bits of a number that is not negative sort as it does.
                     hits.push((
                         score.to_bits(),
-                        ExchangeKey { page: *page, number: self.exchanges[place].number },
+                        ExchangeKey { document: *document, number: self.exchanges[place].number },
                     ));
                 }
             }
         }
         let mut hits = BinaryHeap::from(hits);
         std::iter::from_fn(move || {
-            hits.pop().map(|(score, exchange)| Hit { exchange, score: f64::from_bits(score) })
+            hits.pop().map(|(score, exchange)| Ranked { exchange, score: f64::from_bits(score) })
         })
     }
 
     /// How often a term is in each exchange that has it, and in each day, by their places.
     fn counts(&self, postings: &[Posting]) -> (Counts, Counts) {
         let (mut in_exchanges, mut in_days) = (Vec::with_capacity(postings.len()), Vec::new());
-        for of_page in postings.chunk_by(|a, b| a.exchange.page == b.exchange.page) {
-            let Ok(day) =
-                self.pages.binary_search_by(|(page, _)| of_page[0].exchange.page.cmp(page))
+        for of_document in postings.chunk_by(|a, b| a.exchange.document == b.exchange.document) {
+            let Ok(day) = self
+                .documents
+                .binary_search_by(|(document, _)| of_document[0].exchange.document.cmp(document))
             else {
                 continue;
             };
-            let (places, mut total) = (self.pages[day].1.clone(), 0);
-            for of_exchange in of_page.chunk_by(|a, b| a.exchange == b.exchange) {
+            let (places, mut total) = (self.documents[day].1.clone(), 0);
+            for of_exchange in of_document.chunk_by(|a, b| a.exchange == b.exchange) {
                 let number = of_exchange[0].exchange.number;
                 if let Ok(place) = self.exchanges[places.clone()]
                     .binary_search_by_key(&number, |exchange| exchange.number)
@@ -173,19 +177,19 @@ impl Ranking {
     /// The exchange's own score, its shares of its neighbours', and how much of the query they
     /// cover together.
     fn in_context(&self, place: usize, rarities: &[f64]) -> f64 {
-        let (exchange, own) = (&self.exchanges[place], &self.documents[place]);
-        let around = |shares: [f64; 2], step: fn(&Exchange) -> Option<u32>| {
+        let (exchange, own) = (&self.exchanges[place], &self.scores[place]);
+        let around = |shares: [f64; 2], step: fn(&Neighbours) -> Option<u32>| {
             let neighbours = std::iter::successors(step(exchange), |&place| {
                 step(&self.exchanges[place as usize])
             });
             neighbours
                 .zip(shares)
-                .map(|(place, share)| share * self.documents[place as usize].score)
+                .map(|(place, share)| share * self.scores[place as usize].score)
                 .sum::<f64>()
         };
         let nearest = [exchange.before, exchange.after].into_iter().flatten();
         let terms =
-            nearest.fold(own.terms, |terms, place| terms | self.documents[place as usize].terms);
+            nearest.fold(own.terms, |terms, place| terms | self.scores[place as usize].terms);
         let covered = rarities.iter().enumerate().filter(|(term, _)| terms >> term & 1 == 1);
         let covered = covered.fold(0.0, |sum, (_, rarity)| sum + rarity)
             / rarities.iter().sum::<f64>().max(f64::MIN_POSITIVE);
@@ -196,30 +200,29 @@ impl Ranking {
     }
 }
 
-/// Adds one term's score to the documents that have it, and returns the term's weighted rarity.
-fn add_bm25(documents: &mut [Document], term: usize, weight: f64, counts: &[(u32, u32)]) -> f64 {
-    let (total, holding) = (documents.len() as f64, counts.len() as f64);
-    let average =
-        (documents.iter().map(|document| document.bytes).sum::<u64>() as f64 / total).max(1.0);
+/// Adds one term's score to those that have it, and returns the term's weighted rarity.
+fn add_bm25(scores: &mut [Scored], term: usize, weight: f64, counts: &[(u32, u32)]) -> f64 {
+    let (total, holding) = (scores.len() as f64, counts.len() as f64);
+    let average = (scores.iter().map(|scored| scored.bytes).sum::<u64>() as f64 / total).max(1.0);
     let rarity = weight * (1.0 + (total - holding + 0.5) / (holding + 0.5)).ln();
     for &(place, count) in counts {
-        let (document, count) = (&mut documents[place as usize], f64::from(count));
-        let damping = K1 * (1.0 - B + B * document.bytes as f64 / average);
-        document.score += rarity * count * (K1 + 1.0) / (count + damping);
-        document.terms |= 1 << term;
+        let (scored, count) = (&mut scores[place as usize], f64::from(count));
+        let damping = K1 * (1.0 - B + B * scored.bytes as f64 / average);
+        scored.score += rarity * count * (K1 + 1.0) / (count + damping);
+        scored.terms |= 1 << term;
     }
     rarity
 }
 
 /// Makes the best score 1.
-fn normalise(documents: &mut [Document]) {
-    let best = documents.iter().map(|document| document.score).fold(f64::MIN_POSITIVE, f64::max);
-    documents.iter_mut().for_each(|document| document.score /= best);
+fn normalise(scores: &mut [Scored]) {
+    let best = scores.iter().map(|scored| scored.score).fold(f64::MIN_POSITIVE, f64::max);
+    scores.iter_mut().for_each(|scored| scored.score /= best);
 }
 
-/// Whether the query names the page's day, and what its exchanges gain by their date.
-fn date_score(query: &Query, page: Page) -> (bool, f64) {
-    let Some(day) = page.day() else { return (false, 0.0) };
+/// Whether the query names the document's day, and what its exchanges gain by their date.
+fn date_score(query: &Query, document: DocumentId) -> (bool, f64) {
+    let Some(day) = document.day() else { return (false, 0.0) };
     let is_named = query.periods.iter().any(|period| period.holds(day));
     let is_near_named = query.periods.iter().any(|period| period.widened().holds(day));
     let score = NAMED_DAY * (f64::from(is_named) + f64::from(is_near_named)) / 2.0

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::Query;
 use super::matcher::Matcher;
-use crate::model::text::boundary;
+use super::query::Query;
+use crate::text::boundary;
 
 const BYTES: usize = 220;
 const BYTES_BEFORE_MATCH: usize = 60;

@@ -7,7 +7,7 @@
 
 use super::fold::{in_word, is_unspaced, without_accents};
 use super::{forms, lexicon};
-use crate::model::text::boundary;
+use crate::text::boundary;
 
 /// A longer term is cut, in a query as in the index.
 const LONGEST_TERM: usize = 40;
@@ -15,7 +15,7 @@ const LONGEST_TERM: usize = 40;
 const LONGEST_IDENTIFIER: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
+pub enum TermKind {
     /// The token is this one word.
     Word,
     /// One of the token's words.
@@ -77,9 +77,12 @@ fn token_end(text: &str, mut at: usize) -> usize {
 }
 
 /// Visits the token's terms. Stop words have none.
-pub fn each_term(token: &str, mut visit: impl FnMut(&str, Kind)) {
+pub fn each_term(token: &str, mut visit: impl FnMut(&str, TermKind)) {
     if token.starts_with(is_unspaced) {
-        return visit(token, if token.chars().count() == 1 { Kind::Character } else { Kind::Pair });
+        return visit(
+            token,
+            if token.chars().count() == 1 { TermKind::Character } else { TermKind::Pair },
+        );
     }
     let mut buffer = String::new();
     let token = without_accents(token, &mut buffer);
@@ -92,12 +95,12 @@ pub fn each_term(token: &str, mut visit: impl FnMut(&str, Kind)) {
         }
     };
     if is_one_word(token) {
-        return emit(token, Kind::Word);
+        return emit(token, TermKind::Word);
     }
     if token.contains('\'') {
-        return words(token).for_each(|word| emit(word, Kind::Word));
+        return words(token).for_each(|word| emit(word, TermKind::Word));
     }
-    words(token).for_each(|word| emit(word, Kind::Piece));
+    words(token).for_each(|word| emit(word, TermKind::Piece));
     // A name counts whole at each level: between dots, between slashes, and with its folder.
     let mut levels = Vec::new();
     for file in token.split(['/', '\\']) {
@@ -107,16 +110,16 @@ pub fn each_term(token: &str, mut visit: impl FnMut(&str, Kind)) {
     levels.push(&token[folder_start..]);
     levels.dedup();
     for name in levels.into_iter().filter(|name| !is_one_word(name)) {
-        emit(name, Kind::Whole);
+        emit(name, TermKind::Whole);
     }
 }
 
-pub(super) fn is_one_word(token: &str) -> bool {
+pub fn is_one_word(token: &str) -> bool {
     token.chars().all(in_word) && humps(token).nth(1).is_none()
 }
 
 /// The words of a token whose accents are gone.
-pub(super) fn words(token: &str) -> impl Iterator<Item = &str> {
+pub fn words(token: &str) -> impl Iterator<Item = &str> {
     token.split(|c| !in_word(c)).filter(|run| !run.is_empty()).flat_map(humps)
 }
 

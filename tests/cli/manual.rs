@@ -102,39 +102,37 @@ fn every_link_leads_to_a_file_and_a_heading() {
     }
 }
 
+/// The modules from the top down, each with its job, as the architecture lists them.
+fn modules() -> Vec<(&'static str, &'static str)> {
+    let rows = include_str!("../../docs/architecture.md").lines();
+    let rows = rows.filter_map(|row| row.strip_prefix("| `src/")?.split_once('`'));
+    rows.map(|(path, job)| (path.trim_end_matches('/'), job)).collect()
+}
+
 #[test]
-fn imports_go_the_way_that_the_architecture_draws_them() {
-    let (import, io) = (
-        Regex::new(r"crate::(\w+|\{[^}]*\})").unwrap(),
-        Regex::new(r"std::(fs|io|env|process)|::now\(").unwrap(),
-    );
-    let rows = include_str!("../../docs/architecture.md")
-        .lines()
-        .filter_map(|line| line.strip_prefix("| `src/"));
-    let rows: Vec<Vec<_>> = rows
-        .map(|row| row.split('|').collect())
-        .filter(|row: &Vec<_>| !row[2].contains("all of them"))
-        .collect();
-    let modules = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("src")).unwrap();
-    assert_eq!(rows.len(), modules.count() - ["cli", "main.rs"].len());
-    for row in rows {
-        let module = row[0].trim_end_matches([' ', '`', '/']);
-        for (path, source) in files(&format!("src/{module}"), "rs") {
-            for name in import
-                .captures_iter(&source)
-                .flat_map(|found| found.get(1).unwrap().as_str().split(['{', ',', '}']))
-                .map(str::trim)
-            {
+fn imports_point_down_the_architectures_table() {
+    let import = Regex::new(r"crate::(\w+|\{[^}]*\})").unwrap();
+    let io = Regex::new(r"std::(fs|io|env|process)|::now\(").unwrap();
+    let modules = modules();
+    let in_source = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("src")).unwrap();
+    assert_eq!(modules.len(), in_source.count() - ["main.rs"].len());
+    for (row, (module, job)) in modules.iter().enumerate() {
+        let allowed: Vec<_> =
+            modules[row..].iter().map(|(name, _)| name.trim_end_matches(".rs")).collect();
+        let sources = files(&format!("src/{module}"), "rs");
+        assert!(!sources.is_empty(), "there is no {module}");
+        for (path, source) in sources {
+            let imports = import.captures_iter(&source).map(|found| found.get(1).unwrap().as_str());
+            for name in imports.flat_map(|names| names.split(['{', ',', '}'])).map(str::trim) {
+                // `Kind` still names each format.
                 assert!(
-                    name.is_empty()
-                        || name == module.trim_end_matches(".rs")
-                        || row[2].contains(&format!("`{name}`")),
+                    name.is_empty() || allowed.contains(&name) || *module == "merge",
                     "{} imports {name}",
                     path.display()
                 );
             }
             assert!(
-                !(row[1].contains("no I/O") && io.is_match(&source)),
+                !(job.contains("no I/O") && io.is_match(&source)),
                 "{} does I/O",
                 path.display()
             );
@@ -143,15 +141,13 @@ fn imports_go_the_way_that_the_architecture_draws_them() {
 }
 
 #[test]
-fn the_engine_prints_nothing_and_names_no_host() {
-    let forbidden = Regex::new(
-        r"print(ln)?!|io::std(out|err)|[Cc]laude|\b(pi|[Cc]odex|[Gg]emini|[Cc]opilot)\b",
-    )
-    .unwrap();
-    for (path, source) in ["memory", "store", "model", "context", "search"]
-        .iter()
-        .flat_map(|module| files(&format!("src/{module}"), "rs"))
-    {
+fn what_lies_below_the_hosts_prints_nothing_and_names_no_host() {
+    let forbidden =
+        r"print(ln)?!|io::std(out|err)\b|[Cc]laude|\b(pi|[Cc]odex|[Gg]emini|[Cc]opilot)\b";
+    let forbidden = Regex::new(forbidden).unwrap();
+    let below = modules().into_iter().skip_while(|(module, _)| *module != "hosts").skip(1);
+    let below = below.filter(|(module, _)| *module != "platform");
+    for (path, source) in below.flat_map(|(module, _)| files(&format!("src/{module}"), "rs")) {
         assert_eq!(forbidden.find(&source).map(|found| found.as_str()), None, "{}", path.display());
     }
 }

@@ -1,6 +1,6 @@
 //! Messages to and from a chat app, which one of Claude Code's channel plugins carries.
 
-use super::wire::{Part, part};
+use super::wire::{WireObject, part};
 
 const OPENING: &str = "<channel source=\"";
 const CLOSING: &str = "</channel>";
@@ -30,7 +30,7 @@ fn unwrap(tag: &str) -> Option<(&str, &str)> {
 }
 
 /// The channel and the text of a call to a channel's `reply` tool.
-pub fn outgoing(call: &Part) -> Option<(String, String)> {
+pub fn outgoing(call: &WireObject) -> Option<(String, String)> {
     let name = call.name.text()?;
     let channel = name.strip_prefix("mcp__")?.strip_suffix("__reply")?;
     Some((channel.to_owned(), part(call.input).text.string()?))

@@ -6,11 +6,12 @@ use serde_json::{Map, Value};
 
 use super::install::DIALECT;
 use super::{files, validity};
-use crate::environment::is_switched_on;
+use crate::doctor::Checks;
+use crate::home::is_switched_on;
+use crate::hook::Hook;
 use crate::hosts::hook_json::event_name;
 use crate::hosts::settings::Settings;
 use crate::hosts::{self, Level, PROGRAM, Setup};
-use crate::model::{Checks, Hook};
 use crate::platform;
 
 const MANAGED: &str = ", or ask your administrator";

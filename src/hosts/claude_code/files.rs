@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{config_folder, starting_folder};
-use crate::environment::Environment;
+use crate::home::Environment;
 use crate::hosts::Level;
 
 const LOCAL: &str = ".claude/settings.local.json";

@@ -12,13 +12,13 @@ use serde::Deserialize;
 use super::history::Transcripts;
 use super::rules::SEARCH_RULE;
 use super::{NAME, loaded_files};
-use crate::environment::{ASK_VARIABLE, Environment};
+use crate::context::Delivery;
+use crate::home::{ASK_VARIABLE, Environment};
+use crate::hook::{Call, Hook};
 use crate::hosts::History;
 use crate::hosts::json::Loose;
-use crate::memory::Call;
-use crate::model::{Delivery, Hook, text};
-use crate::platform;
 use crate::trace::OrTrace;
+use crate::{platform, text};
 
 /// How long the client gets to end its own children before it is killed.
 const GRACE: Duration = Duration::from_secs(2);

@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 
 use super::config_folder;
 use super::record::Records;
-use crate::environment::Environment;
-use crate::hosts::discovery::{Candidate, Found};
+use crate::home::Environment;
+use crate::hosts::discovery::{Candidate, FileKind};
 use crate::hosts::resuming::{children, command_in, plain_name};
 use crate::hosts::{History, jsonl};
-use crate::memory::{Line, Position, Transcript, TranscriptFile, TranscriptFormat};
-use crate::model::Record;
+use crate::ingest::{Line, Position, Record, Transcript, TranscriptFile, TranscriptFormat};
 use crate::trace::OrTrace;
 
 pub struct Transcripts;
@@ -40,17 +39,17 @@ impl History for Transcripts {
     }
 
     /// Its files open with records of any kind, so it takes whatever no other host has known.
-    fn recognise(&self, &Candidate { path, is_named, .. }: &Candidate) -> Option<Found> {
+    fn recognise(&self, &Candidate { path, is_named, .. }: &Candidate) -> Option<FileKind> {
         if path.parent().is_some_and(|folder| folder.ends_with("subagents"))
             || path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"agent-"))
         {
-            Some(Found::OfSubagent)
+            Some(FileKind::OfSubagent)
         } else if is_named || path.extension().is_some_and(|end| end == "jsonl") {
-            Some(Found::Transcript(&Transcripts))
+            Some(FileKind::Transcript(&Transcripts))
         } else {
             let is_beside =
                 |folder: &Path| folder.ends_with("tool-results") || folder.ends_with("memory");
-            path.ancestors().skip(1).take(2).any(is_beside).then_some(Found::Accessory)
+            path.ancestors().skip(1).take(2).any(is_beside).then_some(FileKind::Accessory)
         }
     }
 

@@ -3,10 +3,12 @@
 use anyhow::Result;
 
 use super::{config_folder, files, rules};
+use crate::home::slashed;
+use crate::hook::Hook;
 use crate::hosts::hook_json::event_name;
 use crate::hosts::settings::{Dialect, Handler, ServerFile, Settings, SettingsFile, Syntax};
 use crate::hosts::{Level, PROGRAM, READING_TOOLS, SERVER, Setup};
-use crate::model::{Hook, Id, slashed};
+use crate::id::Id;
 use crate::platform;
 
 pub const DIALECT: Dialect = Dialect {

@@ -7,11 +7,11 @@ use glob::{MatchOptions, Pattern};
 use serde_json::Value;
 
 use super::files;
-use crate::environment::Environment;
+use crate::context::LoadedFiles;
+use crate::home::Environment;
 use crate::hosts::instructions::{MOST_BYTES_SCANNED, add_with_imports};
-use crate::memory::LoadedFiles;
-use crate::platform;
 use crate::trace::OrTrace;
+use crate::{platform, text};
 
 const CLAUDE_FILES: [&str; 3] = ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"];
 const FIRST_TO_READ_AGENTS_MD: [u32; 3] = [2, 1, 277];
@@ -60,9 +60,8 @@ fn loaded_files(start: &Path, claude_config: &Path, agent: Option<&str>) -> Vec<
 
 /// The client drops comments, and a file with nothing else does not keep `AGENTS.md` out.
 fn is_blank(file: &Path) -> bool {
-    let text = crate::store::decode(
-        platform::read_start(file, MOST_BYTES_SCANNED).or_trace().unwrap_or_default(),
-    );
+    let text =
+        text::decode(platform::read_start(file, MOST_BYTES_SCANNED).or_trace().unwrap_or_default());
     let mut rest = text.trim_start();
     while let Some((_, after)) =
         rest.strip_prefix("<!--").and_then(|comment| comment.split_once("-->"))
@@ -76,7 +75,7 @@ fn excludes(claude_config: &Path, start: &Path) -> Vec<Pattern> {
     let patterns = |(_, path): (_, PathBuf)| {
         let bytes = platform::read_start(&path, MOST_BYTES_SCANNED).ok()?;
         memchr::memmem::find(&bytes, b"claudeMdExcludes")?;
-        let mut settings: Value = serde_json::from_str(&crate::store::decode(bytes)).or_trace()?;
+        let mut settings: Value = serde_json::from_str(&text::decode(bytes)).or_trace()?;
         serde_json::from_value::<Vec<String>>(settings.get_mut("claudeMdExcludes")?.take())
             .or_trace()
     };

@@ -21,9 +21,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{History, Host, Setup, hook_json};
-use crate::environment::Environment;
-use crate::memory::{Answer, Call, Surroundings};
-use crate::model::{Cap, Checks, Hook};
+use crate::context::{Cap, Surroundings};
+use crate::doctor::Checks;
+use crate::home::Environment;
+use crate::hook::{Answer, Call, Hook};
 
 const NAME: &str = "claude-code";
 

@@ -5,13 +5,16 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::wire::Part;
+use super::wire::WireObject;
 use super::{CAP, NAME, channels, history, loaded_files, starting_folder, typed};
-use crate::environment::Environment;
+use crate::context::Delivery;
+use crate::home::Environment;
+use crate::hook::{Call, Hook};
 use crate::hosts::hook_json;
 use crate::hosts::json::Loose;
-use crate::memory::Call;
-use crate::model::{Delivery, Hook, Id, Start, Turn};
+use crate::id::Id;
+use crate::ingest::Start;
+use crate::log::Turn;
 
 /// The values of `source` on a prompt that no person typed.
 const MACHINE_SOURCES: [&str; 4] = ["system", "loop_wakeup", "schedule_wakeup", "poll_event"];
@@ -74,7 +77,7 @@ pub fn read(hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {
         start: if payload.reason.is("clear") { Start::Cleared } else { start(source.as_deref()) },
         scheduled: payload
             .session_crons
-            .list::<Part>()
+            .list::<WireObject>()
             .iter()
             .filter_map(|cron| cron.prompt.string())
             .collect(),

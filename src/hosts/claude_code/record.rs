@@ -5,13 +5,14 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::tools::{self, Calls};
-use super::wire::{Part, Wire, part};
+use super::wire::{Wire, WireObject, part};
 use super::{channels, typed};
 use crate::hosts::events::injected;
 use crate::hosts::json::Loose;
 use crate::hosts::jsonl::LineReader;
-use crate::memory::Line;
-use crate::model::{Event, Id, Record, Role, Turn};
+use crate::id::Id;
+use crate::ingest::{Event, Line, Record};
+use crate::log::{Role, Turn};
 
 /// Reads a transcript's lines in their order.
 #[derive(Default, Serialize, Deserialize)]
@@ -33,12 +34,12 @@ impl LineReader for Records {
             return self.read_wire(&wire, &wire.message);
         }
         serde_json::from_str::<Wire<IgnoredAny>>(line)
-            .map_or(Line::NotJson, |wire| self.read_wire(&wire, &Part::default()))
+            .map_or(Line::NotJson, |wire| self.read_wire(&wire, &WireObject::default()))
     }
 }
 
 impl Records {
-    fn read_wire<M: Default>(&mut self, wire: &Wire<M>, message: &Part) -> Line {
+    fn read_wire<M: Default>(&mut self, wire: &Wire<M>, message: &WireObject) -> Line {
         let kind = wire.kind.text().unwrap_or_default();
         let id = match wire.uuid.text() {
             _ if wire.is_sidechain.is_true() => return Line::Other,
@@ -81,7 +82,7 @@ impl Records {
         Line::Record(record)
     }
 
-    fn read_user<M: Default>(&mut self, wire: &Wire<M>, message: &Part, record: &mut Record) {
+    fn read_user<M: Default>(&mut self, wire: &Wire<M>, message: &WireObject, record: &mut Record) {
         if origin_of(wire.origin) == "channel" {
             return add_from_channel(message.content, record);
         }
@@ -91,7 +92,7 @@ impl Records {
         {
             return;
         }
-        let blocks: Vec<Part> = message.content.list();
+        let blocks: Vec<WireObject> = message.content.list();
         if blocks.iter().any(|block| block.kind.is("tool_result")) {
             record.events = self.calls.read_results(record.id, wire, &blocks);
         } else {
@@ -99,7 +100,12 @@ impl Records {
         }
     }
 
-    fn read_assistant<M: Default>(&mut self, wire: &Wire<M>, message: &Part, record: &mut Record) {
+    fn read_assistant<M: Default>(
+        &mut self,
+        wire: &Wire<M>,
+        message: &WireObject,
+        record: &mut Record,
+    ) {
         if wire.is_api_error_message.is_true()
             || wire.is_meta.is_true()
             || message.model.is("<synthetic>")
@@ -107,9 +113,9 @@ impl Records {
             return;
         }
         record.by_model = true;
-        let mut blocks: Vec<Part> = message.content.list();
+        let mut blocks: Vec<WireObject> = message.content.list();
         if message.content.json().starts_with('"') {
-            blocks.push(Part { text: message.content, ..Part::default() });
+            blocks.push(WireObject { text: message.content, ..WireObject::default() });
         }
         // Old versions put several texts in one record, and each needs an id.
         let mut id = record.id;
@@ -129,7 +135,7 @@ impl Records {
             } else if let Some(text) =
                 block.text.string().filter(|text| !typed::is_host_reply(text))
             {
-                record.events.push(Event::said(id, Role::Assistant, text));
+                record.events.push(Event::message(id, Role::Assistant, text));
                 id = id.and("next");
             }
         }
@@ -152,12 +158,12 @@ fn origin_of(origin: Loose<'_>) -> &str {
     origin.parse().map_or("human", |origin: Origin| origin.kind)
 }
 
-fn add_prompt(content: Loose, blocks: &[Part], record: &mut Record) {
+fn add_prompt(content: Loose, blocks: &[WireObject], record: &mut Record) {
     let in_blocks =
         blocks.iter().filter(|block| block.kind.is("text")).filter_map(|block| block.text.string());
     let texts = content.string().into_iter().chain(in_blocks).filter_map(typed::from_record);
     if let Some(text) = texts.reduce(|earlier, next| earlier + "\n" + &next) {
-        record.events.push(Event::said(record.id, Role::User, text));
+        record.events.push(Event::message(record.id, Role::User, text));
     }
 }
 
@@ -167,7 +173,7 @@ fn add_from_channel(content: Loose, record: &mut Record) {
     }
 }
 
-fn read_attachment(attachment: &Part, record: &mut Record) {
+fn read_attachment(attachment: &WireObject, record: &mut Record) {
     if attachment.kind.is("hook_additional_context") {
         let stays_unanswered = attachment.hook_event.is("SessionStart");
         for content in attachment

@@ -4,9 +4,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::typed;
-use super::wire::{Part, Wire, part};
+use super::wire::{Wire, WireObject, part};
 use crate::hosts::json::{Fields, Loose};
-use crate::model::{Decision, Event, Id, Role, keep_last};
+use crate::id::Id;
+use crate::ingest::Event;
+use crate::list::keep_last;
+use crate::log::{Decision, Role};
 
 const REMEMBERED_CALLS: usize = 24;
 
@@ -20,7 +23,7 @@ const AFTER_REASON: &str = "\n\nNote: The user's next message";
 pub struct Calls(Vec<u32>);
 
 impl Calls {
-    pub fn note(&mut self, block: &Part) {
+    pub fn note(&mut self, block: &WireObject) {
         if !block.name.is("AskUserQuestion") && !block.name.is("ExitPlanMode") {
             self.0.push(Id::of(block.id.json()).narrow());
             keep_last(&mut self.0, REMEMBERED_CALLS);
@@ -32,7 +35,7 @@ impl Calls {
         &self,
         record: Id,
         wire: &Wire<M>,
-        blocks: &[Part],
+        blocks: &[WireObject],
     ) -> Vec<Event> {
         let (mut events, mut decisions) = (Vec::new(), Vec::new());
         for block in blocks.iter().filter(|block| block.kind.is("tool_result")) {
@@ -79,7 +82,7 @@ impl Calls {
         let mut id = record;
         for (decision, text) in decisions {
             let role = if decision == Decision::Plan { Role::Assistant } else { Role::User };
-            events.push(Event::Said { id, role, text, decision: Some(decision) });
+            events.push(Event::Message { id, role, text, decision: Some(decision) });
             id = id.and("next");
         }
         events
@@ -91,7 +94,7 @@ fn reason_in(refusal: &str) -> Option<String> {
     typed::from_record(reason.trim().to_owned())
 }
 
-fn dialog_outcome(result: &Part) -> Option<(Decision, String)> {
+fn dialog_outcome(result: &WireObject) -> Option<(Decision, String)> {
     if let Some(plan) = result.plan.string() {
         return (!result.is_agent.is_true()).then_some((Decision::Plan, plan));
     }
@@ -113,7 +116,7 @@ fn dialog_outcome(result: &Part) -> Option<(Decision, String)> {
     (!answers.is_empty()).then_some((Decision::Answer, answers))
 }
 
-pub fn read_call(block: &Part) -> Option<Event> {
+pub fn read_call(block: &WireObject) -> Option<Event> {
     let call = Id::of(block.id.json());
     let input = || part(block.input);
     match &*block.name.text()? {
@@ -132,7 +135,7 @@ pub fn read_call(block: &Part) -> Option<Event> {
         "TodoWrite" => {
             let open = input()
                 .todos
-                .list::<Part>()
+                .list::<WireObject>()
                 .into_iter()
                 .filter(|todo| !todo.status.is("completed"));
             Some(Event::Planned {

@@ -8,7 +8,7 @@ use crate::hosts::json::Loose;
 /// most of a transcript's bytes, and else passed over.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Wire<'a, M: Default = Part<'a>> {
+pub struct Wire<'a, M: Default = WireObject<'a>> {
     #[serde(borrow, rename = "type")]
     pub kind: Loose<'a>,
     pub subtype: Loose<'a>,
@@ -41,7 +41,7 @@ pub struct Wire<'a, M: Default = Part<'a>> {
 /// attachment.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Part<'a> {
+pub struct WireObject<'a> {
     #[serde(borrow, rename = "type")]
     pub kind: Loose<'a>,
     pub content: Loose<'a>,
@@ -77,6 +77,6 @@ pub struct Part<'a> {
     pub source: Loose<'a>,
 }
 
-pub fn part(field: Loose) -> Part {
+pub fn part(field: Loose) -> WireObject {
     field.object()
 }

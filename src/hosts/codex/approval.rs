@@ -6,10 +6,10 @@ use sha2::{Digest, Sha256};
 use toml::de::{DeTable, DeValue};
 
 use super::{NAME, config_folder, config_text};
-use crate::environment::Environment;
+use crate::doctor::Checks;
+use crate::home::Environment;
 use crate::hosts::settings::Registration;
-use crate::model::Checks;
-use crate::platform;
+use crate::{platform, text};
 
 pub const HOW: &str = "start `codex`, and choose to trust the hooks when it asks, or under /hooks";
 
@@ -48,7 +48,7 @@ fn hash(event: &str, found: &Registration) -> Option<String> {
     let identity = format!(
         r#"{{"event_name":"{event}","hooks":[{{"async":false,"command":{command},"timeout":{timeout},"type":"command"}}]}}"#
     );
-    Some(format!("sha256:{}", crate::model::text::hex(&Sha256::digest(identity))))
+    Some(format!("sha256:{}", text::hex(&Sha256::digest(identity))))
 }
 
 pub fn check(env: &Environment, found: &[Registration], checks: &mut Checks) {

@@ -9,12 +9,11 @@ use walkdir::WalkDir;
 use super::config_folder;
 use super::items::Fields;
 use super::rollout::Rollout;
-use crate::environment::Environment;
-use crate::hosts::discovery::{self, Candidate, Found, Header};
+use crate::home::Environment;
+use crate::hosts::discovery::{self, Candidate, FileKind, Header};
 use crate::hosts::resuming::file_name;
 use crate::hosts::{History, jsonl};
-use crate::memory::{Line, Position, Transcript, TranscriptFile, TranscriptFormat};
-use crate::model::Event;
+use crate::ingest::{Event, Line, Position, Transcript, TranscriptFile, TranscriptFormat};
 use crate::trace::OrTrace;
 
 const ARCHIVE: &str = "archived_sessions";
@@ -53,18 +52,18 @@ impl History for Rollouts {
         "CODEX_HOME"
     }
 
-    fn recognise(&self, file: &Candidate) -> Option<Found> {
+    fn recognise(&self, file: &Candidate) -> Option<FileKind> {
         let Header { record_type, payload, id, timestamp, .. } = file.first_line;
         let meta: Fields = payload.object();
         // Work that no person asked for has an object as its source, which says what started it.
         if meta.thread_source.is("subagent") || meta.source.json().contains("\"subagent\"") {
-            return Some(Found::OfSubagent);
+            return Some(FileKind::OfSubagent);
         }
         let is_oldest_form = record_type.is_absent() && !id.is_absent() && !timestamp.is_absent();
         let is_rollout = is_oldest_form
             || record_type.is("session_meta")
             || file_name(file.path).starts_with("rollout-");
-        is_rollout.then_some(Found::Transcript(&Rollouts))
+        is_rollout.then_some(FileKind::Transcript(&Rollouts))
     }
 }
 

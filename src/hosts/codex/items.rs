@@ -4,7 +4,8 @@ use serde::Deserialize;
 
 use crate::hosts::events::{edited, ran};
 use crate::hosts::json::{self, Loose};
-use crate::model::{Event, Id};
+use crate::id::Id;
+use crate::ingest::Event;
 
 /// The tags of what Codex writes in the person's name.
 const MACHINE_TAGS: [&str; 10] = [

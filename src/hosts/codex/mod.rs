@@ -16,10 +16,13 @@ use super::hook_json::{self, Payload};
 use super::instructions::{MOST_BYTES_SCANNED, found_in, up_to_repository};
 use super::settings::{Dialect, Handler, HookFile, Syntax};
 use super::{History, Host, Setup, resuming};
-use crate::environment::Environment;
-use crate::memory::{Answer, Call};
-use crate::model::{Cap, Checks, Hook, Start, Turn};
-use crate::{platform, store};
+use crate::context::Cap;
+use crate::doctor::Checks;
+use crate::home::Environment;
+use crate::hook::{Answer, Call, Hook};
+use crate::ingest::Start;
+use crate::log::Turn;
+use crate::{platform, text};
 
 const NAME: &str = "codex";
 
@@ -147,7 +150,7 @@ fn hook_file<'a>(setup: &'a Setup) -> HookFile<'a> {
 
 /// Empty if there is none.
 fn config_text(config: &Path) -> String {
-    store::decode(
+    text::decode(
         platform::read_start(&config.join("config.toml"), MOST_BYTES_SCANNED).unwrap_or_default(),
     )
 }

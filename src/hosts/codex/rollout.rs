@@ -10,9 +10,10 @@ use super::history;
 use super::items::{self, Fields};
 use crate::hosts::events::{Chain, injected, message_id};
 use crate::hosts::jsonl::LineReader;
-use crate::memory::Line;
-use crate::model::text::is_among;
-use crate::model::{Event, Id, Record, Role, Turn};
+use crate::id::Id;
+use crate::ingest::{Event, Line, Record};
+use crate::log::{Role, Turn};
+use crate::text::is_among;
 
 /// The kinds of line, event and item that are no part of the conversation.
 const SILENT: &str = "world_state token_usage_record reasoning function_call function_call_output \
@@ -94,7 +95,7 @@ impl LineReader for Rollout {
             git_branch: self.git_branch.clone(),
             by_model: events
                 .iter()
-                .any(|event| matches!(event, Event::Said { role: Role::Assistant, .. })),
+                .any(|event| matches!(event, Event::Message { role: Role::Assistant, .. })),
             events,
             ..self.chain.next(self.chain.tip.unwrap_or_default().and("next"))
         })
@@ -182,7 +183,7 @@ impl Rollout {
         self.place.1 += 1;
         let id =
             item.unwrap_or_else(|| message_id(self.place.0.and(self.place.1.to_le_bytes()), &text));
-        vec![Event::said(id, role, text)]
+        vec![Event::message(id, role, text)]
     }
 }
 

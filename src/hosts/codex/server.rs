@@ -7,9 +7,9 @@ use anyhow::{Context, Result, anyhow, bail};
 use toml_edit::{DocumentMut, Value};
 
 use super::{NAME, config_folder};
+use crate::doctor::Checks;
 use crate::hosts::settings::check_server;
 use crate::hosts::{PROGRAM, SERVER, Setup};
-use crate::model::Checks;
 
 const SERVERS: &str = "mcp_servers";
 

@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 use crate::hosts::events::{Chain, edited, injected, ran};
 use crate::hosts::json::Loose;
 use crate::hosts::jsonl::LineReader;
-use crate::memory::Line;
-use crate::model::text::is_among;
-use crate::model::{Event, Id, Record, Role};
+use crate::id::Id;
+use crate::ingest::{Event, Line, Record};
+use crate::log::Role;
+use crate::text::is_among;
 
 /// The families of records that are no part of the conversation, and such kinds of the others.
 const SILENT_FAMILIES: &str =
@@ -101,7 +102,7 @@ impl LineReader for Events {
             "user.message" => self.read_prompt(id, &data),
             "assistant.message" => read_reply(id, &data),
             "session.task_complete" => Vec::from_iter(
-                data.summary.string().map(|text| Event::said(id, Role::Assistant, text)),
+                data.summary.string().map(|text| Event::message(id, Role::Assistant, text)),
             ),
             "session.title_changed" => Vec::from_iter(
                 data.title.string().map(|title| Event::Titled { title, by_person: false }),
@@ -156,7 +157,7 @@ impl Events {
             !is_marked && !is_machine_text(text) && self.hooks_answer.take() != Some(Id::of(text))
         };
         let said =
-            data.content.string().filter(is_typed).map(|text| Event::said(id, Role::User, text));
+            data.content.string().filter(is_typed).map(|text| Event::message(id, Role::User, text));
         let sent = data.transformed_content.text().unwrap_or_default();
         let added = sent.rsplit_once(REMINDER).map_or("", |(_, added)| added);
         said.into_iter().chain(our_injection(added)).collect()
@@ -193,7 +194,7 @@ fn our_injection(context: &str) -> Option<Event> {
 
 fn read_reply(id: Id, data: &Fields) -> Vec<Event> {
     let mut events =
-        Vec::from_iter(data.content.string().map(|text| Event::said(id, Role::Assistant, text)));
+        Vec::from_iter(data.content.string().map(|text| Event::message(id, Role::Assistant, text)));
     for request in data.tool_requests.list::<Fields>() {
         let (call, arguments) =
             (Id::of(request.tool_call_id.json()), request.arguments.object::<Fields>());

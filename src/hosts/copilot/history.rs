@@ -9,12 +9,12 @@ use memchr::memmem;
 
 use super::config_folder;
 use super::events::Events;
-use crate::environment::Environment;
-use crate::hosts::discovery::{Candidate, Found};
+use crate::home::Environment;
+use crate::hook::Hook;
+use crate::hosts::discovery::{Candidate, FileKind};
 use crate::hosts::resuming::{file_name, plain_name};
 use crate::hosts::{History, jsonl};
-use crate::memory::{Line, Position, Transcript, TranscriptFormat};
-use crate::model::Hook;
+use crate::ingest::{Line, Position, Transcript, TranscriptFormat};
 use crate::trace::{OrTrace, trace};
 
 const FOLDER: &str = "session-state";
@@ -46,14 +46,14 @@ impl History for Sessions {
         "COPILOT_HOME"
     }
 
-    fn recognise(&self, file: &Candidate) -> Option<Found> {
+    fn recognise(&self, file: &Candidate) -> Option<FileKind> {
         let is_event = file.first_line.record_type.text().is_some_and(|kind| kind.contains('.'))
             && !file.first_line.data.is_absent();
         let is_inside = file.path.ancestors().skip(2).any(|folder| folder.ends_with(FOLDER));
         if is_event {
-            Some(Found::Transcript(&Sessions))
+            Some(FileKind::Transcript(&Sessions))
         } else {
-            (is_inside && file_name(file.path) != FILE).then_some(Found::Accessory)
+            (is_inside && file_name(file.path) != FILE).then_some(FileKind::Accessory)
         }
     }
 }

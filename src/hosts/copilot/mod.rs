@@ -12,9 +12,10 @@ use super::hook_json::{self, Payload};
 use super::instructions::{found_in, up_to_repository};
 use super::settings::{Dialect, Handler, HookFile, ServerFile, Settings, Syntax};
 use super::{History, Host, Setup, resuming};
-use crate::environment::Environment;
-use crate::memory::{Answer, Call, TranscriptFile, Wants};
-use crate::model::{Checks, Hook};
+use crate::doctor::Checks;
+use crate::home::Environment;
+use crate::hook::{Answer, Call, Hook, Wants};
+use crate::ingest::TranscriptFile;
 
 const NAME: &str = "copilot";
 

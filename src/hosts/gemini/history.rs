@@ -10,17 +10,16 @@ use sha2::{Digest, Sha256};
 use super::config_folder;
 use super::journal::Journal;
 use super::message::Fields;
-use crate::environment::Environment;
+use crate::home::{Environment, Mark};
 use crate::hosts::History;
-use crate::hosts::discovery::{Candidate, Found};
+use crate::hosts::discovery::{Candidate, FileKind};
 use crate::hosts::json::Loose;
 use crate::hosts::jsonl::{self, LineReader};
 use crate::hosts::resuming::{children, file_name};
 use crate::hosts::settings::Settings;
-use crate::memory::{Cursor, Line, Position, Transcript, TranscriptFormat};
-use crate::model::{Mark, text};
+use crate::ingest::{Cursor, Line, Position, Transcript, TranscriptFormat};
 use crate::trace::OrTrace;
-use crate::{platform, store};
+use crate::{platform, text};
 
 /// A file of the old form is read whole.
 const DOCUMENT_LIMIT_MIB: u64 = 256;
@@ -30,7 +29,7 @@ pub struct Chats;
 impl TranscriptFormat for Chats {
     fn open(&self, path: &Path, from: Position) -> io::Result<Box<dyn Transcript>> {
         if path.extension().is_some_and(|end| end == "json") {
-            Ok(Box::new(Document::open(path, from)?))
+            Ok(Box::new(WholeChat::open(path, from)?))
         } else {
             jsonl::open::<Journal>(path, from)
         }
@@ -49,7 +48,7 @@ impl History for Chats {
         "GEMINI_CLI_HOME"
     }
 
-    fn recognise(&self, file: &Candidate) -> Option<Found> {
+    fn recognise(&self, file: &Candidate) -> Option<FileKind> {
         let is_document = file.path.extension().is_some_and(|end| end == "json")
             && ["\"sessionId\"", "\"projectHash\""].iter().all(|key| file.head.contains(key));
         let in_subfolder =
@@ -57,11 +56,11 @@ impl History for Chats {
         if !is_document && file.first_line.project_hash.is_absent() {
             [".project_root", "logs.json"]
                 .contains(&file_name(file.path))
-                .then_some(Found::Accessory)
+                .then_some(FileKind::Accessory)
         } else if in_subfolder || file.first_line.kind.is("subagent") {
-            Some(Found::OfSubagent)
+            Some(FileKind::OfSubagent)
         } else {
-            Some(Found::Transcript(&Chats))
+            Some(FileKind::Transcript(&Chats))
         }
     }
 }
@@ -77,7 +76,7 @@ pub fn find(env: &Environment, session: &str) -> Option<PathBuf> {
 /// No record names its folder, but a file beside `chats` does.
 pub fn project_of(chat: &Path) -> Option<String> {
     let marker = chat.parent()?.with_file_name(".project_root");
-    Some(store::decode(platform::read_start(&marker, 1 << 16).or_trace()?).trim().to_owned())
+    Some(text::decode(platform::read_start(&marker, 1 << 16).or_trace()?).trim().to_owned())
 }
 
 /// Without that file there is only the folder's hash. The folders that Gemini CLI knows are tried,
@@ -97,16 +96,16 @@ pub fn project_by_hash(chat: &Path, hash: &str) -> Option<String> {
 }
 
 /// A transcript of the old form, read as if its messages were lines. Its offset counts messages.
-struct Document {
+struct WholeChat {
     text: String,
     messages: Vec<Range<usize>>,
     next: usize,
     journal: Journal,
 }
 
-impl Document {
+impl WholeChat {
     fn open(path: &Path, from: Position) -> io::Result<Self> {
-        let text = store::decode(platform::read_start(path, DOCUMENT_LIMIT_MIB << 20)?);
+        let text = text::decode(platform::read_start(path, DOCUMENT_LIMIT_MIB << 20)?);
         let header: Fields = serde_json::from_str(&text).map_err(|error| {
             io::Error::other(format!(
                 "it is not whole JSON of up to {DOCUMENT_LIMIT_MIB} MiB (line {})",
@@ -125,7 +124,7 @@ impl Document {
             Position::After(cursor)
                 if cursor.mark.offset as usize <= messages.len() && cursor.mark.offset > 0 =>
             {
-                postcard::from_bytes(&cursor.carried)
+                postcard::from_bytes(&cursor.reader_state)
                     .or_trace()
                     .map(|journal| (cursor.mark.offset as usize, journal))
             }
@@ -140,7 +139,7 @@ impl Document {
     }
 }
 
-impl Transcript for Document {
+impl Transcript for WholeChat {
     fn next_line(&mut self) -> io::Result<Option<Line>> {
         let Some(message) = self.messages.get(self.next) else { return Ok(None) };
         self.next += 1;
@@ -155,7 +154,7 @@ impl Transcript for Document {
     fn into_cursor(self: Box<Self>) -> io::Result<Cursor> {
         Ok(Cursor {
             mark: Mark::new(self.offset().saturating_sub(1), &[]),
-            carried: jsonl::carried(&self.journal)?,
+            reader_state: jsonl::reader_state(&self.journal)?,
         })
     }
 }

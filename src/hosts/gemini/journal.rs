@@ -11,8 +11,10 @@ use super::message::{self, Fields};
 use crate::hosts::events::Chain;
 use crate::hosts::json::Loose;
 use crate::hosts::jsonl::LineReader;
-use crate::memory::Line;
-use crate::model::{Event, Id, Record, Role, keep_last};
+use crate::id::Id;
+use crate::ingest::{Event, Line, Record};
+use crate::list::keep_last;
+use crate::log::Role;
 
 /// A change to a message from before these makes all context count as lost.
 const REMEMBERED: usize = 64;
@@ -133,7 +135,7 @@ impl Journal {
             }
             let text = text.filter(|text| !text.is_empty());
             live.is_said = text.is_some();
-            events.extend(text.map(|text| Event::said(live.id, role, text)));
+            events.extend(text.map(|text| Event::message(live.id, role, text)));
         }
         events.extend(injection);
         self.add_ended_calls(message, &mut events);

@@ -4,7 +4,8 @@ use serde::Deserialize;
 
 use crate::hosts::events::{edited, injected, ran};
 use crate::hosts::json::Loose;
-use crate::model::{Event, Id};
+use crate::id::Id;
+use crate::ingest::Event;
 
 const HOOK_OPENING: &str = "<hook_context>";
 const HOOK_CLOSING: &str = "</hook_context>";

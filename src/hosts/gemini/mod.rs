@@ -14,9 +14,10 @@ use super::hook_json::{self, Payload};
 use super::instructions::{MOST_BYTES_SCANNED, add_with_imports, found_in, up_to_repository};
 use super::settings::{Dialect, Handler, HookFile, ServerFile, Settings, Syntax};
 use super::{History, Host, READING_TOOLS, SERVER, Setup, resuming};
-use crate::environment::Environment;
-use crate::memory::{Answer, Call, Wants};
-use crate::model::{Checks, Hook, Start};
+use crate::doctor::Checks;
+use crate::home::Environment;
+use crate::hook::{Answer, Call, Hook, Wants};
+use crate::ingest::Start;
 use crate::platform;
 
 const NAME: &str = "gemini";

@@ -5,9 +5,9 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::{NAME, config_folder, settings_files};
-use crate::environment::Environment;
+use crate::doctor::Checks;
+use crate::home::Environment;
 use crate::hosts::settings::{Registration, Settings};
-use crate::model::Checks;
 use crate::platform;
 
 pub fn check(env: &Environment, found: &[Registration], checks: &mut Checks) {

@@ -7,14 +7,13 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OpenFlags, Row};
 
-use super::messages::{self, Message};
-use crate::environment::Environment;
+use super::messages::{self, StoredMessage};
+use crate::home::{Environment, slashed};
 use crate::hosts::History;
-use crate::hosts::discovery::{Candidate, Found};
+use crate::hosts::discovery::{Candidate, FileKind};
 use crate::hosts::resuming::file_name;
-use crate::memory::{Cursor, Line, Position, Transcript, TranscriptFormat};
-use crate::model::text::{self, is_among};
-use crate::model::{Event, Record, slashed};
+use crate::ingest::{Cursor, Event, Line, Position, Record, Transcript, TranscriptFormat};
+use crate::text::{self, is_among};
 use crate::trace::OrTrace;
 
 const KNOWN_PARTS: &str =
@@ -30,14 +29,14 @@ impl TranscriptFormat for Database {
             let connection = connect(path)?;
             let mut query = connection.prepare("SELECT * FROM session ORDER BY rowid")?;
             let sessions: VecDeque<_> =
-                query.query_map([], Session::of)?.collect::<Result<_, _>>()?;
+                query.query_map([], StoredSession::of)?.collect::<Result<_, _>>()?;
             drop(query);
             rusqlite::Result::Ok(Rows {
                 connection,
                 length,
                 all: sessions.len(),
                 sessions,
-                current: Session::default(),
+                current: StoredSession::default(),
                 messages: VecDeque::new(),
                 waiting: Vec::new(),
             })
@@ -64,14 +63,14 @@ impl History for Database {
         "OPENCODE_DB"
     }
 
-    fn recognise(&self, file: &Candidate) -> Option<Found> {
+    fn recognise(&self, file: &Candidate) -> Option<FileKind> {
         let (name, is_database) =
             (file_name(file.path), file.head.starts_with("SQLite format 3\0"));
         if is_database && (file.is_named || name.starts_with("opencode")) {
-            Some(Found::Transcript(&Database))
+            Some(FileKind::Transcript(&Database))
         } else {
             (name.starts_with("opencode") && (name.ends_with("-wal") || name.ends_with("-shm")))
-                .then_some(Found::Accessory)
+                .then_some(FileKind::Accessory)
         }
     }
 }
@@ -96,7 +95,7 @@ pub fn folder_of(env: &Environment, session: &str) -> Option<PathBuf> {
 }
 
 #[derive(Default)]
-struct Session {
+struct StoredSession {
     id: String,
     folder: Option<String>,
     title: Option<String>,
@@ -104,7 +103,7 @@ struct Session {
     is_from_run: bool,
 }
 
-impl Session {
+impl StoredSession {
     /// Versions differ in their columns, and one that is absent says nothing.
     fn of(row: &Row) -> rusqlite::Result<Self> {
         let column = |name| row.get::<_, Option<String>>(name).ok().flatten();
@@ -124,8 +123,8 @@ struct Rows {
     connection: Connection,
     length: u64,
     all: usize,
-    sessions: VecDeque<Session>,
-    current: Session,
+    sessions: VecDeque<StoredSession>,
+    current: StoredSession,
     /// The ids of the current session's messages that are still to come.
     messages: VecDeque<String>,
     waiting: Vec<Line>,
@@ -166,7 +165,7 @@ impl Rows {
         let info = self.texts("SELECT data FROM message WHERE id = ?", id)?.concat();
         let parts = self.texts("SELECT data FROM part WHERE message_id = ? ORDER BY id", id)?;
         let Ok(info) = serde_json::from_str(&info) else { return Ok(Line::NotJson) };
-        let mut message = Message { info, parts: Vec::new() };
+        let mut message = StoredMessage { info, parts: Vec::new() };
         for part in &parts {
             match serde_json::from_str::<messages::Fields>(part) {
                 Ok(part) if is_among(&part.kind.text().unwrap_or_default(), KNOWN_PARTS) => {

@@ -4,11 +4,13 @@ use serde::Deserialize;
 
 use crate::hosts::events::{edited, message_id, ran};
 use crate::hosts::json::Loose;
-use crate::model::{Event, Id, Record, Role};
+use crate::id::Id;
+use crate::ingest::{Event, Record};
+use crate::log::Role;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Message<'a> {
+pub struct StoredMessage<'a> {
     #[serde(borrow)]
     pub info: Fields<'a>,
     pub parts: Vec<Fields<'a>>,
@@ -51,10 +53,10 @@ pub struct Fields<'a> {
 
 /// A fork gives its copies new ids, but keeps their times. So a message is known by its time.
 /// `is_from_run` says that the session came from `opencode run`.
-pub fn record(Message { info, parts }: &Message, is_from_run: bool) -> Record {
+pub fn record(StoredMessage { info, parts }: &StoredMessage, is_from_run: bool) -> Record {
     let time: Fields = info.time.object();
     let place = Id::of(super::NAME).and(info.role.json()).and(time.created.json());
-    let say = |role, text: String| Event::said(message_id(place, &text), role, text);
+    let say = |role, text: String| Event::message(message_id(place, &text), role, text);
     let mut events = Vec::new();
     if info.role.is("user") {
         let noted = parts

@@ -13,9 +13,10 @@ use super::extension::{Extension, Payload};
 use super::instructions::{found_in, up_to_repository};
 use super::settings::{ServerFile, Syntax};
 use super::{History, Host, Setup, hook_json, resuming};
-use crate::environment::Environment;
-use crate::memory::{Answer, Call};
-use crate::model::{Checks, Hook, Start};
+use crate::doctor::Checks;
+use crate::home::Environment;
+use crate::hook::{Answer, Call, Hook};
+use crate::ingest::Start;
 
 const NAME: &str = "opencode";
 

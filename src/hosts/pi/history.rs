@@ -8,16 +8,17 @@ use walkdir::WalkDir;
 
 use super::config_folder;
 use super::messages::{self, Wire};
-use crate::environment::Environment;
+use crate::home::Environment;
 use crate::hosts::History;
-use crate::hosts::discovery::{self, Candidate, Found, Header};
+use crate::hosts::discovery::{self, Candidate, FileKind, Header};
 use crate::hosts::json::Loose;
 use crate::hosts::jsonl::{self, LineReader};
 use crate::hosts::resuming::file_name;
 use crate::hosts::settings::Settings;
-use crate::memory::{Line, Position, Transcript, TranscriptFormat};
-use crate::model::text::is_among;
-use crate::model::{Event, Record, keep_last};
+use crate::id::Id;
+use crate::ingest::{Event, Line, Position, Record, Transcript, TranscriptFormat};
+use crate::list::keep_last;
+use crate::text::is_among;
 use crate::trace::OrTrace;
 
 /// The custom entry in which our extension says what was typed for the next prompt.
@@ -33,7 +34,7 @@ pub struct Sessions;
 
 impl TranscriptFormat for Sessions {
     fn open(&self, path: &Path, from: Position) -> io::Result<Box<dyn Transcript>> {
-        jsonl::open::<Entries>(path, from)
+        jsonl::open::<SessionLines>(path, from)
     }
 
     fn of_other_session(&self, path: &Path, session: &str) -> Option<PathBuf> {
@@ -62,9 +63,9 @@ impl History for Sessions {
         "PI_CODING_AGENT_SESSION_DIR"
     }
 
-    fn recognise(&self, file: &Candidate) -> Option<Found> {
+    fn recognise(&self, file: &Candidate) -> Option<FileKind> {
         let Header { record_type, cwd, .. } = file.first_line;
-        (record_type.is("session") && !cwd.is_absent()).then_some(Found::Transcript(&Sessions))
+        (record_type.is("session") && !cwd.is_absent()).then_some(FileKind::Transcript(&Sessions))
     }
 }
 
@@ -81,7 +82,7 @@ pub fn folder_of(env: &Environment, session: &str) -> Option<PathBuf> {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Entry<'a> {
+struct SessionLine<'a> {
     #[serde(borrow, rename = "type")]
     kind: Loose<'a>,
     id: Loose<'a>,
@@ -98,7 +99,7 @@ struct Entry<'a> {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-struct Entries {
+struct SessionLines {
     /// The session, and the one that it was forked from.
     sessions: Vec<String>,
     folder: Option<String>,
@@ -110,9 +111,9 @@ struct Entries {
     run_starts: Vec<usize>,
 }
 
-impl LineReader for Entries {
+impl LineReader for SessionLines {
     fn read(&mut self, json: &str) -> Line {
-        let Ok(entry) = serde_json::from_str::<Entry>(json) else { return Line::NotJson };
+        let Ok(entry) = serde_json::from_str::<SessionLine>(json) else { return Line::NotJson };
         match &*entry.kind.text().unwrap_or_default() {
             "session" => {
                 let parent = entry.parent_session.text();
@@ -132,7 +133,7 @@ impl LineReader for Entries {
                 Line::Other
             }
             "custom" if entry.custom_type.is(TYPED) => {
-                let data: Entry = entry.data.object();
+                let data: SessionLine = entry.data.object();
                 self.next_prompt =
                     Some((data.text.string().unwrap_or_default(), data.is_subagent.is_true()));
                 Line::Other
@@ -147,8 +148,8 @@ impl LineReader for Entries {
     }
 }
 
-impl Entries {
-    fn read_message(&mut self, entry: &Entry, message: Wire) -> Line {
+impl SessionLines {
+    fn read_message(&mut self, entry: &SessionLine, message: Wire) -> Line {
         let mut typed = None;
         if message.role.is("user") {
             let (text, is_subagent) = self.next_prompt.take().unzip();
@@ -181,7 +182,7 @@ impl Entries {
 
     /// Earlier releases counted a message's place in its run, which the file does not mark. A
     /// system message or two may lead the run.
-    fn former_ids(&self, message: &Wire) -> Vec<crate::model::Id> {
+    fn former_ids(&self, message: &Wire) -> Vec<Id> {
         let places = self
             .run_starts
             .iter()

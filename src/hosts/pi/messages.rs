@@ -4,7 +4,9 @@ use serde::Deserialize;
 
 use crate::hosts::events::message_id;
 use crate::hosts::json::Loose;
-use crate::model::{Event, Id, Record, Role};
+use crate::id::Id;
+use crate::ingest::{Event, Record};
+use crate::log::Role;
 
 /// pi hands over a skill's whole text in place of the command that was typed, and a file's in place
 /// of its `@name`.
@@ -82,7 +84,7 @@ pub fn record(message: &Wire, typed: Option<String>, fallback: Id) -> Record {
 fn events(message: &Wire, typed: Option<String>, place: Id) -> Vec<Event> {
     let text = typed.unwrap_or_else(|| message.content.joined_text());
     let said = |role, text: String| {
-        (!text.is_empty()).then(|| Event::said(message_id(place, &text), role, text)).into_iter()
+        (!text.is_empty()).then(|| Event::message(message_id(place, &text), role, text)).into_iter()
     };
     match message.role.text().as_deref() {
         Some("user") => said(Role::User, as_typed(text)).collect(),

@@ -12,9 +12,9 @@ use jsonc_parser::json;
 use super::extension::{Extension, Payload};
 use super::settings::ServerFile;
 use super::{History, Host, Setup, hook_json, resuming};
-use crate::environment::Environment;
-use crate::memory::{Answer, Call};
-use crate::model::{Checks, Hook};
+use crate::doctor::Checks;
+use crate::home::Environment;
+use crate::hook::{Answer, Call, Hook};
 
 const NAME: &str = "pi";
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 use super::{Settings, Syntax};
-use crate::store::Disk;
+use crate::home::Disk;
 use crate::trace::OrTrace;
 
 /// One thing that `install` can add.

@@ -10,8 +10,8 @@ use serde_json::Value;
 
 use super::shell::Shell;
 use super::{Settings, Syntax};
+use crate::hook::Hook;
 use crate::hosts::PROGRAM;
-use crate::model::Hook;
 
 /// Leads the commands in a project's shared settings, so that a colleague without the program gets
 /// no errors.

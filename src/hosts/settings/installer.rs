@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{Dialect, Registration, Settings, SettingsFile};
+use crate::doctor::Checks;
 use crate::hosts::{PROGRAM, Setup, can_run};
-use crate::model::Checks;
-use crate::store;
+use crate::text;
 use crate::trace::OrTrace;
 
 pub struct HookFile<'a> {
@@ -50,7 +50,7 @@ impl HookFile<'_> {
         self.registrations().map_or_else(
             |_| {
                 let bytes = self.setup.disk.read(&self.path).or_trace().flatten();
-                store::decode(bytes.unwrap_or_default()).contains(PROGRAM)
+                text::decode(bytes.unwrap_or_default()).contains(PROGRAM)
             },
             |found| !found.is_empty(),
         )

@@ -8,8 +8,8 @@ use jsonc_parser::json;
 use serde_json::Value;
 
 use super::{Dialect, Settings, SettingsFile, Syntax};
+use crate::doctor::Checks;
 use crate::hosts::{PROGRAM, SERVER, Setup, can_run};
-use crate::model::Checks;
 
 pub struct ServerFile<'a> {
     pub setup: &'a Setup<'a>,

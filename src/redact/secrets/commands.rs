@@ -2,7 +2,7 @@
 
 use super::looks::{is_placeholder, is_random};
 use super::values::Value;
-use super::{Found, is_among, line_before, place_of};
+use super::{Finds, is_among, line_before, place_of};
 
 /// A flag, and the words of a command in which it takes a password.
 const FLAGS: [(&str, &str); 4] = [
@@ -14,7 +14,7 @@ const FLAGS: [(&str, &str); 4] = [
 /// These take it with no space after `-p`.
 const MYSQL: &str = "mysql mysqldump mysqladmin mariadb 7z";
 
-pub fn find(text: &str, found: &mut Vec<Found>) {
+pub fn find(text: &str, found: &mut Vec<Finds>) {
     let mut covered = 0;
     for at in memchr::memmem::find_iter(text.as_bytes(), " -").map(|at| at + 1) {
         let rest = &text[at..];

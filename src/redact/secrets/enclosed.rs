@@ -3,7 +3,7 @@
 use memchr::memmem::find_iter;
 
 use super::looks::{is_placeholder, is_random};
-use super::{Found, is_among, line_before, place_of, run};
+use super::{Finds, is_among, line_before, place_of, run};
 
 const LONGEST_ADDRESS: usize = 1_000;
 
@@ -26,7 +26,7 @@ fn is_base64(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"+/=".contains(&byte)
 }
 
-pub fn private_keys(text: &str, found: &mut Vec<Found>) {
+pub fn private_keys(text: &str, found: &mut Vec<Finds>) {
     const BEGIN: &str = "-----BEGIN ";
     let mut covered = 0;
     for start in find_iter(text.as_bytes(), BEGIN) {
@@ -76,7 +76,7 @@ fn unfinished_key(body: &str) -> usize {
     length
 }
 
-pub fn url_passwords(text: &str, found: &mut Vec<Found>) {
+pub fn url_passwords(text: &str, found: &mut Vec<Finds>) {
     for start in find_iter(text.as_bytes(), "://").map(|at| at + 3) {
         let bytes = &text.as_bytes()[start..text.len().min(start + LONGEST_ADDRESS)];
         let Some(address) = text.get(
@@ -128,7 +128,7 @@ fn webhook_in(address: &str) -> Option<&str> {
 
 /// Secrets that have neither a name nor a prefix: in Go's address of a MySQL server, a line of
 /// `.pgpass`, a Telegram bot's token and a PuTTY key.
-pub fn by_layout(text: &str, found: &mut Vec<Found>) {
+pub fn by_layout(text: &str, found: &mut Vec<Finds>) {
     let word_before = |at: usize| {
         line_before(text, at).rsplit([' ', '"', '\'', '=', '`']).next().unwrap_or_default()
     };

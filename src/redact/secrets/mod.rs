@@ -11,13 +11,13 @@ mod values;
 
 use std::ops::Range;
 
-use crate::model::text::is_among;
+use crate::text::is_among;
 
 /// A secret's place, and its kind.
-type Found = (Range<usize>, &'static str);
+type Finds = (Range<usize>, &'static str);
 
 /// Finds may overlap. Of two that start together, the more specific comes first.
-pub fn find(text: &str) -> Vec<Found> {
+pub fn find(text: &str) -> Vec<Finds> {
     let mut found = Vec::new();
     enclosed::private_keys(text, &mut found);
     tokens::find(text, &mut found);

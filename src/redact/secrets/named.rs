@@ -3,8 +3,9 @@
 use super::looks::{is_password_like, is_placeholder, is_random, is_strong_password};
 use super::names::{Name, classify, find_stem};
 use super::values::{Tie, Value};
-use super::{Found, is_among, line_before, place_of, run};
-use crate::model::REDACTED;
+use super::{Finds, is_among, line_before, place_of, run};
+use crate::redact::REDACTED;
+use crate::text;
 
 const LONGEST_NAME: usize = 80;
 /// A harmless value is looked into for more names, unless it is so long that this could take
@@ -29,7 +30,7 @@ struct Mention<'a> {
     after: &'a str,
 }
 
-pub fn find(text: &str, found: &mut Vec<Found>) {
+pub fn find(text: &str, found: &mut Vec<Finds>) {
     let (bytes, mut from) = (text.as_bytes(), 0);
     let in_name = |byte: u8| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte) || byte >= 0x80;
     while let Some(at) = find_stem(&bytes[from..]).map(|at| from + at) {
@@ -116,7 +117,7 @@ impl<'a> Mention<'a> {
             Name::DoubtfulKey => (self.written.to_ascii_lowercase().ends_with("auth"), false),
             _ => return None,
         };
-        let line = crate::model::text::head(self.after, FURTHEST).lines().next()?;
+        let line = text::head(self.after, FURTHEST).lines().next()?;
         let is_cut = |word: &str| {
             place_of(word, self.after).end == line.len()
                 && self.after[line.len()..].starts_with(|c: char| !c.is_whitespace())

@@ -1,7 +1,7 @@
 //! Tokens that their providers mark with a prefix.
 
 use super::looks::{is_random, looks_generated};
-use super::{Found, run};
+use super::{Finds, run};
 
 /// Nothing shorter is looked at.
 const SHORTEST: usize = 20;
@@ -165,7 +165,7 @@ fn is_token_byte(byte: u8) -> bool {
     is_url_safe(byte) || byte == b'.'
 }
 
-pub fn find(text: &str, found: &mut Vec<Found>) {
+pub fn find(text: &str, found: &mut Vec<Finds>) {
     let bytes = text.as_bytes();
     // Any run that is long enough covers a probe, so most of ordinary prose is stepped over unread.
     let mut probe = SHORTEST - 1;

@@ -7,6 +7,7 @@ use super::looks::{
 };
 use super::names::{Name, classify};
 use super::{is_among, run};
+use crate::text;
 
 /// Words of a message about a password, which a passphrase is unlikely to have.
 const MESSAGE_WORDS: &str = "password passwords required invalid must too enter please is not cannot should wrong incorrect characters string";
@@ -165,7 +166,7 @@ impl<'a> Value<'a> {
             .find_map(|&(open, close)| rest.starts_with(open).then_some(close))
         {
             let is_closed = |after: &str| !after.starts_with(char::is_alphanumeric);
-            let line = crate::model::text::head(self.after, 200).lines().next().unwrap_or_default();
+            let line = text::head(self.after, 200).lines().next().unwrap_or_default();
             return (is_words || tie != Tie::Shell)
                 && (rest.len() == 1
                     || rest.rsplit_once(close).is_some_and(|(_, after)| is_closed(after))

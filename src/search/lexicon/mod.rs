@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use foldhash::HashSet;
 
 use super::forms;
-use crate::model::Traits;
+use super::index::Traits;
 
 /// Words that are not even indexed.
 const STOP: &str = include_str!("stop.txt");

@@ -1,0 +1,258 @@
+//! `checkpoints/<project>/<session>.md` is refreshed every turn. `<session>.<time>.md` is frozen at
+//! a compaction.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use jiff::civil::DateTime;
+use walkdir::WalkDir;
+
+use super::{Bullet, Checkpoint};
+use crate::home::{Home, Lock, Scope, disk, state};
+use crate::id::Id;
+use crate::merge::{Kind, markers};
+use crate::text::{self, Encoding, encoding};
+use crate::trace::OrTrace;
+
+const COMMENT: &str = " <!-- klaus ";
+const FROZEN_TIME: &str = "%Y%m%d-%H%M%S";
+const PINS: &str = "Pins";
+
+/// The folder's own name for people, and a hash that keeps `a/app` apart from `b/app`.
+fn folder_name(project: &str) -> String {
+    let name = project
+        .rsplit('/')
+        .next()
+        .unwrap_or_default()
+        .chars()
+        .filter(|&c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    let name: String = name.take(40).collect();
+    format!("{}-{}", if name.is_empty() { "project" } else { &name }, Id::of(project).short(8))
+}
+
+pub fn folder(home: &Home, project: &str) -> PathBuf {
+    home.checkpoints().join(folder_name(project))
+}
+
+pub fn folders(home: &Home, scope: &Scope) -> Result<Vec<PathBuf>> {
+    let mut folders = match scope {
+        Scope::All | Scope::Except(_) => disk::children(&home.checkpoints())?,
+        Scope::Only(names) => names.iter().map(|name| folder(home, name)).collect(),
+    };
+    folders.dedup();
+    folders.retain(|folder| folder.is_dir());
+    Ok(folders)
+}
+
+pub fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
+    Ok(disk::children(folder)?.into_iter().filter(|path| is_checkpoint(path)).collect())
+}
+
+pub fn rolling_path(home: &Home, project: &str, session: &str) -> PathBuf {
+    folder(home, project).join(state::file_stem(session) + ".md")
+}
+
+/// A path that no earlier compaction has taken.
+fn frozen_path(home: &Home, checkpoint: &Checkpoint) -> PathBuf {
+    let rolling = rolling_path(home, &checkpoint.project, &checkpoint.session);
+    let time = checkpoint.updated.strftime(FROZEN_TIME);
+    let name = |copy| {
+        rolling.with_extension(if copy == 1 {
+            format!("{time}.md")
+        } else {
+            format!("{time}-{copy}.md")
+        })
+    };
+    (1..).map(name).find(|path| !path.exists()).unwrap_or_default()
+}
+
+/// The project's frozen checkpoints, each with the local time that its name gives.
+pub fn frozen_times(home: &Home, project: &str) -> Vec<(PathBuf, DateTime)> {
+    let time = |path: &Path| {
+        DateTime::strptime(FROZEN_TIME, path.file_name()?.to_str()?.split('.').nth(1)?.get(..15)?)
+            .ok()
+    };
+    let paths = disk::children(&folder(home, project)).or_trace().unwrap_or_default();
+    paths.into_iter().filter_map(|path| time(&path).map(|time| (path, time))).collect()
+}
+
+pub fn last_frozen(home: &Home, project: &str, session: &str) -> Option<Checkpoint> {
+    let rolling = rolling_path(home, project, session);
+    let frozen = disk::children(rolling.parent()?)
+        .or_trace()?
+        .into_iter()
+        .rfind(|path| belongs_to(path, session) && *path != rolling)?;
+    load(home, &frozen).or_trace()?
+}
+
+fn render(home: &Home, checkpoint: &Checkpoint) -> String {
+    let Checkpoint { session, project, worktree, updated, at, activity, pins } = checkpoint;
+    let mut out = format!("# Checkpoint\n{}v=1", COMMENT.trim_start());
+    for (name, value) in [
+        ("session", Some(session.clone())),
+        ("project", Some(project.clone())),
+        ("updated", Some(updated.strftime("%Y-%m-%dT%H:%M:%S").to_string())),
+        ("at", at.map(|at| format!("{at:.3}"))),
+        ("worktree", worktree.clone()),
+        ("exchanges", Some(activity.exchanges.to_string())),
+    ] {
+        out.extend(value.map(|value| format!(" {name}={}", text::encode_field(&value))));
+    }
+    out.push_str(" -->\n\n");
+    let log = home.log(updated.date());
+    let updated = updated.strftime("%Y-%m-%d %H:%M:%S").to_string();
+    for (name, value) in [
+        ("Project", Some(&**project)),
+        ("Branch", activity.branch.as_deref()),
+        ("Updated", Some(&updated)),
+        ("Log", Some(&log.to_string_lossy())),
+    ] {
+        let _ = value.map(|value| writeln!(out, "- {name}: {}", text::one_line(value)));
+    }
+
+    for (title, items) in
+        activity.sections().into_iter().chain([(PINS, pins)]).filter(|(_, items)| !items.is_empty())
+    {
+        out.extend(["\n## ", title, "\n\n"]);
+        for item in items {
+            let _ = writeln!(out, "- {}{COMMENT}id={} -->", item.text, item.id);
+        }
+    }
+    out
+}
+
+fn parse_item(line: &str) -> Option<Bullet> {
+    let item = &*text::with_plain_comment(text::list_item(line)?);
+    let (said, comment) = item.rsplit_once(COMMENT).unwrap_or((item, ""));
+    let id =
+        text::fields(comment).find(|(name, _)| *name == "id").map(|(_, id)| Id::from_label(id));
+    Some(Bullet { id: id.unwrap_or_default(), text: said.to_owned() })
+}
+
+pub fn load(home: &Home, path: &Path) -> Result<Option<Checkpoint>> {
+    Ok(home.read(path)?.map(parse))
+}
+
+pub fn parse(bytes: Vec<u8>) -> Checkpoint {
+    let file = text::decode(markers::resolved(Kind::Checkpoint, &bytes).unwrap_or(bytes));
+    let mut checkpoint = Checkpoint::default();
+    let mut blocks = file.split("\n## ");
+    for line in blocks.next().unwrap_or_default().lines() {
+        if let Some(branch) = line.strip_prefix("- Branch: ") {
+            checkpoint.activity.branch = Some(branch.to_owned());
+        }
+        for (name, value) in
+            text::fields(line.strip_prefix(COMMENT.trim_start()).unwrap_or_default())
+        {
+            match name {
+                "session" => checkpoint.session = text::percent_decode(value).into_owned(),
+                "project" => checkpoint.project = text::percent_decode(value).into_owned(),
+                "updated" => checkpoint.updated = value.parse().unwrap_or_default(),
+                "at" => checkpoint.at = value.parse().ok(),
+                "worktree" => checkpoint.worktree = Some(text::percent_decode(value).into_owned()),
+                "exchanges" => checkpoint.activity.exchanges = value.parse().unwrap_or_default(),
+                _ => {}
+            }
+        }
+    }
+    let titles = checkpoint.activity.sections().map(|(title, _)| title);
+    for (title, body) in blocks.filter_map(|block| block.split_once('\n')) {
+        if let Some(index) = titles.iter().position(|known| *known == title.trim()) {
+            checkpoint.activity.lists_mut()[index].extend(body.lines().filter_map(parse_item));
+        } else if title.trim() == PINS {
+            checkpoint.pins.extend(body.lines().filter_map(parse_item));
+        }
+    }
+    checkpoint
+}
+
+/// A rolling checkpoint is made anew every turn, so only a frozen one is worth waiting for the
+/// disk.
+pub fn write(lock: &Lock, checkpoint: &Checkpoint, frozen: bool) -> Result<PathBuf> {
+    let rendered = render(lock, checkpoint);
+    let path = if frozen {
+        frozen_path(lock, checkpoint)
+    } else {
+        rolling_path(lock, &checkpoint.project, &checkpoint.session)
+    };
+    if frozen {
+        lock.disk.replace(&path, rendered.as_bytes())
+    } else {
+        lock.disk.refresh(&path, rendered.as_bytes())
+    }?;
+    Ok(path)
+}
+
+fn is_checkpoint(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "md")
+}
+
+pub fn all(home: &Home) -> Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    if home.checkpoints().is_dir() {
+        for entry in WalkDir::new(home.checkpoints()).follow_links(true).sort_by_file_name() {
+            let entry = entry?;
+            if entry.file_type().is_file() && is_checkpoint(entry.path()) {
+                paths.push(entry.into_path());
+            }
+        }
+    }
+    Ok(paths)
+}
+
+pub fn belongs_to(path: &Path, session: &str) -> bool {
+    path.file_name().and_then(|name| name.to_str()?.split('.').next())
+        == Some(&state::file_stem(session))
+}
+
+/// Removes the doomed lines, and returns them.
+pub fn remove_items(
+    lock: &Lock,
+    path: &Path,
+    should_remove: impl Fn(&Bullet) -> bool,
+) -> Result<Vec<Bullet>> {
+    let (kept, removed) = without_items(lock.read(path)?.unwrap_or_default(), should_remove);
+    if !removed.is_empty() {
+        lock.disk.replace(path, &kept)?;
+    }
+    Ok(removed)
+}
+
+/// The file without the doomed lines, and those lines.
+pub fn without_items(
+    bytes: Vec<u8>,
+    should_remove: impl Fn(&Bullet) -> bool,
+) -> (Vec<u8>, Vec<Bullet>) {
+    let encoding = Encoding::of(&bytes);
+    let (mut kept, mut removed, mut in_sections) = (Vec::new(), Vec::new(), false);
+    for line in encoding::lines(&encoding.narrow(bytes)) {
+        in_sections |= line.starts_with(b"## ");
+        let is_item = in_sections || line.starts_with(b"- Branch: ");
+        match parse_item(&encoding::text(line)).filter(|item| is_item && should_remove(item)) {
+            Some(item) => removed.push(item),
+            None => kept.extend(line),
+        }
+    }
+    (encoding.restore(&kept).into_owned(), removed)
+}
+
+/// Replaces the text of the lines for which `new_text` has one. Returns whether there were any.
+pub fn reword(lock: &Lock, path: &Path, new_text: impl Fn(&str) -> Option<String>) -> Result<bool> {
+    let bytes = lock.read(path)?.unwrap_or_default();
+    let encoding = Encoding::of(&bytes);
+    let (old, mut new, mut in_sections) = (encoding.narrow(bytes), Vec::new(), false);
+    for line in encoding::lines(&old) {
+        in_sections |= line.starts_with(b"## ");
+        let written = encoding::text(line);
+        let item = parse_item(&written).filter(|_| in_sections || line.starts_with(b"- Branch: "));
+        match item.and_then(|item| Some(written.replacen(&item.text, &new_text(&item.text)?, 1))) {
+            Some(changed) => new.extend(changed.into_bytes()),
+            None => new.extend(line),
+        }
+    }
+    if new != old {
+        lock.disk.replace(path, &encoding.restore(&new))?;
+    }
+    Ok(new != old)
+}

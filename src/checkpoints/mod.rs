@@ -1,0 +1,140 @@
+//! Where a session stands.
+
+mod file;
+mod summaries;
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use serde::{Deserialize, Serialize};
+
+pub use self::file::{
+    all, belongs_to, folders, frozen_times, last_frozen, load, parse, remove_items, reword,
+    rolling_path, without_items,
+};
+pub use self::summaries::{Summary, save, summaries};
+use crate::home::Home;
+use crate::id::Id;
+use crate::log::Logs;
+use crate::trace::OrTrace;
+
+/// A session has substance from this many exchanges on, or once it edits a file or pins something.
+pub const EXCHANGES_OF_SUBSTANCE: u32 = 3;
+
+/// How the line of a command that failed starts.
+pub const FAILED: &str = "(failed) ";
+
+/// One line of a checkpoint. The id is that of the entry or tool call behind it, so that `forget`
+/// can find it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Bullet {
+    pub id: Id,
+    pub text: String,
+}
+
+/// What a session has done, filtered and clipped. Lists are oldest first.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Activity {
+    pub branch: Option<String>,
+    pub exchanges: u32,
+    /// The host's title for the session.
+    pub title: Vec<Bullet>,
+    pub first_request: Vec<Bullet>,
+    pub requests: Vec<Bullet>,
+    pub decisions: Vec<Bullet>,
+    pub last_reply: Vec<Bullet>,
+    pub files: Vec<Bullet>,
+    pub commands: Vec<Bullet>,
+    pub todos: Vec<Bullet>,
+    /// The latest prompts that were counted, since a record tells of one again after its payload.
+    pub counted: Vec<Id>,
+    /// The latest prompt only said thanks or goodbye.
+    pub is_signed_off: bool,
+}
+
+impl Activity {
+    pub fn sections(&self) -> [(&'static str, &Vec<Bullet>); 8] {
+        [
+            ("Title", &self.title),
+            ("First request", &self.first_request),
+            ("Latest requests", &self.requests),
+            ("Decisions", &self.decisions),
+            ("Last reply", &self.last_reply),
+            ("Open to-dos", &self.todos),
+            ("Files edited", &self.files),
+            ("Recent commands", &self.commands),
+        ]
+    }
+
+    /// In the order of [`Self::sections`].
+    pub fn lists_mut(&mut self) -> [&mut Vec<Bullet>; 8] {
+        let Self {
+            title,
+            first_request,
+            requests,
+            decisions,
+            last_reply,
+            todos,
+            files,
+            commands,
+            ..
+        } = self;
+        [title, first_request, requests, decisions, last_reply, todos, files, commands]
+    }
+
+    /// A title alone is nothing to go on from.
+    pub fn is_empty(&self) -> bool {
+        self.sections()[1..].iter().all(|(_, items)| items.is_empty())
+    }
+
+    /// The host's title, or else the first real request.
+    pub fn heading(&self) -> Option<&Bullet> {
+        self.title.iter().chain(&self.first_request).chain(&self.requests).next()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Checkpoint {
+    pub session: String,
+    pub project: String,
+    /// The top of the checkout that the session worked in.
+    pub worktree: Option<String>,
+    pub updated: DateTime,
+    /// The same moment as an instant. An old checkpoint has only its local time.
+    pub at: Option<Timestamp>,
+    pub activity: Activity,
+    /// The pins that the session made.
+    pub pins: Vec<Bullet>,
+}
+
+impl Checkpoint {
+    pub fn has_substance(&self) -> bool {
+        let Activity { exchanges, first_request, requests, files, .. } = &self.activity;
+        // An old checkpoint does not count its exchanges, but it lists the first few.
+        let exchanges = (*exchanges).max((first_request.len() + requests.len()) as u32);
+        exchanges >= EXCHANGES_OF_SUBSTANCE || !files.is_empty() || !self.pins.is_empty()
+    }
+
+    /// An old copy of a checkpoint can have lines that were forgotten since.
+    pub fn without_forgotten(mut self, logs: &Logs) -> Self {
+        if !logs.hides_nothing() {
+            let is_gone = logs.hides_session(&self.session);
+            for list in self.activity.lists_mut().into_iter().chain([&mut self.pins]) {
+                list.retain(|item| !is_gone && !logs.hides(item.id));
+            }
+        }
+        self
+    }
+
+    /// The id of its title's line.
+    pub fn title_id(session: &str) -> Id {
+        Id::of(session).and("title")
+    }
+}
+
+pub fn saved_at(home: &Home, checkpoint: &Checkpoint) -> Timestamp {
+    checkpoint.at.unwrap_or_else(|| home.instant_of(checkpoint.updated))
+}
+
+pub fn without_forgotten(home: &Home, checkpoint: Checkpoint) -> Checkpoint {
+    Logs::open(home).or_trace().map(|logs| checkpoint.without_forgotten(&logs)).unwrap_or_default()
+}

@@ -1,0 +1,144 @@
+//! The checkpoints of one project that a new session could be given, without reading thousands of
+//! files to find them.
+//!
+//! Which they are follows from the files alone. `state/recent` remembers the answer, and the
+//! folder's time of change shows when a file has come or gone by other means than our own.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::file::{self, write};
+use super::{Checkpoint, saved_at};
+use crate::home::{FileVersion, Home, Lock, file_version, has_changed_since, state};
+use crate::id::NameHash;
+use crate::trace::{OrTrace, trace};
+
+/// More than a new session is told of, since it may be one of them itself.
+const NEWEST_KEPT: usize = 12;
+/// With the latest of each branch and worktree.
+const MOST_KEPT: usize = 64;
+/// A folder with no more files than this is simply read. That also finds one that was overwritten
+/// in place.
+const FEW_FILES: usize = 12;
+
+/// What is remembered of a checkpoint. Its text is read from the file when it is needed.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Summary {
+    pub file: String,
+    pub session: NameHash,
+    pub at: Timestamp,
+    pub branch: NameHash,
+    pub worktree: NameHash,
+    pub has_substance: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct SummaryCache {
+    folder: Option<FileVersion>,
+    /// Newest first.
+    known: Vec<Summary>,
+    has_few_files: bool,
+}
+
+impl SummaryCache {
+    fn add(&mut self, home: &Home, path: &Path, checkpoint: &Checkpoint) {
+        let Some(file) = path.file_name().and_then(|name| name.to_str()) else { return };
+        self.known.retain(|known| known.file != file);
+        self.known.insert(
+            0,
+            Summary {
+                file: file.to_owned(),
+                session: NameHash::of(Some(&checkpoint.session)),
+                at: saved_at(home, checkpoint),
+                branch: NameHash::of(checkpoint.activity.branch.as_deref()),
+                worktree: NameHash::of(checkpoint.worktree.as_deref()),
+                has_substance: checkpoint.has_substance(),
+            },
+        );
+        self.known.sort_by_key(|known| std::cmp::Reverse(known.at));
+        let mut kept = Vec::<Summary>::new();
+        for known in self.known.drain(..) {
+            let peers = || kept.iter().filter(|other| other.has_substance == known.has_substance);
+            let is_wanted = match known.has_substance {
+                true => {
+                    peers().count() < NEWEST_KEPT
+                        || !peers().any(|other| {
+                            (other.branch, other.worktree) == (known.branch, known.worktree)
+                        })
+                }
+                false => peers().count() < 2,
+            };
+            if is_wanted
+                && kept.len() < MOST_KEPT
+                && kept.iter().all(|other| other.session != known.session)
+            {
+                kept.push(known);
+            }
+        }
+        self.known = kept;
+    }
+}
+
+fn cache_path(home: &Home, folder: &Path) -> PathBuf {
+    state::recent_folder(home).join(folder.file_name().unwrap_or_default())
+}
+
+/// The folder's checkpoints that matter, newest first. With `distrusts_cache`, every file is read
+/// again.
+pub fn summaries(
+    home: &Home,
+    lock: Option<&Lock>,
+    folder: &Path,
+    distrusts_cache: bool,
+) -> Result<Vec<Summary>> {
+    let Some(version) = file_version(folder) else { return Ok(Vec::new()) };
+    let saved = if distrusts_cache {
+        None
+    } else {
+        state::load::<SummaryCache>(home, &cache_path(home, folder))
+    };
+    let mut cache = saved.filter(|cache| !cache.has_few_files).unwrap_or_default();
+    if cache.folder == Some(version) {
+        return Ok(cache.known);
+    }
+    let paths = file::in_folder(folder)?;
+    let since = cache.folder.map(|(_, modified)| modified);
+    trace!("looking through the {} checkpoints of {}", paths.len(), folder.display());
+    for path in paths.iter().filter(|path| since.is_none_or(|since| has_changed_since(path, since)))
+    {
+        if let Some(checkpoint) = file::load(home, path).or_trace().flatten()
+            && !checkpoint.activity.is_empty()
+        {
+            cache.add(home, path, &checkpoint);
+        }
+    }
+    (cache.folder, cache.has_few_files) = (Some(version), paths.len() <= FEW_FILES);
+    if let Some(lock) = lock
+        && !cache.has_few_files
+    {
+        state::save(lock, &cache_path(home, folder), &cache).or_trace();
+    }
+    Ok(cache.known)
+}
+
+/// Writes the checkpoint, and keeps its folder's cache true if it was.
+pub fn save(lock: &Lock, checkpoint: &Checkpoint, is_frozen: bool) -> Result<PathBuf> {
+    let folder = file::folder(lock, &checkpoint.project);
+    let cache = state::load::<SummaryCache>(lock, &cache_path(lock, &folder));
+    let cache = cache.filter(|cache| cache.folder == file_version(&folder));
+    let path = write(lock, checkpoint, is_frozen)?;
+    if let Some(mut cache) = cache {
+        cache.add(lock, &path, checkpoint);
+        cache.folder = file_version(&folder);
+        state::save(lock, &cache_path(lock, &folder), &cache).or_trace();
+    }
+    Ok(path)
+}
+
+#[test]
+fn the_saved_layout_is_unchanged() {
+    state::assert_layout_unchanged::<SummaryCache>("checkpoints");
+}

@@ -1,0 +1,309 @@
+//! Gathers the sources of the context, for a hook, `ask` and the `context` command alike.
+
+use std::cell::OnceCell;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use jiff::civil::DateTime;
+
+use super::budget::Share;
+use super::checkpoint::LeftOff;
+use super::delivery::Delivery;
+use super::held::Held;
+use super::notes::Note;
+use super::pins::PinList;
+use super::stable::stable_context;
+use super::today::Today;
+use super::{Context, Sources, compose, compose_recall};
+use crate::checkpoints::{self, Checkpoint};
+use crate::home::{Home, Lock, Mark, Place};
+use crate::id::Id;
+use crate::identity::{self, FolderCache, ProfileFile, Skipped};
+use crate::log::{self, Logs};
+use crate::recall::{self, InContext, Knowledge, Recalled, Recollection};
+use crate::sessions::{self, RecentSessions};
+use crate::trace::trace;
+use crate::{pins, search};
+
+/// The model that the context is for.
+pub struct Audience<'a> {
+    pub delivery: Delivery,
+    pub session: Option<&'a str>,
+    pub held: Held,
+    /// The model has its own session's turns from this time on.
+    pub has_own_since: DateTime,
+    /// The entry of the prompt that the context comes with.
+    pub prompt: Option<Id>,
+    /// The session's own checkpoint, once its conversation has been compacted.
+    pub restored: Option<Checkpoint>,
+    /// The sessions that it follows by `/clear`.
+    pub cleared: Vec<String>,
+    pub loaded_files: Vec<PathBuf>,
+    /// What the recall command found.
+    pub searched: Option<Note>,
+}
+
+impl Audience<'_> {
+    /// The model of a new session, which has nothing yet.
+    pub fn new(delivery: Delivery) -> Self {
+        Self {
+            delivery,
+            session: None,
+            held: Held::default(),
+            has_own_since: DateTime::MIN,
+            prompt: None,
+            restored: None,
+            cleared: Vec::new(),
+            loaded_files: Vec::new(),
+            searched: None,
+        }
+    }
+}
+
+pub struct Briefing {
+    pub context: Context,
+    pub files: Vec<ProfileFile>,
+    pub problems: Vec<String>,
+    pub recollection: Recollection,
+    /// The recall part, where it must stay out of a system prompt that the host caches.
+    pub beside_prompt: String,
+}
+
+/// Finds what to recall for a model that has this.
+pub type Recaller<'a> = &'a mut dyn FnMut(&Knowledge) -> Recollection;
+
+/// What a new session in this place would get, with this as its first prompt if there is one.
+pub fn preview(
+    home: &Home,
+    place: &Place,
+    delivery: Delivery,
+    loaded_files: Vec<PathBuf>,
+    prompt: Option<&str>,
+) -> Briefing {
+    let mut recall = |knowledge: &Knowledge| {
+        let reason = match prompt {
+            None => return Recollection::default(),
+            Some(_) if !home.config.recall => "`recall = false` is set in the config".to_owned(),
+            Some(prompt) => {
+                let prompt = home.filter.apply(prompt.to_owned());
+                match search::with_whole_index(home, &|_| {}, |index| {
+                    recall::find(home, index, &prompt, &place.project.scope, knowledge, true)
+                }) {
+                    Ok(recollection) => return recollection,
+                    Err(error) => format!("{error:#}"),
+                }
+            }
+        };
+        Recollection { exchanges: Vec::new(), reasons: vec![reason] }
+    };
+    let audience = Audience { loaded_files, ..Audience::new(delivery) };
+    brief(home, None, place, audience, &mut FolderCache::default(), Some(&mut recall))
+}
+
+pub fn brief(
+    home: &Home,
+    lock: Option<&Lock>,
+    place: &Place,
+    mut audience: Audience,
+    folders: &mut FolderCache,
+    recall: Option<Recaller>,
+) -> Briefing {
+    let files =
+        identity::resolve(home, place, &home.config, &audience.loaded_files, folders, home.now());
+    let refusal = |file: &ProfileFile| match &file.skipped {
+        Some(Skipped::Refused(reason)) => {
+            Some(format!("{} is left out: {reason}", file.path.display()))
+        }
+        _ => None,
+    };
+    let mut problems: Vec<_> = files.iter().filter_map(refusal).collect();
+
+    audience.held.enter_project(Id::of(&place.project.name));
+    let own = audience.session.map(|session| (session, audience.has_own_since));
+    let (mut recollection, mut beside_prompt) = (Recollection::default(), String::new());
+    // What is recalled depends on what the other parts leave out.
+    let mut recall = recall.map(|recall| {
+        move |context: &Context, held: &Held| {
+            recall(&Knowledge { held: &context.added_to(held), own })
+        }
+    });
+    let context = if let Delivery::SystemPrompt { stable: true } = audience.delivery {
+        let held = audience.held.clone();
+        let context = stable_context(home, lock, place, audience, &files, &mut problems);
+        recollection = recall.map(|mut recall| recall(&context, &held)).unwrap_or_default();
+        beside_prompt = compose_recall(&recollection.exchanges);
+        context
+    } else {
+        compose_for(home, lock, place, audience, &files, &mut problems, |context, held| {
+            recollection = recall.as_mut().map(|recall| recall(context, held)).unwrap_or_default();
+            &recollection.exchanges
+        })
+    };
+    for Share { name, sent, wanted, .. } in &context.shares {
+        trace!("part {name}: sent {sent} of {wanted} units");
+    }
+    Briefing { context, files, problems, recollection, beside_prompt }
+}
+
+/// What `recall` finds takes its room from the other parts.
+pub fn compose_for<'r>(
+    home: &Home,
+    lock: Option<&Lock>,
+    place: &Place,
+    mut audience: Audience,
+    files: &[ProfileFile],
+    problems: &mut Vec<String>,
+    recall: impl FnOnce(&Context, &Held) -> &'r [Recalled],
+) -> Context {
+    let (Home { env, config, .. }, project) = (home, Id::of(&place.project.name));
+    if let (Delivery::SystemPrompt { .. }, Some(session)) = (audience.delivery, audience.session)
+        && audience.has_own_since != DateTime::MIN
+    {
+        // The frozen one, since the rolling one would change the system prompt every turn.
+        audience.restored = checkpoints::last_frozen(home, &place.project.name, session);
+    }
+    let pins = or_note(lacking_pins(home, place, &audience.held), problems);
+    let (today, others_spoke) = or_note(lacking_today(home, place, &audience), problems);
+    let is_new = audience.held.today().is_none() && audience.restored.is_none();
+    let recent =
+        is_new.then(|| sessions::recent(home, lock, place, audience.session, &audience.cleared));
+    let RecentSessions { sessions, to_go_on_from } =
+        or_note(recent.transpose(), problems).unwrap_or_default();
+    // Today's entries are more to go on than a slight session of another day.
+    let is_wanted = |(checkpoint, _): &(Checkpoint, _)| {
+        !audience.cleared.contains(&checkpoint.session)
+            && (checkpoint.has_substance() || !others_spoke)
+    };
+    let earlier = to_go_on_from.filter(is_wanted).map(|(checkpoint, path)| LeftOff {
+        checkpoint,
+        path,
+        is_own: false,
+    });
+    let checkpoint = or_note(restored(home, &audience), problems).or(earlier);
+    let mut sources = Sources {
+        now: &env.now,
+        data_home: &home.root,
+        user_file: &home.user_file(),
+        pins_file: &home.pins(),
+        log_file: &home.log(home.today()),
+        files,
+        profile_budget: config.profile_budget,
+        pins,
+        checkpoints: &home.checkpoints(),
+        project,
+        recent: sessions,
+        checkpoint: checkpoint.filter(|_| !audience.held.has_checkpoint()),
+        searched: audience.searched,
+        today,
+        recalled: &[],
+    };
+    let context = compose(&sources, &audience.held, audience.delivery);
+    sources.recalled = recall(&context, &audience.held);
+    if sources.recalled.is_empty() {
+        context
+    } else {
+        compose(&sources, &audience.held, audience.delivery)
+    }
+}
+
+pub fn pins_version(home: &Home, place: &Place) -> Result<Id> {
+    Ok(pins::version(home)?.and(format!("{:?}", place.project.scope)).and(home.today().to_string()))
+}
+
+/// The project's pins, unless the model has them as they are.
+fn lacking_pins(home: &Home, place: &Place, held: &Held) -> Result<Option<PinList>> {
+    let version = pins_version(home, place)?;
+    if held.has_pins(version) {
+        return Ok(None);
+    }
+    Ok(Some(PinList { version, list: pins::current(home, &place.project.scope)? }))
+}
+
+/// What the model lacks of today, and whether another session of the project has a part in
+/// that.
+fn lacking_today(home: &Home, place: &Place, audience: &Audience) -> Result<(Today, bool)> {
+    if let Some(told) = audience.held.today() {
+        return today_from(home, place, audience, told);
+    }
+    // Only the newest entries can be shown, and the end of the log mostly has enough of them.
+    let path = home.log(home.today());
+    for from in [32 << 10, 256 << 10].into_iter().filter_map(|bytes| log::tail(&path, bytes)) {
+        let (mut today, others_spoke) = today_from(home, place, audience, from)?;
+        if today.is_full() && (others_spoke || audience.restored.is_some()) {
+            today.has_earlier = true;
+            return Ok((today, others_spoke));
+        }
+    }
+    today_from(home, place, audience, Mark::default())
+}
+
+fn today_from(
+    home: &Home,
+    place: &Place,
+    audience: &Audience,
+    from: Mark,
+) -> Result<(Today, bool)> {
+    let (day, mut today, mut others_spoke) = (home.today(), Today::default(), false);
+    let (own_branch, is_first) = (OnceCell::new(), audience.held.today().is_none());
+    let has_no_transcript = matches!(audience.delivery, Delivery::SystemPrompt { .. });
+    today.end = Logs::open(home)?.each_entry(day, from, |entry| {
+        if !place.project.scope.admits(entry.project()) {
+            return;
+        }
+        let is_own = entry.session().is_some() && entry.session() == audience.session;
+        others_spoke |= entry.session().is_some() && !is_own;
+        let is_cleared = |session| audience.cleared.iter().any(|cleared| cleared == session);
+        if is_first
+            && entry.session().is_some_and(is_cleared)
+            && !(is_own && audience.restored.is_some())
+        {
+            return;
+        }
+        let is_held = entry
+            .id()
+            .is_some_and(|id| audience.prompt == Some(id) || audience.held.has_message(id))
+            || is_own && has_no_transcript && day.to_datetime(entry.time) > audience.has_own_since;
+        if !is_held {
+            let own_branch = || {
+                own_branch
+                    .get_or_init(|| place.git_branch().map(|branch| home.filter.apply(branch)))
+                    .as_deref()
+            };
+            let other_branch = entry
+                .origin
+                .branch
+                .as_deref()
+                .filter(|&branch| !is_own && Some(branch) != own_branch());
+            today.add(
+                entry.id().unwrap_or_else(|| Id::from_label(&entry.label(day))),
+                &entry,
+                is_own,
+                other_branch,
+            );
+        }
+    })?;
+    Ok((today, others_spoke))
+}
+
+/// The session's own checkpoint, after a compaction.
+fn restored(home: &Home, audience: &Audience) -> Result<Option<LeftOff>> {
+    let Some(own) = audience.restored.as_ref().filter(|_| !audience.held.has_checkpoint()) else {
+        return Ok(None);
+    };
+    let path = checkpoints::rolling_path(home, &own.project, &own.session);
+    let stored =
+        if own.activity.is_empty() { checkpoints::load(home, &path)? } else { Some(own.clone()) };
+    Ok(stored.map(|stored| LeftOff {
+        checkpoint: checkpoints::without_forgotten(home, stored),
+        path,
+        is_own: true,
+    }))
+}
+
+/// A source that cannot be read is left out, and the others are still sent.
+fn or_note<T: Default>(result: Result<T>, problems: &mut Vec<String>) -> T {
+    result.unwrap_or_else(|error| {
+        problems.push(format!("{error:#}"));
+        T::default()
+    })
+}

@@ -1,0 +1,49 @@
+//! The slash command that searches for the model.
+
+use super::notes::Note;
+use crate::home::{Home, Lock, Place};
+use crate::pins::marker;
+use crate::search::{self, Hit, Hits, IndexBudget, Rescan, SearchRequest};
+
+const HITS_FOR_MODEL: usize = 8;
+
+/// Carries out the recall command, within the time that a hook has.
+pub fn search_for_model(
+    home: &Home,
+    lock: Option<&Lock>,
+    query: &str,
+    place: &Place,
+    problems: &mut Vec<String>,
+) -> Note {
+    let search = SearchRequest::new(query, &place.project.scope, HITS_FOR_MODEL);
+    let budget =
+        IndexBudget { rescan: Rescan::All, most_bytes: 48 << 20, ..IndexBudget::AFTER_TURN };
+    let lock = if home.config.recall { lock } else { None };
+    let searched = search::with_index(home, lock, &budget, |index| {
+        Ok((search::search_in(home, index, &search)?, index.manifest.backlog.len()))
+    });
+    let (mut hits, unread) = searched.unwrap_or_else(|error| {
+        (Hits { found: Vec::new(), problems: vec![format!("{error:#}")] }, 0)
+    });
+    if unread > 0 {
+        hits.problems.push(format!(
+            "the oldest {unread} logs are not indexed yet; `klaus-hook search` reads them all"
+        ));
+    }
+    let line = |Hit { date, path, line, time, role, snippet, is_pin, .. }: &Hit| {
+        let file = path.file_name().unwrap_or_default().display();
+        let time = if *is_pin { format!("pinned {date}") } else { time.clone() };
+        format!(
+            "- {file} line {line}, {time}, {}: {}\n",
+            role.title(),
+            marker::without_markers(snippet)
+        )
+    };
+    let note = Note::searched(
+        &hits.found.iter().map(line).collect::<String>(),
+        &hits.problems,
+        home.conversations(),
+    );
+    problems.append(&mut hits.problems);
+    note
+}

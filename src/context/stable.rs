@@ -1,0 +1,89 @@
+//! A host that takes its context in a system prompt needs all of it on every prompt. It seldom
+//! changes, so the last one is kept, and is composed again only when a source has changed.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Context;
+use super::briefing::{Audience, compose_for, pins_version};
+use super::held::Held;
+use crate::home::{Home, Lock, Mark, Place, file_version, state};
+use crate::id::Id;
+use crate::identity::ProfileFile;
+use crate::log::{self, PlacedEntry};
+use crate::trace::{OrTrace, trace};
+
+/// Bounds how long an edit by hand to an old log or a checkpoint goes unseen.
+const KEPT_SECONDS: i64 = 300;
+
+#[derive(Serialize, Deserialize)]
+struct Kept {
+    /// Stands for all the sources but today's log.
+    version: Id,
+    /// No other session has spoken between the composing and this place in the log.
+    quiet_until: Mark,
+    context: Context,
+}
+
+pub fn stable_context(
+    home: &Home,
+    lock: Option<&Lock>,
+    place: &Place,
+    audience: Audience,
+    files: &[ProfileFile],
+    problems: &mut Vec<String>,
+) -> Context {
+    // `forget` removes this folder.
+    let path = state::recent_folder(home).join(format!("context-{}", Id::of(&place.project.name)));
+    let version = version_of_sources(home, place, &audience, files)
+        .or_trace()
+        .filter(|_| audience.searched.is_none());
+    let still_true = state::load::<Kept>(home, &path)
+        .filter(|kept| Some(kept.version) == version)
+        .and_then(|kept| {
+            Some(Kept {
+                quiet_until: quiet_since(home, kept.quiet_until, place, &audience)?,
+                ..kept
+            })
+        });
+    let problems_before = problems.len();
+    let kept =
+        still_true.inspect(|_| trace!("the system prompt is as it was")).unwrap_or_else(|| {
+            let context = compose_for(home, lock, place, audience, files, problems, |_, _| &[]);
+            let quiet_until = context.added_to(&Held::default()).today().unwrap_or_default();
+            Kept { version: version.unwrap_or_default(), quiet_until, context }
+        });
+    if let Some(lock) = lock.filter(|_| problems.len() == problems_before) {
+        state::save(lock, &path, &kept).or_trace();
+    }
+    kept.context
+}
+
+fn version_of_sources(
+    home: &Home,
+    place: &Place,
+    audience: &Audience,
+    files: &[ProfileFile],
+) -> Result<Id> {
+    let stored = [home.conversations(), home.forgotten(), home.config_file()]
+        .map(|path| file_version(&path));
+    let moment = (audience.session, audience.has_own_since, home.now().as_second() / KEPT_SECONDS);
+    let version =
+        pins_version(home, place)?.and(format!("{stored:?} {moment:?} {:?}", place.git_branch()));
+    let sent = files.iter().filter(|file| file.skipped.is_none());
+    Ok(sent.fold(version, |version, file| {
+        version.and(file.path.as_os_str().as_encoded_bytes()).and(&file.text)
+    }))
+}
+
+/// The end of today's log, if all that it has gained is the session's own or another project's.
+fn quiet_since(home: &Home, mark: Mark, place: &Place, audience: &Audience) -> Option<Mark> {
+    let mut is_quiet = true;
+    let covered = log::read(&home.log(home.today()), mark, |section| {
+        section.each_entry(|PlacedEntry { entry, .. }| {
+            is_quiet &=
+                entry.session() == audience.session || !place.project.scope.admits(entry.project());
+        });
+    });
+    covered.or_trace().filter(|covered| is_quiet && !covered.from_top).map(|covered| covered.end)
+}

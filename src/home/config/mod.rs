@@ -1,0 +1,73 @@
+//! The settings of `config/config.toml`.
+
+mod merge;
+mod read;
+
+use std::path::PathBuf;
+
+pub use self::merge::merge;
+pub use self::read::load;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mode {
+    Auto,
+    Classic,
+    ProfileOnly,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Inject {
+    Once,
+    Always,
+}
+
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub mode: Mode,
+    pub inject: Inject,
+    pub recall: bool,
+    /// `sync = "auto"`.
+    pub syncs_by_itself: bool,
+    pub all_projects: bool,
+    pub extra_files: Vec<String>,
+    pub profile_budget: usize,
+    /// The chat apps whose messages are the person's own.
+    pub channels: Vec<String>,
+    /// A moved folder, and the name that it had.
+    pub projects: Vec<(PathBuf, String)>,
+    pub exclude: Vec<PathBuf>,
+    /// Each pattern with its line in the file, since a message about a pattern must not quote it.
+    pub redact: Vec<(usize, String)>,
+    /// `exclude` or `redact` could not be read, so nothing may be recorded.
+    pub privacy_unreadable: bool,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            mode: Mode::Auto,
+            inject: Inject::Once,
+            recall: true,
+            syncs_by_itself: false,
+            all_projects: false,
+            extra_files: Vec::new(),
+            profile_budget: 40_000,
+            channels: Vec::new(),
+            projects: Vec::new(),
+            exclude: Vec::new(),
+            redact: Vec::new(),
+            privacy_unreadable: false,
+        }
+    }
+}
+
+impl Config {
+    /// A channel goes by its server's name, or by `plugin:NAME:SERVER`. A tool's name has `_` in
+    /// place of those colons.
+    pub fn lists_channel(&self, channel: &str) -> bool {
+        let channel = channel.replace(':', "_");
+        self.channels.iter().any(|listed| {
+            channel == listed.replace(':', "_") || channel.starts_with(&format!("plugin_{listed}_"))
+        })
+    }
+}

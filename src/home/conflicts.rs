@@ -1,0 +1,79 @@
+//! A data home that is synced by other means can have conflict markers, or conflict copies beside a
+//! file. Both are read as if their sides had been merged.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::disk::Disk;
+use super::lock::Lock;
+use super::versions::{FileVersion, file_version};
+use crate::merge::{Kind, markers};
+
+/// What Syncthing, Dropbox or Nextcloud, and git's merge tool add to a name.
+const SIGNS: [&str; 4] = [".sync-conflict-", "conflicted copy", "_LOCAL_", "_REMOTE_"];
+
+/// A folder's version, and each copy in it with its original.
+type CopiesInFolder = (Option<FileVersion>, Vec<(PathBuf, PathBuf)>);
+
+thread_local! {
+    /// Listing years of logs is too slow to do for each of them.
+    static LISTINGS: RefCell<HashMap<PathBuf, CopiesInFolder>> = RefCell::default();
+}
+
+/// The name of the file that this is a conflict copy of.
+pub fn original_of(name: &str) -> Option<String> {
+    let before = &name[..SIGNS.iter().find_map(|sign| name.find(sign))?];
+    let stem = before.rsplit_once(" (").map_or(before, |(stem, _)| stem);
+    Some(format!("{stem}.{}", name.rsplit_once('.')?.1))
+}
+
+/// Each copy in the folder, with its original.
+pub fn copies_in(folder: &Path) -> Vec<(PathBuf, PathBuf)> {
+    let list = || {
+        let names = std::fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.file_name());
+        // No sign fits a name as short as a log's.
+        let long_names = names.filter(|name| name.len() > "2026-01-29.md".len());
+        let mut copies: Vec<_> = long_names
+            .filter_map(|name| {
+                Some((folder.join(&name), folder.join(original_of(name.to_str()?)?)))
+            })
+            .collect();
+        copies.sort();
+        copies
+    };
+    let version = file_version(folder);
+    LISTINGS.with_borrow_mut(|listings| {
+        if listings.get(folder).is_none_or(|(listed, _)| *listed != version) {
+            listings.insert(folder.to_owned(), (version, list()));
+        }
+        listings[folder].1.clone()
+    })
+}
+
+pub fn copies_of(path: &Path) -> Vec<PathBuf> {
+    let copies = copies_in(path.parent().unwrap_or(path)).into_iter();
+    copies.filter(|(_, original)| original == path).map(|(copy, _)| copy).collect()
+}
+
+/// The file's bytes with all its sides. With no conflict they are returned as they are.
+pub fn with_all_sides(kind: Kind, path: &Path, bytes: Vec<u8>) -> Result<Vec<u8>> {
+    let mut whole = markers::resolved(kind, &bytes).unwrap_or(bytes);
+    for copy in copies_of(path) {
+        let copy = Disk::default().read(&copy)?.unwrap_or_default();
+        whole = kind.merge(None, &whole, &markers::resolved(kind, &copy).unwrap_or(copy)).bytes;
+    }
+    Ok(whole)
+}
+
+/// For when the file has been written with all its sides. A copy that stayed would bring back what
+/// was removed.
+pub fn remove_copies(lock: &Lock, path: &Path) -> Result<()> {
+    copies_of(path).iter().try_for_each(|copy| lock.remove(copy))
+}

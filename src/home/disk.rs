@@ -1,0 +1,304 @@
+//! Every change to a file goes through here, so that a dry run is the real code with the writes
+//! held back.
+
+use std::cell::RefCell;
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, BufWriter, ErrorKind, Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::platform;
+use crate::text::Encoding;
+use crate::trace::OrTrace;
+
+/// Starts the name of a rewrite in progress. One is left behind only by a process that was killed.
+const TEMPORARY: &str = ".klaus-tmp-";
+
+const MOST_LINKS: usize = 40;
+
+#[derive(Default)]
+pub struct Disk {
+    /// In a dry run, what would have been written.
+    plan: Option<RefCell<Vec<Planned>>>,
+}
+
+pub struct Planned {
+    pub action: &'static str,
+    pub path: PathBuf,
+    pub bytes: Vec<u8>,
+}
+
+impl Disk {
+    pub fn new(dry_run: bool) -> Self {
+        Self { plan: dry_run.then(RefCell::default) }
+    }
+
+    pub fn is_dry_run(&self) -> bool {
+        self.plan.is_some()
+    }
+
+    pub fn take_plan(&self) -> Vec<Planned> {
+        self.plan.as_ref().map(RefCell::take).unwrap_or_default()
+    }
+
+    /// Whether this is a dry run, in which case the write is noted and must not be made.
+    fn holds_back(&self, action: &'static str, path: &Path, bytes: &[u8]) -> bool {
+        let Some(plan) = &self.plan else { return false };
+        plan.borrow_mut().push(Planned { action, path: path.to_owned(), bytes: bytes.to_vec() });
+        true
+    }
+
+    /// `None` if there is no such file. A dry run reads what it would have written.
+    pub fn read(&self, path: &Path) -> Result<Option<Vec<u8>>> {
+        if let Some(plan) = &self.plan
+            && let Some(planned) = plan
+                .borrow()
+                .iter()
+                .rfind(|planned| planned.action == "write" && planned.path == path)
+        {
+            return Ok(Some(planned.bytes.clone()));
+        }
+        let Some((file, length)) = open(path)? else { return Ok(None) };
+        read_all(file, length).map(Some).with_context(|| cannot("read", path))
+    }
+
+    /// Replaces the file in one step. A link stays a link, and the mode stays the mode.
+    pub fn replace(&self, path: &Path, bytes: &[u8]) -> Result<()> {
+        self.replace_with(path, |out| Ok(out.write_all(bytes)?))
+    }
+
+    pub fn replace_with(
+        &self,
+        path: &Path,
+        write: impl FnOnce(&mut dyn Write) -> Result<()>,
+    ) -> Result<()> {
+        if self.is_dry_run() {
+            let mut bytes = Vec::new();
+            write(&mut bytes)?;
+            self.holds_back("write", path, &bytes);
+            return Ok(());
+        }
+        replace(path, true, write).with_context(|| cannot("write", path))
+    }
+
+    /// Like [`Self::replace`] without the sync, for a file that can be made again if a power cut
+    /// empties it.
+    pub fn refresh(&self, path: &Path, bytes: &[u8]) -> Result<()> {
+        self.refresh_with(path, |out| Ok(out.write_all(bytes)?))
+    }
+
+    pub fn refresh_with(
+        &self,
+        path: &Path,
+        write: impl FnOnce(&mut dyn Write) -> Result<()>,
+    ) -> Result<()> {
+        if self.is_dry_run() {
+            return self.replace_with(path, write);
+        }
+        replace(path, false, write).with_context(|| cannot("write", path))
+    }
+
+    /// Adds text in the file's own encoding, on a new line. It is added whole or not at all.
+    /// `announce` is told the offset and length of the write just before it is made.
+    pub fn append(
+        &self,
+        path: &Path,
+        title: &str,
+        text: &str,
+        announce: impl FnOnce(u64, u64),
+    ) -> Result<()> {
+        if self.holds_back("append to", path, text.as_bytes()) {
+            return Ok(());
+        }
+        let append = || {
+            let mut file = create(path, platform::open_options().read(true).append(true))?;
+            let length = file.metadata()?.len();
+            let (encoding, lead) =
+                if length == 0 { (Encoding::default(), title) } else { ending(&mut file, length)? };
+            let joined = (!lead.is_empty()).then(|| format!("{lead}{text}"));
+            let bytes = encoding.restore(joined.as_deref().unwrap_or(text).as_bytes());
+            announce(length, bytes.len() as u64);
+            file.write_all(&bytes).inspect_err(|_| {
+                // Windows lets a file that is open for appending do nothing else.
+                platform::open_options()
+                    .write(true)
+                    .open(path)
+                    .and_then(|file| file.set_len(length))
+                    .or_trace();
+            })
+        };
+        append().with_context(|| cannot("write", path))
+    }
+
+    /// Overwrites a file of `state/` in place, which is far cheaper than replacing it. A kill can
+    /// leave it mixed.
+    pub fn cache(&self, path: &Path, bytes: &[u8]) -> Result<()> {
+        let overwrite = || {
+            let mut file = create(path, platform::open_options().write(true))?;
+            file.write_all(bytes)?;
+            if file.metadata()?.len() > bytes.len() as u64 {
+                file.set_len(bytes.len() as u64)
+            } else {
+                Ok(())
+            }
+        };
+        if self.is_dry_run() { Ok(()) } else { overwrite().with_context(|| cannot("write", path)) }
+    }
+
+    pub fn remove(&self, path: &Path) -> Result<()> {
+        if self.holds_back("remove", path, &[]) {
+            return Ok(());
+        }
+        absent_as_none(fs::remove_file(path)).map(drop).with_context(|| cannot("remove", path))
+    }
+}
+
+pub fn cannot(verb: &str, path: &Path) -> String {
+    format!("cannot {verb} {}", path.display())
+}
+
+fn absent_as_none<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        other => other.map(Some),
+    }
+}
+
+/// The file and its length, or `None` if there is no such file.
+pub fn open(path: &Path) -> Result<Option<(File, u64)>> {
+    let opened =
+        absent_as_none(platform::open_regular(path)).with_context(|| cannot("read", path))?;
+    Ok(opened.map(|(file, metadata)| (file, metadata.len())))
+}
+
+pub fn read_all(file: impl Read, length: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    read_more(file, length, &mut bytes).map(|_| bytes)
+}
+
+/// Appends up to `length` bytes, and returns how many. `read_to_end` would feel its way there in
+/// several reads.
+pub fn read_more(mut file: impl Read, length: u64, bytes: &mut Vec<u8>) -> io::Result<usize> {
+    let (start, mut got) = (bytes.len(), 0);
+    bytes.resize(start + length as usize, 0);
+    while got < length as usize
+        && let more @ 1.. = file.read(&mut bytes[start + got..])?
+    {
+        got += more;
+    }
+    bytes.truncate(start + got);
+    Ok(got)
+}
+
+/// Visits a file in runs of whole lines. Fresh memory costs more than reading does, so one small
+/// buffer serves.
+pub fn each_chunk(mut file: impl Read, mut visit: impl FnMut(&[u8])) -> io::Result<()> {
+    const CHUNK_BYTES: usize = 16 << 10;
+    let (mut buffer, mut filled) = (vec![0; CHUNK_BYTES], 0);
+    loop {
+        let got = file.read(&mut buffer[filled..])?;
+        filled += got;
+        let whole = if got == 0 {
+            filled
+        } else {
+            memchr::memrchr(b'\n', &buffer[..filled]).map_or(0, |end| end + 1)
+        };
+        visit(&buffer[..whole]);
+        if got == 0 {
+            return Ok(());
+        }
+        buffer.copy_within(whole..filled, 0);
+        filled -= whole;
+        buffer.resize(buffer.len().max(2 * filled), 0);
+    }
+}
+
+pub fn encoding_of(file: &mut File) -> io::Result<Encoding> {
+    let mut start = [0; Encoding::SAMPLE_BYTES];
+    let length = file.read(&mut start)?;
+    Ok(Encoding::of(&start[..length]))
+}
+
+/// The paths in a folder, sorted. A folder that does not exist has none.
+pub fn children(folder: &Path) -> Result<Vec<PathBuf>> {
+    let list = || {
+        let entries = absent_as_none(fs::read_dir(folder))?.into_iter().flatten();
+        entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()
+    };
+    let mut paths = list().with_context(|| cannot("list", folder))?;
+    paths.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+    Ok(paths)
+}
+
+/// Whether the file is a rewrite in progress, or what a killed process left of one.
+pub fn is_temporary(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(TEMPORARY.as_bytes()))
+}
+
+/// Runs `attempt`, making the folder first only if that turns out to be needed.
+pub fn in_folder<T>(folder: &Path, attempt: impl Fn() -> io::Result<T>) -> io::Result<T> {
+    match attempt() {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            platform::create_private_folder(folder).and_then(|()| attempt())
+        }
+        result => result,
+    }
+}
+
+pub fn create(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
+    let options = &*options.create(true);
+    in_folder(path.parent().unwrap_or(path), || options.open(path))
+}
+
+/// The file's encoding, and the line end that it lacks.
+fn ending(file: &mut File, length: u64) -> io::Result<(Encoding, &'static str)> {
+    let encoding = encoding_of(file)?;
+    let newline = encoding.restore(b"\n");
+    io::Seek::seek(file, io::SeekFrom::Start(length.saturating_sub(newline.len() as u64)))?;
+    Ok((encoding, if read_all(file, newline.len() as u64)? == *newline { "" } else { "\n" }))
+}
+
+fn replace(
+    path: &Path,
+    durable: bool,
+    write: impl FnOnce(&mut dyn Write) -> Result<()>,
+) -> Result<()> {
+    let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
+    let target = std::iter::successors(Some(path.to_owned()), follow)
+        .take(MOST_LINKS)
+        .last()
+        .unwrap_or_default();
+    let folder = target.parent().unwrap_or(&target);
+    // Opening it proves that we may write it: a rename would get around a read-only mode.
+    let original = absent_as_none(
+        platform::open_options().write(true).open(&target).and_then(|file| file.metadata()),
+    )?;
+    anyhow::ensure!(
+        original.as_ref().is_none_or(|original| original.is_file()),
+        "not a regular file"
+    );
+    let create = |path: &Path| platform::open_options().write(true).create_new(true).open(path);
+    let mut temporary =
+        in_folder(folder, || tempfile::Builder::new().prefix(TEMPORARY).make_in(folder, create))?;
+    let mut out = BufWriter::with_capacity(32 << 10, temporary.as_file_mut());
+    write(&mut out)?;
+    let file = out.into_inner().map_err(|error| error.into_error())?;
+    if let Some(original) = &original {
+        platform::copy_access(original, file)?;
+    }
+    if durable {
+        file.sync_all()?;
+    } else if platform::swap(temporary.path(), &target) {
+        // The temporary name now has the old version, which dropping it removes.
+        return Ok(());
+    }
+    platform::rename_over(temporary.path(), &target)?;
+    temporary.disable_cleanup(true);
+    if durable {
+        platform::sync_folder(folder).or_trace();
+    }
+    Ok(())
+}

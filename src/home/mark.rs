@@ -1,0 +1,55 @@
+//! A place in a file that grows at its end, and that someone else may rewrite.
+
+use std::fmt;
+use std::io::{self, Read, Seek, SeekFrom};
+
+use serde::{Deserialize, Serialize};
+
+use crate::id::Id;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mark {
+    pub offset: u64,
+    /// A hash of the bytes before the place. If they change, it is no longer the same place.
+    witness: u32,
+}
+
+impl Mark {
+    /// How many bytes before the place are hashed.
+    pub const WITNESS_BYTES: u64 = 512;
+
+    pub fn new(offset: u64, bytes_before: &[u8]) -> Self {
+        Self { offset, witness: if offset == 0 { 0 } else { Id::of(bytes_before).narrow() } }
+    }
+
+    pub fn parse(text: &str) -> Option<Self> {
+        let (offset, witness) = text.split_once(':')?;
+        Some(Self {
+            offset: u64::from_str_radix(offset, 16).ok()?,
+            witness: u32::from_str_radix(witness, 16).ok()?,
+        })
+    }
+}
+
+impl fmt::Display for Mark {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{:x}:{:08x}", self.offset, self.witness)
+    }
+}
+
+/// Marks `offset`, and leaves the file positioned there.
+pub fn set(file: &mut (impl Read + Seek), offset: u64) -> io::Result<Mark> {
+    let mut buffer = [0; Mark::WITNESS_BYTES as usize];
+    let before = &mut buffer[..offset.min(Mark::WITNESS_BYTES) as usize];
+    file.seek(SeekFrom::Start(offset - before.len() as u64))?;
+    file.read_exact(before)?;
+    Ok(Mark::new(offset, before))
+}
+
+/// Positions the file at the mark, or at its start if it has changed there. Returns the position.
+pub fn seek(file: &mut (impl Read + Seek), mark: Mark) -> io::Result<u64> {
+    if mark.offset > 0 && set(file, mark.offset).is_ok_and(|found| found == mark) {
+        return Ok(mark.offset);
+    }
+    file.seek(SeekFrom::Start(0))
+}

@@ -1,0 +1,197 @@
+//! The data home: where its files are, the config, the projects, the lock, and safe writes.
+//!
+//! A function that reads takes a [`Home`]. One that writes takes a [`Lock`].
+
+pub mod config;
+pub mod conflicts;
+pub mod disk;
+mod environment;
+mod lock;
+pub mod mark;
+mod paths;
+pub mod project;
+pub mod remotes;
+mod setup;
+pub mod state;
+pub mod table;
+mod versions;
+
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use jiff::Timestamp;
+use jiff::civil::{Date, DateTime};
+
+pub use self::config::{Config, Inject, Mode};
+pub use self::conflicts::copies_in;
+pub use self::disk::{Disk, Planned};
+pub use self::environment::{ASK_VARIABLE, Environment, is_switched_on};
+pub use self::lock::{Busy, Lock};
+pub use self::mark::Mark;
+pub use self::paths::{UserHome, slashed, without_dots};
+pub use self::project::{Place, Scope};
+pub use self::remotes::RepositoryClone;
+pub use self::setup::DEFAULT_IDENTITY;
+pub use self::table::{Scan, Table, TableWriter, damaged, take};
+pub use self::versions::{FileVersion, file_version, has_changed_since, listed_version};
+use crate::redact::Filter;
+use crate::text::dates;
+
+pub const CONFIG_FILE: &str = "config/config.toml";
+pub const FORGOTTEN_FILE: &str = "forgotten.txt";
+pub const PINS_FILE: &str = "important.md";
+pub const PROJECTS_FILE: &str = "projects.txt";
+
+pub struct Home {
+    pub root: PathBuf,
+    pub env: Environment,
+    pub config: Config,
+    pub filter: Filter,
+    /// What is wrong with the config or the environment. None of it stops a command.
+    pub problems: Vec<String>,
+    /// The clones that the logs and pins name. Finding them is slow, so it is done at most once.
+    pub surveyed_clones: OnceCell<Vec<RepositoryClone>>,
+    /// Private, so that other modules can write only through a [`Lock`].
+    disk: Disk,
+}
+
+impl Home {
+    /// In a dry run every write is held back, for [`Self::take_plan`] to show.
+    pub fn open(env: Environment, dry_run: bool) -> Self {
+        let config_path = env.data_home.join(CONFIG_FILE).components().collect::<PathBuf>();
+        let (mut config, mut problems) = config::load(&config_path, &env);
+        let filter = Filter::new(&config.redact).unwrap_or_else(|problem| {
+            config.privacy_unreadable = true;
+            problems.push(format!("{} {problem}", config_path.display()));
+            Filter::default()
+        });
+        if config.privacy_unreadable {
+            problems.push(
+                "nothing is being recorded until `exclude` and `redact` in the config can be read"
+                    .into(),
+            );
+        }
+        problems.extend(env.zone_problem.iter().chain(&env.trace_problem).cloned());
+        Self {
+            root: env.data_home.clone(),
+            env,
+            config,
+            filter,
+            problems,
+            surveyed_clones: OnceCell::new(),
+            disk: Disk::new(dry_run),
+        }
+    }
+
+    pub fn is_dry_run(&self) -> bool {
+        self.disk.is_dry_run()
+    }
+
+    /// The writes that a dry run held back.
+    pub fn take_plan(&self) -> Vec<Planned> {
+        self.disk.take_plan()
+    }
+
+    /// `None` if there is no such file.
+    pub fn read(&self, path: &Path) -> Result<Option<Vec<u8>>> {
+        self.disk.read(path)
+    }
+
+    /// For the two lists that only grow, whose lines matter most just when the lock cannot be had.
+    /// `title` leads a new file.
+    pub fn append_without_lock(&self, path: &Path, title: &str, lines: &str) -> Result<()> {
+        if lines.is_empty() { Ok(()) } else { self.disk.append(path, title, lines, |_, _| {}) }
+    }
+
+    /// Whether a session in this place has no memory at all.
+    pub fn is_off_record(&self, place: &Place) -> bool {
+        self.env.disabled || place.is_excluded(&self.config)
+    }
+
+    /// Refuses to go on while the config cannot say what must not be stored.
+    pub fn require_privacy(&self) -> Result<()> {
+        if self.config.privacy_unreadable {
+            bail!("fix {} first, then run this again", self.config_file().display());
+        }
+        Ok(())
+    }
+}
+
+/// Where the files are.
+impl Home {
+    pub fn config_file(&self) -> PathBuf {
+        self.root.join(CONFIG_FILE).components().collect()
+    }
+
+    pub fn identity(&self) -> PathBuf {
+        self.root.join("identity")
+    }
+
+    pub fn user_file(&self) -> PathBuf {
+        self.identity().join("USER.md")
+    }
+
+    pub fn conversations(&self) -> PathBuf {
+        self.root.join("conversations")
+    }
+
+    pub fn log(&self, day: Date) -> PathBuf {
+        self.conversations().join(format!("{day}.md"))
+    }
+
+    pub fn pins(&self) -> PathBuf {
+        self.root.join(PINS_FILE)
+    }
+
+    pub fn checkpoints(&self) -> PathBuf {
+        self.root.join("checkpoints")
+    }
+
+    pub fn forgotten(&self) -> PathBuf {
+        self.root.join(FORGOTTEN_FILE)
+    }
+
+    pub fn projects(&self) -> PathBuf {
+        self.root.join(PROJECTS_FILE)
+    }
+
+    pub fn state(&self) -> PathBuf {
+        self.root.join("state")
+    }
+
+    /// What `sync` must remember even if `state/` is deleted.
+    pub fn sync_folder(&self) -> PathBuf {
+        self.root.join(".sync")
+    }
+
+    pub fn merge_base(&self) -> PathBuf {
+        self.sync_folder().join("base")
+    }
+}
+
+/// The clock, which stands still from the start of the process.
+impl Home {
+    pub fn today(&self) -> Date {
+        self.env.now.date()
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.env.now.timestamp()
+    }
+
+    pub fn local(&self, at: Timestamp) -> DateTime {
+        self.env.now.time_zone().to_datetime(at)
+    }
+
+    /// For an old entry or checkpoint, which has only its local time.
+    pub fn instant_of(&self, local: DateTime) -> Timestamp {
+        self.env.now.time_zone().to_timestamp(local).unwrap_or_default()
+    }
+
+    pub fn day_named(&self, name: &str) -> Result<Date> {
+        dates::parse_day(name, self.today()).with_context(|| {
+            format!("`{name}` is not a day; write today, yesterday, a weekday or a date such as 2026-01-29")
+        })
+    }
+}

@@ -1,0 +1,149 @@
+//! A hook call and its answer, in terms that no host owns. A host's adapter makes the one and
+//! prints the other.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+
+use crate::context::{Delivery, LoadedFiles};
+use crate::id::Id;
+use crate::ingest::{Record, Start, TranscriptFile};
+use crate::log::Turn;
+
+/// The moments at which a host calls.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Hook {
+    SessionStart,
+    UserPromptSubmit,
+    Stop,
+    PreCompact,
+    SessionEnd,
+}
+
+impl Hook {
+    pub const ALL: [Self; 5] = [
+        Self::SessionStart,
+        Self::UserPromptSubmit,
+        Self::Stop,
+        Self::PreCompact,
+        Self::SessionEnd,
+    ];
+
+    pub fn subcommand(self) -> &'static str {
+        match self {
+            Self::SessionStart => "session-start",
+            Self::UserPromptSubmit => "user-prompt-submit",
+            Self::Stop => "stop",
+            Self::PreCompact => "pre-compact",
+            Self::SessionEnd => "session-end",
+        }
+    }
+
+    pub fn named(subcommand: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|hook| hook.subcommand() == subcommand)
+    }
+}
+
+pub struct Call {
+    pub hook: Hook,
+    /// The host's name, as `--host` takes it.
+    pub host: &'static str,
+    pub session: Option<String>,
+    /// The folder that decides the project.
+    pub project_folder: PathBuf,
+    /// Where the session has gone since, which may be under `exclude`.
+    pub current_folder: Option<PathBuf>,
+    /// `None` for a host that has no id for a turn.
+    pub turn: Option<Turn>,
+    /// What the person typed, or at Stop the reply. `None` for machine text, and where only the
+    /// transcript will tell.
+    pub message: Option<String>,
+    /// The host may have expanded the prompt, so it is only a question for recall. Its record will
+    /// say what was typed.
+    pub is_expanded: bool,
+    /// The chat app that the prompt came from.
+    pub channel: Option<String>,
+    pub transcript: Option<TranscriptFile>,
+    /// The turn's messages, from a host that has no transcript file.
+    pub records: Vec<Record>,
+    /// That host keeps the conversation all the same, where `import` will find it.
+    pub is_importable: bool,
+    /// At a session's end, `Cleared` says that the next session follows from it.
+    pub start: Start,
+    /// The prompts that the model has set to come later.
+    pub scheduled: Vec<String>,
+    pub delivery: Delivery,
+    pub wants: Wants,
+    pub loaded_files: LoadedFiles,
+    /// When the conversation was last compacted, from a host whose transcript we do not follow.
+    pub compacted_at: Option<Timestamp>,
+    /// The first lines of the recall parts that the model still has, from such a host.
+    pub earlier_injections: Vec<String>,
+    /// The payload's hash, if the host may call twice with it.
+    pub fingerprint: Option<Id>,
+    /// Whether the host shows this hook's notices to the person. If not, they wait for a hook whose
+    /// notices it shows.
+    pub shows_notices: bool,
+    /// The day from whose log the checkpoint is built if there is nothing else. `None` for today.
+    pub last_active: Option<Date>,
+}
+
+/// What the host can use of the answer.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wants {
+    Context,
+    /// It calls after each tool, the one moment at which a turn that was compacted can be reached.
+    ContextIfCompacted,
+    /// It would lose the context, or do harm with it.
+    NoContext,
+}
+
+impl Call {
+    /// A call that says nothing yet.
+    pub fn new(
+        hook: Hook,
+        host: &'static str,
+        project_folder: PathBuf,
+        delivery: Delivery,
+    ) -> Self {
+        Self {
+            hook,
+            host,
+            session: None,
+            project_folder,
+            current_folder: None,
+            turn: None,
+            message: None,
+            is_expanded: false,
+            channel: None,
+            transcript: None,
+            records: Vec::new(),
+            is_importable: false,
+            start: Start::AsRecorded,
+            scheduled: Vec::new(),
+            delivery,
+            wants: Wants::Context,
+            loaded_files: Box::new(|_| Vec::new()),
+            compacted_at: None,
+            earlier_injections: Vec::new(),
+            fingerprint: None,
+            shows_notices: matches!(hook, Hook::SessionStart | Hook::UserPromptSubmit | Hook::Stop),
+            last_active: None,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Answer {
+    /// For the model, or from `pre-compact` for the summariser.
+    pub context: String,
+    /// For the model too. It goes beside the prompt, where the context goes into a system prompt.
+    pub beside_prompt: String,
+    /// For the person, a line each.
+    pub notices: Vec<String>,
+    /// What went wrong, in a hook whose notices the host does not show.
+    pub unshown_warnings: Vec<String>,
+    /// A sync is due, in a process of its own.
+    pub starts_sync: bool,
+}

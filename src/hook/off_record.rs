@@ -1,0 +1,71 @@
+//! With recording off, a hook does one thing: it notes the turn in `forgotten.txt`, without its
+//! text. The host still writes its transcript, and a later catch-up or import would bring the turn
+//! in from there.
+
+use super::RunningHook;
+use super::call::{Answer, Hook};
+use crate::id::Id;
+use crate::ingest::{Event, Line, PayloadMessage, Position, Record, TranscriptFile};
+use crate::log::{Digest, Forgotten, Role, Turn, forgotten};
+use crate::trace::OrTrace;
+
+/// How far back a turn's prompt is looked for.
+const TAIL_BYTES: u64 = 8 << 20;
+
+pub fn note(occasion: &RunningHook, message: Option<PayloadMessage>, records: &[Record]) -> Answer {
+    let RunningHook { home, call, deadline, .. } = *occasion;
+    let of_record = |id| Forgotten::Prompt { id, pending: None };
+    let mut lines: Vec<_> = match (call.hook, &call.transcript) {
+        // Its record does not exist yet, and no Stop may follow.
+        (Hook::UserPromptSubmit, transcript) if transcript.is_some() || call.is_importable => {
+            message.iter().map(line_for_payload).collect()
+        }
+        // A fork changes every record's turn, but keeps their ids.
+        (Hook::Stop, Some(transcript)) => {
+            prompt_of_turn(transcript, call.turn).into_iter().map(of_record).collect()
+        }
+        (Hook::Stop, None) if call.is_importable => {
+            records.iter().filter_map(prompt_in).map(of_record).collect()
+        }
+        _ => return Answer::default(),
+    };
+    lines.extend(call.turn.map(Forgotten::Turn));
+    if lines.is_empty() {
+        return Answer::default();
+    }
+    // The lock keeps the lines from crossing another writer's, but they are added even without it.
+    let _writer = home.lock_by(deadline).or_trace();
+    let Err(error) = forgotten::append(home, &lines) else { return Answer::default() };
+    // Silence would hide that the turn can still be imported.
+    let notice = format!("klaus-hook: this turn is not marked as off the record: {error:#}");
+    Answer { notices: vec![notice], ..Answer::default() }
+}
+
+fn line_for_payload(message: &PayloadMessage) -> Forgotten {
+    let when = message.turn.map_or(message.at.as_second().to_string(), |turn| turn.to_string());
+    let id =
+        Id::of(&message.session).and(when).and(Digest::of(&message.text).shortened().to_string());
+    Forgotten::Prompt { id, pending: Some(message.with_id(id).pending().without_text()) }
+}
+
+/// The transcript's last prompt, unless it is of another turn.
+fn prompt_of_turn(file: &TranscriptFile, turn: Option<Turn>) -> Option<Id> {
+    let tail = file.path.metadata().or_trace()?.len().saturating_sub(TAIL_BYTES);
+    let (mut transcript, mut last) = (file.open(Position::Offset(tail)).or_trace()?, None);
+    while let Some(line) = transcript.next_line().or_trace()? {
+        if let Line::Record(record) = line
+            && let Some(id) = prompt_in(&record).filter(|_| !record.is_interjection)
+        {
+            last =
+                record.turn.zip(turn).is_none_or(|(recorded, this)| recorded == this).then_some(id);
+        }
+    }
+    last
+}
+
+fn prompt_in(record: &Record) -> Option<Id> {
+    match record.events.first()? {
+        Event::Message { id, role: Role::User, decision: None, .. } => Some(*id),
+        _ => None,
+    }
+}

@@ -1,0 +1,90 @@
+//! Puts the queued messages into their days' logs.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::Importer;
+use super::queue::{Queue, Queued};
+use crate::home::Lock;
+use crate::log::{self, About};
+use crate::pins;
+
+const LONGEST_WITHOUT_PAUSE: Duration = Duration::from_millis(100);
+
+/// Adding pins rewrites their whole file, so the days are merged in batches that share one rewrite.
+const BATCH_MESSAGES: usize = 1_000;
+const BATCH_DAYS: usize = 16;
+
+impl Importer<'_> {
+    pub fn merge(&mut self) -> Result<()> {
+        let mut queue = std::mem::replace(&mut self.queue, Queue::new(self.home)?);
+        let sorted = queue.take_sorted()?;
+        let mut days = sorted.chunk_by(|a, b| a.local.date() == b.local.date()).peekable();
+        let mut last_pause = Instant::now();
+        while days.peek().is_some() {
+            if last_pause.elapsed() > LONGEST_WITHOUT_PAUSE {
+                Lock::let_others_in();
+                last_pause = Instant::now();
+            }
+            let lock = log::lock(self.home)?;
+            self.lookup.reopen_forgotten(&lock)?;
+            let mut batch: Vec<Vec<&Queued>> = Vec::new();
+            while batch.len() < BATCH_DAYS
+                && batch.iter().map(Vec::len).sum::<usize>() < BATCH_MESSAGES
+                && let Some(day) = days.next()
+            {
+                batch.push(self.still_new(&queue, day)?);
+            }
+            self.write(&lock, &queue, &batch)?;
+        }
+        Ok(())
+    }
+
+    /// A hook or `forget` may have been at work since the transcript was read, so each message is
+    /// judged again.
+    fn still_new<'q>(&mut self, queue: &Queue, day: &'q [Queued]) -> Result<Vec<&'q Queued>> {
+        let (lookup, date) = (&mut self.lookup, day[0].local.date());
+        for day in [date.yesterday()?, date, date.tomorrow()?, self.home.today()] {
+            lookup.read_new_entries(day)?;
+        }
+        let (mut new, mut last_session) = (Vec::new(), "");
+        for queued in day {
+            let session = queue.session_of(queued);
+            if std::mem::replace(&mut last_session, session) != session {
+                lookup.learn_forgotten(About::Session(session))?;
+            }
+            lookup.learn_if_hidden(queued.id, None)?;
+            let ledger = &mut lookup.ledger;
+            if ledger.knows_record(queued.id)
+                || ledger.hides_session(session)
+                || queue.pending(queued).is_some_and(|record| ledger.claim(&record).is_some())
+            {
+                self.tally.known += usize::from(queued.is_message());
+            } else {
+                ledger.add_logged(queued.id);
+                new.push(queued);
+            }
+        }
+        Ok(new)
+    }
+
+    /// Pins go first, since they are taken only from messages that are new.
+    fn write(&mut self, lock: &Lock, queue: &Queue, days: &[Vec<&Queued>]) -> Result<()> {
+        let requests: Vec<_> = days
+            .iter()
+            .flatten()
+            .filter_map(|queued| self.pins.remove(&queued.id))
+            .flatten()
+            .collect();
+        self.tally.pins += pins::add_all(lock, &requests, None)?.new.len();
+        for new in days.iter().filter(|new| !new.is_empty()) {
+            self.tally.added += new.iter().filter(|queued| queued.is_message()).count();
+            if !lock.is_dry_run() {
+                let entries = new.iter().map(|queued| (queued.local.time(), queue.text_of(queued)));
+                log::insert(lock, new[0].local.date(), entries)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,36 @@
+//! Puts each message in the log exactly once. It may come in a hook's payload, in a transcript
+//! record, or in both, in either order.
+//!
+//! `docs/architecture.md` follows one turn through these files.
+
+mod activity;
+mod bookmarks;
+pub mod catch_up;
+mod edits;
+mod forks;
+mod import;
+mod ledger;
+mod live_records;
+mod lookup;
+mod message;
+mod record;
+mod recorder;
+mod repeats;
+mod session;
+mod spool;
+mod transcript;
+mod work;
+
+pub use self::catch_up::Entries;
+pub use self::import::{ImportOptions, ImportTally, Importable, import};
+pub use self::live_records::Start;
+pub use self::lookup::pending_of;
+pub use self::message::{PayloadMessage, Provenance};
+pub use self::record::{Event, Record};
+pub use self::recorder::Recorder;
+pub use self::repeats::is_same_call;
+pub use self::session::{Progress, SessionState, load_session, save_session, transcript_of};
+pub use self::spool::log_spooled;
+pub use self::transcript::{
+    Cursor, LINE_LIMIT_MIB, Line, Position, Transcript, TranscriptFile, TranscriptFormat,
+};

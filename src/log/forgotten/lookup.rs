@@ -1,0 +1,200 @@
+//! Finds the lines of `forgotten.txt` that concern one message or session.
+//!
+//! Years of turns off the record make the file long, so `state/` keeps a table of its lines, and
+//! only those that were added since are read.
+
+use std::cell::{Cell, OnceCell};
+use std::collections::HashMap;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::{Forgotten, parse, render};
+use crate::home::{Home, Lock, Mark, Table, TableWriter, conflicts, damaged, disk, mark};
+use crate::id::Id;
+use crate::log::entry::Role;
+use crate::log::pending::{Digest, Turn};
+use crate::text::encoding;
+use crate::trace::OrTrace;
+
+/// Reading this much takes about as long as asking the table.
+const MOST_BYTES_OUTSIDE_TABLE: u64 = 8 << 10;
+
+/// Holds the mark up to which the table has the file's lines. It sorts before every other key.
+const MARK_KEY: &[u8] = b"";
+
+/// What a line can be looked up by.
+#[derive(Clone, Copy)]
+pub enum About<'a> {
+    Id(Id),
+    Turn(Turn),
+    /// The session itself, and its messages whose records are not known.
+    Session(&'a str),
+    /// Any session's messages with this text, whose records are not known.
+    Text(Role, Digest),
+}
+
+impl About<'_> {
+    fn key(self) -> Id {
+        match self {
+            Self::Id(id) => id,
+            Self::Turn(turn) => Id::of("turn").and(turn.to_string()),
+            Self::Session(session) => Id::of("session").and(session),
+            Self::Text(role, digest) => Id::of(role.name()).and(digest.shortened().to_string()),
+        }
+    }
+}
+
+type Lines = HashMap<Id, Vec<Forgotten>>;
+
+/// The file as it was when this was opened.
+pub struct ForgottenList<'a> {
+    home: &'a Home,
+    length: u64,
+    table: Option<Table>,
+    /// The lines that the table lacks.
+    rest: Lines,
+    /// Every line, read once the table has turned out to be damaged.
+    all: OnceCell<Lines>,
+    needs_new_table: Cell<bool>,
+}
+
+impl<'a> ForgottenList<'a> {
+    pub fn open(home: &'a Home) -> Result<Self> {
+        let (length, copies) = (length_now(home), conflicts::copies_of(&home.forgotten()));
+        if length == 0 && copies.is_empty() {
+            let (rest, all, needs_new_table) = Default::default();
+            return Ok(Self { home, length, table: None, rest, all, needs_new_table });
+        }
+        let (table, mark) = if length > MOST_BYTES_OUTSIDE_TABLE {
+            open_table(home).or_trace().unzip()
+        } else {
+            (None, None)
+        };
+        let (mut rest, start, end) = read(&home.forgotten(), mark.unwrap_or_default())?;
+        for copy in copies {
+            read(&copy, Mark::default())?
+                .0
+                .into_iter()
+                .for_each(|(key, lines)| rest.entry(key).or_default().extend(lines));
+        }
+        Ok(Self {
+            home,
+            length,
+            table: table.filter(|_| start > 0),
+            rest,
+            all: OnceCell::new(),
+            needs_new_table: Cell::new(end.offset - start > MOST_BYTES_OUTSIDE_TABLE),
+        })
+    }
+
+    /// Whether no line has been added since.
+    pub fn is_current(&self) -> bool {
+        self.length == length_now(self.home)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.table.is_none() && self.rest.is_empty()
+    }
+
+    pub fn lines(&self, about: About) -> Result<Vec<Forgotten>> {
+        if self.is_empty() {
+            return Ok(Vec::new());
+        }
+        let key = about.key();
+        let among = |lines: &Lines| lines.get(&key).cloned().unwrap_or_default();
+        if let Some(all) = self.all.get() {
+            return Ok(among(all));
+        }
+        let Some(table) = &self.table else { return Ok(among(&self.rest)) };
+        let Some(stored) = table.get(&key.to_bytes()).or_trace() else {
+            self.needs_new_table.set(true);
+            let (all, ..) = read(&self.home.forgotten(), Mark::default())?;
+            return Ok(among(self.all.get_or_init(|| all)));
+        };
+        let stored = stored.unwrap_or_default();
+        Ok(encoding::text(&stored).lines().filter_map(parse).chain(among(&self.rest)).collect())
+    }
+
+    /// Brings the table up to date, if too much of the file lies outside it.
+    pub fn tend(&self, lock: &Lock) -> Result<()> {
+        if !self.needs_new_table.take() || lock.is_dry_run() {
+            return Ok(());
+        }
+        let (lines, _, end) = read(&lock.forgotten(), Mark::default())?;
+        let mut lines = Vec::from_iter(lines);
+        lines.sort_unstable_by_key(|(key, _)| *key);
+        lock.disk.refresh_with(&table_path(lock), |out| {
+            let mut table = TableWriter::new(out);
+            table.add(MARK_KEY, end.to_string().as_bytes())?;
+            for (key, lines) in &lines {
+                table.add(
+                    &key.to_bytes(),
+                    lines.iter().map(render).collect::<String>().as_bytes(),
+                )?;
+            }
+            Ok(table.finish().map(drop)?)
+        })
+    }
+}
+
+/// A file that cannot even be looked at counts as long, so that reading it gives the error.
+fn length_now(home: &Home) -> u64 {
+    match home.forgotten().metadata() {
+        Ok(metadata) => metadata.len(),
+        Err(error)
+            if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
+        {
+            0
+        }
+        Err(_) => u64::MAX,
+    }
+}
+
+fn table_path(home: &Home) -> PathBuf {
+    home.state().join("forgotten")
+}
+
+fn open_table(home: &Home) -> io::Result<(Table, Mark)> {
+    let table = Table::open(&table_path(home))?;
+    let mark = table.get(MARK_KEY)?.and_then(|mark| Mark::parse(&encoding::text(&mark)));
+    Ok((table, mark.ok_or_else(damaged)?))
+}
+
+/// The lines after the mark, or all of them if the file has changed before it. With them come where
+/// reading began, and where it ended.
+fn read(path: &Path, from: Mark) -> Result<(Lines, u64, Mark)> {
+    let Some((mut file, length)) = disk::open(path)? else { return Ok(Default::default()) };
+    let mut read = || {
+        let encoding = disk::encoding_of(&mut file)?;
+        let start = mark::seek(&mut file, from)?;
+        let narrow = encoding.narrow(disk::read_all(&mut file, length.saturating_sub(start))?);
+        let text = encoding::text(narrow.strip_prefix(encoding::BOM).unwrap_or(&narrow));
+        let mut lines = Lines::new();
+        for line in text.split(['\n', '\r']).filter_map(parse) {
+            for about in subjects(&line) {
+                lines.entry(about.key()).or_default().push(line.clone());
+            }
+        }
+        io::Result::Ok((lines, start, mark::set(&mut file, length)?))
+    };
+    read().with_context(|| disk::cannot("read", path))
+}
+
+fn subjects(line: &Forgotten) -> Vec<About<'_>> {
+    match line {
+        Forgotten::Session(session) => vec![About::Session(session)],
+        Forgotten::Turn(turn) => vec![About::Turn(*turn)],
+        Forgotten::Message { id, pending } | Forgotten::Prompt { id, pending } => match pending {
+            Some(pending) => {
+                vec![
+                    About::Id(*id),
+                    About::Session(&pending.session),
+                    About::Text(pending.role, pending.digest),
+                ]
+            }
+            None => vec![About::Id(*id)],
+        },
+    }
+}

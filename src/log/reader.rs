@@ -1,0 +1,245 @@
+//! Streams a log's sections, so that memory follows the longest entry and not the day.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::fs::{self, DirEntry};
+use std::io::{self, Cursor, Read, Seek, SeekFrom};
+use std::path::Path;
+use std::thread;
+
+use anyhow::{Context, Result, bail};
+use jiff::civil::Date;
+use memchr::memmem::Finder;
+
+use super::conflicted;
+use super::parse::{Section, first_line, heading_time};
+use crate::home::{FileVersion, Home, Mark, conflicts, disk, listed_version, mark};
+use crate::text::{self, BOM, encoding};
+use crate::trace::OrTrace;
+
+const CHUNK_BYTES: u64 = 32 << 10;
+
+/// The days that have a log, oldest first.
+pub fn days(home: &Home) -> Result<Vec<Date>> {
+    let folder = home.conversations();
+    let paths = disk::children(&folder)?;
+    // A file or a broken link in the folder's place must not pass for a history with no logs.
+    if paths.is_empty() && folder.symlink_metadata().is_ok() && !folder.is_dir() {
+        bail!(
+            "cannot list {}: it is not a folder; move it away, or mend the link",
+            folder.display()
+        );
+    }
+    Ok(paths.iter().filter_map(|path| day_named(path.file_name()?)).collect())
+}
+
+/// Each log in the folder, in no order. Years of logs are thousands of system calls, which two
+/// threads share.
+pub fn versions_in(folder: &Path) -> io::Result<Vec<(Date, Option<FileVersion>)>> {
+    let entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
+    let version = |entry: &DirEntry| Some((day_named(&entry.file_name())?, listed_version(entry)));
+    let (first, second) = entries.split_at(entries.len() / 2);
+    let (mut versions, mut more) = (Vec::new(), Vec::new());
+    thread::scope(|scope| {
+        thread::Builder::new()
+            .spawn_scoped(scope, || more.extend(second.iter().filter_map(version)))
+            .map(|_| versions.extend(first.iter().filter_map(version)))
+    })?;
+    Ok([versions, more].concat())
+}
+
+fn day_named(file: &OsStr) -> Option<Date> {
+    file.to_str()?.strip_suffix(".md").filter(|stem| stem.len() == 10)?.parse().ok()
+}
+
+/// The first heading in about the last `bytes` of a log. `None` if the log is no longer than that,
+/// or has none there.
+pub fn tail(path: &Path, bytes: u64) -> Option<Mark> {
+    let (mut file, length) = disk::open(path).or_trace()??;
+    let start = file.seek(SeekFrom::Start(length.checked_sub(bytes)?)).or_trace()?;
+    let window = disk::read_all(&mut file, bytes.min(8 << 10)).or_trace()?;
+    let is_heading = |&line: &usize| {
+        let line = first_line(&window[line..]);
+        line.ends_with(b"\n") && heading_time(line).is_some()
+    };
+    let line = memchr::memmem::find_iter(&window, b"\n## ").map(|at| at + 1).find(is_heading)?;
+    // A conflict can be understood only from its start.
+    let rest = disk::read_all(&mut file, bytes).or_trace()?;
+    if [&window, &rest].iter().any(|bytes| memchr::memmem::find(bytes, b"\n>>>>>>> ").is_some()) {
+        return None;
+    }
+    mark::set(&mut file, start + line as u64).or_trace()
+}
+
+/// What [`read`] covered.
+#[derive(Default)]
+pub struct Covered {
+    pub end: Mark,
+    /// Reading began at the top, because it was told to or because the file had changed before the
+    /// mark.
+    pub from_top: bool,
+}
+
+/// Visits the sections after `from`. A log that does not exist has none.
+pub fn read(path: &Path, from: Mark, mut visit: impl FnMut(Section)) -> Result<Covered> {
+    let mut conflict = None;
+    let visited = with_narrow(path, |source, length| {
+        conflict = (from.offset == 0 && !conflicts::copies_of(path).is_empty()).then_some(0);
+        sections(source, length, from, |section| {
+            conflict = conflict.or_else(|| section.has_stray_marker().then_some(section.offset));
+            if conflict.is_none() {
+                visit(section);
+            }
+        })
+    })?;
+    if let Some(offset) = conflict {
+        conflicted::read_from(path, offset, visit)?;
+    }
+    Ok(visited.unwrap_or(Covered { from_top: true, ..Covered::default() }))
+}
+
+/// Visits what stands at each of these places, which were sections when the index saw them.
+pub fn read_sections(
+    path: &Path,
+    places: &[(u64, u32)],
+    mut visit: impl FnMut(Section),
+) -> Result<()> {
+    let (merged, places): (Vec<_>, Vec<_>) =
+        places.iter().partition(|(offset, _)| conflicted::is_merged(*offset));
+    conflicted::read_merged_sections(path, &merged, &mut visit)?;
+    with_narrow(path, |source, _| {
+        for (offset, length) in places {
+            source.seek(SeekFrom::Start(offset))?;
+            let bytes = disk::read_all(&mut *source, length.into())?;
+            visit(Section { bytes: &bytes, time: heading_time(first_line(&bytes)), offset });
+        }
+        Ok(())
+    })?;
+    Ok(())
+}
+
+pub fn mark_at(path: &Path, offset: u64) -> Result<Mark> {
+    let offset = if conflicted::is_merged(offset) { 0 } else { offset };
+    Ok(with_narrow(path, |mut source, _| mark::set(&mut source, offset))?.unwrap_or_default())
+}
+
+/// The number of the line that holds this offset, counted from 1.
+pub fn line_at(path: &Path, offset: u64) -> Result<usize> {
+    let mut line = 1;
+    with_narrow(path, |source, _| {
+        source.rewind()?;
+        disk::each_chunk(
+            source.take(if conflicted::is_merged(offset) { 0 } else { offset }),
+            |lines| line += memchr::memchr_iter(b'\n', lines).count(),
+        )
+    })?;
+    Ok(line)
+}
+
+/// The days whose log may have this text on one line, found much faster than by reading entries.
+pub fn days_holding(home: &Home, text: &str) -> Result<Vec<Date>> {
+    let (finder, with_copies, mut found) =
+        (Finder::new(text), conflicted::days_with_copies(home), Vec::new());
+    for day in days(home)? {
+        let mut holds = with_copies.contains(&day);
+        with_narrow(&home.log(day), |source, _| {
+            source.rewind()?;
+            disk::each_chunk(source, |lines| holds = holds || finder.find(lines).is_some())
+        })?;
+        found.extend(holds.then_some(day));
+    }
+    Ok(found)
+}
+
+/// Adds the projects that the log names, much faster than by reading its entries.
+pub fn add_projects(path: &Path, names: &mut BTreeSet<String>) -> Result<()> {
+    let (field, mut last) = (Finder::new(" project="), Vec::new());
+    with_narrow(path, |source, _| {
+        source.rewind()?;
+        disk::each_chunk(source, |lines| {
+            for at in field.find_iter(lines) {
+                let name = lines[at + field.needle().len()..]
+                    .split(u8::is_ascii_whitespace)
+                    .next()
+                    .unwrap_or_default();
+                if name != last {
+                    last = name.to_vec();
+                    names.insert(text::percent_decode(&encoding::text(name)).into_owned());
+                }
+            }
+        })
+    })
+    .map(drop)
+}
+
+trait ReadSeek: Read + Seek {}
+impl<T: Read + Seek> ReadSeek for T {}
+
+/// Gives `read` the log's narrow bytes and their length. `None` if there is no such log.
+fn with_narrow<T>(
+    path: &Path,
+    read: impl FnOnce(&mut dyn ReadSeek, u64) -> io::Result<T>,
+) -> Result<Option<T>> {
+    let Some((mut file, length)) = disk::open(path)? else { return Ok(None) };
+    let attempt = || {
+        let encoding = disk::encoding_of(&mut file)?;
+        if encoding.is_narrow() {
+            return read(&mut file, length);
+        }
+        file.rewind()?;
+        let narrow = encoding.narrow(disk::read_all(file, length)?);
+        read(&mut Cursor::new(&narrow), narrow.len() as u64)
+    };
+    attempt().map(Some).with_context(|| disk::cannot("read", path))
+}
+
+fn sections(
+    mut source: impl Read + Seek,
+    length: u64,
+    from: Mark,
+    mut visit: impl FnMut(Section),
+) -> io::Result<Covered> {
+    let start = mark::seek(&mut source, from)?;
+    if start == length && start > 0 {
+        return Ok(Covered { end: from, from_top: false });
+    }
+    let heading = Finder::new(b"\n## ");
+    let mut offset = start;
+    let mut emit = |bytes: &[u8]| {
+        visit(Section { bytes, time: heading_time(first_line(bytes)), offset });
+        offset += bytes.len() as u64;
+    };
+    let (mut buffer, mut position, mut searched) = (Vec::new(), start, 0);
+    loop {
+        let wanted = CHUNK_BYTES.min(length.saturating_sub(position));
+        let got = disk::read_more(&mut source, wanted, &mut buffer)?;
+        let mut section = 0;
+        if position == 0 && buffer.starts_with(BOM) {
+            emit(BOM);
+            (section, searched) = (BOM.len(), BOM.len());
+        }
+        position += got as u64;
+        let at_end = got == 0 || position >= length;
+        // Only whole lines are searched, so that a heading is never judged by half of it.
+        let whole = if at_end {
+            buffer.len()
+        } else {
+            memchr::memrchr(b'\n', &buffer[buffer.len() - got..])
+                .map_or(searched, |end| buffer.len() - got + end)
+        };
+        for line in
+            heading.find_iter(&buffer[searched..whole.max(searched)]).map(|at| searched + at + 1)
+        {
+            if heading_time(first_line(&buffer[line..])).is_some() {
+                emit(&buffer[section..line]);
+                section = line;
+            }
+        }
+        if at_end {
+            emit(&buffer[section..]);
+            return Ok(Covered { end: mark::set(&mut source, position)?, from_top: start == 0 });
+        }
+        searched = whole.max(section) - section;
+        buffer.drain(..section);
+    }
+}

@@ -1,0 +1,82 @@
+//! Writes an entry so that any text reads back as it was.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use jiff::civil::Date;
+
+use super::entry::{Edit, Entry, Origin};
+use super::parse::{COMMENT, EDIT, RULE, TITLE, heading_time, role_marker};
+use crate::text;
+
+pub fn title(day: Date) -> String {
+    format!("{TITLE} - {day}\n\n")
+}
+
+pub fn render(entry: &Entry, out: &mut String) {
+    let Origin { id, session, project, at, host, branch, decision, digest, turn } = &entry.origin;
+    let (hour, minute, second) = (entry.time.hour(), entry.time.minute(), entry.time.second());
+    out.reserve(entry.text.len() + 256);
+    let _ = write!(out, "## {hour:02}:{minute:02}:{second:02}\n{COMMENT} v=1");
+    for (name, value) in [
+        ("id", id),
+        ("session", session),
+        ("project", project),
+        ("at", at),
+        ("host", host),
+        ("branch", branch),
+    ] {
+        if let Some(value) = value {
+            out.extend([" ", name, "=", &text::encode_field(value)]);
+        }
+    }
+    if let Some(decision) = decision {
+        out.extend([" kind=", decision.name()]);
+    }
+    if let Some(digest) = digest {
+        let _ = write!(out, " digest={digest}");
+    }
+    if let Some(turn) = turn {
+        let _ = write!(out, " turn={turn}");
+    }
+    out.extend([" -->\n\n**", entry.role.title(), ":**\n"]);
+    escape(&entry.text, out);
+    out.push_str("\n\n---\n\n");
+}
+
+pub fn escape(text: &str, out: &mut String) {
+    for line in text.split_inclusive('\n') {
+        out.extend([if needs_escape(line) { "\\" } else { "" }, line]);
+    }
+}
+
+/// A comment between entries, which a markdown viewer hides.
+pub fn render_edit(Edit { id, entry, session, project, path }: &Edit, out: &mut String) {
+    let [session, project, path] = [session, project, path].map(|value| text::encode_field(value));
+    let _ = write!(
+        out,
+        "{EDIT}path={path} id={id} entry={entry} session={session} project={project} -->\n\n"
+    );
+}
+
+/// A line that is structure once its backslashes are gone gets one more, so that taking one away is
+/// always right.
+fn needs_escape(line: &str) -> bool {
+    let line = line.trim_start_matches('\\').as_bytes();
+    match line.first() {
+        Some(b'#') => heading_time(line).is_some() || line.starts_with(TITLE.as_bytes()),
+        Some(b'*') => role_marker(line).is_some(),
+        Some(b'<') => line.starts_with(COMMENT.as_bytes()),
+        _ => line.trim_ascii_end() == RULE,
+    }
+}
+
+pub fn unescape(text: Cow<str>) -> Cow<str> {
+    let is_escaped = |line: &str| line.starts_with('\\') && needs_escape(line);
+    if memchr::memchr(b'\\', text.as_bytes()).is_none() || !text.lines().any(is_escaped) {
+        return text;
+    }
+    let lines =
+        text.split_inclusive('\n').map(|line| if is_escaped(line) { &line[1..] } else { line });
+    lines.collect::<String>().into()
+}

@@ -1,0 +1,106 @@
+//! Cuts off the part of an entry that a killed process left at a log's end. The transcript still
+//! has the whole of it.
+//!
+//! A kill can cut a write short only where it crosses into another page. Such a write is announced
+//! in `state/appending` first. Where that note is lost, a log that stops in mid-line exactly at a
+//! page's end gives itself away.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::civil::Date;
+
+use super::conflicted;
+use super::parse::{COMMENT, EDIT};
+use super::reader::read;
+use crate::home::{Home, Lock, Mark, disk};
+use crate::platform;
+use crate::trace::{OrTrace, trace};
+
+const PAGE_BYTES: u64 = 4_096;
+
+/// A log that changed later than this after an append began was changed by someone else.
+const LONGEST_APPEND: Duration = Duration::from_secs(5);
+
+fn note_path(lock: &Lock) -> PathBuf {
+    lock.state().join("appending")
+}
+
+pub fn could_tear(offset: u64, length: u64) -> bool {
+    offset % PAGE_BYTES + length > PAGE_BYTES
+}
+
+/// Says which log is being appended to, or that none is. A home whose `state/` cannot be written
+/// still gets its log.
+pub fn announce(lock: &Lock, day: Option<Date>) {
+    let day = day.map(|day| day.to_string()).unwrap_or_default();
+    // The width is fixed, because changing a file's length costs more than overwriting it.
+    lock.disk.cache(&note_path(lock), format!("{day:10}\n").as_bytes()).or_trace();
+}
+
+/// Takes the lock for a command that will read or change the logs, so that it finds them whole.
+pub fn lock(home: &Home) -> Result<Lock<'_>> {
+    home.lock().inspect(undo_torn_append)
+}
+
+pub fn undo_torn_append(lock: &Lock) {
+    let today = lock.today();
+    if lock.is_dry_run() {
+        return;
+    }
+    if let Some(day) = announced_day(lock) {
+        cut_unfinished_entry(lock, day, true).or_trace();
+        announce(lock, None);
+    } else if lock.log(today).metadata().is_ok_and(|log| log.len() % PAGE_BYTES == 0) {
+        cut_unfinished_entry(lock, today, false).or_trace();
+    }
+}
+
+fn announced_day(lock: &Lock) -> Option<Date> {
+    let note = lock.read(&note_path(lock)).or_trace()??;
+    let day: Date = str::from_utf8(note.get(..10)?).ok()?.parse().ok()?;
+    let modified = |path: PathBuf| path.metadata().and_then(|file| file.modified()).or_trace();
+    (modified(lock.log(day))? <= modified(note_path(lock))? + LONGEST_APPEND).then_some(day)
+}
+
+fn cut_unfinished_entry(lock: &Lock, day: Date, was_announced: bool) -> Result<()> {
+    let path = lock.log(day);
+    let Some((mut file, length)) = disk::open(&path)? else { return Ok(()) };
+    if !disk::encoding_of(&mut file)?.is_narrow() {
+        return Ok(());
+    }
+    let mut unfinished = 0;
+    read(&path, Mark::default(), |section| {
+        let is_suspect = !conflicted::is_merged(section.offset)
+            && (was_announced || !section.bytes.ends_with(b"\n"));
+        unfinished = if is_suspect { unfinished_bytes(section.bytes) } else { 0 };
+    })?;
+    if unfinished > 0 {
+        trace!("cut {unfinished} bytes of an unfinished entry off the log of {day}");
+        platform::open_options().write(true).open(&path)?.set_len(length - unfinished as u64)?;
+    }
+    Ok(())
+}
+
+/// How many bytes at the end of the log's last section are the start of something that we wrote.
+fn unfinished_bytes(section: &[u8]) -> usize {
+    let after_rule = memchr::memmem::rfind(section, b"\n---\n").map_or(0, |rule| rule + 5);
+    let mut rest = section[after_rule..].trim_ascii_start();
+    if after_rule == 0 && !rest.starts_with(b"## ") {
+        rest = memchr::memmem::find(rest, EDIT.as_bytes()).map_or(rest, |note| &rest[note..]);
+    }
+    while rest.starts_with(EDIT.as_bytes())
+        && let Some(end) = memchr::memchr(b'\n', rest)
+    {
+        rest = rest[end..].trim_ascii_start();
+    }
+    if rest.iter().zip(EDIT.bytes()).all(|(found, wanted)| *found == wanted) {
+        return rest.len();
+    }
+    let opening = format!("## 00:00:00\n{COMMENT} v=1 ");
+    let fits =
+        |(found, wanted): (&u8, u8)| *found == wanted || found.is_ascii_digit() && wanted == b'0';
+    let is_entry = rest.iter().zip(opening.bytes()).all(fits);
+    if is_entry && !rest.ends_with(b"\n---") { rest.len() } else { 0 }
+}

@@ -1,0 +1,250 @@
+//! The four tools: their arguments, and the engine's call that each makes.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use jiff::civil::Date;
+use rmcp::model::{JsonObject, Tool, ToolAnnotations};
+use serde_json::{Value, json};
+
+use super::{Server, transcribe};
+use crate::home::{Environment, Home, Place, Scope};
+use crate::pins::{self, PinCommand};
+use crate::search::{self, SearchRequest, WantedFile};
+use crate::{log, projects, sessions, text};
+
+const HITS_ON_PAGE: usize = 8;
+const SESSIONS_ON_PAGE: usize = 15;
+/// Further back, a day is a quicker way there.
+const LAST_PAGE_OF_LIST: usize = 10;
+const LONGEST_ARGUMENT: usize = 4_000;
+
+const DAY: &str = "today, yesterday, a weekday or a date such as 2026-01-29";
+
+struct Spec {
+    name: &'static str,
+    description: &'static str,
+    /// Each with its description. All are strings but `page`.
+    arguments: &'static [(&'static str, &'static str)],
+    required: &'static [&'static str],
+    run: fn(&ToolCall) -> Result<String>,
+}
+
+const PAGE: (&str, &str) = ("page", "From 1");
+
+const TOOLS: [Spec; 4] = [
+    Spec {
+        name: "search",
+        description: "Search earlier conversations and pins of this project. Use it when the person refers to earlier work, or before changing something that looks deliberate.",
+        arguments: &[
+            ("query", "A few words in any form, \"quoted phrases\", and times such as: last week"),
+            ("file", "Only exchanges that edited this file or name it"),
+            ("since", DAY),
+            ("until", DAY),
+            PAGE,
+        ],
+        required: &["query"],
+        run: search,
+    },
+    Spec {
+        name: "read",
+        description: "Read one exchange, session or day word for word. Use it when a search hit or a recalled passage is not enough. Give one of entry, session and day.",
+        arguments: &[
+            ("entry", "An id from search or recall, or its start"),
+            ("session", "A session's id, or its start"),
+            ("day", DAY),
+            PAGE,
+        ],
+        required: &[],
+        run: read,
+    },
+    Spec {
+        name: "sessions",
+        description: "List this project's sessions, newest first, with how each ended. Use it to pick up earlier work when there are no words to search for.",
+        arguments: &[("until", DAY), PAGE],
+        required: &[],
+        run: sessions,
+    },
+    Spec {
+        name: "pin",
+        description: "Pin a short note that every later session in this project gets. Use it for a decision or a fact that must outlive this session. The person is told.",
+        arguments: &[
+            ("text", "Up to 500 characters"),
+            ("replaces", "The id of a pin that this one corrects"),
+            ("until", "Its last day: tomorrow, a weekday or a date"),
+        ],
+        required: &["text"],
+        run: pin,
+    },
+];
+
+pub fn all() -> Vec<Tool> {
+    let tool = |spec: &Spec| {
+        let property = |&(name, description): &(&str, &str)| {
+            (
+                name.to_owned(),
+                json!({ "type": if name == PAGE.0 { "integer" } else { "string" }, "description": description }),
+            )
+        };
+        let properties: JsonObject = spec.arguments.iter().map(property).collect();
+        let schema = [
+            ("type", json!("object")),
+            ("properties", properties.into()),
+            ("required", json!(spec.required)),
+        ];
+        let hints = ToolAnnotations::new()
+            .read_only(spec.name != "pin")
+            .destructive(false)
+            .idempotent(true)
+            .open_world(false);
+        Tool::new(
+            spec.name,
+            spec.description,
+            JsonObject::from_iter(schema.map(|(key, value)| (key.to_owned(), value))),
+        )
+        .with_annotations(hints)
+    };
+    TOOLS.iter().map(tool).collect()
+}
+
+struct ToolCall {
+    home: Home,
+    place: Place,
+    scope: Scope,
+    arguments: JsonObject,
+}
+
+pub fn call(server: &Server, name: &str, mut arguments: JsonObject) -> Result<String> {
+    let spec = TOOLS
+        .iter()
+        .find(|spec| spec.name == name)
+        .context("there is no such tool; use search, read, sessions or pin")?;
+    // Some models fill in every argument.
+    arguments.retain(|_, value| {
+        !value.is_null() && value.as_str().is_none_or(|text| !text.trim().is_empty())
+    });
+    for (key, value) in &arguments {
+        let known = || spec.arguments.iter().map(|(known, _)| *known);
+        if !known().any(|known| known == key) {
+            bail!(
+                "{name} has no argument `{}`; it takes {}",
+                text::excerpt(key, 40),
+                known().collect::<Vec<_>>().join(", ")
+            );
+        } else if key != PAGE.0 && value.as_str().is_none_or(|text| text.len() > LONGEST_ARGUMENT) {
+            bail!("`{key}` must be a string of up to {LONGEST_ARGUMENT} bytes");
+        }
+    }
+    if let Some(missing) = spec.required.iter().find(|key| !arguments.contains_key(**key)) {
+        bail!("{name} needs `{missing}`, as a string that is not empty");
+    }
+    let mut home = Home::open(Environment::read()?, false);
+    let (place, scope) =
+        projects::reach_of_model(&mut home, &server.folder, server.reaches_all_projects)?;
+    (spec.run)(&ToolCall { home, place, scope, arguments })
+}
+
+impl ToolCall {
+    fn text(&self, key: &str) -> Option<&str> {
+        self.arguments.get(key).and_then(Value::as_str).map(str::trim)
+    }
+
+    fn day(&self, key: &str, default: Date) -> Result<Date> {
+        self.text(key).map_or(Ok(default), |name| self.home.day_named(name))
+    }
+
+    fn page(&self) -> Result<usize> {
+        let number = |value: &Value| value.as_u64().or_else(|| value.as_str()?.parse().ok());
+        let page = self
+            .arguments
+            .get(PAGE.0)
+            .map_or(Some(1), number)
+            .and_then(|page| usize::try_from(page).ok());
+        page.filter(|page| *page > 0).context("`page` must be a whole number, from 1")
+    }
+
+    fn page_of_list(&self) -> Result<usize> {
+        Some(self.page()?).filter(|page| *page <= LAST_PAGE_OF_LIST).with_context(|| {
+            format!("there are at most {LAST_PAGE_OF_LIST} pages; narrow it with `until`")
+        })
+    }
+
+    fn names_projects(&self) -> bool {
+        !matches!(self.scope, Scope::Only(_))
+    }
+}
+
+fn search(call: &ToolCall) -> Result<String> {
+    let page = call.page_of_list()?;
+    let search = SearchRequest {
+        file: call
+            .text("file")
+            .map(|file| WantedFile::new(&call.home, &call.place, Path::new(file))),
+        days: call.day("since", Date::MIN)?..=call.day("until", Date::MAX)?,
+        ..SearchRequest::new(
+            call.text("query").unwrap_or_default(),
+            &call.scope,
+            page * HITS_ON_PAGE + 1,
+        )
+    };
+    let hits = search::find(&call.home, &search, &|_| {})?;
+    let lines = hits.found.iter().map(|hit| transcribe::hit(hit, call.names_projects()));
+    let mut answer = transcribe::list(
+        "What matches, best first.",
+        "Nothing matches. Other words may.",
+        lines.collect(),
+        page,
+        HITS_ON_PAGE,
+    );
+    answer.extend(hits.problems.iter().take(3).map(|problem| format!("\nNot searched: {problem}")));
+    Ok(answer)
+}
+
+fn read(call: &ToolCall) -> Result<String> {
+    let ToolCall { home, scope, .. } = call;
+    let entries = match ["entry", "session", "day"].map(|key| call.text(key)) {
+        [Some(entry), None, None] => sessions::exchange_around(home, entry, scope)?,
+        [None, Some(session), None] => sessions::entries(home, session, scope)?,
+        [None, None, Some(day)] => log::entries_of(home, home.day_named(day)?, scope)?,
+        _ => bail!("give exactly one of `entry`, `session` and `day`"),
+    };
+    transcribe::conversation(&entries, call.page()?, call.names_projects())
+}
+
+fn sessions(call: &ToolCall) -> Result<String> {
+    let page = call.page_of_list()?;
+    let sessions = sessions::list(
+        &call.home,
+        &call.scope,
+        call.day("until", Date::MAX)?,
+        page * SESSIONS_ON_PAGE + 1,
+    )?;
+    let lines = sessions.iter().map(|session| transcribe::session(session, call.names_projects()));
+    Ok(transcribe::list(
+        "Sessions, newest first.",
+        "There are no sessions.",
+        lines.collect(),
+        page,
+        SESSIONS_ON_PAGE,
+    ))
+}
+
+fn pin(call: &ToolCall) -> Result<String> {
+    let command = PinCommand {
+        text: call.text("text").unwrap_or_default().to_owned(),
+        place: &call.place,
+        is_global: false,
+        replaces: call.text("replaces").map(str::to_owned),
+        until: call.text("until").map(|day| pins::last_day_named(&call.home, day)).transpose()?,
+        by_model: Some(None),
+        stays_in_project: true,
+    };
+    Ok(match pins::add(&call.home.lock_soon()?, command)? {
+        None => "That is already pinned.".to_owned(),
+        Some(new) => {
+            let replaced =
+                new.replaced.map(|old| format!(" It replaces {}.", old.id)).unwrap_or_default();
+            format!("Pinned as {}: {}{replaced}", new.pin.id, new.pin.text)
+        }
+    })
+}

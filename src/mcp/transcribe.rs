@@ -1,0 +1,117 @@
+//! The tools' results as text for a model: framed as history, with ids, and a page at a time.
+
+use anyhow::{Result, bail};
+
+use crate::context::as_history;
+use crate::log::ShownEntry;
+use crate::search::Hit;
+use crate::sessions::ListedSession;
+use crate::text::{self, count};
+
+/// In UTF-16 units.
+const PAGE: usize = 8_000;
+
+/// Later lines are indented, so that no text can pass for the start of another entry.
+fn indented(text: &str) -> String {
+    text.trim().replace('\r', "").replace('\n', "\n  ") + "\n"
+}
+
+fn label(parts: &[Option<String>]) -> String {
+    parts.iter().flatten().map(|part| text::excerpt(part, 160)).collect::<Vec<_>>().join(", ")
+}
+
+pub fn hit(hit: &Hit, names_project: bool) -> String {
+    let (kind, speaker) = if hit.is_pin { ("pin", "Pin") } else { ("entry", hit.role.title()) };
+    let session =
+        hit.session.as_ref().map(|session| format!("session {}", text::short_session(session)));
+    let label = label(&[
+        Some(hit.date.to_string()),
+        Some(format!("{kind} {}", hit.id)),
+        session,
+        hit.project.clone().filter(|_| names_project),
+    ]);
+    format!("[{label}] {speaker}: {}", indented(text::head(&hit.snippet, 800)))
+}
+
+pub fn session(session: &ListedSession, names_project: bool) -> String {
+    let label = label(&[
+        Some(session.updated.strftime("%Y-%m-%d %H:%M").to_string()),
+        Some(format!("session {}", session.id)),
+        session.project.clone().filter(|_| names_project),
+        session.branch.clone(),
+        session.host.clone(),
+        Some(count(session.exchanges as usize, "exchange")),
+    ]);
+    let ending =
+        session.ending.as_ref().map(|ending| format!("\nIt ended: {ending}")).unwrap_or_default();
+    format!("[{label}] {}", indented(&format!("{}{ending}", session.title)))
+}
+
+/// `lines` has all up to this page, and one more if there is a next.
+pub fn list(
+    heading: &str,
+    if_empty: &str,
+    lines: Vec<String>,
+    page: usize,
+    per_page: usize,
+) -> String {
+    let shown: String =
+        lines.iter().skip((page - 1) * per_page).take(per_page).map(String::as_str).collect();
+    if shown.is_empty() {
+        return if lines.is_empty() {
+            if_empty.to_owned()
+        } else {
+            format!("There is no page {page}. The last is {}.", lines.len().div_ceil(per_page))
+        };
+    }
+    let more = if lines.len() > page * per_page {
+        format!(" There is more on page {}.", page + 1)
+    } else {
+        String::new()
+    };
+    format!("{}`read` gives any of these whole, by its id.{more}", as_history(heading, &shown))
+}
+
+/// A long entry goes on from page to page, so that all of it can be reached.
+pub fn conversation(entries: &[ShownEntry], page: usize, names_project: bool) -> Result<String> {
+    let (mut number, mut room, mut shown) = (1, PAGE, String::new());
+    for entry in entries {
+        let session = entry
+            .session
+            .as_ref()
+            .map(|session| format!("session {}", text::short_session(session)));
+        let project = entry.project.clone().filter(|_| names_project);
+        let label = label(&[
+            Some(format!("{} {}", entry.date, entry.time)),
+            Some(format!("entry {}", entry.id)),
+            session,
+            project,
+        ]);
+        let (body, mut role) = (indented(&entry.text), entry.role.title().to_owned());
+        role.extend(entry.decision.map(|decision| format!(" ({})", decision.name())));
+        let (mut rest, mut going_on) = (&body[..], "");
+        while !rest.is_empty() {
+            let head = format!("[{label}] {role}{going_on}: ");
+            if room < head.len() + rest.len().min(PAGE / 4) {
+                (number, room) = (number + 1, PAGE);
+            }
+            let piece = text::head(rest, room - head.len());
+            if number == page {
+                shown.extend([&*head, piece, if piece.ends_with('\n') { "" } else { "\n" }]);
+            }
+            (rest, going_on, room) =
+                (&rest[piece.len()..], ", continued", room - head.len() - text::units(piece));
+        }
+    }
+    if entries.is_empty() {
+        return Ok("Nothing was logged on that day.".to_owned());
+    } else if page > number {
+        bail!("there is no page {page}; the last is {number}");
+    }
+    let more = if page < number {
+        format!(" For more, ask for page {}.", page + 1)
+    } else {
+        String::new()
+    };
+    Ok(format!("{}Page {page} of {number}.{more}", as_history("What was said.", &shown)))
+}

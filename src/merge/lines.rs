@@ -1,0 +1,99 @@
+//! Merges prose by line. diffy works on the lines' hashes, since the base has nothing else.
+
+use std::collections::HashMap;
+
+use super::{Merged, PartHash, content_hash};
+use crate::id::Id;
+use crate::text::encoding;
+
+pub fn outline(key: Id, text: &[u8]) -> impl Iterator<Item = PartHash> {
+    encoding::lines(text).map(move |line| PartHash { key, hash: content_hash(line), counts: false })
+}
+
+/// The lines of an outline that are in one part of its file.
+pub fn part(base: Option<&[PartHash]>, key: Id) -> Option<Vec<PartHash>> {
+    Some(base?.iter().filter(|item| item.key == key).copied().collect())
+}
+
+pub fn merge(base: Option<&[PartHash]>, ours: &[u8], theirs: &[u8]) -> Merged {
+    let hashes = |text| encoding::lines(text).map(content_hash).collect::<Vec<_>>();
+    let sides = [hashes(ours), hashes(theirs)];
+    let known = base.map_or_else(
+        || in_common(&sides[0], &sides[1]),
+        |base| base.iter().map(|item| item.hash).collect(),
+    );
+    let [known, left, right] = [&known, &sides[0], &sides[1]]
+        .map(|lines| lines.iter().map(|line| format!("{line}\n")).collect::<String>());
+    let (Ok(marked) | Err(marked)) = diffy::merge(&known, &left, &right);
+
+    let (mut merged, mut hunk, mut has_clash) = (Vec::new(), Vec::<Vec<Id>>::new(), false);
+    for line in marked.lines() {
+        match (line.as_bytes().first(), &mut hunk[..]) {
+            (Some(b'>'), [ours, known, theirs]) => {
+                has_clash |= settle(known, [ours, theirs], base.is_none(), &mut merged);
+                hunk.clear();
+            }
+            (Some(b'<' | b'|' | b'='), _) => hunk.push(Vec::new()),
+            (_, [.., side]) => side.push(Id::from_label(line)),
+            (_, []) => merged.push(Id::from_label(line)),
+        }
+    }
+    let texts: HashMap<_, _> = encoding::lines(theirs)
+        .chain(encoding::lines(ours))
+        .map(|line| (content_hash(line), line))
+        .collect();
+    Merged {
+        bytes: merged
+            .iter()
+            .filter_map(|line| texts.get(line))
+            .copied()
+            .flatten()
+            .copied()
+            .collect(),
+        has_clash,
+    }
+}
+
+/// Stands in for a base that is not known. Against it, each side has only added.
+fn in_common(ours: &[Id], theirs: &[Id]) -> Vec<Id> {
+    let mut left = HashMap::<Id, usize>::new();
+    theirs.iter().for_each(|line| *left.entry(*line).or_default() += 1);
+    let take = |line: &Id| {
+        left.get_mut(line).filter(|count| **count > 0).map(|count| *count -= 1).is_some()
+    };
+    ours.iter().copied().filter(take).collect()
+}
+
+/// Resolves a stretch that both sides changed, which often means only that they changed
+/// neighbouring lines. Returns whether they changed the same one.
+fn settle(base: &[Id], sides: [&[Id]; 2], is_base_a_guess: bool, merged: &mut Vec<Id>) -> bool {
+    let is_kept = |line: &Id| sides.iter().all(|side| side.contains(line));
+    // Each line with the place in the base that it comes before, and whether it is the base's own.
+    let mut placed: Vec<_> = base
+        .iter()
+        .enumerate()
+        .filter(|(_, line)| is_kept(line))
+        .map(|(at, line)| (at, true, *line))
+        .collect();
+    let mut new_lines = [0; 2];
+    for (number, side) in sides.into_iter().enumerate() {
+        let mut next = 0;
+        for line in side {
+            if let Some(at) = base[next..].iter().position(|known| known == line) {
+                next += at + 1;
+            } else if number == 0
+                || *line == content_hash(b"")
+                || !sides[0].contains(line)
+                || base.contains(line)
+            {
+                new_lines[number] +=
+                    usize::from(*line != content_hash(b"") && !sides[1 - number].contains(line));
+                placed.push((next, false, *line));
+            }
+        }
+    }
+    placed.sort_by_key(|&(at, is_of_base, _)| (at, is_of_base));
+    merged.extend(placed.into_iter().map(|(.., line)| line));
+    let is_replaced = |line: &Id| sides.iter().all(|side| !side.contains(line));
+    !new_lines.contains(&0) && (is_base_a_guess || base.iter().any(is_replaced))
+}

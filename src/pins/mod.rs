@@ -1,0 +1,292 @@
+//! Lists, adds, replaces and removes pins. None is added that its project already has.
+
+mod file;
+pub mod marker;
+mod merge;
+mod pin;
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::{Context, Result, bail};
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+pub use self::file::{PinFile, of_session, version};
+use self::marker::MarkedLine;
+pub use self::merge::{merge, outline};
+pub use self::pin::{PIN_MARKER, Pin};
+use crate::home::{Home, Lock, Place, Scope, remotes, state};
+use crate::id::{Id, Prefix};
+use crate::log::{Decision, Entry, Logs, Role};
+use crate::text::{self, SlashCommand, dates};
+use crate::trace::OrTrace;
+
+/// A pin that a message or a command asks for.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct PinRequest {
+    candidate: MarkedLine,
+    pub pin: Pin,
+}
+
+/// A pin that was made, and the one whose place it took.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct NewPin {
+    pub pin: Pin,
+    pub replaced: Option<Pin>,
+}
+
+#[derive(Default)]
+pub struct Pinned {
+    pub new: Vec<NewPin>,
+    /// Why a request changed nothing.
+    pub refusals: Vec<String>,
+}
+
+/// What `klaus-hook pin` was told.
+pub struct PinCommand<'a> {
+    /// Empty to keep the text of the pin that it replaces.
+    pub text: String,
+    pub place: &'a Place,
+    pub is_global: bool,
+    pub replaces: Option<String>,
+    pub until: Option<Date>,
+    /// Present where the model ran the command, with its session if the host tells that.
+    pub by_model: Option<Option<String>>,
+    /// It may not change a pin that holds everywhere.
+    pub stays_in_project: bool,
+}
+
+/// A pin's scope, and what it says.
+pub type Meaning = (Option<String>, String);
+
+pub fn meaning(pin: &Pin) -> Meaning {
+    (pin.project.clone(), marker::gist(&pin.text))
+}
+
+impl PinRequest {
+    fn new(candidate: MarkedLine, project: Option<&str>, day: Date, role: Role) -> Self {
+        let pin = Pin::new(candidate.text.clone(), project.map(str::to_owned));
+        Self { candidate, pin: Pin { date: Some(day), role: Some(role), ..pin } }
+    }
+
+    pub fn in_entry(day: Date, entry: &Entry) -> Vec<Self> {
+        let candidates = match (entry.role, SlashCommand::parse(&entry.text)) {
+            // The model wrote the question, and mostly the answer too.
+            _ if entry.origin.decision == Some(Decision::Answer) => Vec::new(),
+            (Role::User, Some(SlashCommand::Pin(text))) => {
+                MarkedLine::from_request(text).into_iter().collect()
+            }
+            (Role::User, Some(SlashCommand::Recall(_))) => Vec::new(),
+            _ => marker::find(&entry.text, entry.role),
+        };
+        let request = |candidate| {
+            let mut request = Self::new(candidate, entry.project(), day, entry.role);
+            request.pin.entry = Some(entry.label(day));
+            request.pin.session = entry.session().map(str::to_owned);
+            request
+        };
+        candidates.into_iter().map(request).collect()
+    }
+
+    /// The pins that would say this already: in this project, or everywhere.
+    pub fn repeats(&self) -> impl Iterator<Item = Meaning> {
+        let gists = self.candidate.gists().into_iter();
+        gists.flat_map(|gist| [(None, gist.clone()), (self.pin.project.clone(), gist)])
+    }
+}
+
+/// The one pin whose id starts like this.
+fn find<'a>(pins: impl Iterator<Item = &'a Pin> + Clone, typed: &str) -> Result<&'a Pin> {
+    let mut prefix = Prefix::new(typed);
+    pins.clone().for_each(|pin| prefix.offer(&pin.id, || text::excerpt(&pin.text, 40)));
+    let id = prefix.resolve()?;
+    let unknown = || format!("no pin has the id {typed}; `klaus-hook pins --all` lists them");
+    pins.into_iter().find(|pin| Some(&pin.id) == id.as_ref()).with_context(unknown)
+}
+
+/// With those that have expired.
+pub fn list(home: &Home, scope: &Scope) -> Result<Vec<Pin>> {
+    let (logs, mut pins) = (Logs::open(home)?, PinFile::load(home)?.pins());
+    pins.retain(|pin| scope.admits(pin.project.as_deref()) && !is_forgotten(&logs, pin));
+    Ok(pins)
+}
+
+/// Those that the model gets.
+pub fn current(home: &Home, scope: &Scope) -> Result<Vec<Pin>> {
+    let mut pins = list(home, scope)?;
+    pins.retain(|pin| !pin.has_expired(home.today()));
+    Ok(pins)
+}
+
+/// The last day of a pin, as a person names it.
+pub fn last_day_named(home: &Home, name: &str) -> Result<Date> {
+    let day = dates::parse_coming_day(name, home.today());
+    let day = day.with_context(|| {
+        format!(
+            "`{name}` is not a day; write today, tomorrow, a weekday or a date such as 2026-01-29"
+        )
+    })?;
+    if day < home.today() {
+        bail!(
+            "{day} is in the past, so the pin would never be sent; give {} or a later day",
+            home.today()
+        );
+    }
+    Ok(day)
+}
+
+/// An old copy of the file can bring back the pin of a forgotten entry.
+pub fn is_forgotten(logs: &Logs, pin: &Pin) -> bool {
+    pin.entry.as_deref().is_some_and(|entry| logs.hides(Id::from_label(entry)))
+        || pin.session.as_deref().is_some_and(|session| logs.hides_session(session))
+}
+
+/// The pins that the model made by a command, which the person has yet to be told of.
+pub type Untold = Vec<NewPin>;
+
+/// `None` if it is pinned already.
+pub fn add(lock: &Lock, command: PinCommand) -> Result<Option<NewPin>> {
+    lock.require_privacy()?;
+    let project = &command.place.project;
+    if !command.is_global && command.place.is_excluded(&lock.config) {
+        bail!(
+            "{} is under `exclude`, so nothing is kept for it; pin with --global, or change the config",
+            project.name
+        );
+    }
+    remotes::record_clones(lock, command.place).or_trace();
+    let mut text = lock.filter.apply(command.text);
+    let pins = list(lock, if command.by_model.is_some() { &project.scope } else { &Scope::All })?;
+    // The person can reach any pin by its id, and the model only those of its project.
+    let old = command.replaces.as_ref().map(|typed| find(pins.iter(), typed)).transpose()?;
+    if let Some(old) = old.filter(|_| text.trim().is_empty()) {
+        text.clone_from(&old.text);
+    }
+    let mut candidate =
+        MarkedLine::from_request(&text).context("there is nothing to pin; give the note's text")?;
+    let scope = if old.is_some() { Scope::All } else { project.scope.clone() };
+    candidate.replaces = old.map(|old| old.id.clone()).or(candidate.replaces);
+    for global in pins.iter().filter(|pin| command.stays_in_project && pin.project.is_none()) {
+        if candidate.replaces.as_ref().is_some_and(|typed| global.id.starts_with(typed)) {
+            bail!("pin {} holds in every project, so only the person can replace it", global.id);
+        } else if candidate.gists().contains(&marker::gist(&global.text)) {
+            return Ok(None);
+        }
+    }
+    let role = if command.by_model.is_some() { Role::Assistant } else { Role::User };
+    let mut request = PinRequest::new(
+        candidate,
+        (!command.is_global).then_some(&*project.name),
+        lock.today(),
+        role,
+    );
+    (request.pin.until, request.pin.session) = (command.until, command.by_model.clone().flatten());
+
+    let Pinned { mut new, refusals } = add_all(lock, &[request], Some(&scope))?;
+    if let Some(refusal) = refusals.first() {
+        bail!("{refusal}");
+    }
+    if command.by_model.is_some() && !new.is_empty() {
+        let path = state::untold_pins_path(lock);
+        let untold = [state::load::<Untold>(lock, &path).unwrap_or_default(), new.clone()].concat();
+        state::save(lock, &path, &untold).or_trace();
+    }
+    Ok(new.pop())
+}
+
+/// `scope` has the pins that a request may replace. Without it, those are its own project's.
+pub fn add_all(lock: &Lock, requests: &[PinRequest], scope: Option<&Scope>) -> Result<Pinned> {
+    let mut pinned = Pinned::default();
+    if requests.is_empty() {
+        return Ok(pinned);
+    }
+    let mut file = PinFile::load(lock)?;
+    let stored = file.pins();
+    let mut known: HashMap<_, _> = stored.iter().map(|pin| (meaning(pin), pin.clone())).collect();
+    let mut removed = HashSet::new();
+    for request in requests {
+        let mut pin = request.pin.clone();
+        // Another clone of the project has its pins under its own name.
+        let names = match scope {
+            Some(Scope::Only(names)) if pin.project.is_some() => &names[..],
+            _ => &[],
+        };
+        let in_clones = names.iter().map(|name| (Some(name.clone()), marker::gist(&pin.text)));
+        let same = request.repeats().chain(in_clones).find_map(|repeated| known.get(&repeated));
+        // Saying a pin again changes nothing, unless it gives the pin a new end.
+        let is_repeat = same.is_some_and(|same| {
+            !same.has_expired(lock.today()) && (pin.until.is_none() || pin.until == same.until)
+        });
+        let own_scope = Scope::Only(pin.project.iter().cloned().collect());
+        let is_reachable = |old: &&Pin| {
+            scope.unwrap_or(&own_scope).admits(old.project.as_deref()) && !removed.contains(&old.id)
+        };
+        let reachable =
+            stored.iter().chain(pinned.new.iter().map(|new| &new.pin)).filter(is_reachable);
+        let replaced =
+            match request.candidate.replaces.as_deref().map(|typed| find(reachable, typed)) {
+                // A replay finds the old pin gone and the new one there.
+                None | Some(Err(_)) if is_repeat => continue,
+                None => same.cloned(),
+                Some(Ok(old)) => Some(old.clone()),
+                Some(Err(error)) => {
+                    pinned.refusals.push(format!("nothing was pinned, because {error}"));
+                    continue;
+                }
+            };
+        if let Some(old) = &replaced {
+            known.remove(&meaning(old));
+            removed.insert(old.id.clone());
+            pinned.new.retain(|new| new.pin.id != old.id);
+            pin.take_place_of(old);
+        }
+        if known.insert(meaning(&pin), pin.clone()).is_some_and(|twin| removed.insert(twin.id)) {
+            pinned.new.retain(|new| new.pin.id != pin.id);
+        }
+        pinned.new.push(NewPin { pin, replaced });
+    }
+    if pinned.new.is_empty() {
+        return Ok(pinned);
+    }
+    if !removed.is_empty() {
+        file.remove(|pin| removed.contains(&pin.id));
+    }
+    pinned.new.sort_by(|a, b| a.pin.project.cmp(&b.pin.project));
+    for of_project in pinned.new.chunk_by(|a, b| a.pin.project == b.pin.project) {
+        file.add(&of_project.iter().map(|new| new.pin.clone()).collect::<Vec<_>>());
+    }
+    file.save(lock)?;
+    Ok(pinned)
+}
+
+/// Removes all of them, or none if one id is unknown or ambiguous.
+pub fn remove(lock: &Lock, typed: &[String]) -> Result<Vec<Pin>> {
+    let mut file = PinFile::load(lock)?;
+    let pins = file.pins();
+    let ids = typed
+        .iter()
+        .map(|typed| Ok(&find(pins.iter(), typed)?.id))
+        .collect::<Result<HashSet<_>>>()?;
+    let removed = file.remove(|pin| ids.contains(&pin.id));
+    file.save(lock)?;
+    Ok(removed)
+}
+
+/// Takes the pins that the model made by a command in this session, or in one that its host
+/// does not name.
+pub fn take_untold(lock: &Lock, session: &str, scope: &Scope) -> Vec<NewPin> {
+    let path = state::untold_pins_path(lock);
+    let Some(untold) = state::load::<Untold>(lock, &path) else { return Vec::new() };
+    let is_ours = |new: &NewPin| {
+        new.pin.session.as_deref() == Some(session) || scope.admits(new.pin.project.as_deref())
+    };
+    let (ours, others): (Untold, Untold) = untold.into_iter().partition(is_ours);
+    if others.is_empty() { lock.remove(&path) } else { state::save(lock, &path, &others) }
+        .or_trace();
+    ours
+}
+
+#[test]
+fn the_saved_layout_is_unchanged() {
+    state::assert_layout_unchanged::<Untold>("untold-pins");
+}

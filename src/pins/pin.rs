@@ -1,0 +1,84 @@
+//! A note that the model gets in every session.
+
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+use crate::id::Id;
+use crate::list::keep_last;
+use crate::log::Role;
+
+pub const PIN_MARKER: &str = "[!important]";
+
+const MOST_REPLACED: usize = 8;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pin {
+    pub id: String,
+    pub text: String,
+    /// `None` for a pin that holds everywhere.
+    pub project: Option<String>,
+    pub date: Option<Date>,
+    /// `None` for a pin written by hand.
+    pub role: Option<Role>,
+    /// The id of the log entry that it came from.
+    pub entry: Option<String>,
+    pub session: Option<String>,
+    /// The last day on which it is sent.
+    pub until: Option<Date>,
+    /// The ids of the pins that it has corrected, oldest first.
+    pub replaces: Vec<String>,
+}
+
+impl Pin {
+    pub fn new(text: String, project: Option<String>) -> Self {
+        let id = Self::id_for(&text, project.as_deref());
+        Self {
+            id,
+            text,
+            project,
+            date: None,
+            role: None,
+            entry: None,
+            session: None,
+            until: None,
+            replaces: Vec::new(),
+        }
+    }
+
+    pub fn id_for(text: &str, project: Option<&str>) -> String {
+        Id::of(project.unwrap_or_default()).and(text).short(8)
+    }
+
+    pub fn has_expired(&self, today: Date) -> bool {
+        self.until.is_some_and(|until| until < today)
+    }
+
+    /// A correction holds wherever the old pin did, unless it was made for everywhere.
+    pub fn take_place_of(&mut self, old: &Self) {
+        if self.project.is_some() {
+            self.project.clone_from(&old.project);
+        }
+        self.id = Self::id_for(&self.text, self.project.as_deref());
+        self.replaces =
+            old.replaces.iter().chain([&old.id]).filter(|id| **id != self.id).cloned().collect();
+        keep_last(&mut self.replaces, MOST_REPLACED);
+    }
+
+    /// Such as `2026-01-29, user`.
+    pub fn attribution(&self) -> Option<String> {
+        Some(format!("{}, {}", self.date?, self.role?.name()))
+    }
+}
+
+/// Splits `text (2026-01-29, user)`. Whatever else the brackets hold is dropped.
+pub fn without_attribution(line: &str) -> (&str, Option<(Date, Role)>) {
+    let split = || {
+        let (text, note) = line.strip_suffix(')')?.rsplit_once('(')?;
+        let mut fields = note.split(',');
+        Some((
+            text.strip_suffix([' ', '\u{a0}'])?,
+            Some((fields.next()?.parse().ok()?, Role::parse(fields.next()?.trim())?)),
+        ))
+    };
+    split().unwrap_or((line, None))
+}

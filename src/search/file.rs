@@ -1,0 +1,123 @@
+//! Finds the exchanges that edited a file, or that name it.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::Result;
+use memchr::memmem::Finder;
+
+use super::hits::SearchRequest;
+use super::index::{DocumentId, ExchangeKey, ExchangeNumbers};
+use crate::home::{Home, Mark, Place, slashed, without_dots};
+use crate::id::Id;
+use crate::log::{self, Logs, PlacedEntry};
+use crate::text;
+
+/// A file or a folder as a person gave it.
+pub struct WantedFile {
+    /// From the top of the checkout. A path that is not in the folder that we run in counts as any
+    /// path's end.
+    path: String,
+    is_anchored: bool,
+}
+
+impl WantedFile {
+    pub fn new(home: &Home, place: &Place, typed: &Path) -> Self {
+        let absolute = without_dots(&home.env.resolve(typed));
+
+        let is_meant_here = absolute.exists()
+            || typed.is_absolute()
+            || typed.starts_with("..")
+            || typed.starts_with(".");
+        match absolute.strip_prefix(&place.checkout) {
+            Ok(inside) if is_meant_here => Self { path: slashed(inside), is_anchored: true },
+            _ if is_meant_here => Self { path: slashed(&absolute), is_anchored: true },
+            _ => Self { path: slashed(&without_dots(typed)), is_anchored: false },
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        self.path.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// Whether a path from the top of the checkout is this file, or is in this folder.
+    fn is(&self, edited: &str) -> bool {
+        let (edited, wanted) = (format!("/{edited}/"), format!("/{}/", self.path));
+        if self.is_anchored { edited.starts_with(&wanted) } else { edited.contains(&wanted) }
+    }
+
+    /// People write a path from any of its folders on, and tools write it in full.
+    fn is_named_in(&self, text: &str) -> bool {
+        let in_path = |c: char| c.is_alphanumeric() || "_-.@+/\\".contains(c);
+        text.match_indices(self.name()).any(|(at, name)| {
+            let after = text[at + name.len()..].trim_start_matches('.');
+            let start = text[..at].trim_end_matches(in_path).len();
+            let written = text[start..at + name.len()].replace('\\', "/");
+            let (written, wanted) = (
+                format!("/{}", written.trim_start_matches(['.', '/', '@'])),
+                format!("/{}", self.path.trim_start_matches(['.', '/'])),
+            );
+            !after.starts_with(|c: char| c.is_alphanumeric() || c == '_' || c == '-')
+                && (wanted.ends_with(&written) || written.ends_with(&wanted))
+        })
+    }
+}
+
+/// The exchanges, each with whether it edited the file. A log that cannot be read is added to
+/// `problems`.
+pub fn exchanges_with(
+    home: &Home,
+    file: &WantedFile,
+    search: &SearchRequest,
+    problems: &mut Vec<String>,
+) -> Result<BTreeMap<ExchangeKey, bool>> {
+    let (logs, mut found) = (Logs::open(home)?, BTreeMap::new());
+    let encoded = text::encode_field(file.name());
+    let names = [file.name(), &encoded].map(Finder::new);
+    for day in log::days(home)?.into_iter().filter(|day| search.days.contains(day)) {
+        let (path, document, mut is_named) = (home.log(day), DocumentId::of(day), false);
+        if let Err(error) = log::read(&path, Mark::default(), |section| {
+            is_named |= names.iter().any(|name| name.find(section.bytes).is_some())
+        }) {
+            problems.push(format!("{error:#}"));
+        }
+        if !is_named {
+            continue;
+        }
+        let (mut exchanges, mut entries, mut edits) = (
+            ExchangeNumbers::default(),
+            Vec::<(Option<Id>, Option<String>, u32)>::new(),
+            Vec::new(),
+        );
+        log::read(&path, Mark::default(), |section| {
+            section.each_entry(|PlacedEntry { entry, .. }| {
+                if logs.is_forgotten(day, &entry) {
+                    return;
+                }
+                let number = exchanges.row(&entry, 0, 0).exchange;
+                entries.push((entry.id(), entry.session().map(str::to_owned), number));
+                if search.scope.admits(entry.project()) && file.is_named_in(&entry.text) {
+                    found.entry(ExchangeKey { document, number }).or_insert(false);
+                }
+            });
+            section.each_edit(|edit, _| {
+                if search.scope.admits(Some(&edit.project))
+                    && file.is(&edit.path)
+                    && !logs.hides_edit(&edit)
+                {
+                    edits.push((edit.entry, edit.session.into_owned()));
+                }
+            });
+        })?;
+        for (prompt, session) in edits {
+            // An exchange that began before midnight goes on as its session's first of the day.
+            let of_session = || entries.iter().find(|(_, own, _)| own.as_ref() == Some(&session));
+            if let Some(&(.., number)) =
+                entries.iter().find(|(id, ..)| *id == Some(prompt)).or_else(of_session)
+            {
+                found.insert(ExchangeKey { document, number }, true);
+            }
+        }
+    }
+    Ok(found)
+}

@@ -1,0 +1,222 @@
+//! Answers a search with the exchanges that rank best.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use jiff::civil::Date;
+use serde::Serialize;
+
+use super::file::{WantedFile, exchanges_with};
+use super::index::{
+    Exchange, ExchangeReader, Index, Posting, ProjectFilter, mend_typo, with_whole_index,
+};
+use super::query::Query;
+use super::rank::Ranking;
+use super::snippet::{Snippet, snippet};
+use crate::home::{Home, Mark, Scope};
+use crate::log::{self, Role};
+use crate::pins::{Pin, PinFile};
+use crate::text;
+
+pub struct SearchRequest<'a> {
+    pub query: &'a str,
+    /// Only exchanges that edited this file or name it.
+    pub file: Option<WantedFile>,
+    pub scope: &'a Scope,
+    pub days: RangeInclusive<Date>,
+    pub host: Option<HostFilter<'a>>,
+    pub limit: usize,
+}
+
+impl<'a> SearchRequest<'a> {
+    /// With no filter but the scope.
+    pub fn new(query: &'a str, scope: &'a Scope, limit: usize) -> Self {
+        Self { query, file: None, scope, days: Date::MIN..=Date::MAX, host: None, limit }
+    }
+
+    fn admits_day(&self, day: Date) -> bool {
+        self.days.contains(&day) && self.host.as_ref().is_none_or(|host| host.days.contains(&day))
+    }
+}
+
+/// Keeps the exchanges of one host.
+pub struct HostFilter<'a> {
+    pub name: &'a str,
+    /// The host of the entries that name none.
+    pub default: &'a str,
+    /// The days on which it spoke. The index knows no hosts, so these spare reading the others.
+    pub days: BTreeSet<Date>,
+}
+
+/// An exchange, or a pin. `time` is when it began. `id`, `role`, `line` and `snippet` are of the
+/// entry that matches best.
+#[derive(Serialize)]
+pub struct Hit {
+    pub id: String,
+    /// Every entry of the exchange.
+    pub ids: Vec<String>,
+    pub date: Date,
+    pub time: String,
+    pub project: Option<String>,
+    pub session: Option<String>,
+    pub role: Role,
+    pub path: PathBuf,
+    pub line: usize,
+    pub score: f64,
+    pub snippet: String,
+    pub is_pin: bool,
+    /// In a search for a file, whether the exchange edited it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub edited: Option<bool>,
+    /// The snippet in pieces, each with whether it is a match.
+    #[serde(skip)]
+    pub pieces: Vec<(String, bool)>,
+}
+
+#[derive(Default)]
+pub struct Hits {
+    /// Best first.
+    pub found: Vec<Hit>,
+    /// A line for each log that could not be read, and so was not searched.
+    pub problems: Vec<String>,
+}
+
+/// `progress` is told how many logs are still to be indexed.
+pub fn find(home: &Home, search: &SearchRequest, progress: &dyn Fn(usize)) -> Result<Hits> {
+    with_whole_index(home, progress, |index| search_in(home, index, search))
+}
+
+pub fn search_in(home: &Home, index: &Index, search: &SearchRequest) -> Result<Hits> {
+    let (mut query, projects) =
+        (Query::parse(search.query, home.today()), ProjectFilter::of(search.scope));
+    let postings = look_up(index, &projects, &mut query)?;
+    let mut ranking = Ranking::with_capacity(index.exchanges(&projects));
+    if query.needs_no_term() || postings.iter().any(|postings| !postings.is_empty()) {
+        index.each_document(|document, rows| {
+            if document.day().map_or(search.host.is_none(), |day| search.admits_day(day)) {
+                ranking
+                    .add_document(document, rows.iter().filter(|row| projects.admits(row.project)));
+            }
+        })?;
+    }
+    let mut hits = Hits { found: Vec::new(), problems: unreadable_logs(home, index) };
+    let mut reader = ExchangeReader::new(home, index, search.scope)?;
+    let with_file = search
+        .file
+        .as_ref()
+        .map(|file| exchanges_with(home, file, search, &mut hits.problems))
+        .transpose()?;
+    let ranked: Box<dyn Iterator<Item = _>> = match (&search.file, &with_file) {
+        (Some(file), Some(keys)) if search.query.trim().is_empty() => {
+            query = Query::parse(file.name(), home.today());
+            Box::new(keys.keys().rev().map(|&key| (key, 0.0)))
+        }
+        _ => Box::new(ranking.rank(&query, &postings).map(|hit| (hit.exchange, hit.score))),
+    };
+    for (key, score) in ranked {
+        let edited = with_file.as_ref().and_then(|keys| keys.get(&key).copied());
+        if with_file.is_some() && edited.is_none() {
+            continue;
+        }
+        if hits.found.len() == search.limit {
+            break;
+        }
+        let exchange = match reader.read(key) {
+            Ok(Some(exchange)) => exchange,
+            Ok(None) => continue,
+            Err(error) if error.is::<std::io::Error>() => return Err(error),
+            Err(error) => {
+                hits.problems.push(format!("{error:#}"));
+                continue;
+            }
+        };
+        // A pin and the entry that it came from say the same, and the entry says more.
+        if exchange.pin.as_ref().is_some_and(|pin| has_source_of(home, pin))
+            || !search.days.contains(&exchange.entries[0].date)
+            || search.host.as_ref().is_some_and(|host| {
+                exchange.entries[0].host.as_deref().unwrap_or(host.default) != host.name
+            })
+            || !search.query.trim().is_empty()
+                && !query.has_phrases_in(exchange.entries.iter().map(|entry| &*entry.text))
+        {
+            continue;
+        }
+
+        hits.found.push(Hit { edited, ..describe(home, &query, &exchange, score)? });
+    }
+    hits.problems.dedup();
+    Ok(hits)
+}
+
+/// Whether the log still has the entry that made the pin, with the same words.
+fn has_source_of(home: &Home, pin: &Pin) -> bool {
+    let (Some(day), Some(id)) = (pin.date, &pin.entry) else { return false };
+    let says_it = |text: &str| text::one_line(text).contains(&pin.text);
+    log::entries_of(home, day, &Scope::All)
+        .is_ok_and(|entries| entries.iter().any(|entry| entry.id == *id && says_it(&entry.text)))
+}
+
+/// A log that could not be read has no stamp, and must not pass for one with no hits.
+fn unreadable_logs(home: &Home, index: &Index) -> Vec<String> {
+    let error_of = |day| log::read(&home.log(day), Mark::default(), |_| {}).err();
+    index
+        .unreadable
+        .iter()
+        .filter_map(|document| error_of(document.day()?))
+        .map(|error| format!("{error:#}"))
+        .collect()
+}
+
+pub fn describe(home: &Home, query: &Query, exchange: &Exchange, score: f64) -> Result<Hit> {
+    let snippets = exchange.entries.iter().map(|entry| snippet(query, &entry.text)).enumerate();
+    let best = snippets.rev().max_by_key(|(_, snippet)| snippet.terms);
+    let (at, Snippet { pieces, lines_before, .. }) =
+        best.ok_or_else(|| anyhow::anyhow!("an exchange has no entry"))?;
+    let (first, entry) = (&exchange.entries[0], &exchange.entries[at]);
+    let (path, line) = match &exchange.pin {
+        Some(pin) => (home.pins(), PinFile::load(home)?.line_of(&pin.id)),
+        None => {
+            let path = home.log(entry.date);
+            let line = log::line_at(&path, exchange.offsets[at])? + lines_before;
+            (path, line)
+        }
+    };
+    Ok(Hit {
+        id: entry.id.clone(),
+        ids: exchange.entries.iter().map(|entry| entry.id.clone()).collect(),
+        date: first.date,
+        time: first.time.to_string(),
+        project: first.project.clone(),
+        session: first.session.clone(),
+        role: exchange.pin.as_ref().and_then(|pin| pin.role).unwrap_or(entry.role),
+        path,
+        line,
+        score: (score * 1e4).round() / 1e4,
+        snippet: pieces.iter().map(|(piece, _)| piece.as_str()).collect(),
+        is_pin: exchange.pin.is_some(),
+        edited: None,
+        pieces,
+    })
+}
+
+/// Each term's postings. A word that the history lacks becomes the one that it was meant to be.
+fn look_up(
+    index: &Index,
+    projects: &ProjectFilter,
+    query: &mut Query,
+) -> Result<Vec<Vec<Posting>>> {
+    let mut all = Vec::new();
+    for term in &mut query.terms {
+        let (entries, mut postings) = index.look_up(&term.text, projects, usize::MAX)?;
+        if entries == 0
+            && let Some(typed) = &term.typed
+            && let Some((meant, _, of_meant)) = mend_typo(index, projects, typed, usize::MAX)?
+        {
+            (term.text, term.is_guess, postings) = (meant, true, of_meant);
+        }
+        all.push(postings.unwrap_or_default());
+    }
+    Ok(all)
+}

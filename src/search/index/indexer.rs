@@ -1,0 +1,123 @@
+//! Turns entries into rows and terms.
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+use jiff::civil::Time;
+
+use super::builder::{SegmentBuilder, TermId};
+use super::posting::{DocumentId, Row, Traits};
+use crate::id::{Id, NameHash};
+use crate::log::{Entry, Origin, Role};
+use crate::pins::Pin;
+use crate::search::lexicon::Signal;
+use crate::search::words;
+use crate::text::{self, SlashCommand};
+
+/// Only this much of one entry is indexed, which bounds the time and the memory that a huge paste
+/// takes.
+const MOST_UNITS_INDEXED: usize = 4 << 20;
+
+/// Changes with any edit of the entry.
+pub fn entry_hash(entry: &Entry) -> u32 {
+    let names =
+        [entry.origin.id.as_deref(), entry.session(), entry.project(), Some(entry.role.name())];
+    names
+        .iter()
+        .fold(Id::of(&*entry.text), |hash, name| hash.and(name.unwrap_or_default()))
+        .narrow()
+}
+
+/// A pin is indexed as an exchange of one entry.
+pub fn as_entry(pin: &Pin) -> Entry<'_> {
+    let origin = Origin {
+        id: Some(pin.id.as_str().into()),
+        project: pin.project.as_deref().map(Into::into),
+        ..Default::default()
+    };
+    Entry { time: Time::MIN, role: Role::User, text: pin.text.as_str().into(), origin }
+}
+
+impl ExchangeNumbers {
+    pub fn after(rows: &[Row]) -> Self {
+        let mut exchanges = Self::default();
+        for row in rows.iter().filter(|row| row.begins_exchange) {
+            exchanges.latest.insert((row.session, row.project), row.exchange);
+            exchanges.next = row.exchange + 1;
+        }
+        exchanges
+    }
+
+    /// The row of the document's next entry, which is in the section at this place.
+    pub fn row(&mut self, entry: &Entry, offset: u64, section_bytes: usize) -> Row {
+        let (session, project) = (NameHash::of(entry.session()), NameHash::of(entry.project()));
+        let latest = self.latest.entry((session, project)).or_insert(self.next);
+        if entry.role.begins_exchange(entry.origin.decision) {
+            *latest = self.next;
+        }
+        let begins_exchange = *latest == self.next;
+        self.next += u32::from(begins_exchange);
+        Row {
+            exchange: *latest,
+            begins_exchange,
+            role: entry.role,
+            second: entry.time.duration_since(Time::MIN).as_secs() as u32,
+            offset,
+            section_bytes: section_bytes as u32,
+            text_bytes: entry.text.len() as u32,
+            hash: entry_hash(entry),
+            session,
+            project,
+        }
+    }
+}
+
+/// Numbers a document's exchanges. A prompt begins one, and a reply joins its session's latest.
+#[derive(Default)]
+pub struct ExchangeNumbers {
+    next: u32,
+    latest: HashMap<(NameHash, NameHash), u32>,
+}
+
+#[derive(Default)]
+pub struct Indexer {
+    pub builder: SegmentBuilder,
+    /// Each token that has been met, so that it is stemmed once: the places of its terms in
+    /// `terms`, and what it signals.
+    tokens: HashMap<Box<str>, (Range<u32>, Signal)>,
+    terms: Vec<TermId>,
+}
+
+impl Indexer {
+    pub fn add(&mut self, document: DocumentId, row: Row, text: &str) {
+        let size_class =
+            [600, 2_000, 6_000].iter().filter(|&&bytes| text.len() > bytes).count() as u8;
+        let mut traits =
+            Traits { is_prompt: row.role == Role::User, size_class, ..Traits::default() };
+        // A search for the words would otherwise find itself.
+        if !matches!(SlashCommand::parse(text), Some(SlashCommand::Recall(_))) {
+            words::each_token(text::head(text, MOST_UNITS_INDEXED), |_, token| {
+                let (terms, signal) =
+                    self.tokens.get(token).cloned().unwrap_or_else(|| self.learn(token));
+                signal.add_to(&mut traits);
+                for &term in &self.terms[terms.start as usize..terms.end as usize] {
+                    self.builder.count(term);
+                }
+            });
+        }
+        self.builder.add_entry(document, row, traits);
+    }
+
+    fn learn(&mut self, token: &str) -> (Range<u32>, Signal) {
+        let (start, mut signal) = (self.terms.len() as u32, Signal::default());
+        words::each_term(token, |term, kind| {
+            self.terms.push(self.builder.term_id(term));
+            if matches!(kind, words::TermKind::Word | words::TermKind::Pair) {
+                signal = Signal::of(term);
+            }
+        });
+        let learnt = (start..self.terms.len() as u32, signal);
+        self.tokens.insert(token.into(), learnt.clone());
+        learnt
+    }
+}

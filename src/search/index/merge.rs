@@ -1,0 +1,88 @@
+//! Reads several segments as one.
+
+use std::io::{self, Write};
+
+use super::codec;
+use super::posting::DocumentId;
+use super::segments::{IndexStamp, Segment};
+use super::writer::SegmentWriter;
+use crate::home::{Scan, Table};
+
+type Holder<'a> = (&'a Segment, Scan<'a>);
+
+/// Visits each key with this prefix once, in order, with the segments that have it, for as long as
+/// `visit` says to go on.
+pub fn each_key<'a>(
+    segments: impl Iterator<Item = (&'a Segment, &'a Table)>,
+    prefix: &'a [u8],
+    mut visit: impl FnMut(&[u8], &[Holder<'a>]) -> io::Result<bool>,
+) -> io::Result<()> {
+    let mut open = Vec::new();
+    for (segment, table) in segments {
+        open.push((segment, table.scan(prefix)?));
+    }
+    let mut holders = open.len();
+    loop {
+        for position in (0..holders).rev() {
+            if !open[position].1.advance()? {
+                open.remove(position);
+            }
+        }
+        open.sort_by(|a, b| a.1.key().cmp(b.1.key()));
+        let Some((_, first)) = open.first() else { return Ok(()) };
+        let key = codec::identity(first.key());
+        holders = 1 + open[1..]
+            .iter()
+            .take_while(|(_, cursor)| codec::identity(cursor.key()) == key)
+            .count();
+        if !visit(key, &open[..holders])? {
+            return Ok(());
+        }
+    }
+}
+
+pub fn latest_stamp(document: DocumentId, holders: &[Holder]) -> io::Result<Option<IndexStamp>> {
+    let mut stamps = Vec::new();
+    for (_, cursor) in holders.iter().filter(|(segment, _)| segment.may_have(document)) {
+        stamps.push(codec::read_stamp(&cursor.value()?)?);
+    }
+    Ok(stamps.into_iter().max_by_key(|stamp| stamp.serial))
+}
+
+/// Writes one segment with all that these have, but for their dropped documents.
+pub fn merge<'a, W: Write>(
+    segments: impl Iterator<Item = (&'a Segment, &'a Table)>,
+    out: W,
+) -> io::Result<(Segment, W)> {
+    let (mut writer, mut rows, mut postings) = (SegmentWriter::new(out), Vec::new(), Vec::new());
+    each_key(segments, &[], |key, holders| {
+        if key.starts_with(codec::STAMPS) {
+            let document = codec::document_of_key(key)?;
+            latest_stamp(document, holders)?
+                .map_or(Ok(()), |stamp| writer.add_stamp(document, &stamp))?;
+        } else if key.starts_with(codec::ROWS) {
+            let document = codec::document_of_key(key)?;
+            rows.clear();
+            for (_, cursor) in holders.iter().filter(|(segment, _)| segment.may_have(document)) {
+                codec::read_rows(&cursor.value()?, &mut rows)?;
+            }
+            rows.sort_by_key(|row| row.offset);
+            writer.add_rows(document, &rows)?;
+        } else if key.starts_with(codec::BACKWARDS) {
+            writer.add_backwards(key)?;
+        } else if let [(segment, cursor)] = holders
+            && segment.dropped.is_empty()
+        {
+            writer.copy(cursor.key(), &cursor.value()?)?;
+        } else {
+            postings.clear();
+            for (segment, cursor) in holders {
+                codec::read_postings(&cursor.value()?, &segment.dropped, &mut postings)?;
+            }
+            postings.sort_by_key(|posting| posting.exchange);
+            writer.add_postings(key, &postings)?;
+        }
+        Ok(true)
+    })?;
+    writer.finish()
+}

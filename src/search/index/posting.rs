@@ -1,0 +1,78 @@
+//! What the index knows of the logs. It holds no text, only where to read it.
+
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+use crate::id::NameHash;
+use crate::log::Role;
+
+/// A file that the index covers: a day's log, or the pins. Later days are greater.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
+pub struct DocumentId(pub u32);
+
+impl DocumentId {
+    pub const PINS: Self = Self(0);
+
+    pub fn of(day: Date) -> Self {
+        Self((day.year().max(0) as u32 * 12 + day.month() as u32 - 1) * 31 + day.day() as u32)
+    }
+
+    /// `None` for the pins.
+    pub fn day(self) -> Option<Date> {
+        let (months, day) = (self.0.checked_sub(1)? / 31, (self.0 - 1) % 31 + 1);
+        Date::new((months / 12) as i16, (months % 12 + 1) as i8, day as i8).ok()
+    }
+}
+
+/// An exchange, by the order in which those of its day began. A pin counts as an exchange of its
+/// document.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ExchangeKey {
+    pub document: DocumentId,
+    pub number: u32,
+}
+
+/// One entry that has a term.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Posting {
+    pub exchange: ExchangeKey,
+    /// How often, up to [`Self::MOST_COUNTED`].
+    pub count: u8,
+    pub traits: Traits,
+}
+
+impl Posting {
+    pub const MOST_COUNTED: u8 = 4;
+}
+
+/// What is known of an entry without reading it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Traits {
+    pub is_prompt: bool,
+    /// It has a word such as "because" or "never".
+    pub decides: bool,
+    /// It has a word such as "replaced" or "instead".
+    pub revises: bool,
+    /// From 0 for a few sentences to 3 for many documents.
+    pub size_class: u8,
+}
+
+/// Where an entry is, and whose.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Row {
+    pub exchange: u32,
+    pub begins_exchange: bool,
+    pub role: Role,
+    /// Seconds since the day's midnight.
+    pub second: u32,
+    /// Its section's place in the file.
+    pub offset: u64,
+    pub section_bytes: u32,
+    pub text_bytes: u32,
+    /// Of its id and text. It shows whether what is read there is still this entry.
+    pub hash: u32,
+    pub session: NameHash,
+    pub project: NameHash,
+}

@@ -1,0 +1,159 @@
+//! Reads an exchange from the markdown, where the index says that it is.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry as Slot;
+
+use anyhow::Result;
+use jiff::civil::Date;
+
+use super::indexer::{self, entry_hash};
+use super::posting::{DocumentId, ExchangeKey, Row};
+use super::refresh::unreadable;
+use super::segments::Index;
+use crate::home::{Home, Scope};
+use crate::log::{self, Entry, Logs, Origin, PlacedEntry, Role, ShownEntry};
+use crate::pins::{self, Pin, PinRequest};
+
+/// One entry of an exchange.
+#[derive(Clone, Copy)]
+pub struct EntryText<'a> {
+    pub role: Role,
+    pub text: &'a str,
+}
+
+pub struct Exchange {
+    pub key: ExchangeKey,
+    /// A pin is its one entry.
+    pub entries: Vec<ShownEntry>,
+    /// Where each entry's text starts in its file.
+    pub offsets: Vec<u64>,
+    pub pin: Option<Pin>,
+}
+
+impl Exchange {
+    pub fn texts(&self) -> Vec<EntryText<'_>> {
+        self.entries.iter().map(|entry| EntryText { role: entry.role, text: &entry.text }).collect()
+    }
+
+    /// The pin that it is, or those that it asked for.
+    pub fn pins(&self) -> Vec<Pin> {
+        let asked = self.entries.iter().flat_map(|entry| {
+            let origin = Origin {
+                project: entry.project.as_deref().map(Into::into),
+                decision: entry.decision,
+                ..Origin::default()
+            };
+            PinRequest::in_entry(
+                entry.date,
+                &Entry {
+                    time: entry.time,
+                    role: entry.role,
+                    text: entry.text.as_str().into(),
+                    origin,
+                },
+            )
+        });
+        self.pin.iter().cloned().chain(asked.map(|request| request.pin)).collect()
+    }
+}
+
+pub struct ExchangeReader<'a> {
+    home: &'a Home,
+    index: &'a Index,
+    scope: &'a Scope,
+    logs: Logs<'a>,
+    rows: HashMap<DocumentId, Vec<Row>>,
+    pins: Option<Vec<Pin>>,
+}
+
+impl<'a> ExchangeReader<'a> {
+    pub fn new(home: &'a Home, index: &'a Index, scope: &'a Scope) -> Result<Self> {
+        Ok(Self {
+            home,
+            index,
+            scope,
+            logs: Logs::open(home).map_err(unreadable)?,
+            rows: HashMap::new(),
+            pins: None,
+        })
+    }
+
+    pub fn rows(&mut self, document: DocumentId) -> Result<&[Row]> {
+        Ok(match self.rows.entry(document) {
+            Slot::Occupied(rows) => rows.into_mut(),
+            Slot::Vacant(slot) => slot.insert(self.index.rows(document)?),
+        })
+    }
+
+    /// Only those of its entries that are still as they were indexed, in scope, and not forgotten.
+    /// `None` if that leaves none.
+    pub fn read(&mut self, key: ExchangeKey) -> Result<Option<Exchange>> {
+        let rows: Vec<_> = self
+            .rows(key.document)?
+            .iter()
+            .filter(|row| row.exchange == key.number)
+            .copied()
+            .collect();
+        let exchange = match key.document.day() {
+            Some(day) => self.read_entries(key, day, &rows),
+            None => self.read_pin(key, &rows),
+        };
+        Ok(Some(exchange.map_err(unreadable)?).filter(|exchange| !exchange.entries.is_empty()))
+    }
+
+    /// Whether the exchange made a pin that has since been corrected, or has ended.
+    pub fn is_outdated(&mut self, exchange: &Exchange) -> Result<bool> {
+        let (made, today) = (exchange.pins(), self.home.today());
+        let outdates = |pin: &Pin| {
+            made.iter().any(|made| {
+                pin.replaces.contains(&made.id) || pin.id == made.id && pin.has_expired(today)
+            })
+        };
+        Ok(!made.is_empty() && self.all_pins().map_err(unreadable)?.iter().any(outdates))
+    }
+
+    fn all_pins(&mut self) -> Result<&[Pin]> {
+        if self.pins.is_none() {
+            self.pins = Some(pins::list(self.home, &Scope::All)?);
+        }
+        Ok(self.pins.as_deref().unwrap_or_default())
+    }
+
+    fn read_entries(&self, key: ExchangeKey, day: Date, rows: &[Row]) -> Result<Exchange> {
+        let mut exchange = Exchange { key, entries: Vec::new(), offsets: Vec::new(), pin: None };
+        let mut places: Vec<_> = rows.iter().map(|row| (row.offset, row.section_bytes)).collect();
+        places.dedup();
+        log::read_sections(&self.home.log(day), &places, |section| {
+            section.each_entry(|PlacedEntry { entry, text_start, .. }| {
+                let place = (section.offset, entry_hash(&entry));
+                if rows.iter().any(|row| (row.offset, row.hash) == place)
+                    && self.scope.admits(entry.project())
+                    && !self.logs.is_forgotten(day, &entry)
+                {
+                    exchange.entries.push(ShownEntry::new(day, &entry));
+                    exchange.offsets.push(section.offset + text_start as u64);
+                }
+            });
+        })?;
+        Ok(exchange)
+    }
+
+    fn read_pin(&mut self, key: ExchangeKey, rows: &[Row]) -> Result<Exchange> {
+        let scope = self.scope;
+        let is_indexed = |pin: &&Pin| {
+            rows[0].hash == entry_hash(&indexer::as_entry(pin))
+                && scope.admits(pin.project.as_deref())
+        };
+        let pin = self
+            .all_pins()?
+            .get(key.number as usize)
+            .filter(|pin| !rows.is_empty() && is_indexed(pin))
+            .cloned();
+        let shown = |pin: &Pin| {
+            let entry =
+                ShownEntry::new(pin.date.unwrap_or(self.home.today()), &indexer::as_entry(pin));
+            ShownEntry { session: pin.session.clone(), ..entry }
+        };
+        Ok(Exchange { key, entries: pin.iter().map(shown).collect(), offsets: vec![0], pin })
+    }
+}

@@ -1,0 +1,339 @@
+//! Finds the files that have changed since the index read them, and reads as many as there is time
+//! for, newest first.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use jiff::civil::Date;
+
+use super::budget::{BATCH_BYTES, IndexBudget, Rescan};
+use super::indexer::{self, ExchangeNumbers, Indexer, entry_hash};
+use super::posting::{DocumentId, Row};
+use super::segments::{Index, IndexStamp};
+use crate::home::{FileVersion, Home, Lock, Mark, Scope, file_version};
+use crate::log::{self, Logs, PlacedEntry};
+use crate::pins;
+use crate::trace::{OrTrace, trace};
+
+/// How many logs a session's first prompt looks at. Its first Stop looks at them all.
+const NEWEST_LOGS: usize = 120;
+
+/// Comparing a log with the index is about this many times quicker than indexing it.
+const COMPARING_DISCOUNT: u64 = 2;
+
+/// Without a writer, or where it cannot write, what is new stays in memory.
+pub fn refresh(
+    home: &Home,
+    lock: Option<&Lock>,
+    index: &mut Index,
+    budget: &IndexBudget,
+) -> Result<()> {
+    let before = index.manifest.clone();
+    let mut run = Refresh {
+        home,
+        index,
+        budget,
+        indexer: Indexer::default(),
+        spent: 0,
+        in_batch: 0,
+        has_dropped: false,
+    };
+    let has_rescanned_all = run.run()?;
+    let is_trifle = run.spent < budget.least_saved && !run.has_dropped;
+    let has_news =
+        index.manifest.backlog != before.backlog || index.manifest.folder != before.folder;
+    if let Some(lock) = lock
+        && (has_news || !is_trifle && index.wants_merge(budget.most_merged))
+        && let Err(error) = index.save(lock, budget.most_merged)
+    {
+        // Merging reads whole segments, so it may be the first to meet their damage.
+        if error
+            .downcast_ref::<std::io::Error>()
+            .is_some_and(|error| error.kind() == std::io::ErrorKind::InvalidData)
+        {
+            return Err(error);
+        }
+        trace!("the index stays in memory: {error:#}");
+    } else if let Some(lock) = lock
+        && has_rescanned_all
+    {
+        index.remove_strays(lock).or_trace();
+    }
+    Ok(())
+}
+
+struct Refresh<'a> {
+    home: &'a Home,
+    index: &'a mut Index,
+    budget: &'a IndexBudget,
+    indexer: Indexer,
+    spent: u64,
+    in_batch: u64,
+    has_dropped: bool,
+}
+
+/// How far one reading of a log got.
+enum LogRead {
+    Read {
+        rows: Vec<(Row, String)>,
+        end: Mark,
+        is_whole: bool,
+    },
+    /// What the index has is no longer how the log starts.
+    Edited,
+}
+
+impl Refresh<'_> {
+    /// Returns whether it looked at every log.
+    fn run(&mut self) -> Result<bool> {
+        let (home, today) = (&self.home, self.home.today());
+        let folder = file_version(&home.conversations());
+        let rescan =
+            if folder == self.index.manifest.folder { self.budget.rescan } else { Rescan::All };
+        let mut suspects = self.rescan(rescan)?;
+        if folder != self.index.manifest.folder {
+            // A conflict copy changes what a log says without touching it.
+            for day in log::days_with_copies(home) {
+                self.drop_document(DocumentId::of(day))?;
+                suspects.insert(DocumentId::of(day));
+            }
+        }
+        suspects.extend(self.index.manifest.backlog.drain(..));
+        self.index.manifest.folder = folder;
+        let grown = [today, today.yesterday()?]
+            .into_iter()
+            .chain(self.budget.written_days.iter().copied())
+            .map(DocumentId::of);
+        let documents: BTreeSet<_> = grown.chain(suspects.iter().copied()).collect();
+
+        let logs = Logs::open(self.home).map_err(unreadable)?;
+        for document in documents.into_iter().rev() {
+            let Some(day) = document.day() else { continue };
+            if self.spent >= self.budget.most_bytes
+                || !self.read_log(&logs, day, suspects.contains(&document))?
+            {
+                self.index.manifest.backlog.push(document);
+            }
+            if self.in_batch >= BATCH_BYTES {
+                self.finish_segment()?;
+            }
+        }
+        self.finish_segment()?;
+        self.read_pins()?;
+        self.finish_segment()?;
+        trace!("indexed {} bytes; {} logs are left", self.spent, self.index.manifest.backlog.len());
+        Ok(rescan == Rescan::All)
+    }
+
+    /// The documents that may have been edited, added or removed by hand.
+    fn rescan(&self, rescan: Rescan) -> Result<BTreeSet<DocumentId>> {
+        let home = &self.home;
+        let stamps = match rescan {
+            Rescan::None => return Ok(BTreeSet::new()),
+            Rescan::Newest => self.index.stamps(NEWEST_LOGS)?,
+            Rescan::All => self.index.stamps(usize::MAX)?,
+        };
+        let has_changed = |(document, stamp): &(&DocumentId, &IndexStamp)| {
+            document.day().is_some_and(|day| !stamp.vouches_for(file_version(&home.log(day))))
+        };
+        let mut documents: BTreeSet<_> =
+            stamps.iter().filter(has_changed).map(|(document, _)| *document).collect();
+        if rescan == Rescan::All {
+            let days = log::days(home).map_err(unreadable)?;
+            documents.extend(
+                days.into_iter()
+                    .map(DocumentId::of)
+                    .filter(|document| !stamps.contains_key(document)),
+            );
+        }
+        Ok(documents)
+    }
+
+    /// Returns whether it is done with the log. With `from_top`, all of it is compared with what
+    /// the index has.
+    fn read_log(&mut self, logs: &Logs, day: Date, from_top: bool) -> Result<bool> {
+        let (document, file) = (DocumentId::of(day), file_version(&self.home.log(day)));
+        let stamp = self.index.stamp(document)?;
+        match stamp {
+            Some(_) if file.is_none() => self.drop_document(document)?,
+            Some(stamp) if stamp.file == file && (stamp.is_verified || !from_top) => {}
+            None if file.is_none() => {}
+            _ => return self.index_log(logs, day, file, stamp, from_top),
+        }
+        Ok(true)
+    }
+
+    fn index_log(
+        &mut self,
+        logs: &Logs,
+        day: Date,
+        file: Option<FileVersion>,
+        stamp: Option<IndexStamp>,
+        from_top: bool,
+    ) -> Result<bool> {
+        let document = DocumentId::of(day);
+        let is_too_long_to_compare = self.budget.least_saved > 0
+            && file.unwrap_or_default().0 / COMPARING_DISCOUNT > self.budget.most_bytes / 4;
+        let from_top = from_top && !(is_too_long_to_compare && day == self.home.today());
+        // A log that was only begun is gone on with. Once it is whole, the next rescan compares it.
+        let has_grown = stamp.is_some_and(|stamp| {
+            stamp.file.is_none_or(|(length, _)| !from_top && Some(length) < file.map(|file| file.0))
+        });
+        let from = if has_grown { stamp.unwrap_or_default().indexed } else { Mark::default() };
+        if has_grown && self.is_prompt_next(day, from) {
+            return Ok(true);
+        }
+        let comparing = if stamp.is_some() && !has_grown {
+            file.unwrap_or_default().0 / COMPARING_DISCOUNT
+        } else {
+            0
+        };
+        if self.spent + comparing > self.budget.most_bytes && self.budget.least_saved > 0 {
+            return Ok(false);
+        }
+        self.spent += comparing;
+        let known = if stamp.is_some() { self.index.rows(document)? } else { Vec::new() };
+        let Some(outcome) = self.read_entries(logs, day, from, &known).or_trace() else {
+            self.index.unreadable.push(document);
+            return Ok(true);
+        };
+        let LogRead::Read { rows, end, is_whole } = outcome else {
+            self.drop_document(document)?;
+            return self.index_log(logs, day, file, None, true);
+        };
+        let is_at_end = is_whole
+            && (self.budget.stop_at.is_none()
+                || file.is_some_and(|(length, _)| length == end.offset));
+        if !rows.is_empty() || is_at_end || !has_grown {
+            rows.iter().for_each(|(row, text)| self.indexer.add(document, *row, text));
+            // A log that was read up to the prompt is stamped as if it ended there, so the next
+            // call finds it grown.
+            let file = if is_at_end { file } else { is_whole.then_some((end.offset, 0)) };
+            let stamp = IndexStamp {
+                serial: self.index.next_serial(),
+                file,
+                indexed: end,
+                is_verified: from.offset == 0,
+            };
+            self.indexer.builder.set_stamp(document, stamp);
+        }
+        Ok(is_whole)
+    }
+
+    /// Mostly, all that a log has gained is the prompt being answered. Knowing that spares reading
+    /// the day's rows.
+    fn is_prompt_next(&self, day: Date, from: Mark) -> bool {
+        let mut first = None;
+        let covered =
+            self.budget.stop_at.filter(|_| from.offset > 0 && day == self.home.today()).and_then(
+                |_| {
+                    log::read(&self.home.log(day), from, |section| {
+                        _ = first.get_or_insert_with(|| section.id())
+                    })
+                    .or_trace()
+                },
+            );
+        covered.is_some_and(|covered| !covered.from_top) && first == Some(self.budget.stop_at)
+    }
+
+    /// Reads the entries that follow the `known` ones, for as long as the budget allows.
+    fn read_entries(
+        &mut self,
+        logs: &Logs,
+        day: Date,
+        from: Mark,
+        known: &[Row],
+    ) -> Result<LogRead> {
+        let path = self.home.log(day);
+        let (mut exchanges, mut unmet) = (ExchangeNumbers::after(known), known.iter());
+        let (mut rows, mut stopped_at, mut is_edited, mut is_whole) =
+            (Vec::new(), None, false, true);
+        let covered = log::read(&path, from, |section| {
+            if stopped_at.is_some() || is_edited {
+                return;
+            }
+            let is_after_mark =
+                from.offset > 0 && section.offset >= from.offset && unmet.len() == known.len();
+            let is_new = is_after_mark || unmet.len() == 0;
+            let bytes = section.bytes.len() as u64;
+            // Before a prompt nothing may take long. Elsewhere one section is always read, however
+            // long it is.
+            let has_room = self.spent + bytes <= self.budget.most_bytes
+                || rows.is_empty() && self.budget.least_saved == 0;
+            if is_new && self.budget.stop_at.is_some() && section.id() == self.budget.stop_at {
+                stopped_at = Some(section.offset);
+                return;
+            } else if is_new && !has_room {
+                (stopped_at, is_whole, self.spent) =
+                    (Some(section.offset), false, self.budget.most_bytes);
+                return;
+            }
+            section.each_entry(|PlacedEntry { entry, .. }| {
+                if logs.is_forgotten(day, &entry) {
+                } else if !is_after_mark && let Some(row) = unmet.next() {
+                    is_edited |= (row.offset, row.hash) != (section.offset, entry_hash(&entry))
+                        || u64::from(row.section_bytes) > bytes;
+                } else if section.time.is_none() && section.offset > 3
+                    || known.last().is_some_and(|last| last.offset == section.offset)
+                {
+                    // Text with no heading has joined a section that the index already has.
+                    is_edited = !known.is_empty() || from.offset > 0;
+                } else {
+                    self.spent += entry.text.len() as u64;
+                    self.in_batch += entry.text.len() as u64;
+                    rows.push((
+                        exchanges.row(&entry, section.offset, section.bytes.len()),
+                        entry.text.into_owned(),
+                    ));
+                }
+            });
+        })?;
+        if is_edited || covered.from_top && unmet.len() > 0 {
+            return Ok(LogRead::Edited);
+        }
+        let end = stopped_at.map_or(Ok(covered.end), |offset| log::mark_at(&path, offset))?;
+        Ok(LogRead::Read { rows, end, is_whole })
+    }
+
+    fn read_pins(&mut self) -> Result<()> {
+        let file = file_version(&self.home.pins());
+        if self.index.stamp(DocumentId::PINS)?.and_then(|stamp| stamp.file) == file {
+            return Ok(());
+        }
+        self.drop_document(DocumentId::PINS)?;
+        let mut exchanges = ExchangeNumbers::default();
+        for (number, pin) in
+            pins::list(self.home, &Scope::All).or_trace().unwrap_or_default().iter().enumerate()
+        {
+            let row = exchanges.row(&indexer::as_entry(pin), number as u64, 0);
+            self.indexer.add(DocumentId::PINS, row, &pin.text);
+        }
+        let serial = self.index.next_serial();
+        self.indexer
+            .builder
+            .set_stamp(DocumentId::PINS, IndexStamp { serial, file, ..IndexStamp::default() });
+        Ok(())
+    }
+
+    fn drop_document(&mut self, document: DocumentId) -> Result<()> {
+        trace!(
+            "{} has changed, so it is indexed again",
+            document.day().map_or("important.md".to_owned(), |day| day.to_string())
+        );
+        self.has_dropped = true;
+        Ok(self.index.drop_document(document)?)
+    }
+
+    fn finish_segment(&mut self) -> Result<()> {
+        if !self.indexer.builder.is_empty() {
+            self.index.add(std::mem::take(&mut self.indexer).builder)?;
+        }
+        self.in_batch = 0;
+        Ok(())
+    }
+}
+
+/// Keeps an error in the markdown from being taken for damage to the index.
+pub fn unreadable(error: anyhow::Error) -> anyhow::Error {
+    anyhow::anyhow!("{error:#}")
+}

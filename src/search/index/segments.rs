@@ -1,0 +1,262 @@
+//! The index in `state/index`: for each term, the entries that have it. It is a cache, and can be
+//! deleted at any time.
+//!
+//! It is a few *segments*, each a table that never changes, and a manifest that lists them. What a
+//! turn adds goes into a small new segment, and segments of like size are merged, so a lookup asks
+//! only a handful. A posting names its exchange by day and number, which keeps an answer the same
+//! however the entries are spread over segments.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::builder::SegmentBuilder;
+use super::codec::{self, TermKey};
+use super::merge;
+use super::posting::{DocumentId, Posting, Row};
+use crate::home::{FileVersion, Home, Mark, Scope, Table, state};
+use crate::id::NameHash;
+
+/// What a file was like when the index last read it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct IndexStamp {
+    /// Of two stamps of one document, the later has the greater number.
+    pub serial: u64,
+    /// `None` if the index stopped before the file's end.
+    pub file: Option<FileVersion>,
+    pub indexed: Mark,
+    /// The file was compared from its top, and not only read from the mark.
+    pub is_verified: bool,
+}
+
+impl IndexStamp {
+    /// Whether the index has all of the file as it is now.
+    pub fn vouches_for(&self, file: Option<FileVersion>) -> bool {
+        self.is_verified && self.file.is_some() && self.file == file
+    }
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub segments: Vec<Segment>,
+    /// Counts the changes to the index.
+    serial: u64,
+    /// The documents that are known to have changed, and that no call has had the time for.
+    pub backlog: Vec<DocumentId>,
+    /// The folder of logs when all of them were last looked at.
+    pub folder: Option<FileVersion>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Segment {
+    /// `None` for a segment that is only in memory.
+    pub name: Option<String>,
+    pub bytes: u64,
+    pub first_document: DocumentId,
+    pub last_document: DocumentId,
+    pub exchanges: BTreeMap<NameHash, u32>,
+    /// Pages that were edited since. Readers pass over them until the segment is written again.
+    pub dropped: Vec<DocumentId>,
+}
+
+impl Segment {
+    pub fn may_have(&self, document: DocumentId) -> bool {
+        (self.first_document..=self.last_document).contains(&document)
+            && !self.dropped.contains(&document)
+    }
+}
+
+/// The projects whose entries are wanted.
+pub struct ProjectFilter(Option<Vec<NameHash>>);
+
+impl ProjectFilter {
+    pub fn of(scope: &Scope) -> Self {
+        match scope {
+            // Whoever reads an exchange leaves out the exceptions.
+            Scope::All | Scope::Except(_) => Self(None),
+            Scope::Only(names) => Self(Some(
+                names.iter().map(|name| Some(&**name)).chain([None]).map(NameHash::of).collect(),
+            )),
+        }
+    }
+
+    pub fn admits(&self, project: NameHash) -> bool {
+        self.0.as_ref().is_none_or(|projects| projects.contains(&project))
+    }
+}
+
+#[derive(Default)]
+pub struct Index {
+    pub manifest: Manifest,
+    /// In the order of the manifest's list.
+    pub tables: Vec<Table>,
+    /// The logs that this call tried to index, and could not read.
+    pub unreadable: Vec<DocumentId>,
+}
+
+pub fn manifest_path(home: &Home) -> PathBuf {
+    state::index_folder(home).join("manifest")
+}
+
+impl Index {
+    /// An index that is missing is empty.
+    pub fn open(home: &Home) -> io::Result<Self> {
+        let manifest: Manifest = state::load(home, &manifest_path(home)).unwrap_or_default();
+        let open = |segment: &Segment| {
+            Table::open(
+                &state::index_folder(home).join(segment.name.as_deref().unwrap_or_default()),
+            )
+        };
+        Ok(Self {
+            tables: manifest.segments.iter().map(open).collect::<io::Result<_>>()?,
+            manifest,
+            unreadable: Vec::new(),
+        })
+    }
+
+    pub fn segments(&self) -> impl Iterator<Item = (&Segment, &Table)> {
+        self.manifest.segments.iter().zip(&self.tables)
+    }
+
+    pub fn next_serial(&mut self) -> u64 {
+        self.manifest.serial += 1;
+        self.manifest.serial
+    }
+
+    /// Adds a segment in memory. [`Self::save`] makes it last.
+    pub fn add(&mut self, builder: SegmentBuilder) -> io::Result<()> {
+        let (segment, bytes) = builder.finish()?;
+        self.tables.push(Table::in_memory(bytes)?);
+        self.manifest.segments.push(segment);
+        Ok(())
+    }
+
+    /// Forgets all that is known of a document.
+    pub fn drop_document(&mut self, document: DocumentId) -> io::Result<()> {
+        for (segment, table) in self.manifest.segments.iter_mut().zip(&self.tables) {
+            if segment.may_have(document) && table.get(&codec::stamp_key(document))?.is_some() {
+                segment.dropped.push(document);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn exchanges(&self, projects: &ProjectFilter) -> usize {
+        let counts = self.manifest.segments.iter().flat_map(|segment| &segment.exchanges);
+        counts
+            .filter(|(project, _)| projects.admits(**project))
+            .map(|(_, &count)| count as usize)
+            .sum()
+    }
+
+    /// How many entries have the term, and their postings unless there are more than `most`.
+    pub fn look_up(
+        &self,
+        term: &str,
+        projects: &ProjectFilter,
+        most: usize,
+    ) -> io::Result<(usize, Option<Vec<Posting>>)> {
+        let (prefix, mut entries, mut postings) = (codec::term_prefix(term), 0, Vec::new());
+        for (segment, table) in self.segments() {
+            let mut cursor = table.scan(&prefix)?;
+            while cursor.advance()? {
+                let key = TermKey::parse(cursor.key())?;
+                if projects.admits(key.project) {
+                    entries += key.entries;
+                    if entries <= most {
+                        codec::read_postings(&cursor.value()?, &segment.dropped, &mut postings)?;
+                    }
+                }
+            }
+        }
+        if entries > most {
+            return Ok((entries, None));
+        }
+        postings.sort_by_key(|posting| posting.exchange);
+        Ok((postings.len(), Some(postings)))
+    }
+
+    /// The terms, of any project, that start with `start` or end with `end`, and that pass the
+    /// test.
+    pub fn terms_like(
+        &self,
+        start: &str,
+        end: &str,
+        test: impl Fn(&str) -> bool,
+    ) -> io::Result<Vec<String>> {
+        let (backwards, mut found, mut term) = (codec::backwards_key(end), Vec::new(), Vec::new());
+        for table in &self.tables {
+            for prefix in [start.as_bytes(), &backwards] {
+                let mut cursor = table.scan(prefix)?;
+                while cursor.advance()? {
+                    codec::term_of_key(cursor.key(), &mut term);
+                    found.extend(
+                        str::from_utf8(&term).ok().filter(|term| test(term)).map(str::to_owned),
+                    );
+                }
+            }
+        }
+        found.sort();
+        found.dedup();
+        Ok(found)
+    }
+
+    /// The document's entries, in the order of its file.
+    pub fn rows(&self, document: DocumentId) -> io::Result<Vec<Row>> {
+        let mut rows = Vec::new();
+        for (_, table) in self.segments().filter(|(segment, _)| segment.may_have(document)) {
+            if let Some(bytes) = table.get(&codec::rows_key(document))? {
+                codec::read_rows(&bytes, &mut rows)?;
+            }
+        }
+        if !rows.is_sorted_by_key(|row| row.offset) {
+            rows.sort_by_key(|row| row.offset);
+        }
+        Ok(rows)
+    }
+
+    /// Visits every document that has entries, newest first.
+    pub fn each_document(&self, mut visit: impl FnMut(DocumentId, &[Row])) -> io::Result<()> {
+        let mut rows = Vec::new();
+        merge::each_key(self.segments(), codec::ROWS, |key, holders| {
+            let document = codec::document_of_key(key)?;
+            rows.clear();
+            for (_, cursor) in holders.iter().filter(|(segment, _)| segment.may_have(document)) {
+                codec::read_rows(&cursor.value()?, &mut rows)?;
+            }
+            rows.sort_by_key(|row| row.offset);
+            visit(document, &rows);
+            Ok(true)
+        })
+    }
+
+    pub fn stamp(&self, document: DocumentId) -> io::Result<Option<IndexStamp>> {
+        let mut latest: Option<IndexStamp> = None;
+        for (_, table) in self.segments().filter(|(segment, _)| segment.may_have(document)) {
+            let stamp = table
+                .get(&codec::stamp_key(document))?
+                .map(|bytes| codec::read_stamp(&bytes))
+                .transpose()?;
+            latest = latest.into_iter().chain(stamp).max_by_key(|stamp| stamp.serial);
+        }
+        Ok(latest)
+    }
+
+    /// The stamps of the newest documents, at most this many.
+    pub fn stamps(&self, most: usize) -> io::Result<BTreeMap<DocumentId, IndexStamp>> {
+        let mut stamps = BTreeMap::new();
+        merge::each_key(self.segments(), codec::STAMPS, |key, holders| {
+            let document = codec::document_of_key(key)?;
+            stamps.extend(merge::latest_stamp(document, holders)?.map(|stamp| (document, stamp)));
+            Ok(stamps.len() < most)
+        })?;
+        Ok(stamps)
+    }
+}
+
+#[test]
+fn the_saved_layout_is_unchanged() {
+    state::assert_layout_unchanged::<Manifest>("manifest");
+}

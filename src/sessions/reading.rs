@@ -1,0 +1,206 @@
+//! Finds a session or an exchange by the start of an id, and says what is worth marking in it.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fmt;
+
+use anyhow::{Context, Result};
+use jiff::civil::{Date, DateTime};
+
+use crate::checkpoints;
+use crate::home::{Home, Mark, Scope};
+use crate::id::Prefix;
+use crate::log::{self, Logs, PlacedEntry, Role, ShownEntry};
+use crate::pins::{self, Pin};
+use crate::search::ExchangeNumbers;
+use crate::text::{self, is_mere_assent};
+use crate::trace::OrTrace;
+
+/// A start this long fits no entry by chance.
+const TELLING_DIGITS: usize = 8;
+
+/// The error of an id that fits nothing.
+#[derive(Debug)]
+pub struct UnknownId(String);
+
+impl fmt::Display for UnknownId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// The session whose id starts like this, and the days on which it spoke. `None` if the logs
+/// have none.
+pub fn find_session(
+    home: &Home,
+    typed: &str,
+    scope: &Scope,
+) -> Result<Option<(String, BTreeSet<Date>)>> {
+    let (mut prefix, mut days) = (Prefix::new(typed), HashMap::<String, BTreeSet<Date>>::new());
+    for day in log::days_holding(home, &format!(" session={}", text::encode_field(typed)))? {
+        log::read(&home.log(day), Mark::default(), |section| {
+            section.each_entry(|PlacedEntry { entry, .. }| {
+                if let Some(session) = entry
+                    .session()
+                    .filter(|session| session.starts_with(typed) && scope.admits(entry.project()))
+                {
+                    prefix.offer(session, || format!("begun on {day}"));
+                    days.entry(session.to_owned()).or_default().insert(day);
+                }
+            });
+        })?;
+    }
+    Ok(prefix.resolve()?.and_then(|id| days.remove_entry(&id)))
+}
+
+/// A whole session, in the order in which it was said. It is never empty.
+pub fn entries(home: &Home, typed: &str, scope: &Scope) -> Result<Vec<ShownEntry>> {
+    let unknown = || {
+        UnknownId(format!("no session has the id {typed}; `klaus-hook sessions --all` lists them"))
+    };
+    let (id, days) = find_session(home, typed, scope)?.with_context(unknown)?;
+    let (logs, mut entries) = (Logs::open(home)?, Vec::new());
+    for day in days {
+        logs.each_entry(day, Mark::default(), |entry| {
+            if entry.session() == Some(&id) && scope.admits(entry.project()) {
+                entries.push(ShownEntry::new(day, &entry));
+            }
+        })?;
+    }
+    entries.sort_by_key(|entry| {
+        entry.at.unwrap_or_else(|| home.instant_of(entry.date.to_datetime(entry.time)))
+    });
+    (!entries.is_empty()).then_some(entries).with_context(unknown)
+}
+
+/// The exchange around an entry, or around the entry that made a pin. It is never empty.
+pub fn exchange_around(home: &Home, typed: &str, scope: &Scope) -> Result<Vec<ShownEntry>> {
+    let unknown = || {
+        UnknownId(format!(
+            "no entry has the id {typed}; `klaus-hook search` and `klaus-hook show` give ids"
+        ))
+    };
+    let of_pin = pins::list(home, scope)
+        .or_trace()
+        .into_iter()
+        .flatten()
+        .find(|pin| pin.id == typed)
+        .and_then(|pin| pin.entry);
+    let logs = Logs::open(home)?;
+    let (id, day) = find_entry(home, &logs, of_pin.as_deref().unwrap_or(typed), scope)?
+        .with_context(unknown)?;
+    let (mut exchanges, mut entries) = (ExchangeNumbers::default(), Vec::new());
+    logs.each_entry(day, Mark::default(), |entry| {
+        let number = exchanges.row(&entry, 0, 0).exchange;
+        entries
+            .extend(scope.admits(entry.project()).then(|| (number, ShownEntry::new(day, &entry))));
+    })?;
+    let wanted = entries.iter().find(|(_, entry)| entry.id == id).with_context(unknown)?.0;
+    Ok(entries
+        .into_iter()
+        .filter(|(number, _)| *number == wanted)
+        .map(|(_, entry)| entry)
+        .collect())
+}
+
+/// The id of an entry that was written by hand stands nowhere, so finding one takes reading
+/// all.
+fn find_entry(
+    home: &Home,
+    logs: &Logs,
+    typed: &str,
+    scope: &Scope,
+) -> Result<Option<(String, Date)>> {
+    let among = |days: Vec<Date>| {
+        let (mut prefix, mut found) = (Prefix::new(typed), Vec::new());
+        for day in days.into_iter().rev() {
+            logs.each_entry(day, Mark::default(), |entry| {
+                let id = entry.label(day);
+                if id.starts_with(typed) && scope.admits(entry.project()) {
+                    prefix.offer(&id, || format!("{day}, {}", text::excerpt(&entry.text, 40)));
+                    found.push((id, day));
+                }
+            })?;
+            if prefix.is_settled() {
+                break;
+            }
+        }
+        anyhow::Ok(
+            prefix.resolve()?.and_then(|id| found.into_iter().find(|(found, _)| *found == id)),
+        )
+    };
+    if typed.len() >= TELLING_DIGITS
+        && let Some(found) = among(log::days_holding(home, &format!(" id={typed}"))?)?
+    {
+        return Ok(Some(found));
+    }
+    among(log::days(home)?)
+}
+
+/// The host's title for a session, or else its first real request.
+pub fn title_of(home: &Home, session: &[ShownEntry]) -> String {
+    let saved = session.last().and_then(|last| {
+        checkpoints::load(
+            home,
+            &checkpoints::rolling_path(home, last.project.as_ref()?, last.session.as_ref()?),
+        )
+        .or_trace()?
+    });
+    let title = saved
+        .and_then(|saved| checkpoints::without_forgotten(home, saved).activity.title.pop())
+        .map(|title| title.text);
+    let request = || {
+        session
+            .iter()
+            .find(|entry| entry.begins_exchange() && !is_mere_assent(&entry.text))
+            .or(session.first())
+    };
+    text::excerpt(title.as_deref().or_else(|| Some(&request()?.text)).unwrap_or_default(), 100)
+}
+
+/// When each compaction among these entries was, by the id of its session's entry before it.
+pub fn compactions_after(home: &Home, entries: &[ShownEntry]) -> HashMap<String, DateTime> {
+    let projects: BTreeSet<_> =
+        entries.iter().filter_map(|entry| entry.project.as_deref()).collect();
+    let frozen = projects.into_iter().flat_map(|project| checkpoints::frozen_times(home, project));
+    let days: BTreeSet<_> = entries.iter().map(|entry| entry.date).collect();
+    let entry_before = |(path, at): (std::path::PathBuf, DateTime)| {
+        let is_before = |entry: &&ShownEntry| {
+            entry.date.to_datetime(entry.time) <= at
+                && entry
+                    .session
+                    .as_ref()
+                    .is_some_and(|session| checkpoints::belongs_to(&path, session))
+        };
+        Some((entries.iter().rfind(is_before)?.id.clone(), at))
+    };
+    frozen.filter(|(_, at)| days.contains(&at.date())).filter_map(entry_before).collect()
+}
+
+/// The pins that would be forgotten with these entries, or with their whole session.
+pub fn pins_made_by(
+    home: &Home,
+    entries: &[ShownEntry],
+    session: Option<&String>,
+) -> Result<Vec<Pin>> {
+    let mut pins = pins::list(home, &Scope::All)?;
+    let is_of_entry = |pin: &Pin| entries.iter().any(|entry| pin.entry.as_ref() == Some(&entry.id));
+    pins.retain(|pin| is_of_entry(pin) || session.is_some() && pin.session.as_ref() == session);
+    Ok(pins)
+}
+
+/// For each entry, whether it is the assistant's prose between tool calls: more of its turn
+/// follows.
+pub fn narration_among(entries: &[ShownEntry]) -> Vec<bool> {
+    let mut turn_goes_on = HashMap::new();
+    let judge = |entry: &ShownEntry| {
+        let goes_on =
+            turn_goes_on.insert(entry.session.clone(), !entry.begins_exchange()) == Some(true);
+        goes_on
+            && entry.role == Role::Assistant
+            && entry.decision.is_none()
+            && entry.session.is_some()
+    };
+    let mut verdicts: Vec<_> = entries.iter().rev().map(judge).collect();
+    verdicts.reverse();
+    verdicts
+}

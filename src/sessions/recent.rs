@@ -1,0 +1,204 @@
+//! What a new session is told of the ones before it: a line for each of the last few, and the
+//! checkpoint to go on from.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::logged::{self, LoggedSession, Pointer};
+use crate::checkpoints::{self, Activity, Checkpoint, Summary};
+use crate::home::{FileVersion, Home, Lock, Place, Scope, file_version, has_changed_since, state};
+use crate::id::{Id, NameHash};
+use crate::log::{self, Logs};
+use crate::trace::OrTrace;
+
+const MOST_SESSIONS: usize = 8;
+
+/// Where no session has substance, a slight one is still worth going on from for this long.
+const SLIGHT_SESSION_LASTS: SignedDuration = SignedDuration::from_hours(4 * 24);
+
+#[derive(Default)]
+pub struct RecentSessions {
+    /// Newest first.
+    pub sessions: Vec<Checkpoint>,
+    pub to_go_on_from: Option<(Checkpoint, PathBuf)>,
+}
+
+/// A session of substance in the logs, which may have no checkpoint.
+#[derive(Serialize, Deserialize)]
+struct InLog {
+    session: String,
+    at: Timestamp,
+    branch: Option<String>,
+    first_request: Option<Pointer>,
+    last_reply: Option<Pointer>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct LogCache {
+    folder: Option<FileVersion>,
+    sessions: Vec<InLog>,
+}
+
+pub fn forget_caches(lock: &Lock) -> Result<()> {
+    lock.remove_folder(&state::recent_folder(lock))
+}
+
+/// `own` is the session that asks. `cleared` are those that it follows by `/clear`, which get a
+/// line however slight they were.
+pub fn recent(
+    home: &Home,
+    lock: Option<&Lock>,
+    place: &Place,
+    own: Option<&str>,
+    cleared: &[String],
+) -> Result<RecentSessions> {
+    match try_recent(home, lock, place, own, cleared, false)? {
+        (recent, true) => Ok(recent),
+        (_, false) => Ok(try_recent(home, lock, place, own, cleared, true)?.0),
+    }
+}
+
+/// Also returns whether all that the caches pointed to was still there.
+fn try_recent(
+    home: &Home,
+    lock: Option<&Lock>,
+    place: &Place,
+    own: Option<&str>,
+    cleared: &[String],
+    distrusts_cache: bool,
+) -> Result<(RecentSessions, bool)> {
+    let (scope, logs, mut is_sound) = (&place.project.scope, Logs::open(home)?, true);
+    let mut known = Vec::new();
+    for folder in checkpoints::folders(home, scope)? {
+        let in_folder = checkpoints::summaries(home, lock, &folder, distrusts_cache)?;
+        known.extend(in_folder.into_iter().map(|known| (folder.join(&known.file), known)));
+    }
+    known.retain(|(_, known)| known.session != NameHash::of(own));
+    known.sort_by_key(|(_, known)| std::cmp::Reverse(known.at));
+    let mut load = |path: &PathBuf| {
+        let checkpoint = checkpoints::load(home, path).or_trace().flatten();
+        is_sound &= checkpoint.is_some();
+        checkpoint
+            .map(|checkpoint| checkpoint.without_forgotten(&logs))
+            .filter(|checkpoint| !checkpoint.activity.is_empty())
+    };
+
+    let chosen = choose(home, place, &known);
+    let to_go_on_from = chosen.and_then(|path| Some((load(path)?, path.clone())));
+    let of_substance = known.iter().filter(|(_, known)| known.has_substance).take(MOST_SESSIONS);
+    let mut sessions: Vec<_> = of_substance.filter_map(|(path, _)| load(path)).collect();
+    for session in cleared {
+        let path = checkpoints::rolling_path(home, &place.project.name, session);
+        if path.exists() && sessions.iter().all(|listed| listed.session != *session) {
+            sessions.extend(load(&path));
+        }
+    }
+    let at = |checkpoint: &Checkpoint| checkpoints::saved_at(home, checkpoint);
+    let oldest_listed = sessions.get(MOST_SESSIONS - 1).map(at);
+    for found in in_logs(home, lock, scope, distrusts_cache)? {
+        let is_listed = own == Some(&found.session)
+            || sessions.iter().any(|listed| listed.session == found.session);
+        if !is_listed && Some(found.at) > oldest_listed {
+            let checkpoint = stand_in(home, found, &logs)?;
+            is_sound &= checkpoint.is_some();
+            sessions.extend(checkpoint);
+        }
+    }
+    sessions.sort_by_key(|checkpoint| std::cmp::Reverse(at(checkpoint)));
+    sessions.truncate(MOST_SESSIONS);
+    Ok((RecentSessions { sessions, to_go_on_from }, is_sound))
+}
+
+/// The latest of substance, from the same branch or worktree if there is one.
+fn choose<'a>(home: &Home, place: &Place, known: &'a [(PathBuf, Summary)]) -> Option<&'a PathBuf> {
+    let branch = place.git_branch().map(|branch| NameHash::of(Some(&home.filter.apply(branch))));
+    let worktree = NameHash::of(Some(&home.env.user_home.abbreviate(&place.checkout)));
+    let closeness = |known: &Summary| (Some(known.branch) == branch, known.worktree == worktree);
+    let of_substance = known
+        .iter()
+        .rev()
+        .filter(|(_, known)| known.has_substance)
+        .max_by_key(|(_, known)| closeness(known));
+    let slight = || {
+        known
+            .first()
+            .filter(|(_, known)| home.now().duration_since(known.at) < SLIGHT_SESSION_LASTS)
+    };
+    of_substance.or_else(slight).map(|(path, _)| path)
+}
+
+/// The logs are read again only when one comes or goes, and then only those that have changed.
+fn in_logs(
+    home: &Home,
+    lock: Option<&Lock>,
+    scope: &Scope,
+    distrusts_cache: bool,
+) -> Result<Vec<InLog>> {
+    let path = state::recent_folder(home).join(Id::of(format!("{scope:?}")).to_string());
+    let folder = file_version(&home.conversations());
+    let saved = if distrusts_cache { None } else { state::load::<LogCache>(home, &path) };
+    let mut cache = saved.unwrap_or_default();
+    if cache.folder == folder {
+        return Ok(cache.sessions);
+    }
+    let has_changed =
+        |day: &_| cache.folder.is_none_or(|(_, since)| has_changed_since(&home.log(*day), since));
+    let days = log::days(home)?.into_iter().rev().filter(has_changed);
+    let is_enough = |sessions: &[LoggedSession]| {
+        sessions.iter().filter(|session| session.has_substance()).count() > MOST_SESSIONS
+    };
+    for found in logged::scan(home, scope, days, is_enough)?
+        .into_iter()
+        .filter(LoggedSession::has_substance)
+        .take(MOST_SESSIONS + 1)
+    {
+        cache.sessions.retain(|known| known.session != found.id || known.at > found.updated);
+        if cache.sessions.iter().all(|known| known.session != found.id) {
+            let [first_request, last_reply] =
+                [found.first_request, found.last_reply].map(|quote| Some(quote?.pointer));
+            cache.sessions.push(InLog {
+                session: found.id,
+                at: found.updated,
+                branch: found.branch,
+                first_request,
+                last_reply,
+            });
+        }
+    }
+    cache.sessions.sort_by_key(|session| std::cmp::Reverse(session.at));
+    cache.sessions.truncate(MOST_SESSIONS + 1);
+    cache.folder = folder;
+    if let Some(lock) = lock {
+        state::save(lock, &path, &cache).or_trace();
+    }
+    Ok(cache.sessions)
+}
+
+/// As much of a checkpoint as a line needs. `None` if the log has changed under the cache.
+fn stand_in(home: &Home, found: InLog, logs: &Logs) -> Result<Option<Checkpoint>> {
+    let mut activity = Activity { branch: found.branch, ..Activity::default() };
+    for (pointer, list) in [
+        (found.first_request, &mut activity.first_request),
+        (found.last_reply, &mut activity.last_reply),
+    ] {
+        if let Some(pointer) = pointer {
+            let Some(item) = pointer.read(home, logs)? else { return Ok(None) };
+            list.push(item);
+        }
+    }
+    Ok(Some(Checkpoint {
+        session: found.session,
+        updated: home.local(found.at),
+        at: Some(found.at),
+        activity,
+        ..Checkpoint::default()
+    }))
+}
+
+#[test]
+fn the_saved_layout_is_unchanged() {
+    state::assert_layout_unchanged::<LogCache>("logs");
+}

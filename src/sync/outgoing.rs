@@ -1,0 +1,266 @@
+//! Finds what differs from the remote, and pushes it.
+
+use std::collections::{BTreeSet, HashSet};
+use std::time::Instant;
+
+use anyhow::Result;
+
+use super::base::{Changes, FileStamp, SyncedVersion};
+use super::cleaning::{cleaned, neighbours, without_entries_of_other_days};
+use super::files::{SyncedFile, all_in};
+use super::git::Commit;
+use super::incoming::SLICE;
+use super::pushes::MARKER;
+use super::report::Moved;
+use super::{SyncStep, Syncing, stored};
+use crate::home::{FORGOTTEN_FILE, Lock, state};
+use crate::id::Id;
+use crate::log::{Logs, forgotten};
+
+/// How much is read under the lock before git gets it.
+const SLICE_BYTES: usize = 8 << 20;
+
+struct Outgoing {
+    /// `None` if we have deleted the file.
+    bytes: Option<Vec<u8>>,
+    stamp: Option<FileStamp>,
+}
+
+/// The commit that is being made.
+#[derive(Default)]
+struct OutgoingCommit {
+    commit: Option<Commit>,
+    changes: Changes,
+    moved: Moved,
+}
+
+impl Syncing<'_> {
+    /// The inner error is a push that the remote did not take.
+    pub fn send(&mut self, tip: Option<&str>) -> Result<Result<()>> {
+        let home = self.home;
+        // It is read first, so that a `forget` from now on is left for the next sync.
+        let mut forgetting = stored::forgetting(home)?;
+        let mut parcel = OutgoingCommit::default();
+        self.gather(&mut parcel, tip.is_some())?;
+        if self.base.must_purge && !home.is_dry_run() {
+            state::drop_caches(&self.lock()?)?;
+            self.base.must_purge = false;
+        }
+        if forgetting.is_none() && self.forgets_more(&parcel, tip)? {
+            stored::ask_for_new_history(&self.lock()?)?;
+            forgetting = stored::forgetting(home)?;
+        }
+        let forgetting = forgetting.filter(|_| self.report.kept_history.is_none());
+        self.report.replaces_history = forgetting.is_some() && tip.is_some();
+        if parcel.changes.is_empty() && forgetting.is_none() || home.is_dry_run() {
+            self.report.sent = parcel.moved;
+            return Ok(Ok(()));
+        }
+
+        let history = self.base.history.with_push_by(&self.base.machine);
+        let mut commit = parcel.commit.map_or_else(|| self.git.commit(), Ok)?;
+        let (marker, parent) =
+            (commit.add_blob(history.render().as_bytes())?, tip.filter(|_| forgetting.is_none()));
+        let is_whole = parent.is_none() || self.base.has_strays;
+        let changed = parcel
+            .changes
+            .iter()
+            .map(|(name, known)| (&**name, known.as_ref().map(|known| &*known.blob)));
+        let unchanged = self
+            .base
+            .files
+            .iter()
+            .filter(|(name, _)| is_whole && !parcel.changes.contains_key(*name));
+        let files = changed
+            .chain(unchanged.map(|(name, known)| (&**name, Some(&*known.blob))))
+            .chain([(MARKER, Some(&*marker))]);
+        let commit = commit.finish(parent, is_whole, files, self.home.now().as_second().max(0))?;
+
+        self.base.must_prune |= self.report.replaces_history;
+        self.base.pushing = Some((history, parcel.changes));
+        self.save_base()?;
+        if !std::mem::replace(&mut self.has_warned, true)
+            && self.base.history.pushes_by(&self.base.machine) == 0
+        {
+            (self.progress)(SyncStep::FirstPush);
+        }
+        (self.progress)(SyncStep::Pushing);
+        if let Err(refusal) = self.git.push(&commit, tip) {
+            return Ok(Err(refusal));
+        }
+        let (history, changes) = self.base.pushing.take().unwrap_or_default();
+        self.base.apply(changes);
+        (self.base.history, self.base.has_strays) = (history, false);
+        (self.base.tip, self.base.clean_tip) = (Some(commit.clone()), Some(commit));
+        (self.report.sent, self.report.has_pushed) = (parcel.moved, true);
+        forgetting.map(|note| stored::end_forgetting(&self.lock()?, &note)).transpose()?;
+        Ok(Ok(()))
+    }
+
+    /// Whether `forgotten.txt` has gained lines by other means than `forget` in this data home.
+    fn forgets_more(&self, parcel: &OutgoingCommit, tip: Option<&str>) -> Result<bool> {
+        let Some(file) = SyncedFile::named(FORGOTTEN_FILE)
+            .filter(|_| tip.is_some() && parcel.changes.contains_key(FORGOTTEN_FILE))
+        else {
+            return Ok(false);
+        };
+        let theirs = self
+            .base
+            .files
+            .get(FORGOTTEN_FILE)
+            .map(|known| self.git.blobs()?.read(&known.blob, u64::MAX))
+            .transpose()?;
+        Ok(forgotten::hides_more(
+            &theirs.flatten().unwrap_or_default(),
+            &file.read(self.home)?.unwrap_or_default(),
+        ))
+    }
+
+    fn gather(&mut self, parcel: &mut OutgoingCommit, has_branch: bool) -> Result<()> {
+        let root = &self.home.root;
+        let present = all_in(root)?;
+        let names: HashSet<_> = present.iter().map(|file| &file.name).collect();
+        let absent: BTreeSet<_> = self
+            .base
+            .files
+            .keys()
+            .chain(self.unwritten.keys())
+            .filter(|name| !names.contains(name))
+            .collect();
+        let absent: Vec<_> =
+            absent.into_iter().filter_map(|name| SyncedFile::named(name)).collect();
+        let may_differ = |file: &SyncedFile| {
+            let stamp = self.base.files.get(&file.name).and_then(|known| known.stamp);
+            self.base.must_purge || stamp.is_none() || stamp != FileStamp::of(&file.path(root))
+        };
+        let files: Vec<_> = present.into_iter().filter(may_differ).chain(absent).collect();
+        let (total, mut left) = (files.len(), files.into_iter().peekable());
+        while left.peek().is_some() {
+            (self.progress)(SyncStep::Packing(total - left.len(), total));
+            let (lock, started) = (self.lock()?, Instant::now());
+            let (logs, mut differing, mut size) = (Logs::open(self.home)?, Vec::new(), 0);
+            while started.elapsed() < SLICE
+                && size < SLICE_BYTES
+                && let Some(file) = left.next()
+            {
+                if let Some(outgoing) = self.differing(&lock, &logs, &file, has_branch)? {
+                    size += outgoing.bytes.as_ref().map_or(0, Vec::len);
+                    differing.push((file, outgoing));
+                }
+            }
+            drop(lock);
+            differing
+                .into_iter()
+                .try_for_each(|(file, outgoing)| self.pack(parcel, &file, outgoing))?;
+            if left.peek().is_some() {
+                Lock::let_others_in();
+            }
+        }
+        Ok(())
+    }
+
+    /// The file, if it differs from the remote's. What was
+    /// forgotten is taken out of it first, here too.
+    fn differing(
+        &mut self,
+        lock: &Lock,
+        logs: &Logs,
+        file: &SyncedFile,
+        has_branch: bool,
+    ) -> Result<Option<Outgoing>> {
+        if let Some(merged) = self.unwritten.get(&file.name) {
+            return Ok(merged.clone().map(|bytes| Outgoing { bytes: Some(bytes), stamp: None }));
+        }
+        let path = file.path(&lock.root);
+        let stamp = FileStamp::of(&path);
+        let obstacle = match stamp {
+            Some(FileStamp { length, .. }) if length > file.limit_mib() << 20 => {
+                Some(format!("over the limit of {} MiB", file.limit_mib()))
+            }
+            _ => (!path.is_file() && path.symlink_metadata().is_ok())
+                .then(|| "a broken link, or no file".to_owned()),
+        };
+        if let Some(obstacle) = obstacle {
+            self.report.note(format!("{} was not sent, because it is {obstacle}", path.display()));
+            return Ok(None);
+        }
+        let stored = file.read(lock)?;
+        let is_same = |known: &SyncedVersion, bytes: &Option<Vec<u8>>| {
+            bytes.as_ref().is_some_and(|bytes| Id::of(bytes) == known.content)
+        };
+        let is_as_synced =
+            self.base.files.get(&file.name).is_some_and(|known| is_same(known, &stored));
+        let mut bytes = stored.clone();
+        if !is_as_synced || self.base.must_purge {
+            bytes = bytes
+                .and_then(|bytes| cleaned(lock, logs, file, bytes))
+                .map(|bytes| self.without_twins(file, &bytes).unwrap_or(bytes));
+        }
+        if bytes != stored && !lock.is_dry_run() {
+            file.write(lock, bytes.as_deref())?;
+        }
+        Ok(match self.base.files.get_mut(&file.name) {
+            Some(known) if is_same(known, &bytes) => {
+                known.stamp = stamp.filter(|stamp| stamp.is_settled() && is_as_synced);
+                None
+            }
+            // Another machine may have deleted the file that a new data home starts with.
+            None if bytes
+                .as_ref()
+                .is_none_or(|bytes| has_branch && file.is_untouched_default(bytes)) =>
+            {
+                None
+            }
+            _ => Some(Outgoing {
+                stamp: stamp.filter(|stamp| stamp.is_settled() && bytes == stored),
+                bytes,
+            }),
+        })
+    }
+
+    /// An entry that the remote has under this day is where it belongs.
+    fn without_twins(&self, file: &SyncedFile, log: &[u8]) -> Option<Vec<u8>> {
+        let synced = self.base.files.get(&file.name).into_iter().flat_map(|known| &known.outline);
+        let synced: HashSet<_> = synced.map(|item| item.key).collect();
+        let has_synced_neighbour =
+            neighbours(file).any(|other| self.base.files.contains_key(&other.name));
+        without_entries_of_other_days(
+            self.home,
+            file,
+            has_synced_neighbour.then_some(log)?,
+            |other, id| {
+                !synced.contains(&id)
+                    && self
+                        .base
+                        .files
+                        .get(&other.name)
+                        .is_some_and(|known| known.outline.iter().any(|item| item.key == id))
+            },
+        )
+    }
+
+    fn pack(
+        &mut self,
+        parcel: &mut OutgoingCommit,
+        file: &SyncedFile,
+        Outgoing { bytes, stamp }: Outgoing,
+    ) -> Result<()> {
+        let mut known = bytes.as_ref().map(|bytes| SyncedVersion::new(file, String::new(), bytes));
+        if let Some((known, bytes)) = known.as_mut().zip(bytes).filter(|_| !self.home.is_dry_run())
+        {
+            let commit = match &mut parcel.commit {
+                Some(commit) => commit,
+                None => parcel.commit.insert(self.git.commit()?),
+            };
+            (known.blob, known.stamp) = (commit.add_blob(&bytes)?, stamp);
+        }
+        let outline = |known: Option<&SyncedVersion>| known.map(|known| known.outline.clone());
+        parcel.moved.count_outlines(
+            file,
+            outline(self.base.files.get(&file.name)),
+            outline(known.as_ref()),
+        );
+        parcel.changes.insert(file.name.clone(), known);
+        Ok(())
+    }
+}

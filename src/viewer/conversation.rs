@@ -1,0 +1,190 @@
+//! A day or a session, as the conversation that it was.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use anyhow::Result;
+use jiff::civil::DateTime;
+use maud::{Markup, html};
+
+use super::layout::{facts, line, long_date, pager, short_date, speaker};
+use super::markdown;
+use super::request::{Reply, Request, Trouble};
+use crate::home::Scope;
+use crate::log::{self, ShownEntry};
+use crate::pins::{self, Pin};
+use crate::sessions::{self, narration_among};
+use crate::text::{self, count};
+
+const EXCHANGES_ON_PAGE: usize = 40;
+const BYTES_ON_PAGE: usize = 250_000;
+/// In UTF-16 units. A paste can be megabytes long.
+const LONGEST_SHOWN: usize = 100_000;
+
+pub fn day(request: &Request, name: &str) -> Result<Reply> {
+    let (home, scope) = (&request.home, request.scope());
+    let day = home.day_named(name).map_err(Trouble::not_found)?;
+    let (entries, activity) =
+        (log::entries_of(home, day, &scope)?, request.overview()?.activity(&scope));
+    let [before, after] =
+        [activity.range(..day).next_back(), activity.range(day..).find(|(other, _)| **other > day)];
+    let [before, after] = [before, after].map(|other| {
+        other.map(|(day, _)| {
+            (request.link_in_project(&["day", &day.to_string()], &[]), short_date(*day))
+        })
+    });
+    let content = html! {
+        header.heading {
+            h1 { (long_date(day)) }
+            (facts([request.field("project").map(str::to_owned), Some(count(activity.get(&day).copied().unwrap_or(0), "exchange"))]))
+            (pager(before.as_ref().map(|(link, day)| (link.clone(), &**day)), "", after.as_ref().map(|(link, day)| (link.clone(), &**day))))
+        }
+        @if entries.is_empty() { p.lead { "Nothing was logged on this day." } }
+        (transcript(request, &["day", &day.to_string()], &entries, true)?)
+    };
+    request.page("", &long_date(day), html! { div.reading { (content) } })
+}
+
+pub fn session(request: &Request, typed: &str) -> Result<Reply> {
+    let entries = sessions::entries(&request.home, typed, &Scope::All)?;
+    let (first, last) = (&entries[0], &entries[entries.len() - 1]);
+    let (id, title) =
+        (first.session.as_deref().unwrap_or(typed), sessions::title_of(&request.home, &entries));
+    let exchanges = entries.iter().filter(|entry| entry.begins_exchange()).count();
+    let content = html! {
+        header.heading {
+            h1 { (line(&title)) }
+            (facts([Some(short_date(first.date)), last.project.clone(), last.branch.clone(), last.host.clone(), Some(count(exchanges, "exchange"))]))
+            p.actions { code { (id) } a href=(request.link(&["forget"], &[("session", Some(id))])) { "Forget this session…" } }
+        }
+        (transcript(request, &["session", id], &entries, false)?)
+    };
+    request.page("sessions", &title, html! { div.reading { (content) } })
+}
+
+/// For an address that has nothing but the id.
+pub fn entry(request: &Request, typed: &str) -> Result<Reply> {
+    let exchange = sessions::exchange_around(&request.home, typed, &Scope::All)?;
+    let entry = exchange.iter().find(|entry| entry.id.starts_with(typed)).unwrap_or(&exchange[0]);
+    Ok(Reply::SeeOther(request.link_to_entry(entry.date, &entry.id)))
+}
+
+/// A page ends before a prompt where it can.
+fn pages(entries: &[ShownEntry]) -> Vec<Range<usize>> {
+    let (mut pages, mut start, mut exchanges, mut bytes) = (Vec::new(), 0, 0, 0);
+    for (at, entry) in entries.iter().enumerate() {
+        let is_full = exchanges >= EXCHANGES_ON_PAGE || bytes >= BYTES_ON_PAGE;
+        if is_full && entry.begins_exchange() || bytes >= 2 * BYTES_ON_PAGE {
+            pages.push(std::mem::replace(&mut start, at)..at);
+            (exchanges, bytes) = (0, 0);
+        }
+        exchanges += usize::from(entry.begins_exchange());
+        bytes += entry.text.len().min(LONGEST_SHOWN) + 500;
+    }
+    pages.push(start..entries.len());
+    pages
+}
+
+/// The page that the address asks for, by its number or by an entry on it.
+fn transcript(
+    request: &Request,
+    path: &[&str],
+    entries: &[ShownEntry],
+    names_sessions: bool,
+) -> Result<Markup> {
+    let (pages, wanted) = (pages(entries), request.field("entry"));
+    let with_entry = pages
+        .iter()
+        .position(|page| entries[page.clone()].iter().any(|entry| Some(&*entry.id) == wanted));
+    let number = request.number("page")?.or(with_entry.map(|at| at + 1)).unwrap_or(1);
+    let page = pages.get(number.wrapping_sub(1)).ok_or_else(|| {
+        Trouble::not_found(format!("This has only {}.", count(pages.len(), "page")))
+    })?;
+    let link = |number: usize, words| {
+        (request.link_in_project(path, &[("page", Some(&number.to_string()))]), words)
+    };
+    let pager = pager(
+        (number > 1).then(|| link(number - 1, "Earlier")),
+        &format!("Page {number} of {}", pages.len()),
+        (number < pages.len()).then(|| link(number + 1, "Later")),
+    );
+
+    let (shown, is_narration) = (&entries[page.clone()], &narration_among(entries)[page.clone()]);
+    let marks = Marks {
+        pins: pins::list(&request.home, &Scope::All)?,
+        compactions: sessions::compactions_after(&request.home, entries),
+    };
+    let rows: Vec<_> = shown.iter().zip(is_narration.iter().copied()).collect();
+    let (mut session, mut day) = (None, shown.first().map(|entry| entry.date));
+    Ok(html! {
+        @if number > 1 { (pager) }
+        @for run in rows.chunk_by(|(a, is_a), (b, is_b)| *is_a && *is_b && a.session == b.session) {
+            @let (first, is_folded) = run[0];
+            @if names_sessions && session.replace(&first.session) != Some(&first.session) { (session_heading(request, first)) }
+            @if day.replace(first.date) != Some(first.date) { h2.divider { (long_date(first.date)) } }
+            @if is_folded {
+                details.narration open[run.iter().any(|(entry, _)| Some(&*entry.id) == wanted || marks.pins_of(entry).next().is_some())] {
+                    summary { (count(run.len(), "note")) " while working" }
+                    @for (entry, _) in run { (message(request, entry, &marks)) }
+                }
+            } @else {
+                (message(request, first, &marks))
+            }
+            @for at in run.iter().filter_map(|(entry, _)| marks.compactions.get(&entry.id)) {
+                p.compaction { "The conversation was compacted at " (at.strftime("%H:%M")) }
+            }
+        }
+        (pager)
+    })
+}
+
+struct Marks {
+    pins: Vec<Pin>,
+    /// By the id of the entry before each.
+    compactions: HashMap<String, DateTime>,
+}
+
+impl Marks {
+    fn pins_of(&self, entry: &ShownEntry) -> impl Iterator<Item = &Pin> {
+        self.pins.iter().filter(move |pin| pin.entry.as_ref() == Some(&entry.id))
+    }
+}
+
+fn session_heading(request: &Request, entry: &ShownEntry) -> Markup {
+    html! {
+        h2.divider {
+            @match &entry.session {
+                Some(session) => a href=(request.link(&["session", session], &[])) { "Session " (text::short_session(session)) },
+                None => "Notes",
+            }
+            (facts([entry.project.clone(), entry.branch.clone(), entry.host.clone()]))
+        }
+    }
+}
+
+fn message(request: &Request, entry: &ShownEntry, marks: &Marks) -> Markup {
+    html! {
+        article class={ "entry " (entry.role.name()) } id=(entry.id) {
+            header {
+                strong { (speaker(entry.role)) }
+                @if let Some(decision) = entry.decision { span.badge { (decision.title()) } }
+                a.time href=(request.link_to_entry(entry.date, &entry.id)) title="A link to this entry" { (entry.time.strftime("%H:%M")) }
+                a.forget href=(request.link(&["forget"], &[("entry", Some(&entry.id))])) { "Forget…" }
+            }
+            (prose(entry))
+            @for pin in marks.pins_of(entry) {
+                a.pinned href=(request.link(&["pins", &pin.id], &[])) { span.badge { "Pinned" } " " (line(&pin.text)) }
+            }
+        }
+    }
+}
+
+pub fn prose(entry: &ShownEntry) -> Markup {
+    let shown = text::head(&entry.text, LONGEST_SHOWN);
+    html! {
+        div.prose dir="auto" { (markdown::render(shown)) }
+        @if shown.len() < entry.text.len() {
+            p.warning { "This is only its start. " code { "klaus-hook show --entry " (entry.id) } " prints all of it." }
+        }
+    }
+}

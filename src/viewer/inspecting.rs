@@ -1,0 +1,78 @@
+//! The context page: what a new session in a project gets, and why.
+
+use anyhow::Result;
+use maud::html;
+
+use super::layout::{project_picker, sentence, short_date};
+use super::request::{Reply, Request};
+use crate::context::{self, Delivery};
+use crate::projects;
+
+pub fn context(request: &Request) -> Result<Reply> {
+    let (home, prompt) = (&request.home, request.field("prompt"));
+    let (projects, surroundings) =
+        (request.overview()?.projects(home), (request.site.surroundings)(&home.env));
+    let here = projects::find(home, &surroundings.folder);
+    let is_known = projects.iter().any(|project| project.name == here.project.name);
+    let chosen = request
+        .field("project")
+        .or(projects.first().filter(|_| !is_known).map(|project| &*project.name));
+    let place = chosen.map_or(here, |name| request.place_named(name));
+    let briefing = context::preview(
+        home,
+        &place,
+        Delivery::for_preview(surroundings.cap),
+        (surroundings.loaded_files)(&place.start),
+        prompt,
+    );
+    let (text, recollection) = (&briefing.context.text, &briefing.recollection);
+    let (used, most) =
+        surroundings.cap.map_or((text.len(), text.len()), |cap| ((cap.measure)(text), cap.most));
+
+    let content = html! {
+        h1 { "Context" }
+        p.lead { "What the model gets when a new session starts. Type a prompt to see what it would recall." }
+        form.filters {
+            label.wide { "A first prompt" input name="prompt" value=[prompt] placeholder="Can we move the queue to Redis?"; }
+            (project_picker(&projects, Some(chosen.unwrap_or(&place.project.name)), None))
+            button.primary { "Show" }
+        }
+        @for problem in &briefing.problems { p.warning { (sentence(problem)) } }
+        @if home.is_off_record(&place) {
+            p.warning { "A session here gets no context, because of KLAUS_DISABLE or " code { "exclude" } "." }
+        } @else {
+            @if prompt.is_some() {
+                h2 { "Recall" }
+                @if recollection.exchanges.is_empty() { p.lead { "This prompt would recall nothing." } }
+                ul.rows {
+                    @for recalled in &recollection.exchanges {
+                        li {
+                            a.snippet href=(request.link(&["entry", &recalled.id], &[])) {
+                                @for passage in recalled.asked.iter().chain(&recalled.answered) { p { (passage) } }
+                            }
+                            span.facts { (short_date(recalled.date)) }
+                        }
+                    }
+                }
+                details { summary { "Why" } pre { (recollection.reasons.join("\n")) } }
+            }
+            h2 { "The first call takes " (used) " of " (most) " characters" }
+            table.shares {
+                thead { tr { th { "Part" } th colspan="2" { "Share" } th { "Why" } } }
+                tbody {
+                    @for source in briefing.sources(home.config.profile_budget) {
+                        tr class=(source.status) {
+                            th scope="row" title=(source.path.display()) { (source.name) }
+                            td { progress max=(most) value=(source.sent) aria-label=(source.name) {} }
+                            td.number { (100 * source.sent / most.max(1)) "%" }
+                            td { (sentence(&source.reason)) }
+                        }
+                    }
+                }
+            }
+            h2 { "As the model sees it" }
+            pre.wrapped { (text) }
+        }
+    };
+    request.page("context", "Context", html! { div.reading { (content) } })
+}

@@ -1,0 +1,126 @@
+//! The frame of every page, and the pieces that several pages share.
+
+use jiff::civil::Date;
+use maud::{DOCTYPE, Markup, html};
+
+use super::overview::ProjectSummary;
+use crate::log::Role;
+
+const ICON: &str = "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 16 16'%3E%3Ccircle cx='8' cy='8' r='6' fill='%23b4532a'/%3E%3C/svg%3E";
+
+pub fn page(
+    root: &str,
+    section: &str,
+    title: &str,
+    problems: &[String],
+    content: Markup,
+) -> Markup {
+    let sections =
+        [("sessions", "Sessions"), ("search", "Search"), ("pins", "Pins"), ("context", "Context")];
+    html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta name="color-scheme" content="light dark";
+                title { (title) " · Klaus" }
+                link rel="icon" href=(ICON);
+                link rel="stylesheet" href={ (root) "style.css" };
+            }
+            body {
+                a.skip href="#content" { "Skip to the content" }
+                header.top {
+                    nav aria-label="Main" {
+                        a.brand href=(root) { "Klaus" }
+                        @for (path, name) in sections {
+                            a href={ (root) (path) } aria-current=[(path == section).then_some("page")] { (name) }
+                        }
+                    }
+                    @if section != "search" {
+                        form role="search" action={ (root) "search" } {
+                            input type="search" name="q" placeholder="Search your memory" aria-label="Search" ;
+                        }
+                    }
+                }
+                main #content {
+                    @for problem in problems { p.warning { (sentence(problem)) } }
+                    (content)
+                }
+            }
+        }
+    }
+}
+
+/// The engine's messages are made to follow a colon.
+pub fn sentence(message: &str) -> Markup {
+    let mut letters = message.trim_end_matches('.').chars();
+    let capital: String = letters.next().into_iter().flat_map(char::to_uppercase).collect();
+    line(&format!("{capital}{}.", letters.as_str()))
+}
+
+/// A title or an excerpt. It may be cut anywhere, so of its markdown only whole code spans are set.
+pub fn line(text: &str) -> Markup {
+    let pieces: Vec<_> = text.split('`').collect();
+    html! {
+        @if pieces.len() % 2 == 0 || text.contains("``") {
+            (text)
+        } @else {
+            @for pair in pieces.chunks(2) { (pair[0]) @if let Some(code) = pair.get(1) { code { (code) } } }
+        }
+    }
+}
+
+pub fn speaker(role: Role) -> &'static str {
+    if role == Role::User { "You" } else { role.title() }
+}
+
+pub fn long_date(day: Date) -> String {
+    day.strftime("%A, %-d %B %Y").to_string()
+}
+
+pub fn short_date(day: Date) -> String {
+    day.strftime("%-d %b %Y").to_string()
+}
+
+/// Facts in a row, with dots between them.
+pub fn facts(facts: impl IntoIterator<Item = Option<String>>) -> Markup {
+    html! { span.facts { @for fact in facts.into_iter().flatten() { span { (fact) } " " } } }
+}
+
+/// `any` names the choice of none.
+pub fn project_picker(
+    projects: &[ProjectSummary],
+    chosen: Option<&str>,
+    any: Option<&str>,
+) -> Markup {
+    let is_unlisted = |chosen: &&str| projects.iter().all(|project| project.name != *chosen);
+    html! {
+        label {
+            "Project"
+            select name="project" {
+                @if let Some(any) = any { option value="" { (any) } }
+                @for name in chosen.filter(is_unlisted).into_iter().chain(projects.iter().map(|project| &*project.name)) {
+                    option value=(name) selected[chosen == Some(name)] { (name) }
+                }
+            }
+        }
+    }
+}
+
+/// Each link with its words.
+pub fn pager(
+    previous: Option<(String, &str)>,
+    middle: &str,
+    next: Option<(String, &str)>,
+) -> Markup {
+    html! {
+        @if previous.is_some() || next.is_some() {
+            nav.pager aria-label="Pages" {
+                span { @if let Some((link, words)) = previous { a rel="prev" href=(link) { "← " (words) } } }
+                span { (middle) }
+                span { @if let Some((link, words)) = next { a rel="next" href=(link) { (words) " →" } } }
+            }
+        }
+    }
+}

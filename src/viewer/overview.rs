@@ -1,0 +1,129 @@
+//! How much was said on each day, in which project and through which host. A process that stays
+//! keeps one, and reads a log again only when that has changed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use jiff::civil::Date;
+
+use crate::home::{FileVersion, Home, Mark, Scope, file_version};
+use crate::log::{self, Logs};
+use crate::trace::OrTrace;
+use crate::{projects, search, sessions};
+
+#[derive(Default)]
+pub struct Overview {
+    days: BTreeMap<Date, (Option<FileVersion>, Vec<PromptCount>)>,
+}
+
+struct PromptCount {
+    project: Option<String>,
+    host: Option<String>,
+    prompts: usize,
+}
+
+pub struct ProjectSummary {
+    /// That of the clone which was used last.
+    pub name: String,
+    pub exchanges: usize,
+    pub last_day: Date,
+}
+
+impl Overview {
+    pub fn refresh(&mut self, home: &Home) -> Result<()> {
+        let mut known = std::mem::take(&mut self.days);
+        let (logs, with_copies) = (Logs::open(home)?, log::days_with_copies(home));
+        for day in log::days(home)? {
+            let version = file_version(&home.log(day));
+            let unchanged = known
+                .remove(&day)
+                .filter(|(seen, _)| *seen == version && !with_copies.contains(&day));
+            self.days.insert(day, unchanged.unwrap_or_else(|| (version, tally(&logs, day))));
+        }
+        Ok(())
+    }
+
+    fn tallies(&self) -> impl DoubleEndedIterator<Item = (Date, &PromptCount)> {
+        self.days.iter().flat_map(|(day, (_, tallies))| tallies.iter().map(|tally| (*day, tally)))
+    }
+
+    /// The number of exchanges on each day that has an entry.
+    pub fn activity(&self, scope: &Scope) -> BTreeMap<Date, usize> {
+        let mut activity = BTreeMap::new();
+        for (day, tally) in
+            self.tallies().filter(|(_, tally)| scope.admits(tally.project.as_deref()))
+        {
+            *activity.entry(day).or_default() += tally.prompts;
+        }
+        activity
+    }
+
+    /// The latest first. The clones of one remote are one.
+    pub fn projects(&self, home: &Home) -> Vec<ProjectSummary> {
+        let (mut projects, mut numbers, clones) =
+            (Vec::new(), BTreeMap::new(), projects::clones(home));
+        for (last_day, tally) in self.tallies().rev() {
+            let Some(name) = tally.project.as_deref() else { continue };
+            let key = clones
+                .iter()
+                .rfind(|clone| clone.project == name)
+                .map_or(name, |clone| &clone.remote);
+            let number = *numbers.entry(key).or_insert_with(|| {
+                projects.push(ProjectSummary { name: name.to_owned(), exchanges: 0, last_day });
+                projects.len() - 1
+            });
+            projects[number].exchanges += tally.prompts;
+        }
+        projects
+    }
+
+    /// `default` is the host of the entries that name none.
+    pub fn hosts(&self, default: &str) -> BTreeSet<String> {
+        let hosts: BTreeSet<_> =
+            self.tallies().map(|(_, tally)| tally.host.as_deref().unwrap_or(default)).collect();
+        hosts.into_iter().map(str::to_owned).collect()
+    }
+
+    pub fn days_of_host(&self, host: &str, default: &str, scope: &Scope) -> BTreeSet<Date> {
+        let is_wanted = |tally: &PromptCount| {
+            tally.host.as_deref().unwrap_or(default) == host
+                && scope.admits(tally.project.as_deref())
+        };
+        self.tallies().filter(|(_, tally)| is_wanted(tally)).map(|(day, _)| day).collect()
+    }
+}
+
+fn tally(logs: &Logs, day: Date) -> Vec<PromptCount> {
+    let mut tallies = Vec::<PromptCount>::new();
+    let read = logs.each_entry(day, Mark::default(), |entry| {
+        let (project, host) = (entry.project(), entry.origin.host.as_deref());
+        let at = tallies
+            .iter()
+            .position(|tally| tally.project.as_deref() == project && tally.host.as_deref() == host);
+        let mut tally = at.map_or_else(
+            || PromptCount {
+                project: project.map(str::to_owned),
+                host: host.map(str::to_owned),
+                prompts: 0,
+            },
+            |at| tallies.remove(at),
+        );
+        tally.prompts += usize::from(entry.role.begins_exchange(entry.origin.decision));
+        tallies.push(tally);
+    });
+    read.or_trace();
+    tallies
+}
+
+/// Writes the caches that reading would otherwise have to do without.
+pub fn fill_caches(home: &Home, projects: &[ProjectSummary], progress: &dyn Fn(usize)) {
+    if !home.is_created() {
+        return;
+    }
+    search::finish_index(home, progress).or_trace();
+    for project in projects {
+        let place = projects::find(home, &home.env.resolve(&project.name));
+        let Some(lock) = home.lock_by(std::time::Instant::now()).or_trace() else { return };
+        sessions::recent(home, Some(&lock), &place, None, &[]).or_trace();
+    }
+}

@@ -1,0 +1,167 @@
+//! What a page is asked, and what it can answer.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::MutexGuard;
+
+use anyhow::{Error, Result, anyhow};
+use axum::http::StatusCode;
+use jiff::civil::Date;
+use maud::{Markup, html};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::overview::Overview;
+use super::{Site, layout};
+use crate::home::{Busy, Environment, Home, Place, Scope};
+use crate::projects;
+use crate::sessions::UnknownId;
+
+const UNSAFE_IN_ADDRESS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'~');
+
+pub struct Request<'a> {
+    pub site: &'a Site,
+    /// The path of the home page.
+    pub root: &'a str,
+    /// For a GET it holds back every write.
+    pub home: Home,
+    /// Of the query, or of the form that was posted.
+    fields: HashMap<String, String>,
+}
+
+impl<'a> Request<'a> {
+    pub fn open(site: &'a Site, root: &'a str, fields: &[u8], may_write: bool) -> Result<Self> {
+        let mut home = Home::open(Environment::read()?, !may_write);
+        // A project that the person picks means that project.
+        home.config.all_projects = false;
+        Ok(Self {
+            site,
+            root,
+            home,
+            fields: serde_urlencoded::from_bytes(fields).map_err(Trouble::bad_request)?,
+        })
+    }
+
+    /// `None` if it is absent or blank.
+    pub fn field(&self, name: &str) -> Option<&str> {
+        self.fields.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+    }
+
+    pub fn number(&self, name: &str) -> Result<Option<usize>> {
+        let parse = |value: &str| {
+            value.parse::<u32>().map_err(|_| {
+                Trouble::bad_request(format!("`{name}` in the address must be a number."))
+            })
+        };
+        self.field(name).map(|value| Ok(parse(value)? as usize)).transpose()
+    }
+
+    pub fn day(&self, name: &str) -> Result<Option<Date>> {
+        self.field(name)
+            .map(|day| self.home.day_named(day).map_err(Trouble::bad_request))
+            .transpose()
+    }
+
+    pub fn place_named(&self, project: &str) -> Place {
+        projects::find(&self.home, &self.home.env.resolve(project))
+    }
+
+    /// The project that the address names, or all.
+    pub fn scope(&self) -> Scope {
+        let with_name = |project: &str| match self.place_named(project).project.scope {
+            Scope::Only(names) => Scope::Only([names, vec![project.to_owned()]].concat()),
+            _ => Scope::Only(vec![project.to_owned()]),
+        };
+        self.field("project").map_or(Scope::All, with_name)
+    }
+
+    pub fn overview(&self) -> Result<MutexGuard<'a, Overview>> {
+        let mut overview = self
+            .site
+            .overview
+            .lock()
+            .map_err(|_| anyhow!("an earlier page failed; start the viewer again"))?;
+        overview.refresh(&self.home)?;
+        Ok(overview)
+    }
+
+    /// An address with these fields. Those that are `None` are left out.
+    pub fn link(&self, path: &[&str], fields: &[(&str, Option<&str>)]) -> String {
+        let encode = |text| utf8_percent_encode(text, UNSAFE_IN_ADDRESS).to_string();
+        let query: Vec<_> = fields
+            .iter()
+            .filter_map(|&(name, value)| Some(format!("{name}={}", encode(value?))))
+            .collect();
+        let path = path.iter().map(|part| encode(part)).collect::<Vec<_>>().join("/");
+        format!("{}{path}{}{}", self.root, if query.is_empty() { "" } else { "?" }, query.join("&"))
+    }
+
+    /// One that stays in the project which this page is about.
+    pub fn link_in_project(&self, path: &[&str], fields: &[(&str, Option<&str>)]) -> String {
+        self.link(path, &[&[("project", self.field("project"))], fields].concat())
+    }
+
+    /// To an entry among those of its day.
+    pub fn link_to_entry(&self, day: Date, id: &str) -> String {
+        format!(
+            "{}#{}",
+            self.link(&["day", &day.to_string()], &[("entry", Some(id))]),
+            utf8_percent_encode(id, UNSAFE_IN_ADDRESS)
+        )
+    }
+
+    /// `section` is the link of the top bar to mark.
+    pub fn page(&self, section: &str, title: &str, content: Markup) -> Result<Reply> {
+        Ok(Reply::Page(
+            StatusCode::OK,
+            layout::page(self.root, section, title, &self.home.problems, content),
+        ))
+    }
+}
+
+pub enum Reply {
+    Page(StatusCode, Markup),
+    Style(&'static str),
+    SeeOther(String),
+}
+
+impl Reply {
+    pub fn of_error(root: &str, error: &Error) -> Self {
+        let (status, title) = match error.downcast_ref::<Trouble>() {
+            Some(Trouble(StatusCode::NOT_FOUND, _)) => (StatusCode::NOT_FOUND, "Nothing here"),
+            Some(Trouble(status, _)) => (*status, "That did not work"),
+            None if error.is::<UnknownId>() => (StatusCode::NOT_FOUND, "Nothing here"),
+            None if error.is::<Busy>() => (StatusCode::SERVICE_UNAVAILABLE, "The memory is busy"),
+            None => (StatusCode::INTERNAL_SERVER_ERROR, "That did not work"),
+        };
+        let content = html! {
+            section.notice {
+                h1 { (title) }
+                p { (layout::sentence(&format!("{error:#}"))) }
+                p { "Go back and try again, or start from " a href=(root) { "home" } "." }
+            }
+        };
+        Self::Page(status, layout::page(root, "", title, &[], content))
+    }
+}
+
+/// A fault in what was asked.
+#[derive(Debug)]
+pub struct Trouble(StatusCode, String);
+
+impl Trouble {
+    pub fn bad_request(cause: impl fmt::Display) -> Error {
+        Self(StatusCode::BAD_REQUEST, format!("{cause:#}")).into()
+    }
+
+    pub fn not_found(cause: impl fmt::Display) -> Error {
+        Self(StatusCode::NOT_FOUND, format!("{cause:#}")).into()
+    }
+}
+
+impl fmt::Display for Trouble {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.1)
+    }
+}
+
+impl std::error::Error for Trouble {}
