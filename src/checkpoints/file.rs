@@ -8,11 +8,11 @@ use anyhow::Result;
 use jiff::civil::DateTime;
 use walkdir::WalkDir;
 
+use super::format::CheckpointFormat;
 use super::{Bullet, Checkpoint};
-use crate::home::{Home, Lock, Scope, disk, state};
+use crate::home::{Home, Lock, Scope, conflicts, disk, state};
 use crate::id::Id;
-use crate::merge::{Kind, markers};
-use crate::text::{self, Encoding, encoding};
+use crate::text;
 use crate::trace::OrTrace;
 
 const COMMENT: &str = " <!-- klaus ";
@@ -122,7 +122,7 @@ fn render(home: &Home, checkpoint: &Checkpoint) -> String {
     out
 }
 
-fn parse_item(line: &str) -> Option<Bullet> {
+pub fn parse_bullet(line: &str) -> Option<Bullet> {
     let item = &*text::with_plain_comment(text::list_item(line)?);
     let (said, comment) = item.rsplit_once(COMMENT).unwrap_or((item, ""));
     let id =
@@ -131,11 +131,11 @@ fn parse_item(line: &str) -> Option<Bullet> {
 }
 
 pub fn load(home: &Home, path: &Path) -> Result<Option<Checkpoint>> {
-    Ok(home.read(path)?.map(parse))
+    Ok(home.read_text(path)?.map(parse))
 }
 
-pub fn parse(bytes: Vec<u8>) -> Checkpoint {
-    let file = text::decode(markers::resolved(Kind::Checkpoint, &bytes).unwrap_or(bytes));
+pub fn parse(file: String) -> Checkpoint {
+    let file = conflicts::without_conflict_markers(&CheckpointFormat, &file).unwrap_or(file);
     let mut checkpoint = Checkpoint::default();
     let mut blocks = file.split("\n## ");
     for line in blocks.next().unwrap_or_default().lines() {
@@ -159,9 +159,9 @@ pub fn parse(bytes: Vec<u8>) -> Checkpoint {
     let titles = checkpoint.activity.sections().map(|(title, _)| title);
     for (title, body) in blocks.filter_map(|block| block.split_once('\n')) {
         if let Some(index) = titles.iter().position(|known| *known == title.trim()) {
-            checkpoint.activity.lists_mut()[index].extend(body.lines().filter_map(parse_item));
+            checkpoint.activity.lists_mut()[index].extend(body.lines().filter_map(parse_bullet));
         } else if title.trim() == PINS {
-            checkpoint.pins.extend(body.lines().filter_map(parse_item));
+            checkpoint.pins.extend(body.lines().filter_map(parse_bullet));
         }
     }
     checkpoint
@@ -204,55 +204,4 @@ pub fn all(home: &Home) -> Result<Vec<PathBuf>> {
 pub fn belongs_to(path: &Path, session: &str) -> bool {
     path.file_name().and_then(|name| name.to_str()?.split('.').next())
         == Some(&state::file_stem(session))
-}
-
-/// Removes the doomed lines, and returns them.
-pub fn remove_items(
-    lock: &Lock,
-    path: &Path,
-    should_remove: impl Fn(&Bullet) -> bool,
-) -> Result<Vec<Bullet>> {
-    let (kept, removed) = without_items(lock.read(path)?.unwrap_or_default(), should_remove);
-    if !removed.is_empty() {
-        lock.disk.replace(path, &kept)?;
-    }
-    Ok(removed)
-}
-
-/// The file without the doomed lines, and those lines.
-pub fn without_items(
-    bytes: Vec<u8>,
-    should_remove: impl Fn(&Bullet) -> bool,
-) -> (Vec<u8>, Vec<Bullet>) {
-    let encoding = Encoding::of(&bytes);
-    let (mut kept, mut removed, mut in_sections) = (Vec::new(), Vec::new(), false);
-    for line in encoding::lines(&encoding.narrow(bytes)) {
-        in_sections |= line.starts_with(b"## ");
-        let is_item = in_sections || line.starts_with(b"- Branch: ");
-        match parse_item(&encoding::text(line)).filter(|item| is_item && should_remove(item)) {
-            Some(item) => removed.push(item),
-            None => kept.extend(line),
-        }
-    }
-    (encoding.restore(&kept).into_owned(), removed)
-}
-
-/// Replaces the text of the lines for which `new_text` has one. Returns whether there were any.
-pub fn reword(lock: &Lock, path: &Path, new_text: impl Fn(&str) -> Option<String>) -> Result<bool> {
-    let bytes = lock.read(path)?.unwrap_or_default();
-    let encoding = Encoding::of(&bytes);
-    let (old, mut new, mut in_sections) = (encoding.narrow(bytes), Vec::new(), false);
-    for line in encoding::lines(&old) {
-        in_sections |= line.starts_with(b"## ");
-        let written = encoding::text(line);
-        let item = parse_item(&written).filter(|_| in_sections || line.starts_with(b"- Branch: "));
-        match item.and_then(|item| Some(written.replacen(&item.text, &new_text(&item.text)?, 1))) {
-            Some(changed) => new.extend(changed.into_bytes()),
-            None => new.extend(line),
-        }
-    }
-    if new != old {
-        lock.disk.replace(path, &encoding.restore(&new))?;
-    }
-    Ok(new != old)
 }

@@ -1,18 +1,17 @@
 //! Where a session stands.
 
 mod file;
+mod format;
 mod summaries;
 
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use serde::{Deserialize, Serialize};
 
-pub use self::file::{
-    all, belongs_to, folders, frozen_times, last_frozen, load, parse, remove_items, reword,
-    rolling_path, without_items,
-};
+pub use self::file::{all, belongs_to, folders, frozen_times, last_frozen, load, rolling_path};
+pub use self::format::CheckpointFormat;
 pub use self::summaries::{Summary, save, summaries};
-use crate::home::Home;
+use crate::home::{Home, Unwanted};
 use crate::id::Id;
 use crate::log::Logs;
 use crate::trace::OrTrace;
@@ -117,9 +116,9 @@ impl Checkpoint {
     /// An old copy of a checkpoint can have lines that were forgotten since.
     pub fn without_forgotten(mut self, logs: &Logs) -> Self {
         if !logs.hides_nothing() {
-            let is_gone = logs.hides_session(&self.session);
+            let is_gone = logs.has_session(&self.session);
             for list in self.activity.lists_mut().into_iter().chain([&mut self.pins]) {
-                list.retain(|item| !is_gone && !logs.hides(item.id));
+                list.retain(|bullet| !is_gone && !bullet.is_among(logs));
             }
         }
         self

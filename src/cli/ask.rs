@@ -75,7 +75,7 @@ impl Ask {
             if bytes.len() > STDIN_LIMIT_MIB << 20 {
                 bail!("stdin is over the limit of {STDIN_LIMIT_MIB} MiB; send a shorter message");
             }
-            message = text::decode(bytes).trim_end().to_owned();
+            message = text::with_unix_line_ends(&text::decode(&bytes)).trim_end().to_owned();
         }
         if message.trim().is_empty() {
             bail!("there is no message; give it as an argument or on stdin");

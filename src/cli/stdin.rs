@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use serde::de::IgnoredAny;
 
 use crate::hosts::EXAMPLE;
-use crate::platform;
+use crate::{platform, text};
 
 pub const STDIN_LIMIT_MIB: usize = 64;
 const PATIENCE: Duration = Duration::from_millis(1_500);
@@ -49,8 +49,8 @@ fn first_object(bytes: &[u8], is_all: bool) -> Result<Option<String>> {
     room.try_reserve_exact(4 * bytes.len()).ok().context(NO_MEMORY)?;
     drop(std::hint::black_box(room));
 
-    let text = String::from_utf8_lossy(bytes);
-    let json = text.trim_start_matches('\u{feff}').trim_ascii_start();
+    let text = text::from_program(bytes);
+    let json = text.trim_ascii_start();
     if !json.is_empty() && !json.starts_with('{') {
         bail!("stdin is not a JSON object; {EXAMPLE}");
     }

@@ -125,7 +125,10 @@ pub fn print_plan(plan: Vec<Planned>) -> Result<()> {
             "{}",
             paint(BOLD, format_args!("Would {} {}", planned.action, planned.path.display()))
         )?;
-        say!("{}\n", harmless(text::decode(planned.bytes).trim_end()))?;
+        say!(
+            "{}\n",
+            harmless(text::with_unix_line_ends(&text::decode(&planned.bytes)).trim_end())
+        )?;
     }
     Ok(())
 }

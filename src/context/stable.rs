@@ -80,10 +80,10 @@ fn version_of_sources(
 fn quiet_since(home: &Home, mark: Mark, place: &Place, audience: &Audience) -> Option<Mark> {
     let mut is_quiet = true;
     let covered = log::read(&home.log(home.today()), mark, |section| {
-        section.each_entry(|PlacedEntry { entry, .. }| {
+        for PlacedEntry { entry, .. } in section.entries() {
             is_quiet &=
                 entry.session() == audience.session || !place.project.scope.admits(entry.project());
-        });
+        }
     });
     covered.or_trace().filter(|covered| is_quiet && !covered.from_top).map(|covered| covered.end)
 }

@@ -1,8 +1,7 @@
 //! How the last sync went, and which files are in conflict.
 
 use super::checks::Checks;
-use crate::home::{Home, copies_in};
-use crate::merge::markers;
+use crate::home::{Home, conflicts, copies_in};
 use crate::sync::{self, LastSync, SyncedFile};
 use crate::trace::OrTrace;
 
@@ -38,8 +37,10 @@ fn check_conflicts(home: &Home, checks: &mut Checks) {
     );
     let files = sync::all_in(root).or_trace().unwrap_or_default();
     let has_markers = |file: &&SyncedFile| {
-        file.read(home)
-            .is_ok_and(|bytes| markers::sides(file.kind, &bytes.unwrap_or_default()).is_some())
+        let text = home.read_text(&file.path(root));
+        text.is_ok_and(|text| {
+            conflicts::without_conflict_markers(file.format(), &text.unwrap_or_default()).is_some()
+        })
     };
     let marked = files
         .iter()

@@ -56,7 +56,9 @@ pub fn with_whole_ids(
         PinFile::load(lock)?.pins().iter().for_each(|pin| offer(&pin.id, &pin.text));
         for day in log::days(lock)? {
             log::read(&lock.log(day), Mark::default(), |section| {
-                section.each_entry(|parsed| offer(&parsed.entry.label(day), &parsed.entry.text))
+                for parsed in section.entries() {
+                    offer(&parsed.entry.label(day), &parsed.entry.text);
+                }
             })?;
         }
     }

@@ -4,8 +4,8 @@
 //! back, and can be repeated.
 
 mod ids;
-mod quotations;
 mod secrets;
+mod state_files;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -13,16 +13,17 @@ use anyhow::{Result, bail};
 use jiff::civil::Date;
 
 use self::ids::with_whole_ids;
-use self::quotations::{scrub_checkpoints, scrub_state};
 pub use self::secrets::redact_secrets;
-use crate::checkpoints::Checkpoint;
-use crate::home::{Lock, Mark, state};
+use self::state_files::{purge_state, quoted_in_checkpoints};
+use crate::checkpoints::{self, Checkpoint, CheckpointFormat};
+use crate::home::{Home, Lock, Mark, Unwanted, purge_file, state};
 use crate::id::Id;
 use crate::ingest::{self, pending_of};
-use crate::log::{self, Edit, Entry, Forgotten, ShownEntry, forgotten};
-use crate::pins::{self, Meaning, Pin, PinFile, PinRequest};
-use crate::search::index;
-use crate::{sessions, sync, text};
+use crate::log::{
+    self, Entry, Forgotten, LogFormat, LogItem, Pending, PlacedEntry, ShownEntry, forgotten,
+};
+use crate::pins::{self, Meaning, Pin, PinFile, PinFormat, PinRequest};
+use crate::{sync, text};
 
 /// What the person wants forgotten.
 pub struct Selection {
@@ -43,16 +44,63 @@ pub struct Removed {
     pub edits: Vec<String>,
 }
 
-/// What has been found to go.
-#[derive(Default)]
+/// The person's selection, and all that has been found to go with it.
 struct Removal {
-    /// Of entries, of the records that claimed them, and of pins.
+    selection: Selection,
+    /// Of entries, of the records that claimed them, and of what checkpoints quote of them.
     ids: HashSet<Id>,
     days: BTreeSet<Date>,
+    /// For `forgotten.txt`.
     lines: Vec<Forgotten>,
     /// The pins that the entries ask for, with their session.
-    pins: HashSet<(String, Meaning)>,
-    pin_ids: Vec<String>,
+    asked_pins: HashSet<(String, Meaning)>,
+    /// The ids that those were given. A checkpoint may still quote one that was removed since.
+    asked_pin_ids: Vec<String>,
+    /// The pins that go.
+    pin_ids: HashSet<String>,
+}
+
+impl Unwanted for Removal {
+    fn has_id(&self, id: Id) -> bool {
+        self.ids.contains(&id)
+    }
+
+    fn has_pin(&self, id: &str) -> bool {
+        self.pin_ids.contains(id)
+    }
+
+    fn has_session(&self, session: &str) -> bool {
+        self.selection.session.as_deref() == Some(session)
+    }
+
+    fn has_text(&self, text: &str) -> bool {
+        let needle = self.selection.matching.as_ref();
+        needle.is_some_and(|needle| text::one_line(text).to_lowercase().contains(needle))
+    }
+}
+
+impl Removal {
+    fn new(selection: Selection) -> Self {
+        Self {
+            ids: selection.ids.iter().map(|label| Id::from_label(label)).collect(),
+            pin_ids: selection.ids.clone(),
+            selection,
+            days: BTreeSet::new(),
+            lines: Vec::new(),
+            asked_pins: HashSet::new(),
+            asked_pin_ids: Vec::new(),
+        }
+    }
+
+    /// A pin also goes if an entry that goes asked for it again in the same session.
+    fn takes(&self, pin: &Pin) -> bool {
+        let was_asked_for = |session| self.asked_pins.contains(&(session, pins::meaning(pin)));
+        pin.is_among(self) || pin.session.clone().is_some_and(was_asked_for)
+    }
+
+    fn keep_out(&mut self, id: Id) {
+        self.lines.push(Forgotten::Message { id, pending: None });
+    }
 }
 
 impl Selection {
@@ -67,153 +115,120 @@ impl Selection {
         }
         Ok(Self { ids: ids.into_iter().collect(), session, matching })
     }
-
-    fn matches(&self, text: &str) -> bool {
-        self.matching
-            .as_ref()
-            .is_some_and(|needle| text::one_line(text).to_lowercase().contains(needle))
-    }
-
-    fn has_session(&self, session: Option<&str>) -> bool {
-        session.is_some() && session == self.session.as_deref()
-    }
-
-    fn has_entry(&self, entry: &Entry, day: Date) -> bool {
-        self.has_session(entry.session())
-            || !self.ids.is_empty() && self.ids.contains(&entry.label(day))
-            || self.matches(&entry.text)
-    }
-
-    fn has_edit(&self, edit: &Edit, removal: &Removal) -> bool {
-        self.has_session(Some(&edit.session))
-            || self.matches(&edit.path)
-            || removal.ids.contains(&edit.entry)
-    }
-
-    fn has_pin(&self, pin: &Pin, removal: &Removal) -> bool {
-        let is_of_removed_entry = |entry: &String| {
-            removal.ids.contains(&Id::from_label(entry)) || self.ids.contains(entry)
-        };
-        self.ids.contains(&pin.id)
-            || self.has_session(pin.session.as_deref())
-            || self.matches(&pin.text)
-            || pin.entry.as_ref().is_some_and(is_of_removed_entry)
-            || pin
-                .session
-                .clone()
-                .is_some_and(|session| removal.pins.contains(&(session, pins::meaning(pin))))
-    }
 }
 
-/// `host_has` says whether a host keeps a transcript of a session, which an import could bring
-/// in.
+/// `host_has` says whether a host keeps a transcript of a session, which an import could bring in.
 pub fn remove(
     lock: &Lock,
     selection: Selection,
     host_has: &dyn Fn(&str) -> bool,
 ) -> Result<Removed> {
-    let selection = &with_whole_ids(lock, selection, host_has)?;
-    let (mut removal, mut removed) = (Removal::default(), Removed::default());
-    find_in_logs(lock, selection, &mut removal, &mut removed)?;
-    let mut pin_file = PinFile::load(lock)?;
-    removed.pins = pin_file.remove(|pin| selection.has_pin(pin, &removal));
-    removal.ids.extend(removed.pins.iter().map(|pin| Id::from_label(&pin.id)));
-    removal.ids.extend(selection.ids.iter().map(|label| Id::from_label(label)));
+    let mut removal = Removal::new(with_whole_ids(lock, selection, host_has)?);
+    let mut removed = Removed::default();
+    find_in_logs(lock, &mut removal, &mut removed)?;
+    removed.pins = find_pins(lock, &mut removal)?;
+    let quoted = quoted_in_checkpoints(lock, &removal)?;
 
     let sessions: BTreeSet<_> =
         removed.entries.iter().filter_map(|entry| entry.session.as_deref()).collect();
-    removal.lines.extend(
-        sessions
-            .into_iter()
-            .map(|session| Forgotten::Message { id: Checkpoint::title_id(session), pending: None }),
-    );
-    removal.lines.extend(selection.session.clone().map(Forgotten::Session));
-    // Another machine's checkpoint may quote the pin, and knows it only by its own id.
-    if sync::remote(lock)?.is_some() {
-        let ids = removed.pins.iter().map(|pin| &pin.id).chain(&removal.pin_ids);
-        let ids: BTreeSet<_> = ids.map(|id| Id::from_label(id)).collect();
-        removal.lines.extend(ids.into_iter().map(|id| Forgotten::Message { id, pending: None }));
-    }
+    sessions.into_iter().for_each(|session| removal.keep_out(Checkpoint::title_id(session)));
+    removal.lines.extend(removal.selection.session.clone().map(Forgotten::Session));
     sync::note_forgetting(lock)?;
     forgotten::append(lock, &removal.lines)?;
+
+    state::clear_caches(lock)?;
     if !removed.pins.is_empty() {
-        pin_file.save(lock)?;
+        purge_file(lock, &PinFormat, &lock.pins(), &removal)?;
     }
-    // Taking words out of the index one by one would leave their traces in it.
-    index::delete(lock)?;
-    sessions::forget_caches(lock)?;
-    lock.remove(&state::untold_pins_path(lock))?;
-    let mut items = Vec::new();
-    removed.checkpoints = scrub_checkpoints(lock, selection, &removal, &mut items)?;
-    scrub_state(lock, selection, &removal, items)?;
-    if !lock.is_dry_run() {
-        for &day in &removal.days {
-            log::remove(
-                lock,
-                day,
-                |entry| selection.has_entry(entry, day),
-                |edit| selection.has_edit(edit, &removal),
-            )?;
-        }
-        lock.remove_leftovers()?;
-    }
+    removed.checkpoints = purge_checkpoints(lock, &removal)?;
+    purge_state(lock, &removal, quoted)?;
+    purge_logs(lock, &removal.days, &removal)?;
     Ok(removed)
 }
 
-fn find_in_logs(
-    lock: &Lock,
-    selection: &Selection,
-    removal: &mut Removal,
-    removed: &mut Removed,
-) -> Result<()> {
-    let (found, mut records_of_session) =
-        (&mut removed.entries, HashMap::<String, HashMap<Id, Id>>::new());
-    for day in log::days(lock)? {
-        let mut add = |entry: Entry, removal: &mut Removal| {
-            let id = Id::from_label(&entry.label(day));
-            found.push(ShownEntry {
-                text: text::excerpt(&entry.text, 100),
-                ..ShownEntry::new(day, &entry)
-            });
-            let record = entry.session().and_then(|session| {
-                let records = records_of_session.entry(session.to_owned()).or_insert_with(|| {
-                    let claims = ingest::load_session(lock, session).progress.claims;
-                    claims.iter().map(|claim| (claim.entry, claim.record)).collect()
-                });
-                records.get(&id).copied()
-            });
-            let pending = if record.is_some() { None } else { pending_of(lock, day, &entry) };
-            removal.lines.push(Forgotten::Message {
-                id,
-                pending: pending.map(|pending| pending.without_text()),
-            });
-            removal.lines.extend(record.map(|id| Forgotten::Message { id, pending: None }));
-            removal.ids.extend([id].into_iter().chain(record));
-            // The host makes its title of what was said.
-            removal.ids.extend(entry.session().map(Checkpoint::title_id));
-            removal.days.insert(day);
-            for request in PinRequest::in_entry(day, &entry) {
-                // A checkpoint may still quote a pin that has been removed since.
-                removal.ids.insert(Id::from_label(&request.pin.id));
-                removal.pin_ids.push(request.pin.id.clone());
-                let session = entry.session().unwrap_or_default();
-                removal.pins.extend(request.repeats().map(|meaning| (session.to_owned(), meaning)));
+/// Returns how many changed.
+fn purge_checkpoints(lock: &Lock, unwanted: &dyn Unwanted) -> Result<usize> {
+    let mut changed = 0;
+    for path in checkpoints::all(lock)? {
+        changed += usize::from(purge_file(lock, &CheckpointFormat, &path, unwanted)?);
+    }
+    Ok(changed)
+}
+
+/// The logs come last, so that a run which is cut short finds the same entries again.
+fn purge_logs(lock: &Lock, days: &BTreeSet<Date>, unwanted: &dyn Unwanted) -> Result<()> {
+    if lock.is_dry_run() {
+        return Ok(());
+    }
+    for &day in days {
+        purge_file(lock, &LogFormat, &lock.log(day), unwanted)?;
+    }
+    // A reader that began before the logs were purged must not save what it has read.
+    state::clear_caches(lock)?;
+    lock.remove_leftovers()
+}
+
+fn find_in_logs(home: &Home, removal: &mut Removal, removed: &mut Removed) -> Result<()> {
+    // For each session, the record that has claimed each entry.
+    let mut claims = HashMap::<String, HashMap<Id, Id>>::new();
+    let mut record_of = |entry: &Entry| {
+        let session = entry.session()?;
+        let of_session = claims.entry(session.to_owned()).or_insert_with(|| {
+            let claims = ingest::load_session(home, session).progress.claims;
+            claims.iter().map(|claim| (claim.entry, claim.record)).collect()
+        });
+        of_session.get(&entry.id()?).copied()
+    };
+    for day in log::days(home)? {
+        log::read(&home.log(day), Mark::default(), |section| {
+            for item in section.items() {
+                if !item.is_among(day, removal) {
+                    continue;
+                }
+                removal.days.insert(day);
+                match item {
+                    LogItem::Entry(PlacedEntry { entry, .. }) => {
+                        let text = text::excerpt(&entry.text, 100);
+                        removed.entries.push(ShownEntry { text, ..ShownEntry::new(day, &entry) });
+                        add_entry(home, removal, day, &entry, record_of(&entry));
+                    }
+                    LogItem::Edit(edit, _) => {
+                        removal.keep_out(edit.id);
+                        removed.edits.push(edit.path.into_owned());
+                    }
+                }
             }
-        };
-        log::read(&lock.log(day), Mark::default(), |section| {
-            section.each_entry(|parsed| {
-                if selection.has_entry(&parsed.entry, day) {
-                    add(parsed.entry, removal);
-                }
-            });
-            section.each_edit(|edit, _| {
-                if selection.has_edit(&edit, removal) {
-                    removal.lines.push(Forgotten::Message { id: edit.id, pending: None });
-                    removal.days.insert(day);
-                    removed.edits.push(edit.path.into_owned());
-                }
-            });
         })?;
     }
     Ok(())
+}
+
+/// `record` is the one that has claimed the entry, if that is known.
+fn add_entry(home: &Home, removal: &mut Removal, day: Date, entry: &Entry, record: Option<Id>) {
+    let id = Id::from_label(&entry.label(day));
+    let pending = if record.is_some() { None } else { pending_of(home, day, entry) };
+    removal.lines.push(Forgotten::Message { id, pending: pending.map(Pending::without_text) });
+    record.into_iter().for_each(|record| removal.keep_out(record));
+    removal.ids.extend([id].into_iter().chain(record));
+    // The host makes its title of what was said.
+    removal.ids.extend(entry.session().map(Checkpoint::title_id));
+    for request in PinRequest::in_entry(day, entry) {
+        let session = entry.session().unwrap_or_default();
+        removal.asked_pins.extend(request.repeats().map(|meaning| (session.to_owned(), meaning)));
+        removal.asked_pin_ids.push(request.pin.id);
+    }
+}
+
+fn find_pins(home: &Home, removal: &mut Removal) -> Result<Vec<Pin>> {
+    let mut pins = PinFile::load(home)?.pins();
+    pins.retain(|pin| removal.takes(pin));
+    removal.pin_ids.extend(pins.iter().map(|pin| pin.id.clone()));
+    let ids = pins.iter().map(|pin| &pin.id).chain(&removal.asked_pin_ids);
+    let ids: BTreeSet<_> = ids.map(|id| Id::from_label(id)).collect();
+    removal.ids.extend(&ids);
+    // Another machine's checkpoint may quote the pin, and knows it only by its own id.
+    if sync::remote(home)?.is_some() {
+        ids.into_iter().for_each(|id| removal.keep_out(id));
+    }
+    Ok(pins)
 }

@@ -1,69 +1,71 @@
 //! `forget --secrets`: puts what is already stored through today's filter. Entries keep their place
 //! and their id.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
-use crate::home::{Lock, Mark, state};
-use crate::log::{self, PlacedEntry, ShownEntry};
-use crate::pins::PinFile;
-use crate::redact::REDACTED;
-use crate::{checkpoints, ingest, sync, text};
+use super::{purge_checkpoints, purge_logs};
+use crate::home::{Lock, Mark, Unwanted, purge_file, state};
+use crate::log::{self, LogItem, PlacedEntry, ShownEntry};
+use crate::pins::{PinFile, PinFormat};
+use crate::redact::{Filter, REDACTED};
+use crate::{ingest, sync, text};
 
 /// What changed, or in a dry run would.
 #[derive(Default)]
-pub struct Scrubbed {
+pub struct Redacted {
     /// With only the line of their first change, as it is afterwards.
     pub entries: Vec<ShownEntry>,
     pub pins: Vec<String>,
     pub checkpoints: usize,
 }
 
-pub fn redact_secrets(lock: &Lock) -> Result<Scrubbed> {
+impl Unwanted for Filter {
+    fn redact(&self, text: &str) -> Option<String> {
+        match self.apply(text.to_owned()) {
+            filtered if filtered == text => None,
+            // An entry with no text would no longer be one.
+            filtered if filtered.trim().is_empty() => Some(format!("{REDACTED}private]")),
+            filtered => Some(filtered),
+        }
+    }
+}
+
+pub fn redact_secrets(lock: &Lock) -> Result<Redacted> {
     lock.require_privacy()?;
     if !lock.is_dry_run() {
         ingest::log_spooled(lock, None)?;
     }
-    let (mut scrubbed, mut days) = (Scrubbed::default(), Vec::new());
-    let filtered = |said: &str| {
-        let filtered = lock.filter.apply(said.to_owned());
-        // An entry with no text would no longer be one.
-        (filtered != said).then(|| {
-            if filtered.trim().is_empty() { format!("{REDACTED}private]") } else { filtered }
-        })
-    };
+    let filter = &lock.filter;
+    let mut redacted = Redacted::default();
+    let mut days = BTreeSet::new();
     for day in log::days(lock)? {
         log::read(&lock.log(day), Mark::default(), |section| {
-            section.each_entry(|PlacedEntry { entry, .. }| {
-                if let Some(new) = filtered(&entry.text) {
-                    scrubbed.entries.push(ShownEntry {
-                        text: first_change(&entry.text, &new),
-                        ..ShownEntry::new(day, &entry)
-                    });
-                    days.push(day);
+            for item in section.items() {
+                match item {
+                    LogItem::Entry(PlacedEntry { entry, .. }) => {
+                        let Some(new) = filter.redact(&entry.text) else { continue };
+                        let text = first_change(&entry.text, &new);
+                        redacted.entries.push(ShownEntry { text, ..ShownEntry::new(day, &entry) });
+                        days.insert(day);
+                    }
+                    LogItem::Edit(edit, _) => days.extend(filter.redact(&edit.path).map(|_| day)),
                 }
-            });
-            section.each_edit(|edit, _| days.extend(filtered(&edit.path).map(|_| day)));
+            }
         })?;
     }
-    days.dedup();
+    let pins = PinFile::load(lock)?.pins();
+    redacted.pins = pins.iter().filter_map(|pin| filter.redact(&pin.text)).collect();
 
-    let mut pin_file = PinFile::load(lock)?;
-    scrubbed.pins = pin_file.reword(filtered);
-    if !scrubbed.pins.is_empty() {
-        pin_file.save(lock)?;
+    sync::note_forgetting(lock)?;
+    state::remove_all_quotations(lock)?;
+    if !redacted.pins.is_empty() {
+        purge_file(lock, &PinFormat, &lock.pins(), filter)?;
     }
-    for path in checkpoints::all(lock)? {
-        scrubbed.checkpoints += usize::from(checkpoints::reword(lock, &path, filtered)?);
-    }
-    if !lock.is_dry_run() {
-        state::drop_caches(lock)?;
-        sync::note_forgetting(lock)?;
-        for day in days {
-            log::reword(lock, day, filtered)?;
-            log::remove(lock, day, |_| false, |edit| filtered(&edit.path).is_some())?;
-        }
-    }
-    Ok(scrubbed)
+    redacted.checkpoints = purge_checkpoints(lock, filter)?;
+    purge_logs(lock, &days, filter)?;
+    Ok(redacted)
 }
 
 fn first_change(old: &str, new: &str) -> String {

@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::disk::Disk;
+use super::format::{Format, merge_versions};
 use super::lock::Lock;
 use super::versions::{FileVersion, file_version};
-use crate::merge::{Kind, markers};
+use crate::merge::conflict_markers;
 
 /// What Syncthing, Dropbox or Nextcloud, and git's merge tool add to a name.
 const SIGNS: [&str; 4] = [".sync-conflict-", "conflicted copy", "_LOCAL_", "_REMOTE_"];
@@ -62,14 +63,22 @@ pub fn copies_of(path: &Path) -> Vec<PathBuf> {
     copies.filter(|(_, original)| original == path).map(|(copy, _)| copy).collect()
 }
 
-/// The file's bytes with all its sides. With no conflict they are returned as they are.
-pub fn with_all_sides(kind: Kind, path: &Path, bytes: Vec<u8>) -> Result<Vec<u8>> {
-    let mut whole = markers::resolved(kind, &bytes).unwrap_or(bytes);
+/// The text of the file at `path`, merged with all its sides. With no conflict it stays as it is.
+pub fn with_all_sides(format: &dyn Format, path: &Path, file: String) -> Result<String> {
+    let mut whole = without_conflict_markers(format, &file).unwrap_or(file);
     for copy in copies_of(path) {
-        let copy = Disk::default().read(&copy)?.unwrap_or_default();
-        whole = kind.merge(None, &whole, &markers::resolved(kind, &copy).unwrap_or(copy)).bytes;
+        let copy = Disk::default().read_text(&copy)?.unwrap_or_default();
+        let copy = without_conflict_markers(format, &copy).unwrap_or(copy);
+        whole = merge_versions(format, None, &whole, &copy).text;
     }
     Ok(whole)
+}
+
+/// Both sides as one file. `None` if it has no conflict.
+pub fn without_conflict_markers(format: &dyn Format, file: &str) -> Option<String> {
+    let [ours, theirs] =
+        conflict_markers::sides(file, |lines, hunks| format.keep_real_conflicts(lines, hunks))?;
+    Some(merge_versions(format, None, &ours, &theirs).text)
 }
 
 /// For when the file has been written with all its sides. A copy that stayed would bring back what

@@ -3,14 +3,13 @@
 
 use std::cell::RefCell;
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, BufWriter, ErrorKind, Read, Write};
+use std::io::{self, BufWriter, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::platform;
-use crate::text::Encoding;
 use crate::trace::OrTrace;
+use crate::{platform, text};
 
 /// Starts the name of a rewrite in progress. One is left behind only by a process that was killed.
 const TEMPORARY: &str = ".klaus-tmp-";
@@ -63,6 +62,10 @@ impl Disk {
         read_all(file, length).map(Some).with_context(|| cannot("read", path))
     }
 
+    pub fn read_text(&self, path: &Path) -> Result<Option<String>> {
+        Ok(self.read(path)?.map(|bytes| text::decode(&bytes).into_owned()))
+    }
+
     /// Replaces the file in one step. A link stays a link, and the mode stays the mode.
     pub fn replace(&self, path: &Path, bytes: &[u8]) -> Result<()> {
         self.replace_with(path, |out| Ok(out.write_all(bytes)?))
@@ -99,7 +102,7 @@ impl Disk {
         replace(path, false, write).with_context(|| cannot("write", path))
     }
 
-    /// Adds text in the file's own encoding, on a new line. It is added whole or not at all.
+    /// Adds text on a new line. It is added whole or not at all.
     /// `announce` is told the offset and length of the write just before it is made.
     pub fn append(
         &self,
@@ -111,22 +114,28 @@ impl Disk {
         if self.holds_back("append to", path, text.as_bytes()) {
             return Ok(());
         }
+        let open = || create(path, platform::open_options().read(true).append(true));
         let append = || {
-            let mut file = create(path, platform::open_options().read(true).append(true))?;
+            let mut file = open()?;
+            if !can_be_read_in_pieces(&mut file)? {
+                // Text is added as UTF-8, so the rest has to become that first.
+                self.replace(path, self.read_text(path)?.unwrap_or_default().as_bytes())?;
+                file = open()?;
+            }
             let length = file.metadata()?.len();
-            let (encoding, lead) =
-                if length == 0 { (Encoding::default(), title) } else { ending(&mut file, length)? };
+            let lead = if length == 0 { title } else { missing_line_end(&file, length)? };
             let joined = (!lead.is_empty()).then(|| format!("{lead}{text}"));
-            let bytes = encoding.restore(joined.as_deref().unwrap_or(text).as_bytes());
+            let bytes = joined.as_deref().unwrap_or(text).as_bytes();
             announce(length, bytes.len() as u64);
-            file.write_all(&bytes).inspect_err(|_| {
+            let written = file.write_all(bytes).inspect_err(|_| {
                 // Windows lets a file that is open for appending do nothing else.
                 platform::open_options()
                     .write(true)
                     .open(path)
                     .and_then(|file| file.set_len(length))
                     .or_trace();
-            })
+            });
+            anyhow::Ok(written?)
         };
         append().with_context(|| cannot("write", path))
     }
@@ -216,10 +225,26 @@ pub fn each_chunk(mut file: impl Read, mut visit: impl FnMut(&[u8])) -> io::Resu
     }
 }
 
-pub fn encoding_of(file: &mut File) -> io::Result<Encoding> {
-    let mut start = [0; Encoding::SAMPLE_BYTES];
+pub trait ReadSeek: Read + Seek {}
+impl<T: Read + Seek> ReadSeek for T {}
+
+/// A file whose lines can be found in its bytes and then decoded one by one, with its length. That
+/// is mostly the file itself, and else a decoded copy in memory. `None` if there is no such file.
+pub fn open_by_lines(path: &Path) -> Result<Option<(Box<dyn ReadSeek>, u64)>> {
+    let Some((mut file, length)) = open(path)? else { return Ok(None) };
+    if can_be_read_in_pieces(&mut file).with_context(|| cannot("read", path))? {
+        return Ok(Some((Box::new(file), length)));
+    }
+    let text = Disk::default().read_text(path)?.unwrap_or_default();
+    let length = text.len() as u64;
+    Ok(Some((Box::new(io::Cursor::new(text)), length)))
+}
+
+fn can_be_read_in_pieces(file: &mut File) -> io::Result<bool> {
+    let mut start = [0; text::SAMPLE_BYTES];
     let length = file.read(&mut start)?;
-    Ok(Encoding::of(&start[..length]))
+    file.rewind()?;
+    Ok(text::can_be_read_in_pieces(&start[..length]))
 }
 
 /// The paths in a folder, sorted. A folder that does not exist has none.
@@ -253,12 +278,10 @@ pub fn create(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
     in_folder(path.parent().unwrap_or(path), || options.open(path))
 }
 
-/// The file's encoding, and the line end that it lacks.
-fn ending(file: &mut File, length: u64) -> io::Result<(Encoding, &'static str)> {
-    let encoding = encoding_of(file)?;
-    let newline = encoding.restore(b"\n");
-    io::Seek::seek(file, io::SeekFrom::Start(length.saturating_sub(newline.len() as u64)))?;
-    Ok((encoding, if read_all(file, newline.len() as u64)? == *newline { "" } else { "\n" }))
+fn missing_line_end(file: &File, length: u64) -> io::Result<&'static str> {
+    let mut last = [0];
+    platform::read_at(file, &mut last, length - 1)?;
+    Ok(if last == *b"\n" { "" } else { "\n" })
 }
 
 fn replace(
@@ -301,4 +324,9 @@ fn replace(
         platform::sync_folder(folder).or_trace();
     }
     Ok(())
+}
+
+/// The text of at most the first `most` bytes of a file.
+pub fn read_start_as_text(path: &Path, most: u64) -> io::Result<String> {
+    Ok(text::decode(&platform::read_start(path, most)?).into_owned())
 }

@@ -2,10 +2,11 @@
 //!
 //! A function that reads takes a [`Home`]. One that writes takes a [`Lock`].
 
-pub mod config;
+mod config;
 pub mod conflicts;
 pub mod disk;
 mod environment;
+mod format;
 mod lock;
 pub mod mark;
 mod paths;
@@ -23,10 +24,11 @@ use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
 
-pub use self::config::{Config, Inject, Mode};
+pub use self::config::{Config, ConfigFormat, Inject, Mode};
 pub use self::conflicts::copies_in;
-pub use self::disk::{Disk, Planned};
+pub use self::disk::{Disk, Planned, ReadSeek, read_start_as_text};
 pub use self::environment::{ASK_VARIABLE, Environment, is_switched_on};
+pub use self::format::{Format, SetFormat, Unwanted, merge_versions, purge_file};
 pub use self::lock::{Busy, Lock};
 pub use self::mark::Mark;
 pub use self::paths::{UserHome, slashed, without_dots};
@@ -96,6 +98,10 @@ impl Home {
     /// `None` if there is no such file.
     pub fn read(&self, path: &Path) -> Result<Option<Vec<u8>>> {
         self.disk.read(path)
+    }
+
+    pub fn read_text(&self, path: &Path) -> Result<Option<String>> {
+        self.disk.read_text(path)
     }
 
     /// For the two lists that only grow, whose lines matter most just when the lock cannot be had.

@@ -4,10 +4,11 @@
 use std::path::{Path, PathBuf};
 
 use super::config::Config;
+use super::disk::read_start_as_text;
 use super::paths::UserHome;
 use super::remotes;
+use crate::platform;
 use crate::trace::OrTrace;
-use crate::{platform, text};
 
 #[derive(Clone, Debug)]
 pub struct Project {
@@ -136,16 +137,14 @@ pub fn is_excluded(folder: &Path, config: &Config) -> bool {
 }
 
 fn first_line(path: &Path) -> Option<String> {
-    let start = String::from_utf8(platform::read_start(path, 8 << 10).or_trace()?).or_trace()?;
+    let start = read_start_as_text(path, 8 << 10).or_trace()?;
     Some(start.lines().next()?.trim().to_owned())
 }
 
 /// A worktree shares the config of its repository.
 fn git_config(git_folder: &Path) -> Option<String> {
-    let read = |folder: &Path| platform::read_start(&folder.join("config"), 1 << 20).ok();
-    let bytes = read(git_folder)
-        .or_else(|| read(&git_folder.join(first_line(&git_folder.join("commondir"))?)))?;
-    Some(text::decode(bytes))
+    let read = |folder: &Path| read_start_as_text(&folder.join("config"), 1 << 20).ok();
+    read(git_folder).or_else(|| read(&git_folder.join(first_line(&git_folder.join("commondir"))?)))
 }
 
 /// In a worktree or a submodule, `.git` is a file that names the folder.

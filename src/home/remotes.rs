@@ -5,10 +5,10 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::format::SetFormat;
 use super::paths::{UserHome, without_dots};
 use super::project::Place;
 use super::{Home, conflicts};
-use crate::merge::Kind;
 use crate::{platform, text};
 
 const TITLE: &str = "# klaus v=1: a git remote, and a project that is a clone of it.\n";
@@ -21,16 +21,13 @@ pub struct RepositoryClone {
 
 pub fn load(home: &Home) -> Result<Vec<RepositoryClone>> {
     let path = home.projects();
-    let Some(bytes) = home.read(&path)? else { return Ok(Vec::new()) };
+    let Some(file) = home.read_text(&path)? else { return Ok(Vec::new()) };
     let parse = |line: &str| {
         let mut words = line.split_whitespace().map(|word| text::percent_decode(word).into_owned());
         Some(RepositoryClone { remote: words.next()?, project: words.next()? })
             .filter(|_| !line.starts_with('#'))
     };
-    Ok(text::decode(conflicts::with_all_sides(Kind::Set, &path, bytes)?)
-        .lines()
-        .filter_map(parse)
-        .collect())
+    Ok(conflicts::with_all_sides(&SetFormat, &path, file)?.lines().filter_map(parse).collect())
 }
 
 /// Keeps what finding the project found out. It does not wait for the lock, since a line that is

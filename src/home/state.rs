@@ -48,12 +48,27 @@ pub fn of_first_release(home: &Home) -> Result<Vec<PathBuf>> {
     .concat())
 }
 
-/// Removes the caches that quote messages.
-pub fn remove_quotations(lock: &Lock) -> Result<()> {
+/// Removes the caches that are made by reading. Taking words out of the index one by one would leave
+/// their traces in it.
+pub fn clear_caches(lock: &Lock) -> Result<()> {
+    delete_index(lock)?;
+    lock.remove_folder(&recent_folder(lock))
+}
+
+pub fn delete_index(lock: &Lock) -> Result<()> {
+    match index_folder(lock) {
+        path if path.is_file() => lock.remove(&path),
+        path => lock.remove_folder(&path),
+    }
+}
+
+/// Removes all that holds pieces of text and can be worked out again.
+pub fn remove_all_quotations(lock: &Lock) -> Result<()> {
+    clear_caches(lock)?;
     lock.remove_folder(&lock.state().join("sessions"))?;
-    lock.remove_folder(&recent_folder(lock))?;
     lock.remove(&untold_pins_path(lock))?;
-    lock.remove(&error_log_path(lock))
+    lock.remove(&error_log_path(lock))?;
+    if lock.is_dry_run() { Ok(()) } else { lock.remove_leftovers() }
 }
 
 /// The version of `USER.md` that the person was last told of.
@@ -148,8 +163,7 @@ pub fn error_log_path(home: &Home) -> PathBuf {
 }
 
 pub fn errors(home: &Home) -> Vec<(Timestamp, String)> {
-    let log =
-        home.read(&error_log_path(home)).or_trace().flatten().map(text::decode).unwrap_or_default();
+    let log = home.read_text(&error_log_path(home)).or_trace().flatten().unwrap_or_default();
     log.lines()
         .filter_map(|line| line.split_once(' '))
         .filter_map(|(at, error)| Some((at.parse().ok()?, error.to_owned())))
@@ -187,16 +201,6 @@ pub fn log_error(home: &Home, at: Timestamp, hook: &str, filtered: &str) {
         let whole_lines = newer.splitn(2, |&byte| byte == b'\n').last().unwrap_or_default();
         disk.replace(&path, whole_lines).or_trace();
     }
-}
-
-/// Removes all that holds pieces of text and can be worked out again.
-pub fn drop_caches(lock: &Lock) -> Result<()> {
-    match index_folder(lock) {
-        path if path.is_file() => lock.remove(&path)?,
-        path => lock.remove_folder(&path)?,
-    }
-    remove_quotations(lock)?;
-    if lock.is_dry_run() { Ok(()) } else { lock.remove_leftovers() }
 }
 
 pub fn index_folder(home: &Home) -> PathBuf {

@@ -10,8 +10,8 @@ use walkdir::WalkDir;
 use super::json::Loose;
 use super::{Host, jsonl};
 use crate::ingest::{ImportTally, Importable, TranscriptFile, TranscriptFormat};
-use crate::platform;
 use crate::trace::OrTrace;
+use crate::{platform, text};
 
 /// A format shows in its first line, which can hold all of a host's instructions.
 const MOST_HEAD_BYTES: u64 = 1 << 20;
@@ -105,8 +105,8 @@ pub fn transcript_at(path: PathBuf) -> Option<TranscriptFile> {
 fn recognise(path: &Path, is_named: bool) -> Option<(&'static dyn Host, FileKind)> {
     // A file that cannot be read is reported by the host that then tries it.
     let head = read_head(path).or_trace().unwrap_or_default();
-    let head = String::from_utf8_lossy(&head);
-    let head = head.trim_start_matches('\u{feff}').trim_start();
+    let head = text::from_program(&head);
+    let head = head.trim_start();
     let first_line =
         serde_json::from_str(head.lines().next().unwrap_or_default()).unwrap_or_default();
     let candidate = Candidate { path, is_named, head, first_line };

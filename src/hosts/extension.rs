@@ -11,7 +11,6 @@ use crate::context::Delivery;
 use crate::doctor::Checks;
 use crate::home::Environment;
 use crate::hook::{Call, Hook};
-use crate::text;
 use crate::trace::OrTrace;
 
 const PROGRAM_LINE: &str = "const PROGRAM: string = ";
@@ -34,7 +33,7 @@ impl Extension<'_> {
 
     /// Its source and the program that it runs, if it is there.
     fn installed(&self) -> Result<Option<(String, String)>> {
-        let Some(source) = self.setup.disk.read(&self.path)?.map(text::decode) else {
+        let Some(source) = self.setup.disk.read_text(&self.path)? else {
             return Ok(None);
         };
         let quoted =

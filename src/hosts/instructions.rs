@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use pulldown_cmark::{Event, Parser, Tag, TagEnd, TextMergeStream};
 
-use crate::platform;
+use crate::{platform, text};
 
 pub const MOST_BYTES_SCANNED: u64 = 1 << 20;
 const MOST_IMPORT_HOPS: usize = 4;
@@ -44,7 +44,7 @@ fn follow_imports(
     if hops == 0 || memchr::memchr(b'@', &bytes).is_none() {
         return;
     }
-    for name in imports(&String::from_utf8_lossy(&bytes)) {
+    for name in imports(&text::decode(&bytes)) {
         let import = file.parent().unwrap_or(file).join(name);
         if platform::real_path(&import).is_ok_and(|real| real.starts_with(within)) {
             follow_imports(&import, start, within, hops - 1, loaded);
@@ -55,7 +55,7 @@ fn follow_imports(
 /// Hosts take `@path` from the markdown's text, and not from its code or its comments.
 fn imports(markdown: &str) -> Vec<String> {
     let (mut names, mut in_code) = (Vec::new(), false);
-    for event in TextMergeStream::new(Parser::new(markdown.trim_start_matches('\u{feff}'))) {
+    for event in TextMergeStream::new(Parser::new(markdown)) {
         let text = match &event {
             Event::Start(Tag::CodeBlock(_)) | Event::End(TagEnd::CodeBlock) => {
                 in_code = !in_code;

@@ -9,8 +9,8 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 
 use crate::home::mark;
 use crate::ingest::{Cursor, LINE_LIMIT_MIB, Line, Position, Transcript};
-use crate::platform;
 use crate::trace::OrTrace;
+use crate::{platform, text};
 
 const BUFFER_BYTES: usize = 16 << 10;
 
@@ -158,15 +158,12 @@ impl<R: LineReader, F: Read> Jsonl<R, F> {
 }
 
 fn classify<R: LineReader>(lines: &mut R, line: &[u8]) -> Line {
-    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
-    if line.is_empty() || R::is_bulk(line) {
+    if R::is_bulk(line.trim_ascii()) {
         return Line::Other;
     }
-    if !line.starts_with(b"{") {
-        return Line::NotJson;
-    }
-    match simdutf8::basic::from_utf8(line) {
-        Ok(line) => lines.read(line),
-        Err(_) => lines.read(&String::from_utf8_lossy(line)),
+    match text::from_program(line).trim_ascii() {
+        "" => Line::Other,
+        line if line.starts_with('{') => lines.read(line),
+        _ => Line::NotJson,
     }
 }

@@ -1,12 +1,14 @@
 //! A file that may tell the model who it is, or how to work in a folder.
 
 mod folder_cache;
+mod format;
 mod resolve;
 
 use std::fmt;
 use std::path::PathBuf;
 
 pub use self::folder_cache::FolderCache;
+pub use self::format::IdentityFormat;
 pub use self::resolve::resolve;
 
 #[derive(Clone, Debug)]

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use super::folder_cache::FolderCache;
+use super::format::IdentityFormat;
 use super::{ProfileFile, Skipped};
 use crate::home::{Config, DEFAULT_IDENTITY, Home, Mode, Place, conflicts, disk};
-use crate::merge::Kind;
 use crate::{platform, text};
 
 const FILE_LIMIT_MIB: u64 = 4;
@@ -121,17 +121,17 @@ impl Resolver<'_> {
             Ok(bytes) => bytes,
             Err(reason) => return unread(path, Skipped::Refused(reason)),
         };
-        let bytes = match bounds {
-            None => conflicts::with_all_sides(Kind::Prose, &path, bytes.clone()).unwrap_or(bytes),
-            Some(_) => bytes,
-        };
+        let mut text = text::decode(&bytes).into_owned();
+        if bounds.is_none() {
+            text = conflicts::with_all_sides(&IdentityFormat, &path, text.clone()).unwrap_or(text);
+        }
         // Comparing contents catches links, imports and copies alike.
         let same_bytes = |other: &PathBuf| {
             other.metadata().is_ok_and(|other| other.len() == bytes.len() as u64)
                 && fs::read(other).is_ok_and(|other| other == bytes)
         };
         let host_has_it = self.loaded_by_host.iter().any(same_bytes);
-        let text = text::decode(bytes);
+        let text = if text.contains('\r') { text::with_unix_line_ends(&text) } else { text };
         let skipped = match self
             .files
             .iter()

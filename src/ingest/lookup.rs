@@ -10,7 +10,9 @@ use super::ledger::Ledger;
 use super::session::load_session;
 use crate::home::{Home, Lock, Mark};
 use crate::id::Id;
-use crate::log::{self, About, Digest, Entry, ForgottenList, Pending, PlacedEntry, TextEnds, Turn};
+use crate::log::{
+    self, About, Digest, Entry, ForgottenList, LogItem, Pending, PlacedEntry, TextEnds, Turn,
+};
 use crate::trace::{OrTrace, trace};
 
 pub struct Lookup<'a> {
@@ -141,8 +143,12 @@ impl<'a> Lookup<'a> {
         let Self { home, ledger, .. } = self;
         let from = self.marks.get(&day).copied().unwrap_or_default();
         let covered = log::read(&home.log(day), from, |section| {
-            section.each_entry(|parsed| add_entry(home, ledger, day, parsed));
-            section.each_edit(|edit, _| ledger.add_logged(edit.id));
+            for item in section.items() {
+                match item {
+                    LogItem::Entry(placed) => add_entry(home, ledger, day, placed),
+                    LogItem::Edit(edit, _) => ledger.add_logged(edit.id),
+                }
+            }
         })?;
         if covered.from_top {
             trace!("read the whole log of {day}");

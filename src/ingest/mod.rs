@@ -22,6 +22,7 @@ mod transcript;
 mod work;
 
 pub use self::catch_up::Entries;
+pub use self::edits::WaitingEdit;
 pub use self::import::{ImportOptions, ImportTally, Importable, import};
 pub use self::live_records::Start;
 pub use self::lookup::pending_of;

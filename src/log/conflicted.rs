@@ -6,10 +6,10 @@ use std::path::Path;
 use anyhow::Result;
 use jiff::civil::Date;
 
-use super::parse::{Section, first_line, heading_time, sections_in};
-use crate::home::{Disk, Home, conflicts};
-use crate::merge::{Kind, plain_bytes};
-use crate::text::Encoding;
+use super::format::LogFormat;
+use super::parse::{Section, sections_in};
+use crate::home::{Disk, Home, conflicts, disk};
+use crate::text;
 
 /// Added to an offset that is in the merged text and not in the file.
 const MERGED: u64 = 1 << 48;
@@ -23,18 +23,20 @@ pub fn days_with_copies(home: &Home) -> Vec<Date> {
     copies.iter().filter_map(|(_, log)| log.file_stem()?.to_str()?.parse().ok()).collect()
 }
 
-/// The file's narrow bytes, and the merged text.
-fn load(path: &Path) -> Result<(Vec<u8>, Vec<u8>)> {
-    let file = Disk::default().read(path)?.unwrap_or_default();
-    let merged = plain_bytes(&conflicts::with_all_sides(Kind::Log, path, file.clone())?);
-    Ok((Encoding::of(&file).narrow(file), merged))
+fn merged_text(path: &Path) -> Result<String> {
+    let file = Disk::default().read_text(path)?.unwrap_or_default();
+    conflicts::with_all_sides(&LogFormat, path, file)
 }
 
 /// Visits all but the sections that the file has before `offset`.
 pub fn read_from(path: &Path, offset: u64, mut visit: impl FnMut(Section)) -> Result<()> {
-    let (file, merged) = load(path)?;
-    let before =
-        sections_in(file.get(..offset as usize).unwrap_or_default()).filter(|_| offset > 0);
+    let merged = merged_text(path)?;
+    let start = disk::open_by_lines(path)?
+        .map(|(file, _)| disk::read_all(file, offset))
+        .transpose()?
+        .unwrap_or_default();
+    let start = text::decode(&start);
+    let before = sections_in(&start).filter(|section| !section.text.is_empty());
     let before: HashSet<_> = before.map(|section| section.key()).collect();
     for section in sections_in(&merged).filter(|section| !before.contains(&section.key())) {
         visit(Section { offset: MERGED + section.offset, ..section });
@@ -47,11 +49,11 @@ pub fn read_merged_sections(
     places: &[(u64, u32)],
     visit: &mut impl FnMut(Section),
 ) -> Result<()> {
-    let (_, merged) = if places.is_empty() { Default::default() } else { load(path)? };
+    let merged = if places.is_empty() { String::new() } else { merged_text(path)? };
     for &(offset, length) in places {
         let start = (offset - MERGED) as usize;
-        if let Some(bytes) = merged.get(start..start + length as usize) {
-            visit(Section { bytes, time: heading_time(first_line(bytes)), offset });
+        if let Some(text) = merged.get(start..start + length as usize) {
+            visit(Section::new(text, offset));
         }
     }
     Ok(())

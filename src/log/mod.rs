@@ -3,7 +3,8 @@
 mod conflicted;
 mod entry;
 pub mod forgotten;
-mod merge;
+mod format;
+mod merging;
 mod parse;
 mod pending;
 mod reader;
@@ -15,8 +16,8 @@ mod writer;
 pub use self::conflicted::days_with_copies;
 pub use self::entry::{Decision, Edit, Entry, Origin, Role};
 pub use self::forgotten::{About, Forgotten, ForgottenList};
-pub use self::merge::{merge, outline, without_entries};
-pub use self::parse::{PlacedEntry, is_structure, mentions, sections_in};
+pub use self::format::LogFormat;
+pub use self::parse::{LogItem, PlacedEntry, mentions, sections_in};
 pub use self::pending::{Digest, Likeness, NEAR_SECONDS, Pending, TextEnds, Turn};
 pub use self::reader::{
     add_projects, days, days_holding, line_at, mark_at, read, read_sections, tail, versions_in,
@@ -24,4 +25,4 @@ pub use self::reader::{
 pub use self::render::{render, render_edit};
 pub use self::shown::{Logs, ShownEntry, entries_of, last_speaker, newest_session, text_of};
 pub use self::torn::{lock, undo_torn_append};
-pub use self::writer::{append_entries, insert, remove, reword};
+pub use self::writer::{append_entries, insert};

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs::{self, DirEntry};
-use std::io::{self, Cursor, Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::thread;
 
@@ -12,9 +12,9 @@ use jiff::civil::Date;
 use memchr::memmem::Finder;
 
 use super::conflicted;
-use super::parse::{Section, first_line, heading_time};
-use crate::home::{FileVersion, Home, Mark, conflicts, disk, listed_version, mark};
-use crate::text::{self, BOM, encoding};
+use super::parse::{Section, heading_time};
+use crate::home::{FileVersion, Home, Mark, ReadSeek, conflicts, disk, listed_version, mark};
+use crate::text;
 use crate::trace::OrTrace;
 
 const CHUNK_BYTES: u64 = 32 << 10;
@@ -48,20 +48,18 @@ pub fn versions_in(folder: &Path) -> io::Result<Vec<(Date, Option<FileVersion>)>
     Ok([versions, more].concat())
 }
 
-fn day_named(file: &OsStr) -> Option<Date> {
+pub fn day_named(file: &OsStr) -> Option<Date> {
     file.to_str()?.strip_suffix(".md").filter(|stem| stem.len() == 10)?.parse().ok()
 }
 
 /// The first heading in about the last `bytes` of a log. `None` if the log is no longer than that,
 /// or has none there.
 pub fn tail(path: &Path, bytes: u64) -> Option<Mark> {
-    let (mut file, length) = disk::open(path).or_trace()??;
+    let (mut file, length) = disk::open_by_lines(path).or_trace()??;
     let start = file.seek(SeekFrom::Start(length.checked_sub(bytes)?)).or_trace()?;
     let window = disk::read_all(&mut file, bytes.min(8 << 10)).or_trace()?;
-    let is_heading = |&line: &usize| {
-        let line = first_line(&window[line..]);
-        line.ends_with(b"\n") && heading_time(line).is_some()
-    };
+    let is_heading =
+        |&line: &usize| window[line..].contains(&b'\n') && heading_time(&window[line..]).is_some();
     let line = memchr::memmem::find_iter(&window, b"\n## ").map(|at| at + 1).find(is_heading)?;
     // A conflict can be understood only from its start.
     let rest = disk::read_all(&mut file, bytes).or_trace()?;
@@ -83,7 +81,7 @@ pub struct Covered {
 /// Visits the sections after `from`. A log that does not exist has none.
 pub fn read(path: &Path, from: Mark, mut visit: impl FnMut(Section)) -> Result<Covered> {
     let mut conflict = None;
-    let visited = with_narrow(path, |source, length| {
+    let visited = with_log(path, |source, length| {
         conflict = (from.offset == 0 && !conflicts::copies_of(path).is_empty()).then_some(0);
         sections(source, length, from, |section| {
             conflict = conflict.or_else(|| section.has_stray_marker().then_some(section.offset));
@@ -107,11 +105,11 @@ pub fn read_sections(
     let (merged, places): (Vec<_>, Vec<_>) =
         places.iter().partition(|(offset, _)| conflicted::is_merged(*offset));
     conflicted::read_merged_sections(path, &merged, &mut visit)?;
-    with_narrow(path, |source, _| {
+    with_log(path, |source, _| {
         for (offset, length) in places {
             source.seek(SeekFrom::Start(offset))?;
             let bytes = disk::read_all(&mut *source, length.into())?;
-            visit(Section { bytes: &bytes, time: heading_time(first_line(&bytes)), offset });
+            visit_stored(&bytes, offset, &mut visit);
         }
         Ok(())
     })?;
@@ -120,14 +118,13 @@ pub fn read_sections(
 
 pub fn mark_at(path: &Path, offset: u64) -> Result<Mark> {
     let offset = if conflicted::is_merged(offset) { 0 } else { offset };
-    Ok(with_narrow(path, |mut source, _| mark::set(&mut source, offset))?.unwrap_or_default())
+    Ok(with_log(path, |mut source, _| mark::set(&mut source, offset))?.unwrap_or_default())
 }
 
 /// The number of the line that holds this offset, counted from 1.
 pub fn line_at(path: &Path, offset: u64) -> Result<usize> {
     let mut line = 1;
-    with_narrow(path, |source, _| {
-        source.rewind()?;
+    with_log(path, |source, _| {
         disk::each_chunk(
             source.take(if conflicted::is_merged(offset) { 0 } else { offset }),
             |lines| line += memchr::memchr_iter(b'\n', lines).count(),
@@ -142,8 +139,7 @@ pub fn days_holding(home: &Home, text: &str) -> Result<Vec<Date>> {
         (Finder::new(text), conflicted::days_with_copies(home), Vec::new());
     for day in days(home)? {
         let mut holds = with_copies.contains(&day);
-        with_narrow(&home.log(day), |source, _| {
-            source.rewind()?;
+        with_log(&home.log(day), |source, _| {
             disk::each_chunk(source, |lines| holds = holds || finder.find(lines).is_some())
         })?;
         found.extend(holds.then_some(day));
@@ -154,8 +150,7 @@ pub fn days_holding(home: &Home, text: &str) -> Result<Vec<Date>> {
 /// Adds the projects that the log names, much faster than by reading its entries.
 pub fn add_projects(path: &Path, names: &mut BTreeSet<String>) -> Result<()> {
     let (field, mut last) = (Finder::new(" project="), Vec::new());
-    with_narrow(path, |source, _| {
-        source.rewind()?;
+    with_log(path, |source, _| {
         disk::each_chunk(source, |lines| {
             for at in field.find_iter(lines) {
                 let name = lines[at + field.needle().len()..]
@@ -164,7 +159,7 @@ pub fn add_projects(path: &Path, names: &mut BTreeSet<String>) -> Result<()> {
                     .unwrap_or_default();
                 if name != last {
                     last = name.to_vec();
-                    names.insert(text::percent_decode(&encoding::text(name)).into_owned());
+                    names.insert(text::percent_decode(&text::decode(name)).into_owned());
                 }
             }
         })
@@ -172,25 +167,17 @@ pub fn add_projects(path: &Path, names: &mut BTreeSet<String>) -> Result<()> {
     .map(drop)
 }
 
-trait ReadSeek: Read + Seek {}
-impl<T: Read + Seek> ReadSeek for T {}
-
-/// Gives `read` the log's narrow bytes and their length. `None` if there is no such log.
-fn with_narrow<T>(
+/// Gives `read` the log and its length. `None` if there is no such log.
+fn with_log<T>(
     path: &Path,
     read: impl FnOnce(&mut dyn ReadSeek, u64) -> io::Result<T>,
 ) -> Result<Option<T>> {
-    let Some((mut file, length)) = disk::open(path)? else { return Ok(None) };
-    let attempt = || {
-        let encoding = disk::encoding_of(&mut file)?;
-        if encoding.is_narrow() {
-            return read(&mut file, length);
-        }
-        file.rewind()?;
-        let narrow = encoding.narrow(disk::read_all(file, length)?);
-        read(&mut Cursor::new(&narrow), narrow.len() as u64)
-    };
-    attempt().map(Some).with_context(|| disk::cannot("read", path))
+    let Some((mut file, length)) = disk::open_by_lines(path)? else { return Ok(None) };
+    read(&mut file, length).map(Some).with_context(|| disk::cannot("read", path))
+}
+
+fn visit_stored(stored: &[u8], offset: u64, visit: &mut impl FnMut(Section)) {
+    visit(Section { stored, ..Section::new(&text::decode(stored), offset) });
 }
 
 fn sections(
@@ -206,7 +193,7 @@ fn sections(
     let heading = Finder::new(b"\n## ");
     let mut offset = start;
     let mut emit = |bytes: &[u8]| {
-        visit(Section { bytes, time: heading_time(first_line(bytes)), offset });
+        visit_stored(bytes, offset, &mut visit);
         offset += bytes.len() as u64;
     };
     let (mut buffer, mut position, mut searched) = (Vec::new(), start, 0);
@@ -214,10 +201,7 @@ fn sections(
         let wanted = CHUNK_BYTES.min(length.saturating_sub(position));
         let got = disk::read_more(&mut source, wanted, &mut buffer)?;
         let mut section = 0;
-        if position == 0 && buffer.starts_with(BOM) {
-            emit(BOM);
-            (section, searched) = (BOM.len(), BOM.len());
-        }
+
         position += got as u64;
         let at_end = got == 0 || position >= length;
         // Only whole lines are searched, so that a heading is never judged by half of it.
@@ -230,7 +214,7 @@ fn sections(
         for line in
             heading.find_iter(&buffer[searched..whole.max(searched)]).map(|at| searched + at + 1)
         {
-            if heading_time(first_line(&buffer[line..])).is_some() {
+            if heading_time(&buffer[line..]).is_some() {
                 emit(&buffer[section..line]);
                 section = line;
             }

@@ -62,11 +62,11 @@ pub fn render_edit(Edit { id, entry, session, project, path }: &Edit, out: &mut 
 /// A line that is structure once its backslashes are gone gets one more, so that taking one away is
 /// always right.
 fn needs_escape(line: &str) -> bool {
-    let line = line.trim_start_matches('\\').as_bytes();
-    match line.first() {
-        Some(b'#') => heading_time(line).is_some() || line.starts_with(TITLE.as_bytes()),
+    let line = line.trim_start_matches('\\');
+    match line.as_bytes().first() {
+        Some(b'#') => heading_time(line.as_bytes()).is_some() || line.starts_with(TITLE),
         Some(b'*') => role_marker(line).is_some(),
-        Some(b'<') => line.starts_with(COMMENT.as_bytes()),
+        Some(b'<') => line.starts_with(COMMENT),
         _ => line.trim_ascii_end() == RULE,
     }
 }

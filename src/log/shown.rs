@@ -5,10 +5,10 @@ use anyhow::Result;
 use jiff::civil::Date;
 use serde::Serialize;
 
-use super::entry::{Decision, Edit, Entry, Role};
+use super::entry::{Decision, Entry, Role};
 use super::forgotten::{About, Forgotten, ForgottenList};
 use super::reader::{days, read};
-use crate::home::{Home, Mark, Place, Scope};
+use crate::home::{Home, Mark, Place, Scope, Unwanted};
 use crate::id::Id;
 use crate::text;
 use crate::trace::OrTrace;
@@ -67,23 +67,7 @@ impl<'a> Logs<'a> {
     }
 
     pub fn is_forgotten(&self, day: Date, entry: &Entry) -> bool {
-        !self.forgotten.is_empty()
-            && (self.hides(entry.id().unwrap_or_else(|| Id::from_label(&entry.label(day))))
-                || entry.session().is_some_and(|session| self.hides_session(session)))
-    }
-
-    /// Whether the entry, tool call or pin with this id was forgotten.
-    pub fn hides(&self, id: Id) -> bool {
-        self.has_line(About::Id(id), |line| matches!(line, Forgotten::Message { .. }))
-    }
-
-    pub fn hides_session(&self, session: &str) -> bool {
-        self.has_line(About::Session(session), |line| matches!(line, Forgotten::Session(_)))
-    }
-
-    pub fn hides_edit(&self, edit: &Edit) -> bool {
-        !self.forgotten.is_empty()
-            && (self.hides(edit.id) || self.hides(edit.entry) || self.hides_session(&edit.session))
+        !self.forgotten.is_empty() && entry.is_among(day, self)
     }
 
     /// Where the list cannot be read, it is safer to show nothing.
@@ -94,13 +78,23 @@ impl<'a> Logs<'a> {
     /// Visits the day's entries after the mark, and returns the mark of the log's end.
     pub fn each_entry(&self, day: Date, from: Mark, mut visit: impl FnMut(Entry)) -> Result<Mark> {
         let covered = read(&self.home.log(day), from, |section| {
-            section.each_entry(|parsed| {
+            for parsed in section.entries() {
                 if !self.is_forgotten(day, &parsed.entry) {
                     visit(parsed.entry);
                 }
-            });
+            }
         })?;
         Ok(covered.end)
+    }
+}
+
+impl Unwanted for Logs<'_> {
+    fn has_id(&self, id: Id) -> bool {
+        self.has_line(About::Id(id), |line| matches!(line, Forgotten::Message { .. }))
+    }
+
+    fn has_session(&self, session: &str) -> bool {
+        self.has_line(About::Session(session), |line| matches!(line, Forgotten::Session(_)))
     }
 }
 
@@ -116,15 +110,11 @@ pub fn entries_of(home: &Home, day: Date, scope: &Scope) -> Result<Vec<ShownEntr
 /// The day's log as it is written. `None` if there is none.
 pub fn text_of(home: &Home, day: Date, scope: &Scope) -> Result<Option<String>> {
     let (logs, path) = (Logs::open(home)?, home.log(day));
-    let mut kept = Vec::new();
+    let mut kept = String::new();
     read(&path, Mark::default(), |section| {
-        section.without(
-            |entry| logs.is_forgotten(day, entry) || !scope.admits(entry.project()),
-            |edit| logs.hides_edit(edit) || !scope.admits(Some(&edit.project)),
-            |bytes| kept.extend_from_slice(bytes),
-        );
+        kept += &section.without(|item| item.is_among(day, &logs) || !scope.admits(item.project()));
     })?;
-    Ok(path.exists().then(|| text::decode(kept)))
+    Ok(path.exists().then(|| text::with_unix_line_ends(&kept)))
 }
 
 /// The session that spoke last in the project, and the day on which it did.

@@ -14,7 +14,7 @@ use jiff::civil::Date;
 use super::conflicted;
 use super::parse::{COMMENT, EDIT};
 use super::reader::read;
-use crate::home::{Home, Lock, Mark, disk};
+use crate::home::{Home, Lock, Mark, file_version};
 use crate::platform;
 use crate::trace::{OrTrace, trace};
 
@@ -58,25 +58,23 @@ pub fn undo_torn_append(lock: &Lock) {
 }
 
 fn announced_day(lock: &Lock) -> Option<Date> {
-    let note = lock.read(&note_path(lock)).or_trace()??;
-    let day: Date = str::from_utf8(note.get(..10)?).ok()?.parse().ok()?;
+    let note = lock.read_text(&note_path(lock)).or_trace()??;
+    let day: Date = note.get(..10)?.parse().ok()?;
     let modified = |path: PathBuf| path.metadata().and_then(|file| file.modified()).or_trace();
     (modified(lock.log(day))? <= modified(note_path(lock))? + LONGEST_APPEND).then_some(day)
 }
 
 fn cut_unfinished_entry(lock: &Lock, day: Date, was_announced: bool) -> Result<()> {
     let path = lock.log(day);
-    let Some((mut file, length)) = disk::open(&path)? else { return Ok(()) };
-    if !disk::encoding_of(&mut file)?.is_narrow() {
-        return Ok(());
-    }
+    let Some((length, _)) = file_version(&path) else { return Ok(()) };
     let mut unfinished = 0;
-    read(&path, Mark::default(), |section| {
+    let covered = read(&path, Mark::default(), |section| {
         let is_suspect = !conflicted::is_merged(section.offset)
-            && (was_announced || !section.bytes.ends_with(b"\n"));
-        unfinished = if is_suspect { unfinished_bytes(section.bytes) } else { 0 };
+            && (was_announced || !section.stored.ends_with(b"\n"));
+        unfinished = if is_suspect { unfinished_bytes(section.stored) } else { 0 };
     })?;
-    if unfinished > 0 {
+    // A log that had to be decoded whole is not as we appended to it.
+    if unfinished > 0 && covered.end.offset == length {
         trace!("cut {unfinished} bytes of an unfinished entry off the log of {day}");
         platform::open_options().write(true).open(&path)?.set_len(length - unfinished as u64)?;
     }

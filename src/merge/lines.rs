@@ -1,13 +1,16 @@
 //! Merges prose by line. diffy works on the lines' hashes, since the base has nothing else.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::{Merged, PartHash, content_hash};
 use crate::id::Id;
-use crate::text::encoding;
 
-pub fn outline(key: Id, text: &[u8]) -> impl Iterator<Item = PartHash> {
-    encoding::lines(text).map(move |line| PartHash { key, hash: content_hash(line), counts: false })
+pub fn outline(key: Id, text: &str) -> impl Iterator<Item = PartHash> {
+    text.split_inclusive('\n').map(move |line| PartHash {
+        key,
+        hash: content_hash(line),
+        counts: false,
+    })
 }
 
 /// The lines of an outline that are in one part of its file.
@@ -15,8 +18,8 @@ pub fn part(base: Option<&[PartHash]>, key: Id) -> Option<Vec<PartHash>> {
     Some(base?.iter().filter(|item| item.key == key).copied().collect())
 }
 
-pub fn merge(base: Option<&[PartHash]>, ours: &[u8], theirs: &[u8]) -> Merged {
-    let hashes = |text| encoding::lines(text).map(content_hash).collect::<Vec<_>>();
+pub fn merge(base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
+    let hashes = |text: &str| text.split_inclusive('\n').map(content_hash).collect::<Vec<_>>();
     let sides = [hashes(ours), hashes(theirs)];
     let known = base.map_or_else(
         || in_common(&sides[0], &sides[1]),
@@ -38,20 +41,12 @@ pub fn merge(base: Option<&[PartHash]>, ours: &[u8], theirs: &[u8]) -> Merged {
             (_, []) => merged.push(Id::from_label(line)),
         }
     }
-    let texts: HashMap<_, _> = encoding::lines(theirs)
-        .chain(encoding::lines(ours))
+    let texts: HashMap<_, _> = theirs
+        .split_inclusive('\n')
+        .chain(ours.split_inclusive('\n'))
         .map(|line| (content_hash(line), line))
         .collect();
-    Merged {
-        bytes: merged
-            .iter()
-            .filter_map(|line| texts.get(line))
-            .copied()
-            .flatten()
-            .copied()
-            .collect(),
-        has_clash,
-    }
+    Merged { text: merged.iter().filter_map(|line| texts.get(line)).copied().collect(), has_clash }
 }
 
 /// Stands in for a base that is not known. Against it, each side has only added.
@@ -82,12 +77,12 @@ fn settle(base: &[Id], sides: [&[Id]; 2], is_base_a_guess: bool, merged: &mut Ve
             if let Some(at) = base[next..].iter().position(|known| known == line) {
                 next += at + 1;
             } else if number == 0
-                || *line == content_hash(b"")
+                || *line == content_hash("")
                 || !sides[0].contains(line)
                 || base.contains(line)
             {
                 new_lines[number] +=
-                    usize::from(*line != content_hash(b"") && !sides[1 - number].contains(line));
+                    usize::from(*line != content_hash("") && !sides[1 - number].contains(line));
                 placed.push((next, false, *line));
             }
         }
@@ -96,4 +91,47 @@ fn settle(base: &[Id], sides: [&[Id]; 2], is_base_a_guess: bool, merged: &mut Ve
     merged.extend(placed.into_iter().map(|(.., line)| line));
     let is_replaced = |line: &Id| sides.iter().all(|side| !side.contains(line));
     !new_lines.contains(&0) && (is_base_a_guess || base.iter().any(is_replaced))
+}
+
+/// Merges lines whose order means nothing. One that the base has stays only if both sides kept it.
+pub fn merge_as_sets(base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
+    let known: HashSet<_> = base.unwrap_or_default().iter().map(|part| part.hash).collect();
+    let [in_ours, in_theirs] =
+        [ours, theirs].map(|side| side.lines().map(content_hash).collect::<HashSet<_>>());
+    let mut written = HashSet::new();
+    let stays = |line: &&str| {
+        let line = content_hash(line);
+        let is_in_both = in_ours.contains(&line) && in_theirs.contains(&line);
+        (is_in_both || !known.contains(&line)) && written.insert(line)
+    };
+    let lines = ours.split_inclusive('\n').chain(theirs.split_inclusive('\n'));
+    Merged::without_clash(lines.filter(stays).collect::<String>())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn merged(base: &str, ours: &str, theirs: &str) -> (String, bool) {
+        let base: Vec<_> = outline(Id::default(), base).collect();
+        let Merged { text, has_clash } = merge(Some(&base), ours, theirs);
+        (text, has_clash)
+    }
+
+    #[test]
+    fn changes_to_neighbouring_lines_are_both_kept_and_do_not_clash() {
+        assert_eq!(merged("a\nb\n", "A\nb\n", "a\nB\n"), ("A\nB\n".into(), false));
+    }
+
+    #[test]
+    fn two_changes_to_one_line_are_both_kept_and_clash() {
+        assert_eq!(merged("a\n", "ours\n", "theirs\n"), ("ours\ntheirs\n".into(), true));
+    }
+
+    #[test]
+    fn a_line_of_a_set_goes_only_if_the_base_had_it() {
+        let base: Vec<_> = outline(Id::default(), "a\nb\n").collect();
+        assert_eq!(merge_as_sets(Some(&base), "a\nb\nc\n", "a\n").text, "a\nc\n");
+        assert_eq!(merge_as_sets(None, "a\nb\nc\n", "a\n").text, "a\nb\nc\n");
+    }
 }

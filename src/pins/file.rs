@@ -2,16 +2,15 @@
 //! byte alone.
 
 use std::borrow::Cow;
-use std::io::Seek;
 use std::ops::Range;
 
 use anyhow::{Context, Result};
 
+use super::format::PinFormat;
 use super::pin::{PIN_MARKER, Pin, without_attribution};
 use crate::home::{Home, Lock, UserHome, conflicts, disk};
 use crate::id::Id;
-use crate::merge::Kind;
-use crate::text::{self, Encoding, encoding};
+use crate::text;
 
 const TITLE: &str = "# Important\n";
 const EVERYWHERE: &str = "Everywhere";
@@ -19,8 +18,7 @@ const COMMENT: &str = "<!-- klaus";
 
 pub struct PinFile<'a> {
     user_home: &'a UserHome,
-    encoding: Encoding,
-    narrow: Vec<u8>,
+    pub text: String,
 }
 
 /// The pins with their bytes, and where a new pin of each scope would go.
@@ -32,24 +30,16 @@ struct Layout {
 
 impl<'a> PinFile<'a> {
     pub fn load(home: &'a Home) -> Result<Self> {
-        let bytes = home.read(&home.pins())?.unwrap_or_default();
-        Ok(Self::of(
-            conflicts::with_all_sides(Kind::Pins, &home.pins(), bytes)?,
-            &home.env.user_home,
-        ))
+        let text = home.read_text(&home.pins())?.unwrap_or_default();
+        Ok(Self::of(conflicts::with_all_sides(&PinFormat, &home.pins(), text)?, home))
     }
 
-    pub fn of(bytes: Vec<u8>, user_home: &'a UserHome) -> Self {
-        let encoding = Encoding::of(&bytes);
-        Self { user_home, encoding, narrow: encoding.narrow(bytes) }
-    }
-
-    pub fn bytes(&self) -> Cow<'_, [u8]> {
-        self.encoding.restore(&self.narrow)
+    pub fn of(text: String, home: &'a Home) -> Self {
+        Self { user_home: &home.env.user_home, text }
     }
 
     pub fn save(&self, lock: &Lock) -> Result<()> {
-        lock.disk.replace(&lock.pins(), &self.bytes())?;
+        lock.disk.replace(&lock.pins(), self.text.as_bytes())?;
         conflicts::remove_copies(lock, &lock.pins())
     }
 
@@ -78,7 +68,7 @@ impl<'a> PinFile<'a> {
             .iter()
             .find(|(pin, _)| pin.id == id)
             .map_or(0, |(_, place)| place.start);
-        1 + memchr::memchr_iter(b'\n', &self.narrow[..start]).count()
+        1 + self.text[..start].matches('\n').count()
     }
 
     /// Adds pins that all have the same scope.
@@ -86,9 +76,9 @@ impl<'a> PinFile<'a> {
         let Some(project) = pins.first().map(|pin| &pin.project) else { return };
         let sections = self.layout().section_ends;
         let section = sections.iter().rfind(|(scope, _)| scope == project);
-        let at = section.map_or(self.narrow.len(), |(_, end)| *end);
-        let mut added = match &self.narrow[..at] {
-            [] | encoding::BOM => TITLE,
+        let at = section.map_or(self.text.len(), |(_, end)| *end);
+        let mut added = match self.text.as_bytes()[..at] {
+            [] => TITLE,
             [.., b'\n'] => "",
             _ => "\n",
         }
@@ -103,38 +93,35 @@ impl<'a> PinFile<'a> {
             added.extend(["\n## ", &text::percent_encode(name, is_unsafe), "\n"]);
         }
         added.extend(pins.iter().map(render));
-        if encoding::lines(&self.narrow).next().is_some_and(|line| line.ends_with(b"\r\n")) {
+        if self.lines().next().is_some_and(|(line, _)| line.ends_with("\r\n")) {
             added = added.replace('\n', "\r\n");
         }
-        self.narrow.splice(at..at, added.into_bytes());
+        self.text.insert_str(at, &added);
     }
 
     pub fn remove(&mut self, should_remove: impl Fn(&Pin) -> bool) -> Vec<Pin> {
-        let (mut removed, mut kept, mut from) = (Vec::new(), Vec::new(), 0);
-        for (pin, place) in self.layout().pins.into_iter().filter(|(pin, _)| should_remove(pin)) {
-            kept.extend_from_slice(&self.narrow[from..place.start]);
-            from = place.end;
-            removed.push(pin);
-        }
-        kept.extend_from_slice(&self.narrow[from..]);
-        self.narrow = kept;
-        removed
+        self.replace_lines(|pin| should_remove(pin).then(String::new))
     }
 
-    /// Replaces the text of the pins for which `new_text` has one, and returns the new texts.
-    pub fn reword(&mut self, new_text: impl Fn(&str) -> Option<String>) -> Vec<String> {
-        let (mut changed, mut kept, mut from) = (Vec::new(), Vec::new(), 0);
+    /// Replaces the text of the pins for which `new_text` has one.
+    pub fn reword(&mut self, new_text: impl Fn(&str) -> Option<String>) {
+        self.replace_lines(|pin| Some(render(&Pin { text: new_text(&pin.text)?, ..pin.clone() })));
+    }
+
+    /// Returns the pins for which `new_lines` had any, as they were.
+    fn replace_lines(&mut self, new_lines: impl Fn(&Pin) -> Option<String>) -> Vec<Pin> {
+        let mut replaced = Vec::new();
+        let mut kept = String::new();
+        let mut from = 0;
         for (pin, place) in self.layout().pins {
-            if let Some(text) = new_text(&pin.text) {
-                kept.extend_from_slice(&self.narrow[from..place.start]);
-                changed.push(text.clone());
-                kept.extend(render(&Pin { text, ..pin }).into_bytes());
+            if let Some(lines) = new_lines(&pin) {
+                kept.extend([&self.text[from..place.start], &lines]);
                 from = place.end;
+                replaced.push(pin);
             }
         }
-        kept.extend_from_slice(&self.narrow[from..]);
-        self.narrow = kept;
-        changed
+        self.text = kept + &self.text[from..];
+        replaced
     }
 
     fn layout(&self) -> Layout {
@@ -149,7 +136,7 @@ impl<'a> PinFile<'a> {
                 text::list_item(line).or_else(|| without_marker(line).map(|_| line))
             {
                 let mut item = Cow::from(item);
-                let is_wrapped = |(next, _): &(Cow<str>, _)| {
+                let is_wrapped = |(next, _): &(&str, _)| {
                     next.starts_with([' ', '\t'])
                         && !next.trim().is_empty()
                         && text::list_item(next).is_none()
@@ -165,12 +152,11 @@ impl<'a> PinFile<'a> {
         layout
     }
 
-    fn lines(&self) -> impl Iterator<Item = (Cow<'_, str>, Range<usize>)> {
-        let body = self.narrow.strip_prefix(encoding::BOM).unwrap_or(&self.narrow);
-        let mut end = self.narrow.len() - body.len();
-        encoding::lines(body).map(move |line| {
+    fn lines(&self) -> impl Iterator<Item = (&str, Range<usize>)> {
+        let mut end = 0;
+        self.text.split_inclusive('\n').map(move |line| {
             end += line.len();
-            (encoding::text(line), end - line.len()..end)
+            (line, end - line.len()..end)
         })
     }
 
@@ -194,21 +180,15 @@ pub fn scope_named_by(line: &str) -> Option<Option<&str>> {
     is_path.then_some(Some(name))
 }
 
-/// Visits the file's narrow bytes without holding them all, for the two questions that every turn
-/// asks of it.
+/// Visits the file in runs of whole lines without holding them all, for the two questions that
+/// every turn asks of it.
 fn skim(home: &Home, visit: impl FnMut(&[u8])) -> Result<()> {
     let path = home.pins();
-    if !home.is_dry_run()
-        && let Some((mut file, _)) = disk::open(&path)?
-        && disk::encoding_of(&mut file).is_ok_and(Encoding::is_narrow)
-    {
-        return file
-            .rewind()
-            .and_then(|()| disk::each_chunk(file, visit))
-            .with_context(|| disk::cannot("read", &path));
+    if home.is_dry_run() {
+        return Ok(disk::each_chunk(home.read_text(&path)?.unwrap_or_default().as_bytes(), visit)?);
     }
-    let bytes = home.read(&path)?.unwrap_or_default();
-    Ok(disk::each_chunk(&Encoding::of(&bytes).narrow(bytes)[..], visit)?)
+    let Some((file, _)) = disk::open_by_lines(&path)? else { return Ok(()) };
+    disk::each_chunk(file, visit).with_context(|| disk::cannot("read", &path))
 }
 
 /// Changes with any edit.
@@ -225,10 +205,8 @@ pub fn of_session(home: &Home, session: &str) -> Result<Vec<Pin>> {
     skim(home, |lines| {
         pins.extend(finder.find_iter(lines).filter_map(|at| {
             let start = memchr::memrchr(b'\n', &lines[..at]).map_or(0, |end| end + 1);
-            parse_pin(
-                text::list_item(&encoding::text(encoding::lines(&lines[start..]).next()?))?,
-                None,
-            )
+            let line = lines[start..].split(|byte| *byte == b'\n').next()?;
+            parse_pin(text::list_item(&text::decode(line))?, None)
         }));
     })?;
     Ok(pins)

@@ -1,8 +1,8 @@
 //! Lists, adds, replaces and removes pins. None is added that its project already has.
 
 mod file;
+mod format;
 pub mod marker;
-mod merge;
 mod pin;
 
 use std::collections::{HashMap, HashSet};
@@ -12,11 +12,11 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 pub use self::file::{PinFile, of_session, version};
+pub use self::format::PinFormat;
 use self::marker::MarkedLine;
-pub use self::merge::{merge, outline};
 pub use self::pin::{PIN_MARKER, Pin};
 use crate::home::{Home, Lock, Place, Scope, remotes, state};
-use crate::id::{Id, Prefix};
+use crate::id::Prefix;
 use crate::log::{Decision, Entry, Logs, Role};
 use crate::text::{self, SlashCommand, dates};
 use crate::trace::OrTrace;
@@ -107,7 +107,7 @@ fn find<'a>(pins: impl Iterator<Item = &'a Pin> + Clone, typed: &str) -> Result<
 /// With those that have expired.
 pub fn list(home: &Home, scope: &Scope) -> Result<Vec<Pin>> {
     let (logs, mut pins) = (Logs::open(home)?, PinFile::load(home)?.pins());
-    pins.retain(|pin| scope.admits(pin.project.as_deref()) && !is_forgotten(&logs, pin));
+    pins.retain(|pin| scope.admits(pin.project.as_deref()) && !pin.is_among(&logs));
     Ok(pins)
 }
 
@@ -133,12 +133,6 @@ pub fn last_day_named(home: &Home, name: &str) -> Result<Date> {
         );
     }
     Ok(day)
-}
-
-/// An old copy of the file can bring back the pin of a forgotten entry.
-pub fn is_forgotten(logs: &Logs, pin: &Pin) -> bool {
-    pin.entry.as_deref().is_some_and(|entry| logs.hides(Id::from_label(entry)))
-        || pin.session.as_deref().is_some_and(|session| logs.hides_session(session))
 }
 
 /// The pins that the model made by a command, which the person has yet to be told of.

@@ -10,7 +10,7 @@ use super::hits::SearchRequest;
 use super::index::{DocumentId, ExchangeKey, ExchangeNumbers};
 use crate::home::{Home, Mark, Place, slashed, without_dots};
 use crate::id::Id;
-use crate::log::{self, Logs, PlacedEntry};
+use crate::log::{self, LogItem, Logs, PlacedEntry};
 use crate::text;
 
 /// A file or a folder as a person gave it.
@@ -77,7 +77,7 @@ pub fn exchanges_with(
     for day in log::days(home)?.into_iter().filter(|day| search.days.contains(day)) {
         let (path, document, mut is_named) = (home.log(day), DocumentId::of(day), false);
         if let Err(error) = log::read(&path, Mark::default(), |section| {
-            is_named |= names.iter().any(|name| name.find(section.bytes).is_some())
+            is_named |= names.iter().any(|name| name.find(section.stored).is_some())
         }) {
             problems.push(format!("{error:#}"));
         }
@@ -90,24 +90,22 @@ pub fn exchanges_with(
             Vec::new(),
         );
         log::read(&path, Mark::default(), |section| {
-            section.each_entry(|PlacedEntry { entry, .. }| {
-                if logs.is_forgotten(day, &entry) {
-                    return;
+            for item in section.items().filter(|item| !item.is_among(day, &logs)) {
+                let is_in_scope = search.scope.admits(item.project());
+                match item {
+                    LogItem::Entry(PlacedEntry { entry, .. }) => {
+                        let number = exchanges.row(&entry, 0, 0).exchange;
+                        entries.push((entry.id(), entry.session().map(str::to_owned), number));
+                        if is_in_scope && file.is_named_in(&entry.text) {
+                            found.entry(ExchangeKey { document, number }).or_insert(false);
+                        }
+                    }
+                    LogItem::Edit(edit, _) if is_in_scope && file.is(&edit.path) => {
+                        edits.push((edit.entry, edit.session.into_owned()))
+                    }
+                    LogItem::Edit(..) => {}
                 }
-                let number = exchanges.row(&entry, 0, 0).exchange;
-                entries.push((entry.id(), entry.session().map(str::to_owned), number));
-                if search.scope.admits(entry.project()) && file.is_named_in(&entry.text) {
-                    found.entry(ExchangeKey { document, number }).or_insert(false);
-                }
-            });
-            section.each_edit(|edit, _| {
-                if search.scope.admits(Some(&edit.project))
-                    && file.is(&edit.path)
-                    && !logs.hides_edit(&edit)
-                {
-                    edits.push((edit.entry, edit.session.into_owned()));
-                }
-            });
+            }
         })?;
         for (prompt, session) in edits {
             // An exchange that began before midnight goes on as its session's first of the day.

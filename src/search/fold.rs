@@ -46,8 +46,11 @@ pub fn without_accents<'a>(text: &'a str, buffer: &'a mut String) -> &'a str {
     buffer.clear();
     let mut rest = text;
     loop {
-        let (ascii, other) =
-            rest.split_at(encoding_rs::Encoding::ascii_valid_up_to(rest.as_bytes()));
+        let (ascii, other) = rest.split_at(if rest.is_ascii() {
+            rest.len()
+        } else {
+            rest.bytes().take_while(u8::is_ascii).count()
+        });
         if ascii.len() == text.len() {
             return text;
         }

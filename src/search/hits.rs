@@ -179,7 +179,8 @@ pub fn describe(home: &Home, query: &Query, exchange: &Exchange, score: f64) -> 
         Some(pin) => (home.pins(), PinFile::load(home)?.line_of(&pin.id)),
         None => {
             let path = home.log(entry.date);
-            let line = log::line_at(&path, exchange.offsets[at])? + lines_before;
+            let (section, lines_above) = exchange.offsets[at];
+            let line = log::line_at(&path, section)? + lines_above + lines_before;
             (path, line)
         }
     };

@@ -5,7 +5,7 @@ mod file;
 mod fold;
 mod forms;
 mod hits;
-pub mod index;
+mod index;
 pub mod lexicon;
 mod matcher;
 mod query;

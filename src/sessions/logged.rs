@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::checkpoints::{Bullet, EXCHANGES_OF_SUBSTANCE};
 use crate::home::{Home, Mark, Scope};
 use crate::id::Id;
-use crate::log::{self, Entry, Logs, PlacedEntry, Role};
+use crate::log::{self, Entry, LogItem, Logs, PlacedEntry, Role};
 use crate::pins::{PIN_MARKER, marker};
 use crate::text::{self, is_mere_assent};
 
@@ -34,14 +34,14 @@ impl Pointer {
     pub fn read(self, home: &Home, logs: &Logs) -> Result<Option<Bullet>> {
         let mut item = None;
         log::read_sections(&home.log(self.day), &[(self.offset, self.bytes)], |section| {
-            section.each_entry(|PlacedEntry { entry, .. }| {
+            for PlacedEntry { entry, .. } in section.entries() {
                 if entry.id() == Some(self.id) && !logs.is_forgotten(self.day, &entry) {
                     item = Some(Bullet {
                         id: self.id,
                         text: text::excerpt(&entry.text, QUOTED_CHARS),
                     });
                 }
-            });
+            }
         })?;
         Ok(item)
     }
@@ -138,13 +138,22 @@ pub fn scan(
         }
         quiet_logs += 1;
         log::read(&home.log(day), Mark::default(), |section| {
-            section.each_entry(|PlacedEntry { entry, .. }| {
-                let (Some(session), Some(id)) = (entry.session(), entry.id()) else { return };
+            for item in section.items() {
+                let entry = match item {
+                    LogItem::Entry(placed) => placed.entry,
+                    LogItem::Edit(edit, _) => {
+                        if let Some(&place) = places.get(&*edit.session) {
+                            sessions[place].has_edit_or_pin = true;
+                        }
+                        continue;
+                    }
+                };
+                let (Some(session), Some(id)) = (entry.session(), entry.id()) else { continue };
                 if !scope.admits(entry.project())
                     || !takes_new && !places.contains_key(session)
                     || logs.is_forgotten(day, &entry)
                 {
-                    return;
+                    continue;
                 }
                 if !places.contains_key(session) {
                     places.insert(session.to_owned(), sessions.len());
@@ -153,15 +162,10 @@ pub fn scan(
                 let at =
                     entry.instant().unwrap_or_else(|| home.instant_of(day.to_datetime(entry.time)));
                 let pointer =
-                    Pointer { day, offset: section.offset, bytes: section.bytes.len() as u32, id };
+                    Pointer { day, offset: section.offset, bytes: section.stored.len() as u32, id };
                 sessions[places[session]].add(&entry, at, pointer);
                 quiet_logs = 0;
-            });
-            section.each_edit(|edit, _| {
-                if let Some(&place) = places.get(&*edit.session) {
-                    sessions[place].has_edit_or_pin = true;
-                }
-            });
+            }
         })?;
     }
     // Of sessions that ended in the same second, the one that the log has last is the newer.

@@ -12,7 +12,7 @@ pub use self::reading::{
     UnknownId, compactions_after, entries, exchange_around, find_session, narration_among,
     pins_made_by, title_of,
 };
-pub use self::recent::{RecentSessions, forget_caches, recent};
+pub use self::recent::{RecentSessions, recent};
 use crate::home::{Home, Scope};
 use crate::log::{self, Logs};
 use crate::trace::OrTrace;

@@ -38,7 +38,7 @@ pub fn find_session(
     let (mut prefix, mut days) = (Prefix::new(typed), HashMap::<String, BTreeSet<Date>>::new());
     for day in log::days_holding(home, &format!(" session={}", text::encode_field(typed)))? {
         log::read(&home.log(day), Mark::default(), |section| {
-            section.each_entry(|PlacedEntry { entry, .. }| {
+            for PlacedEntry { entry, .. } in section.entries() {
                 if let Some(session) = entry
                     .session()
                     .filter(|session| session.starts_with(typed) && scope.admits(entry.project()))
@@ -46,7 +46,7 @@ pub fn find_session(
                     prefix.offer(session, || format!("begun on {day}"));
                     days.entry(session.to_owned()).or_default().insert(day);
                 }
-            });
+            }
         })?;
     }
     Ok(prefix.resolve()?.and_then(|id| days.remove_entry(&id)))

@@ -42,10 +42,6 @@ pub struct LogCache {
     sessions: Vec<InLog>,
 }
 
-pub fn forget_caches(lock: &Lock) -> Result<()> {
-    lock.remove_folder(&state::recent_folder(lock))
-}
-
 /// `own` is the session that asks. `cleared` are those that it follows by `/clear`, which get a
 /// line however slight they were.
 pub fn recent(

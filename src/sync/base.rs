@@ -13,8 +13,8 @@ use super::pushes::{Pushes, random_name};
 use crate::home::{Home, Lock, state};
 use crate::id::Id;
 use crate::merge::PartHash;
+use crate::platform;
 use crate::trace::OrTrace;
-use crate::{platform, text};
 
 /// A base of another layout counts as lost, and the next sync is then a first one.
 const LAYOUT: &str = "klaus sync base 1";
@@ -84,7 +84,7 @@ impl FileStamp {
 
 impl SyncedVersion {
     pub fn new(file: &SyncedFile, blob: String, bytes: &[u8]) -> Self {
-        Self { blob, content: Id::of(bytes), outline: file.kind.outline(bytes), stamp: None }
+        Self { blob, content: Id::of(bytes), outline: file.outline(bytes), stamp: None }
     }
 }
 
@@ -110,8 +110,7 @@ impl Base {
             .filter(|(encoded, sum)| **sum == Id::of(LAYOUT).and(encoded).to_bytes());
         let base = whole.and_then(|(encoded, _)| postcard::from_bytes(encoded).or_trace());
         let mut base = base.unwrap_or_else(Self::first);
-        let done =
-            text::decode(home.read(&progress_path(home)).or_trace().flatten().unwrap_or_default());
+        let done = home.read_text(&progress_path(home)).or_trace().flatten().unwrap_or_default();
         let is_done = |(name, version): &(String, Option<SyncedVersion>)| {
             done.contains(&progress_line(name, version.as_ref()))
         };

@@ -7,12 +7,10 @@ use jiff::Span;
 use jiff::civil::Date;
 
 use super::files::SyncedFile;
-use crate::checkpoints;
-use crate::home::Home;
+use crate::home::{Home, conflicts};
 use crate::id::Id;
-use crate::log::{self, Logs, without_entries};
-use crate::merge::{Kind, markers, plain_bytes};
-use crate::pins::{self, PinFile};
+use crate::log::{self, Logs};
+use crate::text;
 use crate::trace::OrTrace;
 
 /// Time zones can put one message on days this far apart.
@@ -39,45 +37,28 @@ pub fn without_entries_of_other_days(
     let mut elsewhere = HashMap::new();
     for other in neighbours(file) {
         let bytes = other.read(home).or_trace().flatten().unwrap_or_default();
-        for section in log::sections_in(&plain_bytes(&bytes)) {
-            elsewhere.extend(section.id().map(|id| (id, other.clone())));
-            section.each_edit(|edit, _| _ = elsewhere.insert(edit.id, other.clone()));
+        for section in log::sections_in(&text::decode(&bytes)) {
+            elsewhere.extend(section.items().filter_map(|item| Some((item.id()?, other.clone()))));
         }
     }
+    if elsewhere.is_empty() {
+        return None;
+    }
     let is_twin = |id| elsewhere.get(&id).is_some_and(|other| gives_way(other, id));
-    if elsewhere.is_empty() { None } else { without_entries(log, is_twin) }
+    let log = text::decode(log);
+    let kept: String = log::sections_in(&log)
+        .map(|section| section.without(|item| item.id().is_some_and(is_twin)))
+        .collect();
+    (kept != log).then(|| kept.into_bytes())
 }
 
 /// A file with nothing to take out keeps its bytes. `None` if all of it must go.
 pub fn cleaned(home: &Home, logs: &Logs, file: &SyncedFile, bytes: Vec<u8>) -> Option<Vec<u8>> {
-    let bytes = markers::resolved(file.kind, &bytes).unwrap_or(bytes);
-    match (file.kind, file.day()) {
-        _ if logs.hides_nothing() => Some(bytes),
-        (Kind::Log, Some(day)) => {
-            let (whole, mut kept) = (plain_bytes(&bytes), Vec::new());
-            for section in log::sections_in(&whole) {
-                section.without(
-                    |entry| logs.is_forgotten(day, entry),
-                    |edit| logs.hides_edit(edit),
-                    |bytes| kept.extend_from_slice(bytes),
-                );
-            }
-            Some(if kept == whole { bytes } else { kept })
-        }
-        (Kind::Pins, _) => {
-            let mut file = PinFile::of(bytes, &home.env.user_home);
-            file.remove(|pin| pins::is_forgotten(logs, pin));
-            Some(file.bytes().into_owned())
-        }
-        (Kind::Checkpoint, _) if logs.hides_session(&checkpoints::parse(bytes.clone()).session) => {
-            None
-        }
-        (Kind::Checkpoint, _) => Some(
-            checkpoints::without_items(bytes, |item| {
-                item.id != Id::default() && logs.hides(item.id)
-            })
-            .0,
-        ),
-        _ => Some(bytes),
+    let stored = text::decode(&bytes);
+    let mut clean = conflicts::without_conflict_markers(file.format(), &stored);
+    if !logs.hides_nothing() {
+        let whole = clean.as_deref().unwrap_or(&stored);
+        clean = Some(file.format().purge(home, &file.path(&home.root), whole, logs)?);
     }
+    Some(clean.filter(|clean| *clean != stored).map_or(bytes, String::into_bytes))
 }

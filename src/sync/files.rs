@@ -6,14 +6,29 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use jiff::civil::Date;
 
+use crate::checkpoints::CheckpointFormat;
 use crate::home::{
-    CONFIG_FILE, DEFAULT_IDENTITY, FORGOTTEN_FILE, Home, Lock, PINS_FILE, PROJECTS_FILE, conflicts,
-    disk,
+    CONFIG_FILE, ConfigFormat, DEFAULT_IDENTITY, FORGOTTEN_FILE, Format, Home, Lock, PINS_FILE,
+    PROJECTS_FILE, SetFormat, conflicts, disk,
 };
-use crate::merge::{Kind, plain_bytes};
+use crate::identity::IdentityFormat;
+use crate::log::LogFormat;
+use crate::merge::PartHash;
+use crate::pins::PinFormat;
 use crate::text;
 
 const LONGEST_NAME: usize = 200;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Log,
+    Pins,
+    Identity,
+    Config,
+    Checkpoint,
+    /// Lines whose order means nothing.
+    Set,
+}
 
 /// A path from the top of a data home, with `/` between folders, that is known to be one of these
 /// files.
@@ -30,7 +45,7 @@ impl SyncedFile {
             [PINS_FILE] => Kind::Pins,
             _ if name == CONFIG_FILE => Kind::Config,
             ["conversations", file] if day_of(file).is_some() => Kind::Log,
-            ["identity", file] if is_markdown(file) => Kind::Prose,
+            ["identity", file] if is_markdown(file) => Kind::Identity,
             ["checkpoints", folder, file] if is_safe(folder) && is_markdown(file) => {
                 Kind::Checkpoint
             }
@@ -41,6 +56,21 @@ impl SyncedFile {
 
     pub fn of_day(day: Date) -> Self {
         Self { name: format!("conversations/{day}.md"), kind: Kind::Log }
+    }
+
+    pub fn format(&self) -> &'static dyn Format {
+        match self.kind {
+            Kind::Log => &LogFormat,
+            Kind::Pins => &PinFormat,
+            Kind::Identity => &IdentityFormat,
+            Kind::Config => &ConfigFormat,
+            Kind::Checkpoint => &CheckpointFormat,
+            Kind::Set => &SetFormat,
+        }
+    }
+
+    pub fn outline(&self, bytes: &[u8]) -> Vec<PartHash> {
+        self.format().outline(&text::decode(bytes))
     }
 
     pub fn day(&self) -> Option<Date> {
@@ -62,9 +92,7 @@ impl SyncedFile {
     }
 
     pub fn is_untouched_default(&self, bytes: &[u8]) -> bool {
-        self.default_text().is_some_and(|default| {
-            self.kind.outline(&plain_bytes(bytes)) == self.kind.outline(default)
-        })
+        self.default_text().is_some_and(|default| self.outline(bytes) == self.outline(default))
     }
 
     /// What was forgotten comes first, so that it is known when the rest arrives.

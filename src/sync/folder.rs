@@ -6,17 +6,17 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::cleaning::{cleaned, without_entries_of_other_days};
-use super::files::{SyncedFile, all_in};
+use super::files::{Kind, SyncedFile, all_in};
+use super::incoming::merge_file_versions;
 use super::report::Report;
-use super::{incoming, stored};
+use super::stored;
 use crate::home::{Disk, Home, Lock, conflicts, state};
 use crate::log::{self, Logs, forgotten};
-use crate::merge::Kind;
-use crate::platform;
+use crate::{platform, text};
 
 pub fn is_data_home(folder: &Path) -> bool {
     let has = |kind| all_in(folder).is_ok_and(|files| files.iter().any(|file| file.kind == kind));
-    folder.join("conversations").is_dir() && (has(Kind::Log) || has(Kind::Prose))
+    folder.join("conversations").is_dir() && (has(Kind::Log) || has(Kind::Identity))
 }
 
 /// Given this home's own folder, it merges the sides of each conflict.
@@ -26,7 +26,7 @@ pub fn import_home(home: &Home, root: &Path, progress: &dyn Fn(usize, usize)) ->
     let (files, mut report) = (all_in(root)?, Report::default());
     let is_own =
         platform::real_path(root)? == platform::real_path(home.root.as_path()).unwrap_or_default();
-    let forgotten_before = home.read(&home.forgotten())?.unwrap_or_default();
+    let forgotten_before = home.read_text(&home.forgotten())?.unwrap_or_default();
     for (done, file) in files.iter().enumerate() {
         progress(done, files.len());
         let path = file.path(root);
@@ -43,21 +43,16 @@ pub fn import_home(home: &Home, root: &Path, progress: &dyn Fn(usize, usize)) ->
                 file.limit_mib()
             ));
         } else if let Some(bytes) = Disk::default().read(&path)? {
-            merge_into(
-                home,
-                file,
-                Some(conflicts::with_all_sides(file.kind, &path, bytes)?),
-                &mut report,
-            )?;
+            merge_into(home, file, Some(bytes_of_all_sides(file, &path, bytes)?), &mut report)?;
         }
     }
-    let forgotten_now = home.read(&home.forgotten())?.unwrap_or_default();
+    let forgotten_now = home.read_text(&home.forgotten())?.unwrap_or_default();
     if forgotten::hides_more(&forgotten_before, &forgotten_now) {
         all_in(home.root.as_path())?
             .iter()
             .try_for_each(|file| merge_into(home, file, None, &mut report))?;
         let lock = log::lock(home)?;
-        state::drop_caches(&lock)?;
+        state::remove_all_quotations(&lock)?;
         stored::note_forgetting(&lock)?;
     }
     Ok(report)
@@ -72,18 +67,14 @@ fn merge_into(
 ) -> Result<()> {
     let (lock, path) = (log::lock(home)?, file.path(home.root.as_path()));
     let stored = file.read(home)?;
-    let mut merged = stored
-        .clone()
-        .map(|bytes| conflicts::with_all_sides(file.kind, &path, bytes))
-        .transpose()?;
+    let mut merged =
+        stored.clone().map(|bytes| bytes_of_all_sides(file, &path, bytes)).transpose()?;
     if let Some(theirs) = theirs {
         let theirs =
             without_entries_of_other_days(home, file, &theirs, |_, _| true).unwrap_or(theirs);
-        let both = incoming::merge(file, None, merged.as_deref(), Some(&theirs));
-        report
-            .clashes
-            .extend(both.as_ref().filter(|both| both.has_clash).map(|_| file.name.clone()));
-        merged = Some(both.map_or(theirs, |both| both.bytes));
+        let (both, has_clash) = merge_file_versions(file, None, merged.as_deref(), Some(&theirs));
+        report.clashes.extend(has_clash.then(|| file.name.clone()));
+        merged = both;
     }
     let logs = Logs::open(home)?;
     let merged = merged.and_then(|bytes| cleaned(home, &logs, file, bytes));
@@ -101,4 +92,11 @@ fn merge_into(
         Lock::let_others_in();
     }
     Ok(())
+}
+
+/// A file with no conflict keeps its bytes.
+fn bytes_of_all_sides(file: &SyncedFile, path: &Path, bytes: Vec<u8>) -> Result<Vec<u8>> {
+    let stored = text::decode(&bytes);
+    let whole = conflicts::with_all_sides(file.format(), path, stored.to_string())?;
+    Ok(if whole == stored { bytes } else { whole.into_bytes() })
 }

@@ -168,7 +168,7 @@ impl Git {
         }
         finish(child)?;
         let parse = |line: &[u8]| {
-            let line = String::from_utf8_lossy(line);
+            let line = text::from_program(line);
             let (fields, name) = line.split_once('\t')?;
             Some(TreeEntry {
                 name: name.to_owned(),
@@ -236,9 +236,9 @@ impl Git {
 fn finish(child: Child) -> Result<String> {
     let output = child.wait_with_output()?;
     if output.status.success() {
-        return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+        return Ok(text::from_program(&output.stdout).into_owned());
     }
-    let said = String::from_utf8_lossy(&output.stderr);
+    let said = text::from_program(&output.stderr);
     let lines =
         said.lines().filter(|line| !line.starts_with("hint:")).collect::<Vec<_>>().join(" ");
     Err(anyhow!("git says: {}", text::excerpt(&lines, 400)))

@@ -7,14 +7,14 @@ use anyhow::Result;
 
 use super::base::SyncedVersion;
 use super::cleaning::cleaned;
-use super::files::SyncedFile;
+use super::files::{Kind, SyncedFile};
 use super::git::TreeEntry;
 use super::pushes::MARKER;
 use super::{SyncStep, Syncing};
-use crate::home::{FORGOTTEN_FILE, Lock};
+use crate::home::{FORGOTTEN_FILE, Lock, merge_versions};
 use crate::id::Id;
 use crate::log::{Logs, forgotten};
-use crate::merge::{Kind, Merged, PartHash};
+use crate::merge::{Merged, PartHash};
 use crate::text;
 
 /// How much is read from git before it is merged.
@@ -57,8 +57,8 @@ impl Syncing<'_> {
                 }
                 if file.name == FORGOTTEN_FILE {
                     self.base.must_purge |= forgotten::hides_more(
-                        &file.read(self.home)?.unwrap_or_default(),
-                        bytes.as_deref().unwrap_or_default(),
+                        &self.home.read_text(&self.home.forgotten())?.unwrap_or_default(),
+                        &text::decode(bytes.as_deref().unwrap_or_default()),
                     );
                 }
                 let known = blob
@@ -123,7 +123,7 @@ impl Syncing<'_> {
             items(self.base.files.get(&file.name).map(|known| &known.outline)),
             items(version.map(|known| &known.outline)),
         );
-        let own = items(ours.as_ref().map(|bytes| file.kind.outline(bytes)).as_ref());
+        let own = items(ours.as_ref().map(|bytes| file.outline(bytes)).as_ref());
         let is_whole_copy = ours.as_ref().map(Id::of) == version.map(|known| known.content);
         if is_whole_copy
             || old != new
@@ -167,13 +167,9 @@ impl Syncing<'_> {
         theirs: Option<Vec<u8>>,
     ) -> Result<()> {
         let (ours, known) = (file.read(lock)?, self.base.files.get(&file.name));
-        let merged = match merge(file, known, ours.as_deref(), theirs.as_deref()) {
-            Some(Merged { bytes, has_clash }) => {
-                self.report.clashes.extend(has_clash.then(|| file.name.clone()));
-                Some(bytes)
-            }
-            None => theirs.clone(),
-        };
+        let (merged, has_clash) =
+            merge_file_versions(file, known, ours.as_deref(), theirs.as_deref());
+        self.report.clashes.extend(has_clash.then(|| file.name.clone()));
         let merged = merged.and_then(|bytes| cleaned(lock, logs, file, bytes));
         if lock.is_dry_run() {
             self.unwritten.insert(file.name.clone(), merged.clone().filter(|_| merged != theirs));
@@ -190,34 +186,35 @@ impl Syncing<'_> {
     }
 }
 
-/// `None` if the result is theirs as it is, which may be no file.
-pub fn merge(
+/// The merged file, or `None` if it goes, and whether both versions of something were kept. A side
+/// that is taken whole keeps its bytes.
+pub fn merge_file_versions(
     file: &SyncedFile,
     known: Option<&SyncedVersion>,
     ours: Option<&[u8]>,
     theirs: Option<&[u8]>,
-) -> Option<Merged> {
-    let as_it_is = |bytes: &[u8]| Some(Merged { bytes: bytes.to_vec(), has_clash: false });
+) -> (Option<Vec<u8>>, bool) {
+    let whole = |side: Option<&[u8]>| (side.map(<[u8]>::to_vec), false);
     let is_unchanged = match known {
         Some(known) => ours.is_some_and(|ours| Id::of(ours) == known.content),
         None => ours.is_none_or(|ours| theirs.is_some() && file.is_untouched_default(ours)),
     };
-    let default = file.default_text().map(|default| file.kind.outline(default));
-    let base = known.map(|known| &known.outline).or(default.as_ref());
     match (ours, theirs) {
-        _ if is_unchanged || ours == theirs => None,
-        (Some(ours), Some(theirs)) if known.is_none() && file.is_untouched_default(theirs) => {
-            as_it_is(ours)
+        _ if is_unchanged || ours == theirs => whole(theirs),
+        (Some(_), Some(theirs)) if known.is_none() && file.is_untouched_default(theirs) => {
+            whole(ours)
         }
         // One side has deleted the file, and the other has changed it. Entries and pins can go one
         // by one, and any other file stays whole.
-        (Some(kept), None) | (None, Some(kept)) if !matches!(file.kind, Kind::Log | Kind::Pins) => {
-            as_it_is(kept)
+        (Some(_), None) | (None, Some(_)) if !matches!(file.kind, Kind::Log | Kind::Pins) => {
+            whole(ours.or(theirs))
         }
-        _ => Some(file.kind.merge(
-            base.map(|base| &base[..]),
-            ours.unwrap_or_default(),
-            theirs.unwrap_or_default(),
-        )),
+        _ => {
+            let default = file.default_text().map(|default| file.outline(default));
+            let base = known.map(|known| &known.outline[..]).or(default.as_deref());
+            let [ours, theirs] = [ours, theirs].map(|side| text::decode(side.unwrap_or_default()));
+            let Merged { text, has_clash } = merge_versions(file.format(), base, &ours, &theirs);
+            (Some(text.into_bytes()), has_clash)
+        }
     }
 }

@@ -6,10 +6,9 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::base::Base;
-use super::files::SyncedFile;
+use super::files::{Kind, SyncedFile};
 use super::pushes::Pushes;
 use super::{Syncing, stored};
-use crate::merge::Kind;
 
 impl Syncing<'_> {
     /// Settles what a run that was cut short left open, and starts afresh if either side has lost
@@ -59,7 +58,6 @@ impl Syncing<'_> {
             let synced: HashSet<_> =
                 known.outline.iter().filter(|item| item.counts).map(|item| item.key).collect();
             if file
-                .kind
                 .outline(&file.read(home)?.unwrap_or_default())
                 .iter()
                 .any(|item| synced.contains(&item.key))
@@ -71,7 +69,7 @@ impl Syncing<'_> {
         let has_forgotten = stored::forgetting(home)?.is_some() && home.forgotten().exists();
         // With a single day's log, only the identity files can tell.
         let mut identity =
-            files().map(|(file, _)| file).filter(|file| file.kind == Kind::Prose).peekable();
+            files().map(|(file, _)| file).filter(|file| file.kind == Kind::Identity).peekable();
         let is_gone = |file: SyncedFile| {
             file.path(&home.root).metadata().map_or(true, |found| found.len() == 0)
         };

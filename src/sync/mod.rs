@@ -240,7 +240,7 @@ impl<'a> Syncing<'a> {
             .map(|marker| self.git.blobs()?.read(&marker.blob, 1 << 20))
             .transpose()?
             .flatten();
-        let Some(history) = Pushes::parse(&text::decode(marker.unwrap_or_default()))? else {
+        let Some(history) = Pushes::parse(&text::decode(&marker.unwrap_or_default()))? else {
             let example = listing.first().map_or(String::new(), |listed| {
                 format!(", such as {}", text::excerpt(&listed.name, 60))
             });

@@ -16,6 +16,7 @@ use super::{SyncStep, Syncing, stored};
 use crate::home::{FORGOTTEN_FILE, Lock, state};
 use crate::id::Id;
 use crate::log::{Logs, forgotten};
+use crate::text;
 
 /// How much is read under the lock before git gets it.
 const SLICE_BYTES: usize = 8 << 20;
@@ -43,7 +44,7 @@ impl Syncing<'_> {
         let mut parcel = OutgoingCommit::default();
         self.gather(&mut parcel, tip.is_some())?;
         if self.base.must_purge && !home.is_dry_run() {
-            state::drop_caches(&self.lock()?)?;
+            state::remove_all_quotations(&self.lock()?)?;
             self.base.must_purge = false;
         }
         if forgetting.is_none() && self.forgets_more(&parcel, tip)? {
@@ -99,11 +100,9 @@ impl Syncing<'_> {
 
     /// Whether `forgotten.txt` has gained lines by other means than `forget` in this data home.
     fn forgets_more(&self, parcel: &OutgoingCommit, tip: Option<&str>) -> Result<bool> {
-        let Some(file) = SyncedFile::named(FORGOTTEN_FILE)
-            .filter(|_| tip.is_some() && parcel.changes.contains_key(FORGOTTEN_FILE))
-        else {
+        if tip.is_none() || !parcel.changes.contains_key(FORGOTTEN_FILE) {
             return Ok(false);
-        };
+        }
         let theirs = self
             .base
             .files
@@ -111,8 +110,8 @@ impl Syncing<'_> {
             .map(|known| self.git.blobs()?.read(&known.blob, u64::MAX))
             .transpose()?;
         Ok(forgotten::hides_more(
-            &theirs.flatten().unwrap_or_default(),
-            &file.read(self.home)?.unwrap_or_default(),
+            &text::decode(&theirs.flatten().unwrap_or_default()),
+            &self.home.read_text(&self.home.forgotten())?.unwrap_or_default(),
         ))
     }
 

@@ -1,9 +1,10 @@
 //! What a sync moved, for the person to read.
 
+use std::collections::HashSet;
 use std::fmt;
 
-use super::files::SyncedFile;
-use crate::merge::{Kind, PartHash};
+use super::files::{Kind, SyncedFile};
+use crate::merge::PartHash;
 use crate::text::count;
 
 const MOST_NOTES: usize = 10;
@@ -71,7 +72,7 @@ pub struct Moved {
 
 impl Moved {
     pub fn count(&mut self, file: &SyncedFile, before: Option<&[u8]>, after: Option<&[u8]>) {
-        let outline = |bytes| file.kind.outline(bytes);
+        let outline = |bytes| file.outline(bytes);
         self.count_outlines(file, before.map(outline), after.map(outline));
     }
 
@@ -83,7 +84,7 @@ impl Moved {
     ) {
         let is_gone = after.is_none();
         let (gained, lost) =
-            file.kind.difference(&before.unwrap_or_default(), &after.unwrap_or_default());
+            difference(file.kind, &before.unwrap_or_default(), &after.unwrap_or_default());
         match file.kind {
             _ if gained + lost == 0 && is_gone => self.removals += 1,
             _ if gained + lost == 0 => self.other_files += 1,
@@ -93,6 +94,17 @@ impl Moved {
         self.removals += lost;
         self.files.push((file.name.clone(), is_gone));
     }
+}
+
+/// How many entries or pins `after` has that are new or changed, and how many it has lost.
+fn difference(kind: Kind, before: &[PartHash], after: &[PartHash]) -> (usize, usize) {
+    let [before, after] = [before, after]
+        .map(|parts| parts.iter().filter(|part| part.counts).collect::<HashSet<_>>());
+    let gained: Vec<_> = after.difference(&before).collect();
+    // An entry that was edited keeps its key. The pins of a scope share one, so theirs shows nothing.
+    let edited: HashSet<_> = gained.iter().map(|part| part.key).collect();
+    let is_lost = |part: &&&PartHash| kind != Kind::Log || !edited.contains(&part.key);
+    (gained.len(), before.difference(&after).filter(is_lost).count())
 }
 
 impl fmt::Display for Moved {

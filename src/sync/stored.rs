@@ -11,7 +11,6 @@ use serde::{Deserialize, Serialize};
 use super::pushes::random_name;
 use crate::home::{Home, Lock, disk};
 use crate::platform;
-use crate::text::decode;
 use crate::trace::OrTrace;
 
 pub fn git_folder(home: &Home) -> PathBuf {
@@ -20,7 +19,7 @@ pub fn git_folder(home: &Home) -> PathBuf {
 
 /// `None` for a data home that has joined none.
 pub fn remote(home: &Home) -> Result<Option<String>> {
-    let file = home.read(&home.sync_folder().join("remote"))?.map(decode);
+    let file = home.read_text(&home.sync_folder().join("remote"))?;
     Ok(file.map(|text| text.trim().to_owned()).filter(|remote| !remote.is_empty()))
 }
 

@@ -2,14 +2,16 @@
 
 mod assent;
 pub mod dates;
-pub mod encoding;
+mod decode;
 mod slash_command;
 
 use std::borrow::Cow;
 
 pub use self::assent::{is_mere_assent, is_sign_off};
 pub use self::dates::Period;
-pub use self::encoding::{BOM, Encoding, decode};
+pub use self::decode::{
+    SAMPLE_BYTES, can_be_read_in_pieces, decode, from_program, with_unix_line_ends,
+};
 pub use self::slash_command::SlashCommand;
 
 /// The length in UTF-16 units, which is what the host counts.

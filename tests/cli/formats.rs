@@ -23,6 +23,11 @@ fn saved_as(text: &str) -> Vec<(&'static str, Vec<u8>)> {
     ]
 }
 
+/// A rewrite saves UTF-8, and keeps Windows' line ends.
+fn as_rewritten(how: &str, text: &str) -> String {
+    text.trim_end().replace('\n', if ["CRLF", "UTF-16LE"].contains(&how) { "\r\n" } else { "\n" })
+}
+
 const MIXED_LOG: &str = "# Conversation Log - 2026-01-29\n\n\
     ## 08:00:00\n\n**User:**\ncafé?\n\n**Assistant:**\nabove\n\n---\n\nbelow\n\n---\n\n\
     ## 08:01:00\n\n**User:**\nalone\n\n---\n\n\
@@ -30,7 +35,7 @@ const MIXED_LOG: &str = "# Conversation Log - 2026-01-29\n\n\
     ## 08:03:00\n<!-- klaus v=1 id=abc session=old project=~/app colour=blue -->\n\n**User:**\nnaïve\n\\---\n\n---\n\n";
 
 #[test]
-fn a_log_reads_the_same_however_it_was_saved_and_keeps_its_bytes() {
+fn a_log_reads_the_same_however_it_was_saved_and_keeps_its_lines() {
     let old = ["café?", "above\n\n---\n\nbelow", "alone", "on one line", "naïve\n---"];
     for (how, bytes) in saved_as(MIXED_LOG) {
         let sandbox = Sandbox::new();
@@ -40,13 +45,15 @@ fn a_log_reads_the_same_however_it_was_saved_and_keeps_its_bytes() {
         lacks(&chat.turn("next", "ok"), &["<today"]);
         assert_eq!(sandbox.said(), [&old[..], &["новый", "😀", "next", "ok"]].concat(), "{how}");
         assert_eq!(column(&sandbox.list(&["search", "cafe"]), "time"), ["08:00:00"], "{how}");
-        assert!(std::fs::read(&path).unwrap().starts_with(&bytes), "{how}");
+        // Only a file that UTF-8 lines cannot be added to is rewritten by a hook.
+        let was_converted = how.starts_with("UTF-16") || how == "bare CR";
+        assert_eq!(std::fs::read(&path).unwrap().starts_with(&bytes), !was_converted, "{how}");
 
         Chat::new(&sandbox, "imported").unhooked_turn("merged", "in");
         sandbox.ok(&["import"]);
         sandbox.ok(&["forget", "--session", "s", "--yes"]);
         assert_eq!(sandbox.said(), [&old[..], &["merged", "in"]].concat(), "{how}");
-        assert!(std::fs::read(&path).unwrap().starts_with(&bytes), "{how}");
+        assert!(sandbox.read(TODAY_LOG).starts_with(&as_rewritten(how, MIXED_LOG)), "{how}");
     }
 }
 
@@ -64,9 +71,7 @@ fn identity_config_and_pins_read_the_same_however_they_were_saved() {
         has(&run.context(), &["\">\n# User\n\nZoë likes café\n</USER.md>", "déjà vu"]);
         assert_eq!(run.notice().lines().count(), 1);
         assert_eq!(sandbox.pins(), ["déjà vu", "ask [redacted:custom]"]);
-        assert!(
-            std::fs::read(sandbox.path(PINS)).unwrap().starts_with(&saved_as(files[2].1)[way].1)
-        );
+        assert!(sandbox.read(PINS).starts_with(&as_rewritten(saved_as("")[way].0, files[2].1)));
     }
 }
 

@@ -124,9 +124,8 @@ fn imports_point_down_the_architectures_table() {
         for (path, source) in sources {
             let imports = import.captures_iter(&source).map(|found| found.get(1).unwrap().as_str());
             for name in imports.flat_map(|names| names.split(['{', ',', '}'])).map(str::trim) {
-                // `Kind` still names each format.
                 assert!(
-                    name.is_empty() || allowed.contains(&name) || *module == "merge",
+                    name.is_empty() || allowed.contains(&name),
                     "{} imports {name}",
                     path.display()
                 );

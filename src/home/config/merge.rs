@@ -1,14 +1,30 @@
 //! Merges `config.toml`. By line is best, since that keeps comments. But two lines for one key are
 //! no TOML, and a line can land under the other side's table, so the result is checked.
 
+use std::path::Path;
+
 use toml_edit::{DocumentMut, Item as Toml, TableLike};
 
+use crate::home::Home;
+use crate::home::format::{Format, Unwanted};
 use crate::merge::{Merged, PartHash, content_hash, lines};
-use crate::text::encoding;
 
-pub fn merge(base: Option<&[PartHash]>, ours: &[u8], theirs: &[u8]) -> Merged {
+pub struct ConfigFormat;
+
+impl Format for ConfigFormat {
+    fn merge(&self, base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
+        merge(base, ours, theirs)
+    }
+
+    /// It quotes no conversation.
+    fn purge(&self, _: &Home, _: &Path, file: &str, _: &dyn Unwanted) -> Option<String> {
+        Some(file.to_owned())
+    }
+}
+
+fn merge(base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
     let by_line = lines::merge(base, ours, theirs);
-    let parse = |file| encoding::text(file).parse::<DocumentMut>().ok();
+    let parse = |file: &str| file.parse::<DocumentMut>().ok();
     let (Some(mut merged), Some(other)) = (parse(ours), parse(theirs)) else { return by_line };
     let is_from_a_side = |(table, inner): (&str, &Toml)| {
         let mut keys = inner.as_table_like().into_iter().flat_map(|inner| inner.iter());
@@ -18,18 +34,14 @@ pub fn merge(base: Option<&[PartHash]>, ours: &[u8], theirs: &[u8]) -> Merged {
                 .any(|side| side.get(table).and_then(|inner| inner.get(key)).is_some())
         })
     };
-    if parse(&by_line.bytes).is_some_and(|result| result.iter().all(is_from_a_side)) {
+    if parse(&by_line.text).is_some_and(|result| result.iter().all(is_from_a_side)) {
         return Merged { has_clash: false, ..by_line };
     }
-    let is_in_base = |line: &str| {
-        base.unwrap_or_default().iter().any(|item| item.hash == content_hash(line.as_bytes()))
-    };
+    let is_in_base =
+        |line: &str| base.unwrap_or_default().iter().any(|item| item.hash == content_hash(line));
     let mut passed_over = String::new();
     add(merged.as_table_mut(), other.as_table(), &is_in_base, &mut passed_over);
-    Merged {
-        has_clash: !passed_over.is_empty(),
-        bytes: format!("{merged}{passed_over}").into_bytes(),
-    }
+    Merged { has_clash: !passed_over.is_empty(), text: format!("{merged}{passed_over}") }
 }
 
 /// Lists are joined, so that neither machine loses an `exclude`. Of two changes to another value

@@ -6,12 +6,12 @@ use std::path::Path;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::merge::ConfigFormat;
 use super::{Config, Inject, Mode};
 use crate::home::conflicts;
 use crate::home::disk::Disk;
 use crate::home::environment::Environment;
 use crate::home::paths::UserHome;
-use crate::merge::Kind;
 use crate::{platform, text};
 
 const KEYS: [&str; 11] = [
@@ -38,12 +38,12 @@ type SpannedValue<'a> = Spanned<DeValue<'a>>;
 /// The config, and what is wrong with it.
 pub fn load(path: &Path, env: &Environment) -> (Config, Vec<String>) {
     let (mut config, mut problems) = (Config::default(), Vec::new());
-    let with_all_sides = |bytes| conflicts::with_all_sides(Kind::Config, path, bytes);
-    match Disk::default().read(path).and_then(|file| file.map(with_all_sides).transpose()) {
+    let with_all_sides = |file| conflicts::with_all_sides(&ConfigFormat, path, file);
+    match Disk::default().read_text(path).and_then(|file| file.map(with_all_sides).transpose()) {
         Ok(None) => {}
-        Ok(Some(bytes)) => {
+        Ok(Some(source)) => {
             let mut reader = Reader {
-                source: &text::decode(bytes),
+                source: &text::with_unix_line_ends(&source),
                 user_home: &env.user_home,
                 config,
                 problems: Vec::new(),

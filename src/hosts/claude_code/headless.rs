@@ -135,7 +135,7 @@ fn collect(pipe: Option<impl Read + Send + 'static>) -> JoinHandle<String> {
         if let Some(mut pipe) = pipe {
             pipe.read_to_end(&mut bytes).or_trace();
         }
-        String::from_utf8_lossy(&bytes).into_owned()
+        text::from_program(&bytes).into_owned()
     })
 }
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::files;
 use crate::context::LoadedFiles;
-use crate::home::Environment;
+use crate::home::{Environment, read_start_as_text};
 use crate::hosts::instructions::{MOST_BYTES_SCANNED, add_with_imports};
 use crate::trace::OrTrace;
 use crate::{platform, text};
@@ -60,8 +60,7 @@ fn loaded_files(start: &Path, claude_config: &Path, agent: Option<&str>) -> Vec<
 
 /// The client drops comments, and a file with nothing else does not keep `AGENTS.md` out.
 fn is_blank(file: &Path) -> bool {
-    let text =
-        text::decode(platform::read_start(file, MOST_BYTES_SCANNED).or_trace().unwrap_or_default());
+    let text = read_start_as_text(file, MOST_BYTES_SCANNED).or_trace().unwrap_or_default();
     let mut rest = text.trim_start();
     while let Some((_, after)) =
         rest.strip_prefix("<!--").and_then(|comment| comment.split_once("-->"))
@@ -75,7 +74,7 @@ fn excludes(claude_config: &Path, start: &Path) -> Vec<Pattern> {
     let patterns = |(_, path): (_, PathBuf)| {
         let bytes = platform::read_start(&path, MOST_BYTES_SCANNED).ok()?;
         memchr::memmem::find(&bytes, b"claudeMdExcludes")?;
-        let mut settings: Value = serde_json::from_str(&text::decode(bytes)).or_trace()?;
+        let mut settings: Value = serde_json::from_str(&text::decode(&bytes)).or_trace()?;
         serde_json::from_value::<Vec<String>>(settings.get_mut("claudeMdExcludes")?.take())
             .or_trace()
     };

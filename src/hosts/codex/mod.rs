@@ -18,11 +18,10 @@ use super::settings::{Dialect, Handler, HookFile, Syntax};
 use super::{History, Host, Setup, resuming};
 use crate::context::Cap;
 use crate::doctor::Checks;
-use crate::home::Environment;
+use crate::home::{Environment, read_start_as_text};
 use crate::hook::{Answer, Call, Hook};
 use crate::ingest::Start;
 use crate::log::Turn;
-use crate::{platform, text};
 
 const NAME: &str = "codex";
 
@@ -150,9 +149,7 @@ fn hook_file<'a>(setup: &'a Setup) -> HookFile<'a> {
 
 /// Empty if there is none.
 fn config_text(config: &Path) -> String {
-    text::decode(
-        platform::read_start(&config.join("config.toml"), MOST_BYTES_SCANNED).unwrap_or_default(),
-    )
+    read_start_as_text(&config.join("config.toml"), MOST_BYTES_SCANNED).unwrap_or_default()
 }
 
 /// An `AGENTS.md` that is overridden, or in a project that the person distrusts, is listed too,

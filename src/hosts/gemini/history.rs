@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use super::config_folder;
 use super::journal::Journal;
 use super::message::Fields;
-use crate::home::{Environment, Mark};
+use crate::home::{Environment, Mark, read_start_as_text};
 use crate::hosts::History;
 use crate::hosts::discovery::{Candidate, FileKind};
 use crate::hosts::json::Loose;
@@ -18,8 +18,8 @@ use crate::hosts::jsonl::{self, LineReader};
 use crate::hosts::resuming::{children, file_name};
 use crate::hosts::settings::Settings;
 use crate::ingest::{Cursor, Line, Position, Transcript, TranscriptFormat};
+use crate::text;
 use crate::trace::OrTrace;
-use crate::{platform, text};
 
 /// A file of the old form is read whole.
 const DOCUMENT_LIMIT_MIB: u64 = 256;
@@ -76,7 +76,7 @@ pub fn find(env: &Environment, session: &str) -> Option<PathBuf> {
 /// No record names its folder, but a file beside `chats` does.
 pub fn project_of(chat: &Path) -> Option<String> {
     let marker = chat.parent()?.with_file_name(".project_root");
-    Some(text::decode(platform::read_start(&marker, 1 << 16).or_trace()?).trim().to_owned())
+    Some(read_start_as_text(&marker, 1 << 16).or_trace()?.trim().to_owned())
 }
 
 /// Without that file there is only the folder's hash. The folders that Gemini CLI knows are tried,
@@ -105,7 +105,7 @@ struct WholeChat {
 
 impl WholeChat {
     fn open(path: &Path, from: Position) -> io::Result<Self> {
-        let text = text::decode(platform::read_start(path, DOCUMENT_LIMIT_MIB << 20)?);
+        let text = read_start_as_text(path, DOCUMENT_LIMIT_MIB << 20)?;
         let header: Fields = serde_json::from_str(&text).map_err(|error| {
             io::Error::other(format!(
                 "it is not whole JSON of up to {DOCUMENT_LIMIT_MIB} MiB (line {})",

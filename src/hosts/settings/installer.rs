@@ -50,7 +50,7 @@ impl HookFile<'_> {
         self.registrations().map_or_else(
             |_| {
                 let bytes = self.setup.disk.read(&self.path).or_trace().flatten();
-                text::decode(bytes.unwrap_or_default()).contains(PROGRAM)
+                text::decode(&bytes.unwrap_or_default()).contains(PROGRAM)
             },
             |found| !found.is_empty(),
         )

@@ -15,7 +15,7 @@ use crate::home::{Home, Lock, Mark, Table, TableWriter, conflicts, damaged, disk
 use crate::id::Id;
 use crate::log::entry::Role;
 use crate::log::pending::{Digest, Turn};
-use crate::text::encoding;
+use crate::text;
 use crate::trace::OrTrace;
 
 /// Reading this much takes about as long as asking the table.
@@ -114,7 +114,7 @@ impl<'a> ForgottenList<'a> {
             return Ok(among(self.all.get_or_init(|| all)));
         };
         let stored = stored.unwrap_or_default();
-        Ok(encoding::text(&stored).lines().filter_map(parse).chain(among(&self.rest)).collect())
+        Ok(text::from_program(&stored).lines().filter_map(parse).chain(among(&self.rest)).collect())
     }
 
     /// Brings the table up to date, if too much of the file lies outside it.
@@ -158,19 +158,20 @@ fn table_path(home: &Home) -> PathBuf {
 
 fn open_table(home: &Home) -> io::Result<(Table, Mark)> {
     let table = Table::open(&table_path(home))?;
-    let mark = table.get(MARK_KEY)?.and_then(|mark| Mark::parse(&encoding::text(&mark)));
+    let mark = table.get(MARK_KEY)?.and_then(|mark| Mark::parse(&text::from_program(&mark)));
     Ok((table, mark.ok_or_else(damaged)?))
 }
 
 /// The lines after the mark, or all of them if the file has changed before it. With them come where
 /// reading began, and where it ended.
 fn read(path: &Path, from: Mark) -> Result<(Lines, u64, Mark)> {
-    let Some((mut file, length)) = disk::open(path)? else { return Ok(Default::default()) };
+    let Some((mut file, length)) = disk::open_by_lines(path)? else {
+        return Ok(Default::default());
+    };
     let mut read = || {
-        let encoding = disk::encoding_of(&mut file)?;
         let start = mark::seek(&mut file, from)?;
-        let narrow = encoding.narrow(disk::read_all(&mut file, length.saturating_sub(start))?);
-        let text = encoding::text(narrow.strip_prefix(encoding::BOM).unwrap_or(&narrow));
+        let rest = disk::read_all(&mut file, length.saturating_sub(start))?;
+        let text = text::decode(&rest);
         let mut lines = Lines::new();
         for line in text.split(['\n', '\r']).filter_map(parse) {
             for about in subjects(&line) {

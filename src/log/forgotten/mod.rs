@@ -41,8 +41,7 @@ pub fn append(home: &Home, lines: &[Forgotten]) -> Result<()> {
 }
 
 /// Whether `new` has a line that `old` lacks, and that removes something which was stored.
-pub fn hides_more(old: &[u8], new: &[u8]) -> bool {
-    let [old, new] = [old, new].map(|file| text::decode(file.to_vec()));
+pub fn hides_more(old: &str, new: &str) -> bool {
     let known: std::collections::HashSet<_> = old.lines().collect();
     let mut added = new.lines().filter(|line| !known.contains(line)).filter_map(parse);
     added.any(|line| matches!(line, Forgotten::Message { .. } | Forgotten::Session(_)))

@@ -24,9 +24,8 @@ pub use self::indexer::ExchangeNumbers;
 pub use self::posting::{DocumentId, ExchangeKey, Posting, Row, Traits};
 pub use self::reading::{EntryText, Exchange, ExchangeReader};
 pub use self::segments::{Index, ProjectFilter};
-pub use self::writer::delete;
 use super::typos::Typo;
-use crate::home::{Home, Lock};
+use crate::home::{Home, Lock, state};
 use crate::log;
 use crate::trace::{OrTrace, trace};
 
@@ -52,7 +51,7 @@ pub fn with_index<T>(
         Ok(answer) => Ok(answer),
         Err(error) if error.is::<std::io::Error>() => {
             trace!("the index cannot be read, so it is built again: {error:#}");
-            lock.map(|lock| delete(lock).or_trace());
+            lock.map(|lock| state::delete_index(lock).or_trace());
             attempt(Index::default())
         }
         Err(error) => Err(error),

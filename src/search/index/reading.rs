@@ -25,8 +25,8 @@ pub struct Exchange {
     pub key: ExchangeKey,
     /// A pin is its one entry.
     pub entries: Vec<ShownEntry>,
-    /// Where each entry's text starts in its file.
-    pub offsets: Vec<u64>,
+    /// For each entry, the offset of its section, and how many lines of that come before its text.
+    pub offsets: Vec<(u64, usize)>,
     pub pin: Option<Pin>,
 }
 
@@ -124,16 +124,19 @@ impl<'a> ExchangeReader<'a> {
         let mut places: Vec<_> = rows.iter().map(|row| (row.offset, row.section_bytes)).collect();
         places.dedup();
         log::read_sections(&self.home.log(day), &places, |section| {
-            section.each_entry(|PlacedEntry { entry, text_start, .. }| {
+            for PlacedEntry { entry, text_span, .. } in section.entries() {
                 let place = (section.offset, entry_hash(&entry));
                 if rows.iter().any(|row| (row.offset, row.hash) == place)
                     && self.scope.admits(entry.project())
                     && !self.logs.is_forgotten(day, &entry)
                 {
                     exchange.entries.push(ShownEntry::new(day, &entry));
-                    exchange.offsets.push(section.offset + text_start as u64);
+                    exchange.offsets.push((
+                        section.offset,
+                        section.text[..text_span.start].matches('\n').count(),
+                    ));
                 }
-            });
+            }
         })?;
         Ok(exchange)
     }
@@ -154,6 +157,6 @@ impl<'a> ExchangeReader<'a> {
                 ShownEntry::new(pin.date.unwrap_or(self.home.today()), &indexer::as_entry(pin));
             ShownEntry { session: pin.session.clone(), ..entry }
         };
-        Ok(Exchange { key, entries: pin.iter().map(shown).collect(), offsets: vec![0], pin })
+        Ok(Exchange { key, entries: pin.iter().map(shown).collect(), offsets: vec![(0, 0)], pin })
     }
 }

@@ -255,7 +255,7 @@ impl Refresh<'_> {
             let is_after_mark =
                 from.offset > 0 && section.offset >= from.offset && unmet.len() == known.len();
             let is_new = is_after_mark || unmet.len() == 0;
-            let bytes = section.bytes.len() as u64;
+            let bytes = section.stored.len() as u64;
             // Before a prompt nothing may take long. Elsewhere one section is always read, however
             // long it is.
             let has_room = self.spent + bytes <= self.budget.most_bytes
@@ -268,12 +268,12 @@ impl Refresh<'_> {
                     (Some(section.offset), false, self.budget.most_bytes);
                 return;
             }
-            section.each_entry(|PlacedEntry { entry, .. }| {
+            for PlacedEntry { entry, .. } in section.entries() {
                 if logs.is_forgotten(day, &entry) {
                 } else if !is_after_mark && let Some(row) = unmet.next() {
                     is_edited |= (row.offset, row.hash) != (section.offset, entry_hash(&entry))
                         || u64::from(row.section_bytes) > bytes;
-                } else if section.time.is_none() && section.offset > 3
+                } else if section.time.is_none() && section.offset > 0
                     || known.last().is_some_and(|last| last.offset == section.offset)
                 {
                     // Text with no heading has joined a section that the index already has.
@@ -282,11 +282,11 @@ impl Refresh<'_> {
                     self.spent += entry.text.len() as u64;
                     self.in_batch += entry.text.len() as u64;
                     rows.push((
-                        exchanges.row(&entry, section.offset, section.bytes.len()),
+                        exchanges.row(&entry, section.offset, section.stored.len()),
                         entry.text.into_owned(),
                     ));
                 }
-            });
+            }
         })?;
         if is_edited || covered.from_top && unmet.len() > 0 {
             return Ok(LogRead::Edited);

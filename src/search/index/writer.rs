@@ -224,13 +224,6 @@ impl Index {
     }
 }
 
-pub fn delete(lock: &Lock) -> Result<()> {
-    match state::index_folder(lock) {
-        path if path.is_file() => lock.remove(&path),
-        path => lock.remove_folder(&path),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use std::time::Instant;

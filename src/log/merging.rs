@@ -6,17 +6,16 @@ use jiff::Timestamp;
 use jiff::civil::Time;
 
 use super::entry::Entry;
-use super::parse::{Section, sections_in};
+use super::parse::{COMMENT, LogItem, Section, sections_in};
 use super::pending::{Digest, Likeness, NEAR_SECONDS, TextEnds};
 use crate::id::Id;
-use crate::merge::{Merged, PartHash, content_hash, lines, plain_bytes};
+use crate::merge::{Merged, PartHash, content_hash, lines};
 use crate::redact::REDACTED;
-use crate::text::encoding;
 
 /// A section without its notes of edited files, or one such note.
 struct Piece<'a> {
     item: PartHash,
-    bytes: Vec<u8>,
+    text: String,
     /// Present if the section is one of ours.
     entry: Option<Entry<'a>>,
     at: Option<Timestamp>,
@@ -24,56 +23,58 @@ struct Piece<'a> {
 }
 
 /// What stands before the first heading, and the pieces.
-fn split(log: &[u8]) -> (Vec<u8>, Vec<Piece<'_>>) {
-    let (mut preamble, mut pieces, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+fn split(log: &str) -> (String, Vec<Piece<'_>>) {
+    let mut preamble = String::new();
+    let mut pieces = Vec::new();
+    let mut seen = HashSet::new();
     for section in sections_in(log) {
-        let (mut bytes, mut entry) = (Vec::new(), None);
-        section.without(|_| false, |_| true, |kept| bytes.extend_from_slice(kept));
-        section
-            .each_entry(|parsed| _ = parsed.entry.id().map(|_| entry.get_or_insert(parsed.entry)));
-        let (at, time) = (entry.as_ref().and_then(Entry::instant), section.time);
-        let mut add = |id: Option<Id>, bytes: Vec<u8>, entry, counts| {
+        let mut own_entry = None;
+        let mut notes = Vec::new();
+        for item in section.items() {
+            match item {
+                LogItem::Entry(placed) if placed.entry.id().is_some() => {
+                    own_entry = Some(placed.entry)
+                }
+                LogItem::Entry(_) => {}
+                LogItem::Edit(edit, span) => notes.push((edit.id, section.text[span].to_owned())),
+            }
+        }
+        let at = own_entry.as_ref().and_then(Entry::instant);
+        let mut add = |id: Option<Id>, text: String, entry, counts| {
             // One that was written by hand is known by its text, and may be there twice.
-            let hash = content_hash(&bytes);
+            let hash = content_hash(&text);
             let mut key = id.unwrap_or(hash);
             while !seen.insert(key) {
                 key = key.and("again");
             }
-            pieces.push(Piece { item: PartHash { key, hash, counts }, bytes, entry, at, time });
+            pieces.push(Piece {
+                item: PartHash { key, hash, counts },
+                text,
+                entry,
+                at,
+                time: section.time,
+            });
         };
-        if time.is_some() {
-            add(entry.as_ref().and_then(Entry::id), bytes, entry, true);
+        let text = section.without(|item| match item {
+            LogItem::Entry(_) => false,
+            LogItem::Edit(..) => true,
+        });
+        if section.time.is_some() {
+            add(own_entry.as_ref().and_then(Entry::id), text, own_entry, true);
         } else {
-            preamble = bytes;
+            preamble = text;
         }
-        section
-            .each_edit(|edit, span| add(Some(edit.id), section.bytes[span].to_vec(), None, false));
+        notes.into_iter().for_each(|(id, note)| add(Some(id), note, None, false));
     }
     (preamble, pieces)
 }
 
-pub fn outline(log: &[u8]) -> Vec<PartHash> {
+pub fn outline(log: &str) -> Vec<PartHash> {
     let (preamble, pieces) = split(log);
     lines::outline(Id::default(), &preamble).chain(pieces.iter().map(|piece| piece.item)).collect()
 }
 
-/// The log without the entries and notes of these ids. `None` if it has none of them.
-pub fn without_entries(log: &[u8], should_remove: impl Fn(Id) -> bool) -> Option<Vec<u8>> {
-    let log = plain_bytes(log);
-    let (mut kept, pieces) = split(&log);
-    let should_remove = |piece: &Piece| {
-        (piece.entry.is_some() || !piece.item.counts) && should_remove(piece.item.key)
-    };
-    pieces.iter().any(should_remove).then(|| {
-        pieces
-            .iter()
-            .filter(|piece| !should_remove(piece))
-            .for_each(|piece| kept.extend(&piece.bytes));
-        kept
-    })
-}
-
-pub fn merge(base: Option<&[PartHash]>, ours: &[u8], theirs: &[u8]) -> Merged {
+pub fn merge(base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
     let ((our_preamble, mut ours), (their_preamble, theirs)) = (split(ours), split(theirs));
     let mut merged =
         lines::merge(lines::part(base, Id::default()).as_deref(), &our_preamble, &their_preamble);
@@ -95,28 +96,25 @@ pub fn merge(base: Option<&[PartHash]>, ours: &[u8], theirs: &[u8]) -> Merged {
     drop_imported_twins(&mut ours, &mut arrived, is_new);
 
     let mut arrived = arrived.into_iter().peekable();
-    let mut write = |bytes: &[u8]| {
-        merged.bytes.extend(
-            if merged.bytes.is_empty() || merged.bytes.ends_with(b"\n") { "" } else { "\n" }
-                .as_bytes(),
-        );
-        merged.bytes.extend(bytes);
+    let mut write = |text: &str| {
+        let is_at_line_start = merged.text.is_empty() || merged.text.ends_with('\n');
+        merged.text.extend([if is_at_line_start { "" } else { "\n" }, text]);
     };
     for piece in ours {
         while let Some(earlier) = arrived.next_if(|other| is_before(other, &piece)) {
-            write(&earlier.bytes);
+            write(&earlier.text);
         }
         match shared.remove(&piece.item.key) {
-            Some(other) if is_unchanged(&piece) => write(&other.bytes),
+            Some(other) if is_unchanged(&piece) => write(&other.text),
             Some(other) if !is_unchanged(&other) => {
                 let both = reconcile(piece, other);
                 merged.has_clash |= both.has_clash;
-                write(&both.bytes);
+                write(&both.text);
             }
-            _ => write(&piece.bytes),
+            _ => write(&piece.text),
         }
     }
-    arrived.for_each(|piece| write(&piece.bytes));
+    arrived.for_each(|piece| write(&piece.text));
     merged
 }
 
@@ -168,7 +166,7 @@ fn drop_imported_twins<'a>(
 /// Two versions of one entry. Where only the heading or the comment differs, as after an import in
 /// two time zones, theirs is taken.
 fn reconcile(ours: Piece, theirs: Piece) -> Merged {
-    let whole = |piece: Piece| Merged { bytes: piece.bytes, has_clash: false };
+    let whole = |piece: Piece| Merged::without_clash(piece.text);
     let Some((left, right)) = ours.entry.as_ref().zip(theirs.entry.as_ref()) else {
         return whole(theirs);
     };
@@ -179,23 +177,23 @@ fn reconcile(ours: Piece, theirs: Piece) -> Merged {
     {
         return whole(if redactions(left) > redactions(right) { ours } else { theirs });
     }
-    let ((_, our_body), (head, their_body)) = (behead(&ours.bytes), behead(&theirs.bytes));
-    let Merged { bytes, has_clash } = lines::merge(None, our_body, their_body);
-    Merged { bytes: [head, &bytes].concat(), has_clash }
+    let ((_, our_body), (head, their_body)) =
+        (split_after_comment(&ours.text), split_after_comment(&theirs.text));
+    let Merged { text, has_clash } = lines::merge(None, our_body, their_body);
+    Merged { text: [head, &text].concat(), has_clash }
 }
 
 /// The heading with the comment, and the rest.
-fn behead(section: &[u8]) -> (&[u8], &[u8]) {
-    let comment = memchr::memmem::find(section, b"<!-- klaus").unwrap_or(0);
-    section
-        .split_at(comment + encoding::lines(&section[comment..]).next().unwrap_or_default().len())
+fn split_after_comment(section: &str) -> (&str, &str) {
+    let comment = section.find(COMMENT).unwrap_or(0);
+    section.split_at(section[comment..].find('\n').map_or(section.len(), |end| comment + end + 1))
 }
 
 impl Section<'_> {
     /// What a section is known by in any version of its log.
     pub fn key(&self) -> Id {
         self.id().unwrap_or_else(|| {
-            if self.time.is_some() { content_hash(self.bytes) } else { Id::default() }
+            if self.time.is_some() { content_hash(self.text) } else { Id::default() }
         })
     }
 }

@@ -1,0 +1,62 @@
+//! Merges and purges a checkpoint.
+
+use std::path::Path;
+
+use super::Bullet;
+use super::file::parse_bullet;
+use crate::home::{Format, Home, Unwanted};
+use crate::id::Id;
+use crate::merge::{Merged, PartHash};
+use crate::text;
+
+pub struct CheckpointFormat;
+
+impl Format for CheckpointFormat {
+    /// A merge takes one version whole, so it needs no base.
+    fn outline(&self, _: &str) -> Vec<PartHash> {
+        Vec::new()
+    }
+
+    /// The later one wins, since the session's next turn would replace it whole anyway.
+    fn merge(&self, _: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
+        // An old checkpoint has only its local time. Both spellings sort as their times do.
+        let saved_at = |file| field(file, "at").or_else(|| field(file, "updated"));
+        Merged::without_clash(if saved_at(ours) > saved_at(theirs) { ours } else { theirs })
+    }
+
+    fn purge(&self, _: &Home, path: &Path, file: &str, unwanted: &dyn Unwanted) -> Option<String> {
+        let by_comment = field(file, "session").map(text::percent_decode);
+        let by_name = path.file_name().and_then(|name| name.to_str()?.split('.').next());
+        if by_comment.as_deref().into_iter().chain(by_name).any(|id| unwanted.has_session(id)) {
+            return None;
+        }
+        let mut kept = String::new();
+        let mut is_in_sections = false;
+        for line in file.split_inclusive('\n') {
+            is_in_sections |= line.starts_with("## ");
+            let may_quote = is_in_sections || line.starts_with("- Branch: ");
+            match if may_quote { parse_bullet(line) } else { None } {
+                Some(bullet) if bullet.is_among(unwanted) => {}
+                Some(Bullet { text, .. }) => match unwanted.redact(&text) {
+                    Some(redacted) => kept += &line.replacen(&text, &redacted, 1),
+                    None => kept += line,
+                },
+                None => kept += line,
+            }
+        }
+        Some(kept)
+    }
+}
+
+impl Bullet {
+    pub fn is_among(&self, unwanted: &dyn Unwanted) -> bool {
+        // A line that was written by hand has the default id.
+        self.id != Id::default() && unwanted.has_id(self.id) || unwanted.has_text(&self.text)
+    }
+}
+
+/// A field of the comment under the title, still encoded.
+fn field<'a>(checkpoint: &'a str, wanted: &str) -> Option<&'a str> {
+    let comment = checkpoint.lines().find(|line| line.starts_with("<!-- klaus"))?;
+    text::fields(comment).find(|(name, _)| *name == wanted).map(|(_, value)| value)
+}

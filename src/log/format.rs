@@ -1,0 +1,182 @@
+//! Merges and purges a day's log.
+
+use std::ops::Range;
+use std::path::Path;
+
+use jiff::civil::Date;
+
+use super::entry::Entry;
+use super::merging;
+use super::parse::{LogItem, PlacedEntry, Section, is_structure, sections_in};
+use super::pending::Digest;
+use super::reader::day_named;
+use super::render::escape;
+use crate::home::{Format, Home, Unwanted};
+use crate::id::Id;
+use crate::merge::{Hunk, Merged, PartHash};
+
+pub struct LogFormat;
+
+impl Format for LogFormat {
+    fn outline(&self, file: &str) -> Vec<PartHash> {
+        merging::outline(file)
+    }
+
+    fn merge(&self, base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
+        merging::merge(base, ours, theirs)
+    }
+
+    fn purge(&self, _: &Home, path: &Path, file: &str, unwanted: &dyn Unwanted) -> Option<String> {
+        let day = path.file_name().and_then(day_named).unwrap_or_default();
+        let change = |item: &LogItem| match item {
+            _ if item.is_among(day, unwanted) => Change::Remove,
+            LogItem::Entry(placed) => {
+                unwanted.redact(&placed.entry.text).map_or(Change::Keep, Change::Reword)
+            }
+            // A note says nothing without its path.
+            LogItem::Edit(edit, _) => {
+                unwanted.redact(&edit.path).map_or(Change::Keep, |_| Change::Remove)
+            }
+        };
+        Some(sections_in(file).map(|section| section.changed(change)).collect())
+    }
+
+    /// People paste conflicts into their messages, but a message never has a heading of ours. All
+    /// the conflicts of one merge have the same labels.
+    fn keep_real_conflicts(&self, lines: &[&str], hunks: &mut Vec<Hunk>) {
+        if !sections_in(&lines.concat()).any(|section| section.has_stray_marker()) {
+            return hunks.clear();
+        }
+        let labels = |hunk: &Hunk| (lines[hunk.opening], lines[hunk.closing]);
+        let has_structure =
+            |hunk: &&Hunk| lines[hunk.opening..hunk.closing].iter().any(|line| is_structure(line));
+        let real: Vec<_> = hunks.iter().filter(has_structure).map(labels).collect();
+        hunks.retain(|hunk| real.contains(&labels(hunk)));
+    }
+}
+
+impl Entry<'_> {
+    pub fn is_among(&self, day: Date, unwanted: &dyn Unwanted) -> bool {
+        unwanted.has_id(self.id().unwrap_or_else(|| Id::from_label(&self.label(day))))
+            || self.session().is_some_and(|session| unwanted.has_session(session))
+            || unwanted.has_text(&self.text)
+    }
+}
+
+impl LogItem<'_> {
+    /// A note of an edited file goes with the entry that began its exchange.
+    pub fn is_among(&self, day: Date, unwanted: &dyn Unwanted) -> bool {
+        match self {
+            Self::Entry(placed) => placed.entry.is_among(day, unwanted),
+            Self::Edit(edit, _) => {
+                unwanted.has_id(edit.id)
+                    || unwanted.has_id(edit.entry)
+                    || unwanted.has_session(&edit.session)
+                    || unwanted.has_text(&edit.path)
+            }
+        }
+    }
+}
+
+enum Change {
+    Keep,
+    Remove,
+    /// Gives an entry another text.
+    Reword(String),
+}
+
+impl Section<'_> {
+    /// The section's text without some of its items.
+    pub fn without(&self, should_remove: impl Fn(&LogItem) -> bool) -> String {
+        self.changed(|item| if should_remove(item) { Change::Remove } else { Change::Keep })
+    }
+
+    fn changed(&self, change: impl Fn(&LogItem) -> Change) -> String {
+        let mut replacements = Vec::<(Range<usize>, String)>::new();
+        let mut kept_notes = String::new();
+        let mut has_lost_entry = false;
+        let mut has_kept_entry = false;
+        for item in self.items() {
+            match (change(&item), item) {
+                (Change::Keep, LogItem::Entry(_)) => has_kept_entry = true,
+                (Change::Remove, LogItem::Entry(placed)) => {
+                    has_lost_entry = true;
+                    replacements.push((placed.span, String::new()));
+                }
+                (Change::Reword(text), LogItem::Entry(placed)) => {
+                    has_kept_entry = true;
+                    replacements.push((
+                        placed.span.start..placed.text_span.end,
+                        self.reworded(&placed, &text),
+                    ));
+                }
+                (Change::Keep, LogItem::Edit(_, span)) => kept_notes += &self.text[span],
+                (Change::Remove | Change::Reword(_), LogItem::Edit(_, span)) => {
+                    replacements.push((span, String::new()))
+                }
+            }
+        }
+        // A heading goes with its last entry.
+        if has_lost_entry && !has_kept_entry && self.time.is_some() {
+            return kept_notes;
+        }
+        replacements.sort_by_key(|(span, _)| span.start);
+        let mut changed = String::new();
+        let mut from = 0;
+        for (span, replacement) in replacements {
+            changed.extend([&self.text[from..span.start.max(from)], &replacement]);
+            from = span.end.max(from);
+        }
+        changed + &self.text[from..]
+    }
+
+    /// The entry up to the end of its new text. The digest changes too, since the old one would
+    /// confirm a guess at what was removed.
+    fn reworded(
+        &self,
+        PlacedEntry { entry, span, text_span, .. }: &PlacedEntry,
+        text: &str,
+    ) -> String {
+        let mut written = self.text[span.start..text_span.start].to_owned();
+        if let Some(old) = entry.origin.digest {
+            written = written.replacen(
+                &format!(" digest={old}"),
+                &format!(" digest={}", Digest::of(text)),
+                1,
+            );
+        }
+        match entry.origin.id {
+            Some(_) => escape(text, &mut written),
+            None => written += text,
+        }
+        written
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const NOTE: &str = "<!-- klaus edited path=a.rs id=n entry=other -->\n\n";
+
+    struct Word(&'static str);
+
+    impl Unwanted for Word {
+        fn has_text(&self, text: &str) -> bool {
+            text.contains(self.0)
+        }
+    }
+
+    fn purged(log: &str, word: &'static str) -> String {
+        let scratch = tempfile::tempdir().unwrap();
+        LogFormat.purge(&Home::for_test(scratch.path()), Path::new(""), log, &Word(word)).unwrap()
+    }
+
+    #[test]
+    fn a_heading_goes_with_its_last_entry_and_the_notes_under_it_stay() {
+        let log = format!("## 09:00\n**User:** one\n**Assistant:** two\n{NOTE}");
+        assert_eq!(purged(&log, "one"), log.replace("**User:** one\n", ""));
+        assert_eq!(purged(&purged(&log, "one"), "two"), NOTE);
+        assert_eq!(purged(&log, "a.rs"), log.replace(NOTE, ""));
+    }
+}

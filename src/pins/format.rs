@@ -1,0 +1,142 @@
+//! Merges and purges `important.md`. A merge goes one scope at a time, so that no pin ends up under
+//! another project.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use super::file::{PinFile, parse_pin, scope_named_by};
+use super::pin::Pin;
+use crate::home::{Format, Home, Unwanted};
+use crate::id::Id;
+use crate::merge::{Merged, PartHash, content_hash, lines};
+use crate::text;
+
+pub struct PinFormat;
+
+impl Format for PinFormat {
+    fn outline(&self, file: &str) -> Vec<PartHash> {
+        outline(file)
+    }
+
+    fn merge(&self, base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
+        merge(base, ours, theirs)
+    }
+
+    fn purge(&self, home: &Home, _: &Path, file: &str, unwanted: &dyn Unwanted) -> Option<String> {
+        let mut file = PinFile::of(file.to_owned(), home);
+        file.remove(|pin| pin.is_among(unwanted));
+        file.reword(|text| unwanted.redact(text));
+        Some(file.text)
+    }
+}
+
+impl Pin {
+    /// A pin goes with the entry and the session that it came from.
+    pub fn is_among(&self, unwanted: &dyn Unwanted) -> bool {
+        unwanted.has_pin(&self.id)
+            || unwanted.has_text(&self.text)
+            || self.entry.as_deref().is_some_and(|entry| unwanted.has_id(Id::from_label(entry)))
+            || self.session.as_deref().is_some_and(|session| unwanted.has_session(session))
+    }
+}
+
+/// A heading that gives a scope, and the lines under it. The first has no heading.
+#[derive(Default)]
+struct ScopeSection<'a> {
+    key: Id,
+    heading: &'a str,
+    body: String,
+}
+
+fn split(file: &str) -> Vec<ScopeSection<'_>> {
+    let (mut parts, mut current) = (vec![ScopeSection::default()], 0);
+    for line in file.split_inclusive('\n') {
+        let Some(key) =
+            scope_named_by(line.trim()).map(|scope| Id::of(scope.unwrap_or_default()).and("scope"))
+        else {
+            parts[current].body += line;
+            continue;
+        };
+        current = parts.iter().position(|part| part.key == key).unwrap_or_else(|| {
+            parts.push(ScopeSection { key, heading: line, body: String::new() });
+            parts.len() - 1
+        });
+    }
+    // The blank lines before a heading come and go with that heading.
+    for part in &mut parts {
+        part.body.truncate(part.body.trim_ascii_end().len());
+        part.body += if part.body.is_empty() { "" } else { "\n" };
+    }
+    parts
+}
+
+fn pin_in(line: &str) -> Option<Pin> {
+    parse_pin(text::list_item(line.trim())?, None)
+}
+
+fn outline(file: &str) -> Vec<PartHash> {
+    let items = |part: ScopeSection| {
+        let lines = lines::outline(part.key, &part.body).zip(part.body.split_inclusive('\n'));
+        lines
+            .map(|(item, line)| PartHash { counts: pin_in(line).is_some(), ..item })
+            .collect::<Vec<_>>()
+    };
+    split(file).into_iter().flat_map(items).collect()
+}
+
+fn merge(base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
+    let (ours, theirs, mut merged) = (split(ours), split(theirs), Merged::default());
+    let only_theirs = theirs.iter().filter(|part| ours.iter().all(|own| own.key != part.key));
+    for part in ours.iter().chain(only_theirs) {
+        let [left, right] = [&ours, &theirs].map(|side| {
+            side.iter().find(|other| other.key == part.key).map_or("", |other| &other.body)
+        });
+        let known = lines::part(base, part.key);
+        let [left, right] = [(left, right), (right, left)].map(|(side, other)| {
+            without_unpinned(side, other, known.as_deref().unwrap_or_default())
+        });
+        let body = lines::merge(known.as_deref(), &left, &right);
+        // Two machines that have each added pins of their own have not clashed.
+        merged.has_clash |= body.has_clash && base.is_some();
+        if !body.text.is_empty() {
+            merged.text.extend([if merged.text.is_empty() { "" } else { "\n" }, part.heading]);
+            merged.has_clash |= add_each_once(&body.text, &mut merged.text);
+        }
+    }
+    merged
+}
+
+/// A merge by line takes a pin that has only moved for a new one, which would undo the other side's
+/// `unpin`.
+fn without_unpinned(side: &str, other: &str, base: &[PartHash]) -> String {
+    let kept: HashSet<_> = other.split_inclusive('\n').map(content_hash).collect();
+    let unpinned: HashSet<_> = base
+        .iter()
+        .filter(|item| item.counts && !kept.contains(&item.hash))
+        .map(|item| item.hash)
+        .collect();
+    side.split_inclusive('\n').filter(|line| !unpinned.contains(&content_hash(line))).collect()
+}
+
+/// A pin that both machines made is kept once. Returns whether one id had two texts, of which the
+/// second then gets an id of its own.
+fn add_each_once(body: &str, out: &mut String) -> bool {
+    let (mut texts, mut has_clash) = (HashMap::new(), false);
+    for line in body.split_inclusive('\n') {
+        let Some(pin) = pin_in(line) else {
+            out.push_str(line);
+            continue;
+        };
+        match texts.get(&pin.id) {
+            None => out.push_str(line),
+            Some(text) if *text == pin.text => {}
+            Some(_) => {
+                let own = format!("id={}", Id::of(&pin.id).and(&pin.text).short(8));
+                out.push_str(&line.replace(&format!("id={}", pin.id), &own));
+                has_clash = true;
+            }
+        }
+        texts.entry(pin.id).or_insert(pin.text);
+    }
+    has_clash
+}
