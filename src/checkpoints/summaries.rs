@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::file::{self, write};
 use super::{Checkpoint, saved_at};
-use crate::home::{FileVersion, Home, Lock, file_version, has_changed_since, state};
+use crate::home::{Caches, FileVersion, Home, Lock, file_version, has_changed_since, state};
 use crate::id::NameHash;
 use crate::trace::{OrTrace, trace};
 
@@ -90,7 +90,7 @@ fn cache_path(home: &Home, folder: &Path) -> PathBuf {
 /// again.
 pub fn summaries(
     home: &Home,
-    lock: Option<&Lock>,
+    caches: &mut Caches,
     folder: &Path,
     distrusts_cache: bool,
 ) -> Result<Vec<Summary>> {
@@ -116,10 +116,8 @@ pub fn summaries(
         }
     }
     (cache.folder, cache.has_few_files) = (Some(version), paths.len() <= FEW_FILES);
-    if let Some(lock) = lock
-        && !cache.has_few_files
-    {
-        state::save(lock, &cache_path(home, folder), &cache).or_trace();
+    if !cache.has_few_files {
+        caches.put(cache_path(home, folder), &cache);
     }
     Ok(cache.known)
 }

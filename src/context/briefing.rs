@@ -16,9 +16,9 @@ use super::stable::stable_context;
 use super::today::Today;
 use super::{Context, Sources, compose, compose_recall};
 use crate::checkpoints::{self, Checkpoint};
-use crate::home::{Home, Lock, Mark, Place};
+use crate::home::{Caches, Home, Mark, Place};
 use crate::id::Id;
-use crate::identity::{self, FolderCache, ProfileFile, Skipped};
+use crate::identity::{self, ProfileFile, Skipped};
 use crate::log::{self, Logs};
 use crate::recall::{self, InContext, Knowledge, Recalled, Recollection};
 use crate::sessions::{self, RecentSessions};
@@ -97,19 +97,18 @@ pub fn preview(
         Recollection { exchanges: Vec::new(), reasons: vec![reason] }
     };
     let audience = Audience { loaded_files, ..Audience::new(delivery) };
-    brief(home, None, place, audience, &mut FolderCache::default(), Some(&mut recall))
+    brief(home, &mut Caches::open(home), place, audience, Some(&mut recall))
 }
 
 pub fn brief(
     home: &Home,
-    lock: Option<&Lock>,
+    caches: &mut Caches,
     place: &Place,
     mut audience: Audience,
-    folders: &mut FolderCache,
+
     recall: Option<Recaller>,
 ) -> Briefing {
-    let files =
-        identity::resolve(home, place, &home.config, &audience.loaded_files, folders, home.now());
+    let files = identity::resolve(home, caches, place, &audience.loaded_files);
     let refusal = |file: &ProfileFile| match &file.skipped {
         Some(Skipped::Refused(reason)) => {
             Some(format!("{} is left out: {reason}", file.path.display()))
@@ -129,12 +128,12 @@ pub fn brief(
     });
     let context = if let Delivery::SystemPrompt { stable: true } = audience.delivery {
         let held = audience.held.clone();
-        let context = stable_context(home, lock, place, audience, &files, &mut problems);
+        let context = stable_context(home, caches, place, audience, &files, &mut problems);
         recollection = recall.map(|mut recall| recall(&context, &held)).unwrap_or_default();
         beside_prompt = compose_recall(&recollection.exchanges);
         context
     } else {
-        compose_for(home, lock, place, audience, &files, &mut problems, |context, held| {
+        compose_for(home, caches, place, audience, &files, &mut problems, |context, held| {
             recollection = recall.as_mut().map(|recall| recall(context, held)).unwrap_or_default();
             &recollection.exchanges
         })
@@ -148,7 +147,7 @@ pub fn brief(
 /// What `recall` finds takes its room from the other parts.
 pub fn compose_for<'r>(
     home: &Home,
-    lock: Option<&Lock>,
+    caches: &mut Caches,
     place: &Place,
     mut audience: Audience,
     files: &[ProfileFile],
@@ -166,7 +165,7 @@ pub fn compose_for<'r>(
     let (today, others_spoke) = or_note(lacking_today(home, place, &audience), problems);
     let is_new = audience.held.today().is_none() && audience.restored.is_none();
     let recent =
-        is_new.then(|| sessions::recent(home, lock, place, audience.session, &audience.cleared));
+        is_new.then(|| sessions::recent(home, caches, place, audience.session, &audience.cleared));
     let RecentSessions { sessions, to_go_on_from } =
         or_note(recent.transpose(), problems).unwrap_or_default();
     // Today's entries are more to go on than a slight session of another day.

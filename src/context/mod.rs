@@ -28,7 +28,7 @@ pub use self::delivery::{Cap, Delivery, LoadedFiles, Surroundings};
 pub use self::held::Held;
 pub use self::identity::over_budget;
 pub use self::listing::SourceRow;
-use self::notes::Note;
+pub use self::notes::Note;
 use self::pins::PinList;
 pub use self::pins::for_summariser;
 pub use self::searched::search_for_model;

@@ -1,25 +1,22 @@
 //! The slash command that searches for the model.
 
 use super::notes::Note;
-use crate::home::{Home, Lock, Place};
+use crate::home::{Home, Place};
 use crate::pins::marker;
-use crate::search::{self, Hit, Hits, IndexBudget, Rescan, SearchRequest};
+use crate::search::{self, Hit, Hits, IndexBudget, SearchRequest};
 
 const HITS_FOR_MODEL: usize = 8;
 
 /// Carries out the recall command, within the time that a hook has.
 pub fn search_for_model(
     home: &Home,
-    lock: Option<&Lock>,
     query: &str,
     place: &Place,
     problems: &mut Vec<String>,
 ) -> Note {
     let search = SearchRequest::new(query, &place.project.scope, HITS_FOR_MODEL);
-    let budget =
-        IndexBudget { rescan: Rescan::All, most_bytes: 48 << 20, ..IndexBudget::AFTER_TURN };
-    let lock = if home.config.recall { lock } else { None };
-    let searched = search::with_index(home, lock, &budget, |index| {
+    let budget = IndexBudget::for_recall_command(home.config.recall);
+    let searched = search::with_index(home, &budget, |index| {
         Ok((search::search_in(home, index, &search)?, index.manifest.backlog.len()))
     });
     let (mut hits, unread) = searched.unwrap_or_else(|error| {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Context;
 use super::briefing::{Audience, compose_for, pins_version};
 use super::held::Held;
-use crate::home::{Home, Lock, Mark, Place, file_version, state};
+use crate::home::{Caches, Home, Mark, Place, file_version, state};
 use crate::id::Id;
 use crate::identity::ProfileFile;
 use crate::log::{self, PlacedEntry};
@@ -27,7 +27,7 @@ struct Kept {
 
 pub fn stable_context(
     home: &Home,
-    lock: Option<&Lock>,
+    caches: &mut Caches,
     place: &Place,
     audience: Audience,
     files: &[ProfileFile],
@@ -49,12 +49,12 @@ pub fn stable_context(
     let problems_before = problems.len();
     let kept =
         still_true.inspect(|_| trace!("the system prompt is as it was")).unwrap_or_else(|| {
-            let context = compose_for(home, lock, place, audience, files, problems, |_, _| &[]);
+            let context = compose_for(home, caches, place, audience, files, problems, |_, _| &[]);
             let quiet_until = context.added_to(&Held::default()).today().unwrap_or_default();
             Kept { version: version.unwrap_or_default(), quiet_until, context }
         });
-    if let Some(lock) = lock.filter(|_| problems.len() == problems_before) {
-        state::save(lock, &path, &kept).or_trace();
+    if problems.len() == problems_before {
+        caches.put(path, &kept);
     }
     kept.context
 }

@@ -51,7 +51,6 @@ fn check_home(home: &Home, checks: &mut Checks) {
 }
 
 fn try_writing(home: &Home) -> Result<()> {
-    let home = home;
     for folder in [home.root.clone(), home.conversations(), home.checkpoints(), home.state()] {
         Home::check_writable(&folder)?;
     }
@@ -143,8 +142,10 @@ fn check_history(home: &Home, checks: &mut Checks) {
     let paths: Vec<PathBuf> = state::session_paths(home).or_trace().unwrap_or_default();
     let runs: Vec<_> = paths.iter().filter_map(|path| load(path)).collect();
     for hook in Hook::ALL {
-        let last =
-            runs.iter().filter_map(|runs| Timestamp::from_second(runs[hook as usize]?).ok()).max();
+        let last = runs
+            .iter()
+            .filter_map(|runs| Timestamp::from_second(runs[hook.position()]?).ok())
+            .max();
         checks.fine(
             hook.subcommand(),
             last.map_or("has never run".to_owned(), |at| format!("last ran {}", when(at))),

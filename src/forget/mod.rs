@@ -16,7 +16,7 @@ use self::ids::with_whole_ids;
 pub use self::secrets::redact_secrets;
 use self::state_files::{purge_state, quoted_in_checkpoints};
 use crate::checkpoints::{self, Checkpoint, CheckpointFormat};
-use crate::home::{Home, Lock, Mark, Unwanted, purge_file, state};
+use crate::home::{Caches, Home, Lock, Mark, Unwanted, purge_file};
 use crate::id::Id;
 use crate::ingest::{self, pending_of};
 use crate::log::{
@@ -136,7 +136,7 @@ pub fn remove(
     sync::note_forgetting(lock)?;
     forgotten::append(lock, &removal.lines)?;
 
-    state::clear_caches(lock)?;
+    Caches::clear(lock)?;
     if !removed.pins.is_empty() {
         purge_file(lock, &PinFormat, &lock.pins(), &removal)?;
     }
@@ -164,7 +164,7 @@ fn purge_logs(lock: &Lock, days: &BTreeSet<Date>, unwanted: &dyn Unwanted) -> Re
         purge_file(lock, &LogFormat, &lock.log(day), unwanted)?;
     }
     // A reader that began before the logs were purged must not save what it has read.
-    state::clear_caches(lock)?;
+    Caches::clear(lock)?;
     lock.remove_leftovers()
 }
 

@@ -2,6 +2,7 @@
 //!
 //! A function that reads takes a [`Home`]. One that writes takes a [`Lock`].
 
+mod caches;
 mod config;
 pub mod conflicts;
 pub mod disk;
@@ -24,6 +25,7 @@ use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
 
+pub use self::caches::Caches;
 pub use self::config::{Config, ConfigFormat, Inject, Mode};
 pub use self::conflicts::copies_in;
 pub use self::disk::{Disk, Planned, ReadSeek, read_start_as_text};

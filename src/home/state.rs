@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::caches::Caches;
 use super::lock::Lock;
 use super::{Home, disk};
 use crate::id::Id;
@@ -18,7 +19,7 @@ use crate::{platform, text};
 /// The encoding names no fields, so the checksum covers this too, and a file of another layout
 /// reads as damaged. It must change with any type that is saved, and a test of golden bytes fails
 /// until it does.
-pub const LAYOUT: u32 = 3;
+pub const LAYOUT: u32 = 4;
 
 /// A session's id, if that is a safe file name on every system, and else its hash.
 pub fn file_stem(session: &str) -> String {
@@ -48,23 +49,9 @@ pub fn of_first_release(home: &Home) -> Result<Vec<PathBuf>> {
     .concat())
 }
 
-/// Removes the caches that are made by reading. Taking words out of the index one by one would leave
-/// their traces in it.
-pub fn clear_caches(lock: &Lock) -> Result<()> {
-    delete_index(lock)?;
-    lock.remove_folder(&recent_folder(lock))
-}
-
-pub fn delete_index(lock: &Lock) -> Result<()> {
-    match index_folder(lock) {
-        path if path.is_file() => lock.remove(&path),
-        path => lock.remove_folder(&path),
-    }
-}
-
 /// Removes all that holds pieces of text and can be worked out again.
 pub fn remove_all_quotations(lock: &Lock) -> Result<()> {
-    clear_caches(lock)?;
+    Caches::clear(lock)?;
     lock.remove_folder(&lock.state().join("sessions"))?;
     lock.remove(&untold_pins_path(lock))?;
     lock.remove(&error_log_path(lock))?;
@@ -109,9 +96,14 @@ pub fn load<T: DeserializeOwned>(home: &Home, path: &Path) -> Option<T> {
 }
 
 pub fn save(lock: &Lock, path: &Path, value: &impl Serialize) -> Result<()> {
+    lock.disk.cache(path, &with_checksum(value)?)
+}
+
+/// The bytes that [`load`] reads.
+pub fn with_checksum(value: &impl Serialize) -> Result<Vec<u8>> {
     let mut encoded = encode(value)?;
     encoded.extend(checksum(&encoded));
-    lock.disk.cache(path, &encoded)
+    Ok(encoded)
 }
 
 pub fn spool_folder(home: &Home) -> PathBuf {

@@ -19,9 +19,13 @@ pub enum Hook {
     Stop,
     PreCompact,
     SessionEnd,
+    /// In a host with no hook after a compaction, the one moment at which a turn that was compacted
+    /// can be reached. It shares the subcommand of [`Self::SessionStart`].
+    AfterTool,
 }
 
 impl Hook {
+    /// One for each subcommand.
     pub const ALL: [Self; 5] = [
         Self::SessionStart,
         Self::UserPromptSubmit,
@@ -32,12 +36,17 @@ impl Hook {
 
     pub fn subcommand(self) -> &'static str {
         match self {
-            Self::SessionStart => "session-start",
+            Self::SessionStart | Self::AfterTool => "session-start",
             Self::UserPromptSubmit => "user-prompt-submit",
             Self::Stop => "stop",
             Self::PreCompact => "pre-compact",
             Self::SessionEnd => "session-end",
         }
+    }
+
+    /// Its subcommand's place in [`Self::ALL`].
+    pub fn position(self) -> usize {
+        if self == Self::AfterTool { Self::SessionStart as usize } else { self as usize }
     }
 
     pub fn named(subcommand: &str) -> Option<Self> {
@@ -74,7 +83,8 @@ pub struct Call {
     /// The prompts that the model has set to come later.
     pub scheduled: Vec<String>,
     pub delivery: Delivery,
-    pub wants: Wants,
+    /// False where the host would lose the context, or do harm with it.
+    pub takes_context: bool,
     pub loaded_files: LoadedFiles,
     /// When the conversation was last compacted, from a host whose transcript we do not follow.
     pub compacted_at: Option<Timestamp>,
@@ -87,16 +97,6 @@ pub struct Call {
     pub shows_notices: bool,
     /// The day from whose log the checkpoint is built if there is nothing else. `None` for today.
     pub last_active: Option<Date>,
-}
-
-/// What the host can use of the answer.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Wants {
-    Context,
-    /// It calls after each tool, the one moment at which a turn that was compacted can be reached.
-    ContextIfCompacted,
-    /// It would lose the context, or do harm with it.
-    NoContext,
 }
 
 impl Call {
@@ -123,7 +123,7 @@ impl Call {
             start: Start::AsRecorded,
             scheduled: Vec::new(),
             delivery,
-            wants: Wants::Context,
+            takes_context: true,
             loaded_files: Box::new(|_| Vec::new()),
             compacted_at: None,
             earlier_injections: Vec::new(),

@@ -1,66 +1,53 @@
-//! The steps of a call that write a checkpoint.
+//! The steps of a hook that write the session's checkpoint.
 
 use std::path::PathBuf;
 
-use anyhow::Result;
-
-use super::RunningHook;
-use super::notices::Notices;
+use super::running::RunningHook;
 use crate::checkpoints::{self, Bullet, Checkpoint};
-use crate::context;
 use crate::home::Lock;
 use crate::id::Id;
-use crate::ingest::Progress;
 use crate::pins::{self, Pin};
 use crate::trace::OrTrace;
 
-pub fn current(occasion: &RunningHook, progress: &Progress) -> Checkpoint {
-    let mut activity = progress.work.activity.clone();
-    activity.branch = activity.branch.or_else(|| occasion.git_branch());
-    Checkpoint {
-        session: occasion.session.to_owned(),
-        project: occasion.place.project.name.clone(),
-        worktree: Some(occasion.home.env.user_home.abbreviate(&occasion.place.checkout)),
-        updated: occasion.home.env.now.datetime(),
-        at: Some(occasion.home.now()),
-        activity,
-        pins: Vec::new(),
+impl RunningHook<'_> {
+    /// Where the session stands now, without its pins.
+    pub fn checkpoint(&self) -> Checkpoint {
+        let Self { home, place, .. } = self;
+        let mut activity = self.state.progress.work.activity.clone();
+        activity.branch = activity.branch.or_else(|| Some(home.filter.apply(place.git_branch()?)));
+        Checkpoint {
+            session: self.session.clone(),
+            project: place.project.name.clone(),
+            worktree: Some(home.env.user_home.abbreviate(&place.checkout)),
+            updated: home.env.now.datetime(),
+            at: Some(home.now()),
+            activity,
+            pins: Vec::new(),
+        }
     }
-}
 
-pub fn refresh(occasion: &RunningHook, lock: &Lock, progress: &Progress) -> Result<()> {
-    if progress.work.activity.is_empty() {
-        Ok(())
-    } else {
-        save(occasion, lock, progress, false).map(drop)
+    /// Replaces the checkpoint that follows the session from turn to turn.
+    pub fn refresh_checkpoint(&mut self, lock: &Lock) {
+        if !self.state.progress.work.activity.is_empty() {
+            self.save_checkpoint(lock, false);
+        }
     }
-}
 
-/// Keeps a checkpoint of the moment before a compaction, and returns the text for the summariser.
-pub fn freeze(
-    occasion: &RunningHook,
-    lock: Option<&Lock>,
-    progress: &mut Progress,
-    notices: &mut Notices,
-) -> String {
-    let home = occasion.home;
-    progress.live.expect_compaction(home.now());
-    let frozen = lock.and_then(|lock| notices.or_report(save(occasion, lock, progress, true)));
-    let pins =
-        notices.or_report(pins::current(home, &occasion.place.project.scope)).unwrap_or_default();
-    context::for_summariser(&pins, &home.pins(), frozen.as_deref())
-}
+    /// Keeps a checkpoint of this moment for good, and returns its file.
+    pub fn freeze_checkpoint(&mut self, lock: &Lock) -> Option<PathBuf> {
+        self.save_checkpoint(lock, true)
+    }
 
-fn save(
-    occasion: &RunningHook,
-    lock: &Lock,
-    progress: &Progress,
-    is_frozen: bool,
-) -> Result<PathBuf> {
-    let pins = pins::of_session(lock, occasion.session).or_trace().unwrap_or_default();
-    // A person may have edited a secret into one.
-    let item = |pin: Pin| Bullet { id: Id::from_label(&pin.id), text: lock.filter.apply(pin.text) };
-    let checkpoint =
-        Checkpoint { pins: pins.into_iter().map(item).collect(), ..current(occasion, progress) };
-    checkpoints::save(lock, &checkpoint, is_frozen)
+    fn save_checkpoint(&mut self, lock: &Lock, is_frozen: bool) -> Option<PathBuf> {
+        if !self.logged.may_checkpoint {
+            return None;
+        }
+        let pins = pins::of_session(lock, &self.session).or_trace().unwrap_or_default();
+        // A person may have edited a secret into one.
+        let bullet =
+            |pin: Pin| Bullet { id: Id::from_label(&pin.id), text: lock.filter.apply(pin.text) };
+        let checkpoint =
+            Checkpoint { pins: pins.into_iter().map(bullet).collect(), ..self.checkpoint() };
+        self.notices.or_report(checkpoints::save(lock, &checkpoint, is_frozen))
+    }
 }

@@ -2,14 +2,15 @@
 
 use anyhow::Result;
 
-use super::RunningHook;
 use super::call::Answer;
+use super::running::RunningHook;
 use crate::context::Briefing;
 use crate::home::{Busy, Lock, state};
 use crate::id::Id;
-use crate::ingest::{self, SessionState};
+use crate::ingest::SessionState;
 use crate::pins::{self, NewPin};
 use crate::recall::Recalled;
+use crate::sync;
 use crate::text::{self, count};
 use crate::trace::{OrTrace, trace};
 
@@ -19,6 +20,9 @@ const MOST_PINS_QUOTED: usize = 5;
 pub struct Notices {
     pub lines: Vec<String>,
     pub pins: Vec<NewPin>,
+    /// How many more were made by hooks that could show no message.
+    untold_pins: usize,
+    changed_user_file: Option<String>,
     /// Faults in the person's files.
     pub problems: Vec<String>,
     /// Writes that failed. They mostly share one cause, so the person hears only of the first.
@@ -62,73 +66,7 @@ impl Notices {
         self.lines.push(format!("[Recalled] {date} \"{said}\"{others}"));
     }
 
-    /// The session has to remember what was told, and the person has to be told if it cannot be
-    /// saved. So one step does both.
-    pub fn save_and_tell(
-        mut self,
-        occasion: &RunningHook,
-        lock: Option<&Lock>,
-        session: &mut SessionState,
-        answer: Answer,
-    ) -> Answer {
-        let (home, is_shown) = (occasion.home, occasion.call.shows_notices);
-        let already_warned = session.warned.clone();
-        let mut user_file_news = None;
-        if is_shown {
-            if let Some(lock) = lock {
-                self.pins.extend(pins::take_untold(
-                    lock,
-                    occasion.session,
-                    &occasion.place.project.scope,
-                ));
-            }
-            self.tell_pins(std::mem::take(&mut session.untold_pins));
-            user_file_news = lock.and_then(|lock| changed_user_file(lock, session));
-            let keys =
-                self.problems.iter().map(Id::of).chain(self.failures.first().map(failure_key));
-            session.warned.extend(keys.filter(|key| !already_warned.contains(key)));
-        } else {
-            session.untold_pins += self.pins.len();
-        }
-        let saved = lock.map(|lock| ingest::save_session(lock, occasion.session, session));
-        let is_saved = saved.and_then(|saved| self.or_report(saved)).is_some();
-        if is_saved {
-            self.lines.extend(user_file_news);
-        }
-
-        let is_news = |key: Id| {
-            let is_counted = is_shown && occasion.call.session.is_some() && !home.is_dry_run();
-            let lasting_key =
-                key.and(occasion.session).and(home.root.as_path().as_os_str().as_encoded_bytes());
-            !is_counted
-                || !already_warned.contains(&key)
-                    && (is_saved || state::first_time_outside(&home.env.temp_folder, lasting_key))
-        };
-        self.problems.dedup();
-        self.problems.iter().for_each(|problem| trace!("problem: {problem}"));
-        self.failures.iter().for_each(|failure| trace!("failure: {failure:#}"));
-        let mut warnings: Vec<_> =
-            self.problems.into_iter().filter(|problem| is_news(Id::of(problem))).collect();
-        if let Some(failure) = self.failures.first().filter(|failure| is_news(failure_key(failure)))
-        {
-            let cause = home.filter.apply(format!("{failure:#}"));
-            state::log_error(home, home.now(), occasion.call.hook.subcommand(), &cause);
-            warnings.push(format!(
-                "{cause}. Memory catches up once that is fixed; `klaus-hook doctor` names the fix"
-            ));
-        }
-        if is_shown {
-            self.lines.extend(
-                warnings
-                    .drain(..)
-                    .map(|warning| format!("klaus-hook: {}", text::one_line(&warning))),
-            );
-        }
-        let notices = self.lines.iter().map(|line| text::harmless(line)).collect();
-        Answer { notices, unshown_warnings: warnings, ..answer }
-    }
-
-    fn tell_pins(&mut self, untold: usize) {
+    fn tell_pins(&mut self) {
         for NewPin { pin, replaced } in self.pins.iter().take(MOST_PINS_QUOTED) {
             self.lines.push(format!(
                 "[Pinned] {} (undo: klaus-hook unpin {})",
@@ -139,11 +77,82 @@ impl Notices {
                 replaced.iter().map(|old| format!("[Replaced] {}", text::excerpt(&old.text, 200))),
             );
         }
-        let unquoted = untold + self.pins.len().saturating_sub(MOST_PINS_QUOTED);
+        let unquoted = self.untold_pins + self.pins.len().saturating_sub(MOST_PINS_QUOTED);
         if unquoted > 0 {
             self.lines
                 .push(format!("[Pinned] {}; see klaus-hook pins", count(unquoted, "more note")));
         }
+    }
+}
+
+impl RunningHook<'_> {
+    /// Takes what other processes have left for the person, if this hook can show it.
+    pub fn take_news(&mut self, lock: &Lock) {
+        let Self { state, notices, .. } = self;
+        if !self.call.shows_notices {
+            state.untold_pins += notices.pins.len();
+            return;
+        }
+        notices.problems.extend(sync::take_news(lock));
+        notices.pins.extend(pins::take_untold(lock, &self.session, &self.place.project.scope));
+        notices.untold_pins = std::mem::take(&mut state.untold_pins);
+        notices.changed_user_file = changed_user_file(lock, state);
+    }
+
+    /// The last step of every hook: adds to the answer what the person is to be told.
+    pub fn tell(mut self, answer: Answer) -> Answer {
+        let mut warnings = self.new_warnings();
+        let notices = &mut self.notices;
+        if self.call.shows_notices {
+            notices.tell_pins();
+            // A session that cannot remember having said this would say it on every call.
+            if self.is_saved {
+                notices.lines.extend(notices.changed_user_file.take());
+            }
+            notices.lines.extend(
+                warnings
+                    .drain(..)
+                    .map(|warning| format!("klaus-hook: {}", text::one_line(&warning))),
+            );
+        }
+        let notices = notices.lines.iter().map(|line| text::harmless(line)).collect();
+        Answer { notices, unshown_warnings: warnings, ..answer }
+    }
+
+    /// The warnings that the session has not had yet. A failure also goes to the error log.
+    fn new_warnings(&self) -> Vec<String> {
+        let Self { home, call, notices, .. } = self;
+        notices.problems.iter().for_each(|problem| trace!("problem: {problem}"));
+        notices.failures.iter().for_each(|failure| trace!("failure: {failure:#}"));
+        let mut keys: Vec<_> = notices
+            .problems
+            .iter()
+            .map(Id::of)
+            .chain(notices.failures.first().map(failure_key))
+            .collect();
+        if call.shows_notices && call.session.is_some() && !home.is_dry_run() {
+            keys.retain(|key| !self.state.warned.contains(key));
+            if !keys.is_empty() && !self.update_saved_state(|state| state.warned.extend(&keys)) {
+                let of_session =
+                    |key: &Id| key.and(&self.session).and(home.root.as_os_str().as_encoded_bytes());
+                keys.retain(|key| {
+                    state::first_time_outside(&home.env.temp_folder, of_session(key))
+                });
+            }
+        }
+        let mut warnings = notices.problems.clone();
+        warnings.retain(|problem| keys.contains(&Id::of(problem)));
+        warnings.dedup();
+        if let Some(failure) = notices.failures.first()
+            && keys.contains(&failure_key(failure))
+        {
+            let cause = home.filter.apply(format!("{failure:#}"));
+            state::log_error(home, home.now(), call.hook.subcommand(), &cause);
+            warnings.push(format!(
+                "{cause}. Memory catches up once that is fixed; `klaus-hook doctor` names the fix"
+            ));
+        }
+        warnings
     }
 }
 

@@ -2,8 +2,8 @@
 //! text. The host still writes its transcript, and a later catch-up or import would bring the turn
 //! in from there.
 
-use super::RunningHook;
-use super::call::{Answer, Hook};
+use super::call::Answer;
+use super::running::RunningHook;
 use crate::id::Id;
 use crate::ingest::{Event, Line, PayloadMessage, Position, Record, TranscriptFile};
 use crate::log::{Digest, Forgotten, Role, Turn, forgotten};
@@ -12,30 +12,33 @@ use crate::trace::OrTrace;
 /// How far back a turn's prompt is looked for.
 const TAIL_BYTES: u64 = 8 << 20;
 
-pub fn note(occasion: &RunningHook, message: Option<PayloadMessage>, records: &[Record]) -> Answer {
-    let RunningHook { home, call, deadline, .. } = *occasion;
-    let of_record = |id| Forgotten::Prompt { id, pending: None };
-    let mut lines: Vec<_> = match (call.hook, &call.transcript) {
-        // Its record does not exist yet, and no Stop may follow.
-        (Hook::UserPromptSubmit, transcript) if transcript.is_some() || call.is_importable => {
-            message.iter().map(line_for_payload).collect()
-        }
-        // A fork changes every record's turn, but keeps their ids.
-        (Hook::Stop, Some(transcript)) => {
-            prompt_of_turn(transcript, call.turn).into_iter().map(of_record).collect()
-        }
-        (Hook::Stop, None) if call.is_importable => {
-            records.iter().filter_map(prompt_in).map(of_record).collect()
-        }
-        _ => return Answer::default(),
+/// The prompt's record does not exist yet, and no Stop may follow, so it is marked by its payload.
+pub fn mark_prompt(hook: &RunningHook) -> Answer {
+    if hook.call.transcript.is_none() && !hook.call.is_importable {
+        return Answer::default();
+    }
+    keep_out(hook, hook.message.iter().map(line_for_payload).collect())
+}
+
+/// Marks the prompt's record too, since a fork changes every record's turn but keeps their ids.
+pub fn mark_turn(hook: &RunningHook) -> Answer {
+    let call = &hook.call;
+    let prompts: Vec<_> = match &call.transcript {
+        Some(transcript) => prompt_of_turn(transcript, call.turn).into_iter().collect(),
+        None if call.is_importable => call.records.iter().filter_map(prompt_in).collect(),
+        None => return Answer::default(),
     };
-    lines.extend(call.turn.map(Forgotten::Turn));
+    keep_out(hook, prompts.into_iter().map(|id| Forgotten::Prompt { id, pending: None }).collect())
+}
+
+fn keep_out(hook: &RunningHook, mut lines: Vec<Forgotten>) -> Answer {
+    lines.extend(hook.call.turn.map(Forgotten::Turn));
     if lines.is_empty() {
         return Answer::default();
     }
     // The lock keeps the lines from crossing another writer's, but they are added even without it.
-    let _writer = home.lock_by(deadline).or_trace();
-    let Err(error) = forgotten::append(home, &lines) else { return Answer::default() };
+    let _lock = hook.home.lock_by(hook.deadline).or_trace();
+    let Err(error) = forgotten::append(hook.home, &lines) else { return Answer::default() };
     // Silence would hide that the turn can still be imported.
     let notice = format!("klaus-hook: this turn is not marked as off the record: {error:#}");
     Answer { notices: vec![notice], ..Answer::default() }

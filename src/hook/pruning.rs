@@ -13,10 +13,10 @@ const KEPT_SECONDS: i64 = 45 * 86_400;
 const PATIENCE: Duration = Duration::from_millis(150);
 
 /// It runs once a day, or again at the next chance if time ran out while there was work.
-pub fn prune(lock: &Lock) -> Result<()> {
+pub fn prune_old_sessions(lock: &Lock) -> Result<()> {
     let (home, started) = (&lock, Instant::now());
     let marker = home.state().join("pruned");
-    if state::load::<Date>(home, &marker) == Some(lock.today()) {
+    if lock.is_dry_run() || state::load::<Date>(home, &marker) == Some(lock.today()) {
         return Ok(());
     }
     let (oldest_kept, mut has_removed) = (lock.now().as_second() - KEPT_SECONDS, false);

@@ -21,7 +21,7 @@ const LONGEST_SESSION_ID: usize = 128;
 
 pub const fn event_name(hook: Hook) -> &'static str {
     match hook {
-        Hook::SessionStart => "SessionStart",
+        Hook::SessionStart | Hook::AfterTool => "SessionStart",
         Hook::UserPromptSubmit => "UserPromptSubmit",
         Hook::Stop => "Stop",
         Hook::PreCompact => "PreCompact",
@@ -124,7 +124,7 @@ struct HookOutput<'a> {
 
 pub fn render(hook: Hook, answer: &Answer) -> String {
     let context = match hook {
-        Hook::SessionStart | Hook::UserPromptSubmit => answer.context.as_str(),
+        Hook::SessionStart | Hook::AfterTool | Hook::UserPromptSubmit => answer.context.as_str(),
         // Context from Stop would make the model go on with the turn.
         Hook::Stop => "",
         Hook::PreCompact => return answer.context.clone(),

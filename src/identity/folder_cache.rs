@@ -2,11 +2,11 @@
 //! folders may hold thousands of files. So what was found is kept until the folder changes.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
-use serde::{Deserialize, Serialize};
 
+use crate::home::{Caches, Home, state};
 use crate::id::Id;
 use crate::trace::OrTrace;
 
@@ -14,23 +14,39 @@ use crate::trace::OrTrace;
 /// not show it.
 const SETTLING: SignedDuration = SignedDuration::from_secs(2);
 
-#[derive(Default, Serialize, Deserialize)]
+/// The names found in each folder, under a hash of the folder, its time and the names wanted.
+type NamesByFolder = Vec<(Id, Vec<String>)>;
+
 pub struct FolderCache {
-    /// The names found, under a hash of the folder, its time and the names wanted.
-    found: Vec<(Id, Vec<String>)>,
-    #[serde(skip)]
-    earlier: Vec<(Id, Vec<String>)>,
+    path: PathBuf,
+    now: Timestamp,
+    earlier: NamesByFolder,
+    found: NamesByFolder,
 }
 
 impl FolderCache {
-    /// Keeps, from here on, only the folders that are asked for again.
-    pub fn begin(&mut self) {
-        self.earlier = std::mem::take(&mut self.found);
+    /// For the sessions that start in this folder.
+    pub fn load(home: &Home, start: &Path) -> Self {
+        let path = state::recent_folder(home)
+            .join(format!("folders-{}", Id::of(start.as_os_str().as_encoded_bytes())));
+        Self {
+            earlier: state::load(home, &path).unwrap_or_default(),
+            found: Vec::new(),
+            now: home.now(),
+            path,
+        }
+    }
+
+    /// Keeps only the folders that were asked for this time.
+    pub fn keep(self, caches: &mut Caches) {
+        if self.found != self.earlier {
+            caches.put(self.path, &self.found);
+        }
     }
 
     /// The folder's entries that have one of these names, in any letter case.
-    pub fn find(&mut self, folder: &Path, wanted: &[&str], now: Timestamp) -> Vec<String> {
-        let key = settled_key(folder, wanted, now);
+    pub fn find(&mut self, folder: &Path, wanted: &[&str]) -> Vec<String> {
+        let key = settled_key(folder, wanted, self.now);
         let remembered = self.earlier.iter().find(|(earlier, _)| Some(*earlier) == key);
         let names = remembered.map_or_else(|| list(folder, wanted), |(_, names)| names.clone());
         self.found.extend(key.map(|key| (key, names.clone())));

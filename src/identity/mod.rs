@@ -7,7 +7,6 @@ mod resolve;
 use std::fmt;
 use std::path::PathBuf;
 
-pub use self::folder_cache::FolderCache;
 pub use self::format::IdentityFormat;
 pub use self::resolve::resolve;
 

@@ -4,12 +4,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use jiff::Timestamp;
-
 use super::folder_cache::FolderCache;
 use super::format::IdentityFormat;
 use super::{ProfileFile, Skipped};
-use crate::home::{Config, DEFAULT_IDENTITY, Home, Mode, Place, conflicts, disk};
+use crate::home::{Caches, Config, DEFAULT_IDENTITY, Home, Mode, Place, conflicts, disk};
 use crate::{platform, text};
 
 const FILE_LIMIT_MIB: u64 = 4;
@@ -20,14 +18,13 @@ const CLASSIC: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 /// Every file that was considered, in the order that the model reads them.
 pub fn resolve(
     home: &Home,
+    caches: &mut Caches,
     place: &Place,
-    config: &Config,
     loaded_by_host: &[PathBuf],
-    folders: &mut FolderCache,
-    now: Timestamp,
 ) -> Vec<ProfileFile> {
-    folders.begin();
-    let mut resolver = Resolver { config, loaded_by_host, folders, now, files: Vec::new() };
+    let config = &home.config;
+    let folders = FolderCache::load(home, &place.start);
+    let mut resolver = Resolver { config, loaded_by_host, folders, files: Vec::new() };
     let identity = home.identity();
     if identity.exists() {
         resolver.add_folder(&identity, None);
@@ -53,14 +50,14 @@ pub fn resolve(
             Some(if folder.starts_with(&place.checkout) { &place.checkout } else { folder }),
         );
     }
+    resolver.folders.keep(caches);
     resolver.files
 }
 
 struct Resolver<'a> {
     config: &'a Config,
     loaded_by_host: &'a [PathBuf],
-    folders: &'a mut FolderCache,
-    now: Timestamp,
+    folders: FolderCache,
     files: Vec<ProfileFile>,
 }
 
@@ -70,7 +67,7 @@ impl Resolver<'_> {
     fn add_folder(&mut self, folder: &Path, bounds: Option<&Path>) {
         let profile: Vec<&str> =
             PROFILE.into_iter().chain(self.config.extra_files.iter().map(String::as_str)).collect();
-        let present = self.folders.find(folder, &[&profile[..], &CLASSIC].concat(), self.now);
+        let present = self.folders.find(folder, &[&profile[..], &CLASSIC].concat());
 
         let paths_of = |names: &[&str]| {
             let paths_named = |name: &&str| -> Vec<PathBuf> {

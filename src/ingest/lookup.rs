@@ -159,6 +159,11 @@ impl<'a> Lookup<'a> {
         Ok(())
     }
 
+    /// Makes sure that the day's log has been read to its end in this call, from wherever.
+    pub fn read_once(&mut self, day: Date) -> Result<()> {
+        if self.marks.contains_key(&day) { Ok(()) } else { self.read_new_entries(day) }
+    }
+
     fn read_whole_day(&mut self, day: Date) -> Result<()> {
         if self.whole_days.contains(&day) {
             return Ok(());

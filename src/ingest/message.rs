@@ -1,5 +1,7 @@
 //! A message on its way to the log. Its text has passed the filter.
 
+use std::borrow::Cow;
+
 use jiff::Timestamp;
 use jiff::civil::Time;
 use serde::{Deserialize, Serialize};
@@ -16,7 +18,7 @@ pub struct Message<'a> {
     pub role: Role,
     pub at: Timestamp,
     pub turn: Option<Turn>,
-    pub text: &'a str,
+    pub text: Cow<'a, str>,
     pub decision: Option<Decision>,
     /// As in [`Record`].
     pub is_interjection: bool,
@@ -57,7 +59,7 @@ impl<'a> Message<'a> {
         session: &'a str,
         role: Role,
         at: Timestamp,
-        text: &'a str,
+        text: impl Into<Cow<'a, str>>,
         decision: Option<Decision>,
     ) -> Self {
         Self {
@@ -66,14 +68,14 @@ impl<'a> Message<'a> {
             role,
             at,
             turn: None,
-            text,
+            text: text.into(),
             decision,
             is_interjection: false,
             sent_as: None,
         }
     }
 
-    pub fn entry(&self, time: Time, provenance: &'a Provenance) -> Entry<'a> {
+    pub fn entry<'e>(&'e self, time: Time, provenance: &'e Provenance) -> Entry<'e> {
         let origin = Origin {
             id: Some(self.id.to_string().into()),
             session: Some(self.session.into()),
@@ -84,7 +86,7 @@ impl<'a> Message<'a> {
             decision: self.decision,
             ..Origin::default()
         };
-        Entry { time, role: self.role, text: self.text.into(), origin }
+        Entry { time, role: self.role, text: Cow::Borrowed(&self.text), origin }
     }
 
     /// All that is needed to match it with the same message from the other source.
@@ -95,8 +97,8 @@ impl<'a> Message<'a> {
             role: self.role,
             at: self.at,
             turn: self.turn,
-            digest: Digest::of(self.text),
-            ends: TextEnds::of(self.text),
+            digest: Digest::of(&self.text),
+            ends: TextEnds::of(&self.text),
         }
     }
 }

@@ -5,10 +5,11 @@
 
 mod activity;
 mod bookmarks;
-pub mod catch_up;
 mod edits;
+mod following;
 mod forks;
 mod import;
+mod intake;
 mod ledger;
 mod live_records;
 mod lookup;
@@ -21,9 +22,10 @@ mod spool;
 mod transcript;
 mod work;
 
-pub use self::catch_up::Entries;
 pub use self::edits::WaitingEdit;
+pub use self::following::{Pass, catch_up};
 pub use self::import::{ImportOptions, ImportTally, Importable, import};
+pub use self::intake::Source;
 pub use self::live_records::Start;
 pub use self::lookup::pending_of;
 pub use self::message::{PayloadMessage, Provenance};

@@ -28,6 +28,17 @@ pub struct Record {
 }
 
 impl Record {
+    /// For an event that comes with no record of its own.
+    pub fn of_event(event: Event) -> Self {
+        Self { events: vec![event], ..Self::default() }
+    }
+
+    pub fn message_ids(&self) -> impl Iterator<Item = Id> {
+        self.events.iter().filter_map(|event| {
+            if let Event::Message { id, .. } = event { Some(*id) } else { None }
+        })
+    }
+
     /// Takes the events out, without those of a channel that the person has not listed.
     pub fn take_events<'a>(&mut self, config: &'a Config) -> impl Iterator<Item = Event> + use<'a> {
         std::mem::take(&mut self.events).into_iter().filter_map(|event| match event {

@@ -1,27 +1,23 @@
-//! Logs one session's new messages during one hook call, and keeps its checkpoint's lists up to
-//! date.
+//! Appends one session's new messages to the log, during one hook call.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
-use std::time::Instant;
 
 use anyhow::Result;
 use jiff::SignedDuration;
 use jiff::civil::Date;
 
 use super::activity;
+use super::edits::WaitingEdit;
+use super::intake::{Intake, Judged, Source, Taken};
 use super::ledger::{Claim, Fate};
 use super::lookup::Lookup;
-use super::message::{Message, PayloadMessage, Provenance};
+use super::message::PayloadMessage;
 use super::record::{Event, Record};
 use super::session::Progress;
-use super::transcript::TranscriptFile;
-use super::work::ToolUse;
-use crate::home::{Lock, Mark, Place, file_version, project};
+use crate::home::{Lock, Mark, Scope, file_version};
 use crate::id::Id;
 use crate::log::{self, About, Digest, Entry, Logs, Pending, Role};
 use crate::pins::{self, PinRequest, Pinned};
-use crate::redact::Filter;
 use crate::trace::{OrTrace, trace};
 
 /// A long catch-up writes as it goes, to bound its memory.
@@ -32,14 +28,11 @@ const BRANCH_HOLDS_FOR: SignedDuration = SignedDuration::from_mins(30);
 pub struct Recorder<'a> {
     lock: &'a Lock<'a>,
     session: &'a str,
-    provenance: Provenance,
     lookup: Lookup<'a>,
     /// The bookmarks could be trusted when this call began.
     has_bookmarks: bool,
-    /// The session's transcript, and until when a fork's parent may be looked for beside it.
-    pub transcript: Option<(&'a TranscriptFile, Instant)>,
-    /// Where the session is, unless the message has waited in the spool.
-    pub place: Option<&'a Place>,
+    /// The pins that a new one may replace. `None` for those of its own project.
+    pub scope: Option<&'a Scope>,
     /// Edits have waited since an earlier call, so an import may have logged them before the marks.
     has_old_edits: bool,
     unwritten: BTreeMap<Date, String>,
@@ -51,21 +44,14 @@ pub struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    pub fn open(
-        lock: &'a Lock<'a>,
-        session: &'a str,
-        provenance: Provenance,
-        progress: &mut Progress,
-    ) -> Result<Self> {
+    pub fn open(lock: &'a Lock<'a>, session: &'a str, progress: &mut Progress) -> Result<Self> {
         Ok(Self {
             lock,
             session,
-            provenance,
             lookup: Lookup::resume(lock, session, &progress.bookmarks, progress.claims.clone())?,
             has_bookmarks: progress.bookmarks.newest.is_some()
                 && progress.bookmarks.calendar == calendar(lock),
-            transcript: None,
-            place: None,
+            scope: None,
             has_old_edits: !progress.work.edits.waiting.is_empty(),
             unwritten: BTreeMap::new(),
             written_days: BTreeSet::new(),
@@ -79,151 +65,104 @@ impl<'a> Recorder<'a> {
         self.lookup.ledger.hides_session(self.session)
     }
 
-    /// The log entry that a record stands for.
-    pub fn entry_of(&mut self, record: Id) -> Result<Id> {
+    /// The log entries of a record that has been taken before.
+    pub fn entries_of(&mut self, record: &Record) -> Result<Vec<Id>> {
         self.lookup.read_around(self.lock.today())?;
-        Ok(self.lookup.ledger.entry_of(record))
+        Ok(record.message_ids().map(|id| self.lookup.ledger.entry_of(id)).collect())
     }
 
     /// Takes the record's messages and tool calls out of it, and returns the ids of its messages'
     /// entries.
-    pub fn take_record(&mut self, progress: &mut Progress, record: &mut Record) -> Result<Vec<Id>> {
-        let (filter, mut entries) = (&self.lock.filter, Vec::new());
-        if record
-            .folder
-            .as_ref()
-            .is_some_and(|folder| project::is_excluded(folder.as_ref(), &self.lock.config))
-        {
-            return Ok(entries);
-        }
-        let branch = record.git_branch.take().map(|branch| filter.apply(branch));
+    pub fn take_record(
+        &mut self,
+        source: Source,
+        progress: &mut Progress,
+        record: &mut Record,
+    ) -> Result<Vec<Id>> {
+        let mut entries = Vec::new();
         for event in record.take_events(&self.lock.config) {
-            match event {
-                Event::Injected { .. } | Event::Compacted { .. } => record.events.push(event),
-                Event::Scheduled { prompt } => self.note_scheduled(progress, prompt),
-                Event::Message { id, role, text, decision } => {
-                    if role.begins_exchange(decision) {
-                        self.settle_edits(progress)?;
-                    }
-                    progress.reading.has_hidden_text |= Filter::finds_private(&text);
-                    let (at, text) = (record.at.unwrap_or(self.lock.now()), filter.apply(text));
-                    let message = Message::new(id, self.session, role, at, &text, decision)
-                        .within(record, filter);
-                    let entry = self.take_message(progress, &message, branch.as_deref())?;
-                    progress.work.note_record(&message, entry);
-                    entries.extend(entry);
-                }
-                _ => {
-                    let at = record.at.unwrap_or(self.lock.now());
-                    let tool = ToolUse {
-                        session: self.session,
-                        checkout: self.place.map_or(Path::new(""), |place| &place.checkout),
-                        turn: record.turn,
-                        at,
-                    };
-                    progress.work.note_event(&mut self.lookup, &progress.reading, event, &tool)?;
-                }
+            if let Event::Injected { .. } | Event::Compacted { .. } = event {
+                record.events.push(event);
+                continue;
             }
-        }
-        if branch.is_some() && !entries.is_empty() {
-            progress.work.activity.branch = branch;
+            let Taken { edits, message } = self.intake(source, progress).take(event, record)?;
+            self.log_edits(source, edits);
+            if let Some(judged) = message {
+                entries.extend(self.take_message(source, progress, judged)?);
+            }
         }
         Ok(entries)
     }
 
-    pub fn note_scheduled(&self, progress: &mut Progress, prompt: String) {
-        progress.reading.note_scheduled(Digest::of(&self.lock.filter.apply(prompt)));
-    }
-
     /// Logs the files that the exchange has edited so far.
-    pub fn settle_edits(&mut self, progress: &mut Progress) -> Result<()> {
-        for edit in progress.work.edits.settle() {
-            let day = self.lock.local(edit.at).date();
-            if self.has_old_edits || !self.has_bookmarks || !progress.reading.is_past_copies {
-                self.lookup.read_around(day)?;
-            } else if !self.lookup.marks.contains_key(&day) {
-                self.lookup.read_new_entries(day)?;
-            }
-            self.lookup.learn_if_hidden(edit.id, None)?;
-            if !self.lookup.ledger.knows(edit.id) {
-                self.lookup.ledger.add_logged(edit.id);
-                log::render_edit(
-                    &edit.in_log(self.session, &self.provenance.project),
-                    self.unwritten.entry(day).or_default(),
-                );
-            }
-        }
+    pub fn settle_edits(&mut self, source: Source, progress: &mut Progress) -> Result<()> {
+        let edits = self.intake(source, progress).settle_edits()?;
+        self.log_edits(source, edits);
         Ok(())
     }
 
+    fn intake<'i, 's>(
+        &'i mut self,
+        source: Source<'s>,
+        progress: &'i mut Progress,
+    ) -> Intake<'i, 's, 'a> {
+        Intake {
+            source,
+            lookup: &mut self.lookup,
+            reading: &mut progress.reading,
+            work: &mut progress.work,
+            bookmarks: self.has_bookmarks.then_some(&progress.bookmarks),
+            has_old_edits: self.has_old_edits,
+            leaves_out: &|_, _| None,
+        }
+    }
+
+    fn log_edits(&mut self, source: Source, edits: Vec<WaitingEdit>) {
+        for edit in edits {
+            self.lookup.ledger.add_logged(edit.id);
+            let unwritten = self.unwritten.entry(self.lock.local(edit.at).date()).or_default();
+            log::render_edit(&edit.in_log(self.session, &source.place.project.name), unwritten);
+        }
+    }
+
+    /// Logs the message if it is new, and remembers it for later calls. Returns its entry's id, unless
+    /// it is left out.
     fn take_message(
         &mut self,
+        source: Source,
         progress: &mut Progress,
-        message: &Message,
-        branch: Option<&str>,
+        judged: Judged,
     ) -> Result<Option<Id>> {
-        let at = self.lock.local(message.at);
-        let was_claimed = self.look_for(progress, message, at.date())?;
-        let ledger = &mut self.lookup.ledger;
-        progress.bookmarks.pass(message.id, message.at, ledger.knows_record(message.id));
-        let fate = ledger.judge(&mut progress.reading, message);
-        let entry = ledger.entry_of(message.id);
+        let Judged { message, mut provenance, fate, entry, was_known, left_out } = judged;
         trace!("record {} of the {}: {fate:?}", message.id, message.role.name());
-        if entry != message.id && !was_claimed {
+        progress.bookmarks.pass(message.id, message.at, was_known);
+        if entry != message.id && !self.lookup.is_saved_claim(message.id) {
             progress.claims.push(Claim { record: message.id, entry });
         }
-        if fate == Fate::OffRecord || message.text.trim().is_empty() {
-            return Ok(None);
-        }
-        if message.decision.is_none() {
+        // A payload that comes after its record must be recognised, even if that was forgotten.
+        if message.decision.is_none() && (left_out.is_none() || fate == Fate::Forgotten) {
             progress.recent_messages.note_record(
                 entry,
                 message.role,
-                Digest::of(message.text),
+                Digest::of(&message.text),
                 message.turn,
             );
         }
-        match fate {
-            Fate::New => {
-                // The checkout's branch of now says nothing of a record from long ago.
-                let is_recent = self.lock.now().duration_since(message.at) < BRANCH_HOLDS_FOR;
-                let present = || {
-                    Some(self.lock.filter.apply(self.place.filter(|_| is_recent)?.git_branch()?))
-                };
-                let provenance = Provenance {
-                    branch: branch.map(str::to_owned).or_else(present),
-                    ..self.provenance.clone()
-                };
-                self.log(at.date(), &message.entry(at.time(), &provenance))?;
-            }
-            Fate::Logged(_) => {}
-            Fate::Forgotten | Fate::OffRecord => return Ok(None),
+        if left_out.is_some() {
+            return Ok(None);
         }
-
+        if fate == Fate::New {
+            // The branch that is checked out now says nothing of a record from long ago.
+            if provenance.branch.is_none()
+                && self.lock.now().duration_since(message.at) < BRANCH_HOLDS_FOR
+            {
+                provenance.branch =
+                    source.place.git_branch().map(|branch| self.lock.filter.apply(branch));
+            }
+            let at = self.lock.local(message.at);
+            self.log(at.date(), &message.entry(at.time(), &provenance))?;
+        }
         Ok(Some(entry))
-    }
-
-    /// Reads whatever could already hold the message. Returns whether the session has a saved claim
-    /// for it.
-    fn look_for(&mut self, progress: &Progress, message: &Message, day: Date) -> Result<bool> {
-        let (lookup, is_past_copies) = (&mut self.lookup, progress.reading.is_past_copies);
-        if !(self.has_bookmarks
-            && is_past_copies
-            && progress.bookmarks.is_newest(message.id, message.at))
-        {
-            lookup.read_around(day)?;
-            if !lookup.ledger.knows_record(message.id) {
-                lookup.read_session_since(self.session, day)?;
-            }
-        } else if !lookup.marks.contains_key(&day) {
-            lookup.read_new_entries(day)?;
-        }
-        let was_claimed = lookup.is_saved_claim(message.id);
-        if !is_past_copies && let Some((transcript, deadline)) = self.transcript {
-            lookup.find_in_parent(message, transcript, Some(deadline))?;
-        }
-        lookup.learn_if_hidden(message.id, message.turn)?;
-        Ok(was_claimed)
     }
 
     /// Logs a payload's message unless it is a repeat, and returns its entry's id either way.
@@ -282,8 +221,9 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// With no transcript to replay, a lost checkpoint is built again from a day's log.
-    pub fn recover_activity(&self, progress: &mut Progress, day: Date) -> Result<()> {
+    /// Notes for the checkpoint what a day's log has of the session. `None` stands for today.
+    pub fn recover_activity(&self, progress: &mut Progress, day: Option<Date>) -> Result<()> {
+        let day = day.unwrap_or(self.lock.today());
         Logs::open(self.lock)?.each_entry(day, Mark::default(), |entry| {
             if let Some(id) = entry.id()
                 && entry.session() == Some(self.session)
@@ -330,11 +270,7 @@ impl<'a> Recorder<'a> {
     /// Pins go first. They are taken only when their entry is first logged, so a kill after that
     /// would lose them.
     pub fn write(&mut self) -> Result<()> {
-        match pins::add_all(
-            self.lock,
-            &self.pin_requests,
-            self.place.map(|place| &place.project.scope),
-        ) {
+        match pins::add_all(self.lock, &self.pin_requests, self.scope) {
             Ok(pinned) => {
                 self.pin_requests.clear();
                 self.pinned.new.extend(pinned.new);

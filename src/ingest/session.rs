@@ -14,14 +14,13 @@ use super::transcript::Cursor;
 use super::work::Work;
 use crate::home::{Home, Lock, state};
 use crate::id::Id;
-use crate::identity::FolderCache;
 use crate::pins::PinRequest;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct SessionState {
     pub progress: Progress,
     pub transcript: Option<PathBuf>,
-    pub folders: FolderCache,
+
     /// The project of the last call.
     pub project: Option<Id>,
     /// The sessions that this one follows by `/clear`.
@@ -38,8 +37,8 @@ pub struct SessionState {
     pub user_file: Option<Id>,
     /// Whether a prompt has looked for logs that were edited by hand.
     pub has_prompt_rescanned: bool,
-    /// Whether a Stop has.
-    pub has_stop_rescanned: bool,
+    /// Whether a turn has ended since the session was started or resumed.
+    pub has_stopped: bool,
     /// When each hook last ran, in Unix seconds and in the order of `Hook::ALL`.
     pub last_runs: [Option<i64>; 5],
 }

@@ -20,8 +20,7 @@ pub fn log_spooled(lock: &Lock, deadline: Option<Instant>) -> Result<()> {
             trace!("logging a message of session {} that had to wait", message.session);
             let mut session = load_session(lock, &message.session);
             let progress = &mut session.progress;
-            let mut recorder =
-                Recorder::open(lock, &message.session, message.provenance.clone(), progress)?;
+            let mut recorder = Recorder::open(lock, &message.session, progress)?;
             recorder.take_payload(progress, &message)?;
             recorder.finish(progress, false)?;
             session.untold_pins += recorder.pinned.new.len();

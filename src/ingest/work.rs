@@ -1,5 +1,4 @@
-//! What a session leaves beside its messages: its checkpoint's lists, and the files that it edits.
-//! Hooks and `import` keep it alike.
+//! What a session has done beside talking: its checkpoint's lists, and the files that it edits.
 
 use std::path::Path;
 
@@ -15,7 +14,7 @@ use super::message::Message;
 use super::record::Event;
 use crate::checkpoints::Activity;
 use crate::id::Id;
-use crate::log::Turn;
+use crate::log::{Digest, Turn};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Work {
@@ -50,7 +49,7 @@ impl Work {
             entry,
             message.role,
             message.decision,
-            message.text,
+            &message.text,
         );
     }
 
@@ -58,10 +57,14 @@ impl Work {
     pub fn note_event(
         &mut self,
         lookup: &mut Lookup,
-        reading: &ReadingState,
+        reading: &mut ReadingState,
         event: Event,
         tool: &ToolUse,
     ) -> Result<()> {
+        if let Event::Scheduled { prompt } = event {
+            reading.note_scheduled(Digest::of(&lookup.home.filter.apply(prompt)));
+            return Ok(());
+        }
         let Some(id) = activity::item_id(&event, tool.session) else { return Ok(()) };
         lookup.learn_if_hidden(id, tool.turn)?;
         let (ledger, filter) = (&lookup.ledger, &lookup.home.filter);

@@ -6,6 +6,7 @@ use std::fs::{self, DirEntry};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use jiff::civil::Date;
@@ -13,6 +14,7 @@ use memchr::memmem::Finder;
 
 use super::conflicted;
 use super::parse::{Section, heading_time};
+use super::torn::PAGE_BYTES;
 use crate::home::{FileVersion, Home, Mark, ReadSeek, conflicts, disk, listed_version, mark};
 use crate::text;
 use crate::trace::OrTrace;
@@ -172,7 +174,16 @@ fn with_log<T>(
     path: &Path,
     read: impl FnOnce(&mut dyn ReadSeek, u64) -> io::Result<T>,
 ) -> Result<Option<T>> {
-    let Some((mut file, length)) = disk::open_by_lines(path)? else { return Ok(None) };
+    let Some((mut file, mut length)) = disk::open_by_lines(path)? else { return Ok(None) };
+    // Readers take no lock, and an append becomes visible a page at a time. So a log that ends exactly
+    // where a page does may end in the middle of an entry, and is given a moment to grow.
+    let mut earlier_length = 0;
+    while length != earlier_length && length % PAGE_BYTES == 0 {
+        thread::sleep(Duration::from_millis(1));
+        earlier_length = length;
+        let Some(reopened) = disk::open_by_lines(path)? else { return Ok(None) };
+        (file, length) = reopened;
+    }
     read(&mut file, length).map(Some).with_context(|| disk::cannot("read", path))
 }
 

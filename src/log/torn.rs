@@ -18,7 +18,7 @@ use crate::home::{Home, Lock, Mark, file_version};
 use crate::platform;
 use crate::trace::{OrTrace, trace};
 
-const PAGE_BYTES: u64 = 4_096;
+pub const PAGE_BYTES: u64 = 4_096;
 
 /// A log that changed later than this after an append began was changed by someone else.
 const LONGEST_APPEND: Duration = Duration::from_secs(5);

@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::logged::{self, LoggedSession, Pointer};
 use crate::checkpoints::{self, Activity, Checkpoint, Summary};
-use crate::home::{FileVersion, Home, Lock, Place, Scope, file_version, has_changed_since, state};
+use crate::home::{
+    Caches, FileVersion, Home, Place, Scope, file_version, has_changed_since, state,
+};
 use crate::id::{Id, NameHash};
 use crate::log::{self, Logs};
 use crate::trace::OrTrace;
@@ -46,21 +48,21 @@ pub struct LogCache {
 /// line however slight they were.
 pub fn recent(
     home: &Home,
-    lock: Option<&Lock>,
+    caches: &mut Caches,
     place: &Place,
     own: Option<&str>,
     cleared: &[String],
 ) -> Result<RecentSessions> {
-    match try_recent(home, lock, place, own, cleared, false)? {
+    match try_recent(home, caches, place, own, cleared, false)? {
         (recent, true) => Ok(recent),
-        (_, false) => Ok(try_recent(home, lock, place, own, cleared, true)?.0),
+        (_, false) => Ok(try_recent(home, caches, place, own, cleared, true)?.0),
     }
 }
 
 /// Also returns whether all that the caches pointed to was still there.
 fn try_recent(
     home: &Home,
-    lock: Option<&Lock>,
+    caches: &mut Caches,
     place: &Place,
     own: Option<&str>,
     cleared: &[String],
@@ -69,7 +71,7 @@ fn try_recent(
     let (scope, logs, mut is_sound) = (&place.project.scope, Logs::open(home)?, true);
     let mut known = Vec::new();
     for folder in checkpoints::folders(home, scope)? {
-        let in_folder = checkpoints::summaries(home, lock, &folder, distrusts_cache)?;
+        let in_folder = checkpoints::summaries(home, caches, &folder, distrusts_cache)?;
         known.extend(in_folder.into_iter().map(|known| (folder.join(&known.file), known)));
     }
     known.retain(|(_, known)| known.session != NameHash::of(own));
@@ -94,7 +96,7 @@ fn try_recent(
     }
     let at = |checkpoint: &Checkpoint| checkpoints::saved_at(home, checkpoint);
     let oldest_listed = sessions.get(MOST_SESSIONS - 1).map(at);
-    for found in in_logs(home, lock, scope, distrusts_cache)? {
+    for found in in_logs(home, caches, scope, distrusts_cache)? {
         let is_listed = own == Some(&found.session)
             || sessions.iter().any(|listed| listed.session == found.session);
         if !is_listed && Some(found.at) > oldest_listed {
@@ -129,7 +131,7 @@ fn choose<'a>(home: &Home, place: &Place, known: &'a [(PathBuf, Summary)]) -> Op
 /// The logs are read again only when one comes or goes, and then only those that have changed.
 fn in_logs(
     home: &Home,
-    lock: Option<&Lock>,
+    caches: &mut Caches,
     scope: &Scope,
     distrusts_cache: bool,
 ) -> Result<Vec<InLog>> {
@@ -167,9 +169,7 @@ fn in_logs(
     cache.sessions.sort_by_key(|session| std::cmp::Reverse(session.at));
     cache.sessions.truncate(MOST_SESSIONS + 1);
     cache.folder = folder;
-    if let Some(lock) = lock {
-        state::save(lock, &path, &cache).or_trace();
-    }
+    caches.put(path, &cache);
     Ok(cache.sessions)
 }
 

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use jiff::civil::Date;
 
-use crate::home::{FileVersion, Home, Mark, Scope, file_version};
+use crate::home::{Caches, FileVersion, Home, Mark, Scope, file_version};
 use crate::log::{self, Logs};
 use crate::trace::OrTrace;
 use crate::{projects, search, sessions};
@@ -121,9 +121,10 @@ pub fn fill_caches(home: &Home, projects: &[ProjectSummary], progress: &dyn Fn(u
         return;
     }
     search::finish_index(home, progress).or_trace();
+    let mut caches = Caches::open(home);
     for project in projects {
         let place = projects::find(home, &home.env.resolve(&project.name));
-        let Some(lock) = home.lock_by(std::time::Instant::now()).or_trace() else { return };
-        sessions::recent(home, Some(&lock), &place, None, &[]).or_trace();
+        sessions::recent(home, &mut caches, &place, None, &[]).or_trace();
     }
+    caches.save();
 }

@@ -14,7 +14,7 @@ use super::settings::{Dialect, Handler, HookFile, ServerFile, Settings, Syntax};
 use super::{History, Host, Setup, resuming};
 use crate::doctor::Checks;
 use crate::home::Environment;
-use crate::hook::{Answer, Call, Hook, Wants};
+use crate::hook::{Answer, Call, Hook};
 use crate::ingest::TranscriptFile;
 
 const NAME: &str = "copilot";
@@ -67,13 +67,13 @@ impl Host for Copilot {
             history::wait_until_written(&transcript.path, hook, at, env.started);
         }
         if is_after_tool {
-            call.wants = Wants::ContextIfCompacted;
+            call.hook = Hook::AfterTool;
         } else if call
             .message
             .take_if(|prompt| hook == Hook::UserPromptSubmit && events::is_machine_text(prompt))
             .is_some()
         {
-            call.wants = Wants::NoContext;
+            call.takes_context = false;
         }
         call.is_expanded = call.message.as_deref().is_some_and(events::is_expanded_skill);
         let config = config_folder(env);

@@ -16,7 +16,7 @@ use super::settings::{Dialect, Handler, HookFile, ServerFile, Settings, Syntax};
 use super::{History, Host, READING_TOOLS, SERVER, Setup, resuming};
 use crate::doctor::Checks;
 use crate::home::Environment;
-use crate::hook::{Answer, Call, Hook, Wants};
+use crate::hook::{Answer, Call, Hook};
 use crate::ingest::Start;
 use crate::platform;
 
@@ -73,11 +73,14 @@ impl Host for Gemini {
             Hook::Stop if path.is_some_and(|path| path.is_file()) => call.message = None,
             Hook::Stop => call.message = call.message.filter(|reply| reply != "[no response text]"),
             Hook::SessionStart if payload.hook_event_name.is("AfterTool") => {
-                call.wants = Wants::ContextIfCompacted
+                call.hook = Hook::AfterTool
             }
             // Context from here is lost or takes the prompt with it, and the path may be a stub's.
-            Hook::SessionStart => (call.wants, call.transcript) = (Wants::NoContext, None),
-            Hook::PreCompact | Hook::SessionEnd => {}
+            Hook::SessionStart => {
+                call.takes_context = false;
+                call.transcript = None;
+            }
+            Hook::PreCompact | Hook::SessionEnd | Hook::AfterTool => {}
         }
         if payload.source.is("clear") || payload.reason.is("clear") {
             call.start = Start::Cleared;

@@ -11,10 +11,10 @@ impl Importer<'_> {
     /// transcript has more.
     pub fn save_checkpoint(&mut self, so_far: &mut SoFar) -> Result<()> {
         let (work, pins) = (std::mem::take(&mut so_far.work), std::mem::take(&mut so_far.pins));
-        let (Some(start), Some(at)) = (&so_far.start, so_far.last_kept.take()) else {
+        let (Some(place), Some(at)) = (&so_far.place, so_far.last_kept.take()) else {
             return Ok(());
         };
-        let (home, place) = (self.home, &self.places[start]);
+        let home = self.home;
         let checkpoint = Checkpoint {
             session: so_far.session.clone(),
             project: place.project.name.clone(),

@@ -11,6 +11,7 @@ mod records;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::{io, thread};
 
 use anyhow::Result;
@@ -118,7 +119,7 @@ struct Importer<'a> {
     home: &'a Home,
     options: ImportOptions,
     lookup: Lookup<'a>,
-    places: HashMap<PathBuf, Place>,
+    places: HashMap<PathBuf, Rc<Place>>,
     queue: Queue,
     /// The pins that the queued messages ask for.
     pins: HashMap<Id, Vec<PinRequest>>,
@@ -135,6 +136,7 @@ struct SoFar<'a> {
     /// A record's folder follows `cd`, where the hooks go by the folder that the session started
     /// in.
     start: Option<PathBuf>,
+    place: Option<Rc<Place>>,
     at: Option<Timestamp>,
     work: Work,
     /// The pins that the session's messages ask for.
@@ -153,6 +155,7 @@ impl<'a> SoFar<'a> {
             reading: ReadingState::default(),
             session: name.to_string_lossy().into_owned(),
             start: None,
+            place: None,
             at: None,
             work: Work::default(),
             pins: Vec::new(),
@@ -188,7 +191,7 @@ impl Importer<'_> {
                 Line::NotJson if is_transcript || stray < MOST_STRAY_LINES => stray += 1,
                 Line::NotJson => break,
                 Line::TooLong => self.tally.skip("line", "over the size limit"),
-                Line::Aside(event) => self.take_event(&mut so_far, event, &Record::default())?,
+                Line::Aside(event) => self.take_record(&mut so_far, Record::of_event(event))?,
                 Line::NextSession => {
                     self.end_session(&mut so_far)?;
                     self.tally.transcripts += usize::from(std::mem::take(&mut is_transcript));

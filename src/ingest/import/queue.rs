@@ -83,7 +83,7 @@ impl Queue {
             at: message.at,
             role: message.role,
             turn: message.turn,
-            digest: Digest::of(message.text),
+            digest: Digest::of(&message.text),
         };
         self.hold(day.to_datetime(entry.time), message.id, message.session, Some(said), &rendered)
     }

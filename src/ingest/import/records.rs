@@ -1,47 +1,37 @@
 //! Decides what becomes of each record of a transcript that is being imported.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::Result;
-use jiff::Timestamp;
 
 use super::{Importer, SoFar};
 use crate::checkpoints::Bullet;
-use crate::home::{Place, project, remotes};
-use crate::ingest::ledger::{Fate, ReadingState};
-use crate::ingest::message::{Message, Provenance};
+use crate::home::{Place, remotes};
+use crate::ingest::intake::{Intake, Judged, Source, Taken};
+use crate::ingest::ledger::Fate;
 use crate::ingest::record::{Event, Record};
-use crate::ingest::transcript::TranscriptFile;
-use crate::ingest::work::ToolUse;
 use crate::pins::PinRequest;
 use crate::projects;
-use crate::redact::Filter;
 
 const MOST_QUEUED: usize = 200_000;
 
 impl Importer<'_> {
     pub fn take_record(&mut self, so_far: &mut SoFar, mut record: Record) -> Result<()> {
-        so_far.at = record.at.or(so_far.at);
+        record.at = record.at.or(so_far.at);
+        so_far.at = record.at;
         if let Some(session) = record.session.take() {
             so_far.session = session;
         }
         if let Some(folder) = record.folder.as_ref().map(PathBuf::from)
             && so_far.start.as_ref().is_none_or(|start| !folder.starts_with(start))
         {
-            let is_new_folder = !self.places.contains_key(&folder);
-            let place = self
-                .places
-                .entry(folder.clone())
-                .or_insert_with(|| projects::find(self.home, &folder));
-            let project = place.project.name.clone();
-            if is_new_folder {
-                remotes::record_clones(self.home, place)?;
-            }
-            if so_far.start.as_ref().is_some_and(|start| self.places[start].project.name != project)
-            {
+            let place = self.place_of(&folder)?;
+            if so_far.place.as_ref().is_some_and(|last| last.project.name != place.project.name) {
                 self.end_session(so_far)?;
             }
             so_far.start = Some(folder);
+            so_far.place = Some(place);
         }
         for event in record.take_events(&self.home.config) {
             self.take_event(so_far, event, &record)?;
@@ -49,133 +39,105 @@ impl Importer<'_> {
         if self.queue.len() >= MOST_QUEUED { self.merge() } else { Ok(()) }
     }
 
-    pub fn take_event(&mut self, so_far: &mut SoFar, event: Event, record: &Record) -> Result<()> {
-        let (Some(at), Some(start)) = (so_far.at, so_far.start.clone()) else {
-            if let Event::Message { .. } = event {
-                self.tally.skip("message", "without a time or a folder");
+    fn place_of(&mut self, folder: &Path) -> Result<Rc<Place>> {
+        if !self.places.contains_key(folder) {
+            let place = projects::find(self.home, folder);
+            remotes::record_clones(self.home, &place)?;
+            self.places.insert(folder.to_owned(), Rc::new(place));
+        }
+        Ok(self.places[folder].clone())
+    }
+
+    fn take_event(&mut self, so_far: &mut SoFar, event: Event, record: &Record) -> Result<()> {
+        if matches!(event, Event::Message { .. }) && (so_far.at.is_none() || so_far.place.is_none())
+        {
+            self.tally.skip("message", "without a time or a folder");
+        }
+        self.queue_from(so_far, |intake| intake.take(event, record))
+    }
+
+    pub fn settle_edits(&mut self, so_far: &mut SoFar) -> Result<()> {
+        self.queue_from(so_far, |intake| Ok(Taken { edits: intake.settle_edits()?, message: None }))
+    }
+
+    /// Queues what a step of the intake gives. Nothing is taken in until a record has said where and
+    /// when the session was.
+    fn queue_from(
+        &mut self,
+        so_far: &mut SoFar,
+        step: impl for<'s> FnOnce(&mut Intake<'_, 's, '_>) -> Result<Taken<'s>>,
+    ) -> Result<()> {
+        let (Some(place), Some(_)) = (so_far.place.clone(), so_far.at) else { return Ok(()) };
+        let home = self.home;
+        let file = so_far.file;
+        let leaves_out = |at, fate| {
+            if home.local(at).date() < self.options.since {
+                Some("before --since")
+            } else if fate == Fate::New && file.has_unmarked_turns() && self.doubtful.contains(&at)
+            {
+                Some(
+                    "an earlier release did not log it, so it may be off the record; --unlogged adds it",
+                )
+            } else {
+                None
             }
-            return Ok(());
         };
-        let Event::Message { id, role, text, decision } = event else {
-            let place = &self.places[&start];
-            if self.reason_to_skip(so_far, Fate::New, at, place, record).is_some() {
-                return Ok(());
+        let session = so_far.session.clone();
+        let Taken { edits, message } = step(&mut Intake {
+            source: Source {
+                session: &session,
+                host: file.host,
+                place: &place,
+                transcript: Some(&file.transcript),
+                deadline: None,
+            },
+            lookup: &mut self.lookup,
+            reading: &mut so_far.reading,
+            work: &mut so_far.work,
+            bookmarks: None,
+            has_old_edits: false,
+            leaves_out: &leaves_out,
+        })?;
+        for edit in edits {
+            if !self.queue.has(edit.id) {
+                self.queue
+                    .push_edit(home.local(edit.at), &edit.in_log(&session, &place.project.name))?;
             }
-            let tool = ToolUse {
-                session: &so_far.session,
-                checkout: &place.checkout,
-                turn: record.turn,
-                at,
-            };
-            return so_far.work.note_event(&mut self.lookup, &so_far.reading, event, &tool);
-        };
-        if role.begins_exchange(decision) {
-            self.settle_edits(so_far)?;
+        }
+        message.map_or(Ok(()), |judged| self.queue_message(so_far, judged))
+    }
+
+    fn queue_message(&mut self, so_far: &mut SoFar, judged: Judged) -> Result<()> {
+        let Judged { message, provenance, fate, entry: entry_id, left_out, .. } = judged;
+        if message.role.begins_exchange(message.decision) {
             so_far.decisions.clear();
         }
-        so_far.reading.has_hidden_text |= Filter::finds_private(&text);
-        let text = self.home.filter.apply(text);
-        let message = Message::new(id, &so_far.session, role, at, &text, decision)
-            .within(record, &self.home.filter);
-        let fate = self.judge(&mut so_far.reading, &message, &so_far.file.transcript)?;
-        let place = &self.places[&start];
-        let is_empty = text.trim().is_empty().then_some("private or empty");
-        if let Some(why) = self.reason_to_skip(so_far, fate, at, place, record).or(is_empty) {
+        if let Some(why) = left_out {
             // Another transcript's copy of it may have been queued.
-            self.queue.withdraw(id);
-            if fate == Fate::Forgotten && decision.is_none() {
+            self.queue.withdraw(message.id);
+            // The turn's dialogs may repeat what was forgotten.
+            if fate == Fate::Forgotten && message.decision.is_none() {
                 so_far.work.activity.decisions.retain(|item| !so_far.decisions.contains(&item.id));
                 so_far.decisions.drain(..).for_each(|decision| self.queue.withdraw(decision));
             }
             self.tally.skip("message", why);
-            so_far.work.note_record(&message, None);
             return Ok(());
         }
-        let branch = record.git_branch.clone().map(|branch| self.home.filter.apply(branch));
-        let provenance = Provenance {
-            project: place.project.name.clone(),
-            host: Some(so_far.file.host.to_owned()),
-            branch,
-        };
-        let local = self.home.local(at);
+        let local = self.home.local(message.at);
         let entry = message.entry(local.time(), &provenance);
         let requests = PinRequest::in_entry(local.date(), &entry);
-        so_far.pins.extend(requests.iter().map(|request| Bullet {
-            id: self.lookup.ledger.entry_of(id),
-            text: request.pin.text.clone(),
-        }));
-        so_far.work.note_record(&message, Some(self.lookup.ledger.entry_of(id)));
-        so_far.work.activity.branch =
-            provenance.branch.clone().or(so_far.work.activity.branch.take());
-        so_far.last_kept = Some(at);
-        if fate != Fate::New || self.queue.has(id) {
+        so_far.pins.extend(
+            requests.iter().map(|request| Bullet { id: entry_id, text: request.pin.text.clone() }),
+        );
+        so_far.last_kept = Some(message.at);
+        if fate != Fate::New || self.queue.has(message.id) {
             self.tally.known += 1;
             return Ok(());
         }
         if self.options.with_pins && !requests.is_empty() {
-            self.pins.insert(id, requests);
+            self.pins.insert(message.id, requests);
         }
-        so_far.decisions.extend(decision.map(|_| id));
+        so_far.decisions.extend(message.decision.map(|_| message.id));
         self.queue.push(&message, local.date(), &entry)
-    }
-
-    pub fn settle_edits(&mut self, so_far: &mut SoFar) -> Result<()> {
-        let Some(start) = &so_far.start else { return Ok(()) };
-        for edit in so_far.work.edits.settle() {
-            let local = self.home.local(edit.at);
-            self.lookup.read_around(local.date())?;
-            if !self.lookup.ledger.knows(edit.id) && !self.queue.has(edit.id) {
-                self.queue.push_edit(
-                    local,
-                    &edit.in_log(&so_far.session, &self.places[start].project.name),
-                )?;
-            }
-        }
-        Ok(())
-    }
-
-    fn judge(
-        &mut self,
-        reading: &mut ReadingState,
-        message: &Message,
-        transcript: &TranscriptFile,
-    ) -> Result<Fate> {
-        let (lookup, day) = (&mut self.lookup, self.home.local(message.at).date());
-        lookup.learn_session(message.session)?;
-        lookup.read_around(day)?;
-        if !lookup.ledger.knows_record(message.id) {
-            lookup.read_session_since(message.session, day)?;
-        }
-        if !reading.is_past_copies {
-            lookup.find_in_parent(message, transcript, None)?;
-        }
-        lookup.learn_if_hidden(message.id, message.turn)?;
-        Ok(lookup.ledger.judge(reading, message))
-    }
-
-    fn reason_to_skip(
-        &self,
-        so_far: &SoFar,
-        fate: Fate,
-        at: Timestamp,
-        place: &Place,
-        record: &Record,
-    ) -> Option<&'static str> {
-        let config = &self.home.config;
-        let is_excluded = place.is_excluded(config)
-            || record
-                .folder
-                .as_ref()
-                .is_some_and(|folder| project::is_excluded(folder.as_ref(), config));
-        match fate {
-            Fate::Forgotten => Some("forgotten"),
-            Fate::OffRecord => Some("off the record"),
-            _ if is_excluded => Some("in an excluded folder"),
-            _ if self.home.local(at).date() < self.options.since => Some("before --since"),
-            Fate::New if so_far.file.has_unmarked_turns() && self.doubtful.contains(&at) => Some(
-                "an earlier release did not log it, so it may be off the record; --unlogged adds it",
-            ),
-            Fate::New | Fate::Logged(_) => None,
-        }
     }
 }

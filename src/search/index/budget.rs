@@ -1,9 +1,13 @@
 //! How much indexing each kind of call can afford.
 
+use std::time::Duration;
+
 use jiff::civil::Date;
 
 use crate::id::Id;
 
+/// After this long, it is quicker to read the markdown again next time than to wait for the lock.
+pub const SAVING_PATIENCE: Duration = Duration::from_millis(300);
 /// A segment is finished once it has this much text, which bounds the memory.
 pub const BATCH_BYTES: u64 = 6 << 20;
 
@@ -26,6 +30,8 @@ pub struct IndexBudget {
     pub most_merged: u64,
     /// With less new text than this, nothing is written.
     pub least_saved: u64,
+    /// How long to wait for the lock to save what is new. With `None` it stays in memory.
+    pub patience: Option<Duration>,
     /// The logs that the call has itself added to.
     pub written_days: Vec<Date>,
     /// The prompt being answered. It is left for the next call, so that its own words do not count
@@ -34,28 +40,49 @@ pub struct IndexBudget {
 }
 
 impl IndexBudget {
-    pub const BEFORE_PROMPT: Self = Self {
-        rescan: Rescan::None,
-        most_bytes: 512 << 10,
-        most_merged: 1 << 20,
-        least_saved: 4 << 10,
+    /// Everything, for a person who waits.
+    pub const ALL: Self = Self {
+        rescan: Rescan::All,
+        most_bytes: u64::MAX,
+        most_merged: u64::MAX,
+        least_saved: 0,
+        patience: Some(SAVING_PATIENCE),
         written_days: Vec::new(),
         stop_at: None,
     };
-    pub const BEFORE_SEARCH: Self = Self::with(Rescan::Newest, 32 << 10, 0);
-    pub const AFTER_TURN: Self = Self::with(Rescan::None, 2 << 20, 48 << 20);
-    /// One of many slices, which are merged only at the end.
-    pub const SLICE: Self = Self::with(Rescan::None, BATCH_BYTES, 0);
-    pub const ALL: Self = Self::with(Rescan::All, u64::MAX, u64::MAX);
 
-    const fn with(rescan: Rescan, most_bytes: u64, most_merged: u64) -> Self {
+    pub fn before_prompt() -> Self {
         Self {
-            rescan,
-            most_bytes,
-            most_merged,
-            least_saved: 0,
-            written_days: Vec::new(),
-            stop_at: None,
+            most_merged: 1 << 20,
+            least_saved: 4 << 10,
+            patience: Some(Duration::ZERO),
+            ..Self::of(Rescan::None, 512 << 10)
         }
+    }
+
+    pub fn after_turn() -> Self {
+        Self { most_merged: 48 << 20, ..Self::of(Rescan::None, 2 << 20) }
+    }
+
+    pub fn before_search() -> Self {
+        Self::of(Rescan::Newest, 32 << 10)
+    }
+
+    /// As much as fits in the time that a hook has.
+    pub fn for_recall_command(keeps_index: bool) -> Self {
+        Self {
+            most_merged: 48 << 20,
+            patience: keeps_index.then_some(Duration::ZERO),
+            ..Self::of(Rescan::All, 48 << 20)
+        }
+    }
+
+    /// One of many slices, which are merged only at the end.
+    pub fn slice(rescan: Rescan) -> Self {
+        Self::of(rescan, BATCH_BYTES)
+    }
+
+    fn of(rescan: Rescan, most_bytes: u64) -> Self {
+        Self { rescan, most_bytes, most_merged: 0, ..Self::ALL }
     }
 }

@@ -50,7 +50,7 @@ pub fn latest_stamp(document: DocumentId, holders: &[Holder]) -> io::Result<Opti
 }
 
 /// Writes one segment with all that these have, but for their dropped documents.
-pub fn merge<'a, W: Write>(
+pub fn merge_segments<'a, W: Write>(
     segments: impl Iterator<Item = (&'a Segment, &'a Table)>,
     out: W,
 ) -> io::Result<(Segment, W)> {

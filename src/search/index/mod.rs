@@ -11,13 +11,14 @@ mod merge;
 mod posting;
 mod reading;
 mod refresh;
+mod saving;
 mod segments;
 mod writer;
 
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Instant;
+use std::{io, thread};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 pub use self::budget::{IndexBudget, Rescan};
 pub use self::indexer::ExchangeNumbers;
@@ -25,37 +26,61 @@ pub use self::posting::{DocumentId, ExchangeKey, Posting, Row, Traits};
 pub use self::reading::{EntryText, Exchange, ExchangeReader};
 pub use self::segments::{Index, ProjectFilter};
 use super::typos::Typo;
-use crate::home::{Home, Lock, state};
+use crate::home::{Caches, Home};
 use crate::log;
 use crate::trace::{OrTrace, trace};
 
-/// A person who searches would rather have the markdown read than wait for a busy lock.
-const LOCK_PATIENCE: Duration = Duration::from_millis(300);
+/// How often work is done again that another process's save has spoiled.
+const MOST_TRIES: usize = 4;
 
-const MOST_MERGES: usize = 4;
-
-/// Asks the index, once it is as fresh as the budget allows. A damaged one is built anew and
-/// asked again.
+/// Asks the index, once it is as fresh as the budget allows. No lock is held meanwhile.
 pub fn with_index<T>(
     home: &Home,
-    lock: Option<&Lock>,
+    budget: &IndexBudget,
+    ask: impl FnMut(&Index) -> Result<T>,
+) -> Result<T> {
+    let (answer, saved) = ask_and_save(home, budget, ask)?;
+    saved.or_trace();
+    Ok(answer)
+}
+
+/// With the answer comes whether the saved index is now the one that gave it. A damaged index is
+/// built anew and asked again.
+fn ask_and_save<T>(
+    home: &Home,
     budget: &IndexBudget,
     mut ask: impl FnMut(&Index) -> Result<T>,
-) -> Result<T> {
-    let lock = lock.filter(|lock| !lock.is_dry_run());
+) -> Result<(T, Result<bool>)> {
+    let caches = Caches::open(home);
     let mut attempt = |mut index: Index| {
-        refresh::refresh(home, lock, &mut index, budget)?;
-        ask(&index)
+        let is_worth_saving = refresh::refresh(home, &mut index, budget)?;
+        let answer = ask(&index)?;
+        match if is_worth_saving { save(home, &caches, &index, budget) } else { Ok(true) } {
+            // Merging reads whole segments, so it may be the first to meet their damage.
+            Err(error) if is_damage(&error) => Err(error),
+            saved => Ok((answer, saved)),
+        }
     };
     match Index::open(home).map_err(Into::into).and_then(&mut attempt) {
-        Ok(answer) => Ok(answer),
-        Err(error) if error.is::<std::io::Error>() => {
+        Err(error) if error.is::<io::Error>() => {
             trace!("the index cannot be read, so it is built again: {error:#}");
-            lock.map(|lock| state::delete_index(lock).or_trace());
-            attempt(Index::default())
+            attempt(Index::replacing_damaged(home))
         }
-        Err(error) => Err(error),
+        result => result,
     }
+}
+
+fn save(home: &Home, caches: &Caches, index: &Index, budget: &IndexBudget) -> Result<bool> {
+    let may_save = home.is_created() && !home.is_dry_run();
+    let patience = budget.patience.filter(|_| may_save).context("the index stays in memory")?;
+    let merges = index.prepare_merges(home, budget.most_merged)?;
+    index.save(&caches.lock(Instant::now() + patience)?, merges)
+}
+
+fn is_damage(error: &anyhow::Error) -> bool {
+    error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::InvalidData)
 }
 
 /// Asks an index that has everything. What cannot be written is read into memory. `progress` is
@@ -68,11 +93,37 @@ pub fn with_whole_index<T>(
     if let Some(answer) = ask_if_whole(home, &mut ask).or_trace().flatten() {
         return Ok(answer);
     }
-    if home.is_created() {
-        finish_index(home, progress).or_trace();
+    finish_index(home, progress).or_trace();
+    with_index(home, &IndexBudget::ALL, ask)
+}
+
+/// Indexes all that is left, and saves after each slice, so that a kill loses little.
+pub fn finish_index(home: &Home, progress: &dyn Fn(usize)) -> Result<()> {
+    if home.is_dry_run() || !home.is_created() {
+        return Ok(());
     }
-    let lock = if home.is_created() { home.lock_by(Instant::now()).or_trace() } else { None };
-    with_index(home, lock.as_ref(), &IndexBudget::ALL, ask)
+    let mut rescan = Rescan::All;
+    let mut left_before = usize::MAX;
+    let mut spoiled = 0;
+    while left_before > 0 && spoiled < MOST_TRIES {
+        let count_left = |index: &Index| Ok(index.manifest.backlog.len());
+        let (left, saved) = ask_and_save(home, &IndexBudget::slice(rescan), count_left)?;
+        progress(left);
+        if saved? && left <= left_before {
+            rescan = Rescan::None;
+            left_before = left;
+        } else {
+            spoiled += 1;
+        }
+    }
+    // A merge that stays undone only makes lookups a little slower, until a Stop does it.
+    let merging = IndexBudget { most_merged: u64::MAX, ..IndexBudget::slice(Rescan::None) };
+    for _ in 0..MOST_TRIES {
+        if ask_and_save(home, &merging, |_| Ok(()))?.1? {
+            break;
+        }
+    }
+    Ok(())
 }
 
 /// The usual case, which needs neither the lock nor a write. Looking at every log for edits
@@ -82,7 +133,7 @@ fn ask_if_whole<T>(home: &Home, ask: impl FnOnce(&Index) -> Result<T>) -> Result
     thread::scope(|scope| {
         let listing = thread::Builder::new().spawn_scoped(scope, || log::versions_in(&folder))?;
         let mut index = Index::open(home)?;
-        refresh::refresh(home, None, &mut index, &IndexBudget::BEFORE_SEARCH)?;
+        refresh::refresh(home, &mut index, &IndexBudget::before_search())?;
         if !index.manifest.backlog.is_empty() {
             return Ok(None);
         }
@@ -95,47 +146,6 @@ fn ask_if_whole<T>(home: &Home, ask: impl FnOnce(&Index) -> Result<T>) -> Result
         };
         Ok((logs.len() == stamps.len() && logs.iter().all(is_indexed)).then_some(answer))
     })
-}
-
-/// Indexes all that is left, a slice at a time, so that hooks get the lock in between.
-pub fn finish_index(home: &Home, progress: &dyn Fn(usize)) -> Result<()> {
-    if home.is_dry_run() {
-        return Ok(());
-    }
-    let mut budget = IndexBudget { rescan: Rescan::All, ..IndexBudget::SLICE };
-    let mut left_before = usize::MAX;
-    loop {
-        let lock = home.lock_by(Instant::now() + LOCK_PATIENCE)?;
-        let left =
-            with_index(home, Some(&lock), &budget, |index| Ok(index.manifest.backlog.len()))?;
-        progress(left);
-        let is_saved = Index::open(home)?.manifest.backlog.len() == left;
-        drop(lock);
-        if left == 0 || !is_saved || left > left_before {
-            return merge_index(home);
-        }
-        (budget.rescan, left_before) = (Rescan::None, left);
-        Lock::let_others_in();
-    }
-}
-
-/// A hook that changes a segment meanwhile spoils a merge, which then starts again. What is left
-/// after the last try only makes lookups a little slower, until a Stop merges it.
-fn merge_index(home: &Home) -> Result<()> {
-    for _ in 0..MOST_MERGES {
-        let prepared = Index::open(home).and_then(|index| index.prepare_merge(home));
-        let Some(prepared) = prepared.transpose() else { break };
-        let lock = home.lock_by(Instant::now() + LOCK_PATIENCE)?;
-        let merged = prepared
-            .map_err(anyhow::Error::from)
-            .and_then(|prepared| Index::open(home)?.finish_merge(&lock, prepared));
-        if merged.or_trace().is_none() {
-            // This meets the error again, and mends a damaged index.
-            let budget = IndexBudget { rescan: Rescan::None, ..IndexBudget::ALL };
-            return with_index(home, Some(&lock), &budget, |_| Ok(()));
-        }
-    }
-    Ok(())
 }
 
 /// A term, how many entries have it, and its postings unless they are too many.

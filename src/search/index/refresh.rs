@@ -10,7 +10,7 @@ use super::budget::{BATCH_BYTES, IndexBudget, Rescan};
 use super::indexer::{self, ExchangeNumbers, Indexer, entry_hash};
 use super::posting::{DocumentId, Row};
 use super::segments::{Index, IndexStamp};
-use crate::home::{FileVersion, Home, Lock, Mark, Scope, file_version};
+use crate::home::{FileVersion, Home, Mark, Scope, file_version};
 use crate::log::{self, Logs, PlacedEntry};
 use crate::pins;
 use crate::trace::{OrTrace, trace};
@@ -21,14 +21,8 @@ const NEWEST_LOGS: usize = 120;
 /// Comparing a log with the index is about this many times quicker than indexing it.
 const COMPARING_DISCOUNT: u64 = 2;
 
-/// Without a writer, or where it cannot write, what is new stays in memory.
-pub fn refresh(
-    home: &Home,
-    lock: Option<&Lock>,
-    index: &mut Index,
-    budget: &IndexBudget,
-) -> Result<()> {
-    let before = index.manifest.clone();
+/// What is new stays in memory. Returns whether there is enough of it to be worth saving.
+pub fn refresh(home: &Home, index: &mut Index, budget: &IndexBudget) -> Result<bool> {
     let mut run = Refresh {
         home,
         index,
@@ -38,28 +32,11 @@ pub fn refresh(
         in_batch: 0,
         has_dropped: false,
     };
-    let has_rescanned_all = run.run()?;
+    run.run()?;
     let is_trifle = run.spent < budget.least_saved && !run.has_dropped;
-    let has_news =
-        index.manifest.backlog != before.backlog || index.manifest.folder != before.folder;
-    if let Some(lock) = lock
-        && (has_news || !is_trifle && index.wants_merge(budget.most_merged))
-        && let Err(error) = index.save(lock, budget.most_merged)
-    {
-        // Merging reads whole segments, so it may be the first to meet their damage.
-        if error
-            .downcast_ref::<std::io::Error>()
-            .is_some_and(|error| error.kind() == std::io::ErrorKind::InvalidData)
-        {
-            return Err(error);
-        }
-        trace!("the index stays in memory: {error:#}");
-    } else if let Some(lock) = lock
-        && has_rescanned_all
-    {
-        index.remove_strays(lock).or_trace();
-    }
-    Ok(())
+    let Index { manifest, on_disk, .. } = &*index;
+    let has_news = manifest.backlog != on_disk.backlog || manifest.folder != on_disk.folder;
+    Ok(has_news || !is_trifle && index.wants_merge(budget.most_merged))
 }
 
 struct Refresh<'a> {
@@ -84,8 +61,7 @@ enum LogRead {
 }
 
 impl Refresh<'_> {
-    /// Returns whether it looked at every log.
-    fn run(&mut self) -> Result<bool> {
+    fn run(&mut self) -> Result<()> {
         let (home, today) = (&self.home, self.home.today());
         let folder = file_version(&home.conversations());
         let rescan =
@@ -122,7 +98,7 @@ impl Refresh<'_> {
         self.read_pins()?;
         self.finish_segment()?;
         trace!("indexed {} bytes; {} logs are left", self.spent, self.index.manifest.backlog.len());
-        Ok(rescan == Rescan::All)
+        Ok(())
     }
 
     /// The documents that may have been edited, added or removed by hand.

@@ -61,6 +61,12 @@ pub struct Segment {
     pub dropped: Vec<DocumentId>,
 }
 
+impl Manifest {
+    pub fn load(home: &Home) -> Self {
+        state::load(home, &manifest_path(home)).unwrap_or_default()
+    }
+}
+
 impl Segment {
     pub fn may_have(&self, document: DocumentId) -> bool {
         (self.first_document..=self.last_document).contains(&document)
@@ -90,6 +96,8 @@ impl ProjectFilter {
 #[derive(Default)]
 pub struct Index {
     pub manifest: Manifest,
+    /// The saved manifest, as it was when this was opened.
+    pub on_disk: Manifest,
     /// In the order of the manifest's list.
     pub tables: Vec<Table>,
     /// The logs that this call tried to index, and could not read.
@@ -103,17 +111,32 @@ pub fn manifest_path(home: &Home) -> PathBuf {
 impl Index {
     /// An index that is missing is empty.
     pub fn open(home: &Home) -> io::Result<Self> {
-        let manifest: Manifest = state::load(home, &manifest_path(home)).unwrap_or_default();
         let open = |segment: &Segment| {
             Table::open(
                 &state::index_folder(home).join(segment.name.as_deref().unwrap_or_default()),
             )
         };
-        Ok(Self {
-            tables: manifest.segments.iter().map(open).collect::<io::Result<_>>()?,
-            manifest,
-            unreadable: Vec::new(),
-        })
+        loop {
+            let manifest = Manifest::load(home);
+            match manifest.segments.iter().map(open).collect() {
+                Ok(tables) => {
+                    return Ok(Self {
+                        on_disk: manifest.clone(),
+                        manifest,
+                        tables,
+                        unreadable: Vec::new(),
+                    });
+                }
+                // Another process has merged those segments since the manifest was read.
+                Err(_) if Manifest::load(home) != manifest => {}
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    /// An empty index, which takes the place of the damaged one when it is saved.
+    pub fn replacing_damaged(home: &Home) -> Self {
+        Self { on_disk: Manifest::load(home), ..Self::default() }
     }
 
     pub fn segments(&self) -> impl Iterator<Item = (&Segment, &Table)> {
@@ -125,7 +148,7 @@ impl Index {
         self.manifest.serial
     }
 
-    /// Adds a segment in memory. [`Self::save`] makes it last.
+    /// Adds a segment in memory. It lasts only if the index is saved.
     pub fn add(&mut self, builder: SegmentBuilder) -> io::Result<()> {
         let (segment, bytes) = builder.finish()?;
         self.tables.push(Table::in_memory(bytes)?);

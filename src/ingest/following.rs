@@ -4,30 +4,48 @@
 use std::io::{self, ErrorKind};
 use std::time::Instant;
 
-use super::live_records::LiveRecords;
-use super::record::{Event, Record};
+use super::record::Record;
 use super::session::Progress;
 use super::transcript::{LINE_LIMIT_MIB, Line, Position, Transcript, TranscriptFile};
 use crate::id::Id;
 use crate::trace::trace;
 
-/// Gives records their entries in the log. Each method returns `None` where nothing can be logged.
-pub trait Entries {
-    fn log(&mut self, progress: &mut Progress, record: &mut Record) -> Option<Vec<Id>>;
-    fn entry_of(&mut self, record: Id) -> Option<Id>;
+/// Whether a record is met for the first time, or is being followed again after a rewind.
+#[derive(Clone, Copy)]
+pub enum Pass {
+    First,
+    Again,
+}
+
+/// Gives the ids of a record's entries in the log, and on the first pass may log it.
+pub type EntriesOf<'a> =
+    &'a mut dyn FnMut(&mut Progress, &mut Record, Pass) -> anyhow::Result<Vec<Id>>;
+
+/// A transcript that cannot be read is only a problem to report, but a failure to log ends the
+/// catch-up.
+enum Failure {
+    Transcript(io::Error),
+    Log(anyhow::Error),
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::Transcript(error)
+    }
 }
 
 /// Returns whether time ran out first. The next call then goes on from the cursor.
-pub fn run(
+pub fn catch_up(
     file: &TranscriptFile,
     progress: &mut Progress,
-    entries: &mut impl Entries,
+    entries_of: EntriesOf,
     deadline: Instant,
     problems: &mut Vec<String>,
-) -> bool {
-    let error = match read(file, progress, entries, deadline, problems) {
-        Ok(is_behind) => return is_behind,
-        Err(error) => error,
+) -> anyhow::Result<bool> {
+    let error = match read(file, progress, entries_of, deadline, problems) {
+        Ok(is_behind) => return Ok(is_behind),
+        Err(Failure::Log(error)) => return Err(error),
+        Err(Failure::Transcript(error)) => error,
     };
     trace!("cannot read the transcript: {error}");
     if error.kind() != ErrorKind::NotFound {
@@ -38,16 +56,16 @@ pub fn run(
     if error.kind() != ErrorKind::NotFound || progress.cursor.mark.offset > 0 {
         (progress.cursor, progress.live, progress.bookmarks.newest) = Default::default();
     }
-    false
+    Ok(false)
 }
 
 fn read(
     file: &TranscriptFile,
     progress: &mut Progress,
-    entries: &mut impl Entries,
+    entries_of: EntriesOf,
     deadline: Instant,
     problems: &mut Vec<String>,
-) -> io::Result<bool> {
+) -> Result<bool, Failure> {
     let mut transcript = file.open(Position::After(&progress.cursor))?;
     let start = transcript.offset();
     if start < progress.cursor.mark.offset {
@@ -58,13 +76,13 @@ fn read(
     while !is_behind && let Some(line) = transcript.next_line()? {
         match line {
             Line::Record(mut record) => {
-                let logged = entries
-                    .log(progress, &mut record)
-                    .unwrap_or_else(|| messages(&record).collect());
+                let logged =
+                    entries_of(progress, &mut record, Pass::First).map_err(Failure::Log)?;
                 progress.live.follow(&record, transcript.offset(), logged);
             }
             Line::Aside(event) => {
-                _ = entries.log(progress, &mut Record { events: vec![event], ..Record::default() })
+                entries_of(progress, &mut Record::of_event(event), Pass::First)
+                    .map_err(Failure::Log)?;
             }
             Line::TooLong => problems.push(format!(
                 "a line of {} is over the limit of {LINE_LIMIT_MIB} MiB, and was passed over",
@@ -85,44 +103,31 @@ fn read(
     }
     if !is_behind && let Some(since) = progress.live.lost_since().filter(|&since| since < start) {
         trace!("the conversation was rewound, so it is followed again from byte {since}");
-        follow_again(
-            file.open(Position::Offset(since))?,
-            end,
-            &mut progress.live,
-            entries,
-            deadline,
-        )?;
+        follow_again(file.open(Position::Offset(since))?, end, progress, entries_of, deadline)?;
     }
     progress.live.settle();
     Ok(is_behind)
-}
-
-fn messages(record: &Record) -> impl Iterator<Item = Id> {
-    record
-        .events
-        .iter()
-        .filter_map(|event| if let Event::Message { id, .. } = event { Some(*id) } else { None })
 }
 
 /// After a deep rewind. Nothing is logged, since all of this has been read before.
 fn follow_again(
     mut transcript: Box<dyn Transcript>,
     end: u64,
-    branch: &mut LiveRecords,
-    entries: &mut impl Entries,
+    progress: &mut Progress,
+    entries_of: EntriesOf,
     deadline: Instant,
-) -> io::Result<()> {
-    branch.rewind();
+) -> Result<(), Failure> {
+    progress.live.rewind();
     while transcript.offset() < end
         && let Some(line) = transcript.next_line()?
     {
         if Instant::now() > deadline {
-            branch.rewind();
+            progress.live.rewind();
             break;
         }
-        if let Line::Record(record) = line {
-            let logged = messages(&record).map(|id| entries.entry_of(id).unwrap_or(id)).collect();
-            branch.follow(&record, transcript.offset(), logged);
+        if let Line::Record(mut record) = line {
+            let logged = entries_of(progress, &mut record, Pass::Again).map_err(Failure::Log)?;
+            progress.live.follow(&record, transcript.offset(), logged);
         }
     }
     Ok(())

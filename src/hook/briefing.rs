@@ -1,0 +1,50 @@
+//! The steps of a hook that work out the model's context. They hold no lock.
+
+use jiff::civil::DateTime;
+
+use super::running::RunningHook;
+use crate::context::{self, Audience, Briefing, Delivery, Note, Recaller};
+use crate::home::{Caches, Inject};
+
+impl RunningHook<'_> {
+    /// What the model lacks. `searched` is what the recall command found.
+    pub fn brief(&mut self, searched: Option<Note>, recall: Option<Recaller>) -> Briefing {
+        let mut caches = Caches::open(self.home);
+        let audience = Audience { searched, ..self.audience() };
+        let mut briefing = context::brief(self.home, &mut caches, &self.place, audience, recall);
+        caches.save();
+        self.notices.problems.append(&mut briefing.problems);
+        briefing
+    }
+
+    /// Works out what the model already has.
+    fn audience(&self) -> Audience<'_> {
+        let Self { home, call, state, logged, .. } = self;
+        let mut audience = Audience {
+            session: Some(&self.session),
+            prompt: logged.entry,
+            cleared: state.cleared.clone(),
+            loaded_files: (call.loaded_files)(&self.place.start),
+            ..Audience::new(call.delivery)
+        };
+        match call.delivery {
+            Delivery::Conversation(_) => {
+                let live = &state.progress.live;
+                if home.config.inject == Inject::Once && !logged.is_behind {
+                    audience.held = live.held();
+                }
+                audience.has_own_since =
+                    live.started_at().map_or(DateTime::MIN, |at| home.local(at));
+                audience.restored = live.was_compacted().then(|| self.checkpoint());
+            }
+            Delivery::SystemPrompt { .. } => {
+                audience.has_own_since =
+                    call.compacted_at.map_or(DateTime::MIN, |at| home.local(at));
+                call.earlier_injections
+                    .iter()
+                    .for_each(|injection| audience.held.receive_injection(injection));
+            }
+        }
+        audience
+    }
+}

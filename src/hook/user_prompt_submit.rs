@@ -1,0 +1,87 @@
+//! `user-prompt-submit`: logs the prompt, and gives the model what it lacks and what the prompt
+//! recalls.
+
+use super::call::Answer;
+use super::off_record;
+use super::running::RunningHook;
+use crate::context::{self, Recaller};
+use crate::home::Home;
+use crate::ingest::PayloadMessage;
+use crate::recall::{self, Knowledge};
+use crate::search::{self, IndexBudget, Rescan};
+use crate::sync;
+use crate::text::SlashCommand;
+use crate::trace::OrTrace;
+
+pub fn run(mut hook: RunningHook) -> Answer {
+    if hook.is_off_record() {
+        return off_record::mark_prompt(&hook);
+    }
+    let lock = hook.lock_and_load();
+    let rescan = rescan_once_a_session(&mut hook);
+    match lock {
+        Some(lock) => {
+            hook.log(&lock, |log| {
+                log.catch_up()?;
+                log.settle_edits()?;
+                log.take_message()
+            });
+            hook.save(lock);
+        }
+        None => hook.go_on_unlogged(),
+    }
+    // For a host with no hook at a session's start, this stands in for that.
+    let starts_sync = hook.is_first_call && sync::is_automatic(hook.home);
+    let answer = if hook.call.takes_context && !hook.is_repeat {
+        context(&mut hook, rescan)
+    } else {
+        Answer::default()
+    };
+    hook.tell(Answer { starts_sync, ..answer })
+}
+
+/// The prompt, unless it is a command of ours or recall is off.
+fn question<'a>(home: &Home, message: Option<&'a PayloadMessage>) -> Option<&'a str> {
+    let text = &message?.text;
+    (home.config.recall && !text.is_empty() && SlashCommand::parse(text).is_none()).then_some(text)
+}
+
+/// The first prompt that could recall something also looks for logs that were edited by hand.
+fn rescan_once_a_session(hook: &mut RunningHook) -> Rescan {
+    if hook.state.has_prompt_rescanned || question(hook.home, hook.message.as_ref()).is_none() {
+        return Rescan::None;
+    }
+    hook.state.has_prompt_rescanned = true;
+    Rescan::Newest
+}
+
+fn context(hook: &mut RunningHook, rescan: Rescan) -> Answer {
+    let home = hook.home;
+    let message = hook.message.take();
+    let searched = match message.as_ref().and_then(|message| SlashCommand::parse(&message.text)) {
+        Some(SlashCommand::Recall(query)) => {
+            Some(context::search_for_model(home, query, &hook.place, &mut hook.notices.problems))
+        }
+        Some(SlashCommand::Pin(_)) | None => None,
+    };
+    let budget = IndexBudget {
+        rescan,
+        written_days: hook.logged.days.clone(),
+        stop_at: Some(hook.logged.entry.unwrap_or_default()),
+        ..IndexBudget::before_prompt()
+    };
+    let scope = hook.place.project.scope.clone();
+    let mut recall = question(home, message.as_ref()).map(|prompt| {
+        move |knowledge: &Knowledge| {
+            let ask = |index: &_| recall::find(home, index, prompt, &scope, knowledge, false);
+            search::with_index(home, &budget, ask).or_trace().unwrap_or_default()
+        }
+    });
+    let briefing = hook.brief(searched, recall.as_mut().map(|recall| recall as Recaller));
+    hook.notices.tell_recalled(&briefing.recollection.exchanges);
+    Answer {
+        context: briefing.context.text,
+        beside_prompt: briefing.beside_prompt,
+        ..Answer::default()
+    }
+}

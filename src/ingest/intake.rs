@@ -1,0 +1,162 @@
+//! The one path from a transcript's record to the log, for hooks and `import` alike: filter the
+//! text, find out whether the log has it, and note it for the checkpoint.
+//!
+//! Only the writing differs. A hook appends at once, and `import` sorts into the days first.
+
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::bookmarks::Bookmarks;
+use super::edits::WaitingEdit;
+use super::ledger::{Fate, ReadingState};
+use super::lookup::Lookup;
+use super::message::{Message, Provenance};
+use super::record::{Event, Record};
+use super::transcript::TranscriptFile;
+use super::work::{ToolUse, Work};
+use crate::home::{Place, project};
+use crate::id::Id;
+use crate::redact::Filter;
+
+/// The session whose records are being read.
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    pub session: &'a str,
+    pub host: &'a str,
+    pub place: &'a Place,
+    pub transcript: Option<&'a TranscriptFile>,
+    /// Until when a fork's parent may be looked for.
+    pub deadline: Option<Instant>,
+}
+
+pub struct Intake<'a, 'source, 'home> {
+    pub source: Source<'source>,
+    pub lookup: &'a mut Lookup<'home>,
+    pub reading: &'a mut ReadingState,
+    pub work: &'a mut Work,
+    /// With these, a record that is newer than all before it is looked for only at the logs' ends.
+    pub bookmarks: Option<&'a Bookmarks>,
+    /// Edits have waited since an earlier call, so an import may have logged them meanwhile.
+    pub has_old_edits: bool,
+    /// The caller's own reason to leave out what happened at this time, if it has one.
+    pub leaves_out: &'a dyn Fn(Timestamp, Fate) -> Option<&'static str>,
+}
+
+/// What one event has for the log.
+#[derive(Default)]
+pub struct Taken<'a> {
+    /// Those of the exchange that has just ended, which the log lacks.
+    pub edits: Vec<WaitingEdit>,
+    pub message: Option<Judged<'a>>,
+}
+
+pub struct Judged<'a> {
+    pub message: Message<'a>,
+    pub provenance: Provenance,
+    pub fate: Fate,
+    /// The id that it has in the log, or would have.
+    pub entry: Id,
+    /// It was known by its record's id, with no need to claim an entry.
+    pub was_known: bool,
+    /// Why it is not to be in the log.
+    pub left_out: Option<&'static str>,
+}
+
+impl<'s> Intake<'_, 's, '_> {
+    /// Events must come in the transcript's order.
+    pub fn take(&mut self, event: Event, record: &Record) -> Result<Taken<'s>> {
+        let home = self.lookup.home;
+        let at = record.at.unwrap_or(home.now());
+        let Source { session, host, place, .. } = self.source;
+        let Event::Message { id, role, text, decision } = event else {
+            if self.reason_to_leave_out(record, at, Fate::New).is_none() {
+                let tool = ToolUse { session, checkout: &place.checkout, turn: record.turn, at };
+                self.work.note_event(self.lookup, self.reading, event, &tool)?;
+            }
+            return Ok(Taken::default());
+        };
+        let edits = if role.begins_exchange(decision) { self.settle_edits()? } else { Vec::new() };
+        self.reading.has_hidden_text |= Filter::finds_private(&text);
+        let message = Message::new(id, session, role, at, home.filter.apply(text), decision)
+            .within(record, &home.filter);
+
+        self.look_for(&message)?;
+        let ledger = &mut self.lookup.ledger;
+        let was_known = ledger.knows_record(id);
+        let fate = ledger.judge(self.reading, &message);
+        let entry = ledger.entry_of(id);
+        let if_empty = message.text.trim().is_empty().then_some("private or empty");
+        let left_out = self.reason_to_leave_out(record, at, fate).or(if_empty);
+
+        let branch = record.git_branch.clone().map(|branch| home.filter.apply(branch));
+        self.work.note_record(&message, left_out.is_none().then_some(entry));
+        if left_out.is_none() && branch.is_some() {
+            self.work.activity.branch.clone_from(&branch);
+        }
+        let provenance =
+            Provenance { project: place.project.name.clone(), host: Some(host.to_owned()), branch };
+        Ok(Taken {
+            edits,
+            message: Some(Judged { message, provenance, fate, entry, was_known, left_out }),
+        })
+    }
+
+    /// The files that the exchange has edited so far, and that the log lacks.
+    pub fn settle_edits(&mut self) -> Result<Vec<WaitingEdit>> {
+        let is_at_end =
+            self.bookmarks.is_some() && self.reading.is_past_copies && !self.has_old_edits;
+        let mut new = Vec::new();
+        for edit in self.work.edits.settle() {
+            let day = self.lookup.home.local(edit.at).date();
+            if is_at_end { self.lookup.read_once(day) } else { self.lookup.read_around(day) }?;
+            self.lookup.learn_if_hidden(edit.id, None)?;
+            if !self.lookup.ledger.knows(edit.id) {
+                new.push(edit);
+            }
+        }
+        Ok(new)
+    }
+
+    /// Fills the ledger with whatever could already hold the message.
+    fn look_for(&mut self, message: &Message) -> Result<()> {
+        let lookup = &mut *self.lookup;
+        let day = lookup.home.local(message.at).date();
+        let is_newest = self.bookmarks.is_some_and(|marks| marks.is_newest(message.id, message.at));
+        lookup.learn_session(message.session)?;
+        if is_newest && self.reading.is_past_copies {
+            lookup.read_once(day)?;
+        } else {
+            lookup.read_around(day)?;
+            if !lookup.ledger.knows_record(message.id) {
+                lookup.read_session_since(message.session, day)?;
+            }
+        }
+        if !self.reading.is_past_copies
+            && let Some(transcript) = self.source.transcript
+        {
+            lookup.find_in_parent(message, transcript, self.source.deadline)?;
+        }
+        lookup.learn_if_hidden(message.id, message.turn)
+    }
+
+    fn reason_to_leave_out(
+        &self,
+        record: &Record,
+        at: Timestamp,
+        fate: Fate,
+    ) -> Option<&'static str> {
+        let config = &self.lookup.home.config;
+        let has_moved_to_excluded = |folder| project::is_excluded(Path::new(folder), config);
+        let is_excluded = self.source.place.is_excluded(config)
+            || record.folder.as_ref().is_some_and(has_moved_to_excluded);
+        match fate {
+            Fate::Forgotten => Some("forgotten"),
+            Fate::OffRecord => Some("off the record"),
+            _ if is_excluded => Some("in an excluded folder"),
+            Fate::New | Fate::Logged(_) => (self.leaves_out)(at, fate),
+        }
+    }
+}
