@@ -21,8 +21,8 @@ pub fn find(home: &Home, folder: &Path) -> Place {
     if place.remote.is_none() && !is_gone {
         return place;
     }
-    let (mut clones, name) =
-        (remotes::load(home).or_trace().unwrap_or_default(), place.project.name.clone());
+    let mut clones = remotes::load(home).or_trace().unwrap_or_default();
+    let name = place.project.name.clone();
     let own = clone_at(home, &place);
     if let Some(own) = own.as_ref().filter(|own| !clones.contains(own)) {
         place.unrecorded = surveyed(home)

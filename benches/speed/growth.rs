@@ -53,7 +53,8 @@ pub fn growth() {
 
 fn alternate(homes: &[Home; 2], name: &str, command: impl Fn(&Home, usize) -> Command) {
     settle();
-    let (mut samples, mut cat) = (<[Samples; 2]>::default(), Samples::default());
+    let mut samples = <[Samples; 2]>::default();
+    let mut cat = Samples::default();
     for round in 0..CALLS {
         for (home, samples) in homes.iter().zip(&mut samples) {
             let mut command = command(home, round);
@@ -72,14 +73,17 @@ fn alternate(homes: &[Home; 2], name: &str, command: impl Fn(&Home, usize) -> Co
 /// The milliseconds that each command takes on one session of this many turns, each of which pins
 /// something.
 fn commands(turns: usize) -> [(&'static str, f64); 3] {
-    let (live, fresh) = (Home::empty(), Home::empty());
-    let (mut transcript, mut log) = (String::new(), String::new());
+    let live = Home::empty();
+    let fresh = Home::empty();
+    let mut transcript = String::new();
+    let mut log = String::new();
     for turn in 0..turns {
         for (role, said) in
             [("User", "yes".to_owned()), ("Assistant", format!("[!important] Note number {turn}."))]
         {
             let time = format!("{:02}:{:02}:{:02}", turn / 3_600, turn / 60 % 60, turn % 60);
-            let (uuid, at) = (format!("{role}-{turn}"), format!("2026-01-05T{time}Z"));
+            let uuid = format!("{role}-{turn}");
+            let at = format!("2026-01-05T{time}Z");
             let record = json!({ "type": role.to_lowercase(), "uuid": uuid, "sessionId": "s", "timestamp": at, "cwd": live.project(), "message": { "content": said } });
             transcript += &format!("{record}\n");
             let digest = xxhash_rust::xxh3::xxh3_64(said.as_bytes()) >> 32;

@@ -33,7 +33,8 @@ impl Prose {
     /// About this many bytes of words, whose frequencies follow Zipf's law over a vocabulary of
     /// 130,000.
     pub fn text(&mut self, bytes: u64) -> String {
-        let (mut text, length) = (String::new(), bytes / 2 + self.below(bytes));
+        let mut text = String::new();
+        let length = bytes / 2 + self.below(bytes);
         while (text.len() as u64) < length {
             let mut rank = 2_f64.powf(self.below(17_000) as f64 / 1e3) as usize - 1;
             match self.1.get(rank) {
@@ -154,7 +155,8 @@ impl Session {
         self.assistant(json!({ "type": "text", "text": remark }));
         for name in ["Read", "Edit", "Bash"] {
             self.request();
-            let (id, output) = (self.prose.uuid(), self.prose.text(3_500));
+            let id = self.prose.uuid();
+            let output = self.prose.text(3_500);
             let input = json!({ "file_path": format!("src/file_{}.rs", self.prose.below(50)), "command": self.prose.text(60) });
             self.assistant(json!({ "type": "tool_use", "id": id, "name": name, "input": input }));
             self.user(
@@ -227,7 +229,8 @@ impl Home {
     /// Ten years of one project's logs in 100 MB, 2 MB today, 500 pins and 5,000 checkpoints, each
     /// divided by `divisor`.
     pub fn heavy(divisor: u64) -> Self {
-        let (mut home, mut prose) = (Self { divisor, ..Self::empty() }, Prose::new(2));
+        let mut home = Self { divisor, ..Self::empty() };
+        let mut prose = Prose::new(2);
         write(&home.data("identity/USER.md"), &prose.text(2_000));
         let today = Timestamp::now().to_zoned_datetime(TimeZone::get(ZONE).unwrap()).date();
         for (age, day) in
@@ -262,7 +265,8 @@ impl Home {
             }
         }
         let pin = |number| {
-            let (text, session) = (prose.text(80).replace('\n', " "), prose.uuid());
+            let text = prose.text(80).replace('\n', " ");
+            let session = prose.uuid();
             format!(
                 "- [!important] {text} ({today}, user) <!-- klaus id={number:08x} entry={number:016x} session={session} -->\n"
             )
@@ -289,11 +293,11 @@ impl Home {
     pub fn add_checkpoints(&self, number: u64) {
         let folder =
             fs::read_dir(self.data("checkpoints")).unwrap().next().unwrap().unwrap().path();
-        let (mut prose, last_year) =
-            (Prose::new(number), Timestamp::now() - jiff::SignedDuration::from_hours(365 * 24));
+        let mut prose = Prose::new(number);
+        let last_year = Timestamp::now() - jiff::SignedDuration::from_hours(365 * 24);
         for age in 0..number {
-            let (session, at) =
-                (prose.uuid(), last_year - jiff::SignedDuration::from_hours(age as i64));
+            let session = prose.uuid();
+            let at = last_year - jiff::SignedDuration::from_hours(age as i64);
             let updated = at.strftime("%Y-%m-%dT%H:%M:%S");
             let mut text = format!(
                 "# Checkpoint\n<!-- klaus v=1 session={session} project=~/code/app updated={updated} exchanges=5 -->\n\n- Branch: main\n"
@@ -316,10 +320,8 @@ impl Home {
 
     /// Does the work with one more line in the config.
     pub fn with_setting<T>(&self, line: &str, work: impl FnOnce() -> T) -> T {
-        let (path, config) = (
-            self.data("config/config.toml"),
-            fs::read_to_string(self.data("config/config.toml")).unwrap(),
-        );
+        let path = self.data("config/config.toml");
+        let config = fs::read_to_string(self.data("config/config.toml")).unwrap();
         write(&path, &format!("{line}\n{config}"));
         let outcome = work();
         write(&path, &config);

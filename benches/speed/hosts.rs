@@ -33,7 +33,8 @@ impl<'a> Client<'a> {
             recalled: Vec::new(),
             prompts: Samples::default(),
         };
-        let (id, folder) = (client.session.id.clone(), home.project());
+        let id = client.session.id.clone();
+        let folder = home.project();
         match host {
             "codex" => client.append([
                 json!({ "type": "session_meta", "payload": { "id": id, "cwd": folder } }),
@@ -70,7 +71,8 @@ impl<'a> Client<'a> {
     }
 
     fn turn(&mut self, samples: &mut Samples) {
-        let (prompt, subjects) = (self.session.next_turn(), &self.home.old_subjects);
+        let prompt = self.session.next_turn();
+        let subjects = &self.home.old_subjects;
         let prompt = subjects
             .get(self.session.prose.below(4 * subjects.len() as u64) as usize)
             .cloned()
@@ -99,9 +101,11 @@ impl<'a> Client<'a> {
 
     /// Writes the turn's records, and returns what the host gives its Stop hook.
     fn work(&mut self, prompt: &str, context: &str) -> Value {
-        let (prose, turn) = (&mut self.session.prose, self.session.turn.clone());
-        let (reply, output, ids) =
-            (prose.text(900), prose.text(20_000), [0; 3].map(|_| prose.uuid()));
+        let prose = &mut self.session.prose;
+        let turn = self.session.turn.clone();
+        let reply = prose.text(900);
+        let output = prose.text(20_000);
+        let ids = [0; 3].map(|_| prose.uuid());
         let now = Timestamp::now().as_millisecond();
         let item = |id, kind, text| json!({ "type": "event_msg", "payload": { "type": "item_completed", "turn_id": turn, "item": { "type": kind, "id": id, "content": [{ "text": text }] } } });
         let said = [("user", prompt), ("assistant", &reply)];
@@ -152,7 +156,8 @@ pub fn prompt_hooks([home, _]: &mut [Home; 2]) {
     fs::remove_file(home.project().join("AGENTS.md")).unwrap();
     println!("\n| Prompt hook in | Median | p99 | Beside Claude Code's |\n|---|---|---|---|");
     for Client { host, prompts, .. } in &clients {
-        let (median, p99) = (prompts.median(), prompts.percentile(99));
+        let median = prompts.median();
+        let p99 = prompts.percentile(99);
         println!(
             "| {host} | {median:.2} ms | {p99:.2} ms | {:.2}× |",
             median / clients[0].prompts.median()

@@ -17,7 +17,8 @@ impl Samples {
     /// Times the command from its start to its end, and returns what it printed.
     #[expect(clippy::zombie_processes, reason = "`wait4` reaps it, and also gives its memory")]
     pub fn run(&mut self, command: &mut Command) -> String {
-        let (mut printed, mut status) = (Vec::new(), 0);
+        let mut printed = Vec::new();
+        let mut status = 0;
         // SAFETY: all zeros is a valid `rusage`.
         let mut usage: libc::rusage = unsafe { std::mem::zeroed() };
         let started = Instant::now();
@@ -57,7 +58,8 @@ impl Samples {
 
     /// For work that is no process.
     pub fn time<T>(&mut self, work: impl FnOnce() -> T) -> T {
-        let (started, outcome) = (Instant::now(), work());
+        let started = Instant::now();
+        let outcome = work();
         self.milliseconds.push(started.elapsed().as_secs_f64() * 1e3);
         outcome
     }

@@ -22,7 +22,8 @@ fn start(home: &Home, arguments: &[&str]) -> (Child, impl FnMut() -> String + us
 }
 
 fn report(home: &Home, name: &str, mut ask: impl FnMut()) {
-    let (mut own, mut cat) = (Samples::default(), Samples::default());
+    let mut own = Samples::default();
+    let mut cat = Samples::default();
     for _ in 0..CALLS {
         own.time(&mut ask);
         cat.run(&mut home.with_payload(home.command(&program("cat"), &[])));
@@ -42,7 +43,8 @@ fn stop(mut server: Child) {
 
 pub fn serve([home, _]: &mut [Home; 2]) {
     write(&home.root.join("payload"), "{}");
-    let (subject, common) = (home.old_subjects[0].clone(), "test file error");
+    let subject = home.old_subjects[0].clone();
+    let common = "test file error";
     let found = |arguments: &[&str]| -> Value {
         serde_json::from_str(&Samples::default().run(&mut home.klaus(arguments))).unwrap()
     };
@@ -68,7 +70,8 @@ pub fn serve([home, _]: &mut [Home; 2]) {
         ("preview of forgetting", format!("forget?session={session}")),
     ] {
         report(home, &format!("page: {name}"), || {
-            let (mut stream, mut page) = (TcpStream::connect(host).unwrap(), String::new());
+            let mut stream = TcpStream::connect(host).unwrap();
+            let mut page = String::new();
             let request = format!(
                 "GET /{root}{} HTTP/1.1\r\nhost: {host}\r\nconnection: close\r\n\r\n",
                 path.replace(' ', "+")

@@ -28,7 +28,9 @@ fn git(home: &Home, arguments: &[&str]) -> Command {
 
 /// Runs a sync while prompts keep coming.
 fn first_sync(name: &str, home: &Home, remote: &Path) {
-    let (started, mut hooks, mut peak) = (Instant::now(), Samples::default(), 0.0_f64);
+    let started = Instant::now();
+    let mut hooks = Samples::default();
+    let mut peak = 0.0_f64;
     let mut sync =
         with_git(home.klaus(&["sync"])).arg(remote).stdout(Stdio::null()).spawn().unwrap();
     while sync.try_wait().unwrap().is_none() {
@@ -50,7 +52,8 @@ fn first_sync(name: &str, home: &Home, remote: &Path) {
 }
 
 pub fn sync([home, _]: &mut [Home; 2]) {
-    let (ours, plain) = (home.root.join("ours.git"), home.root.join("plain.git"));
+    let ours = home.root.join("ours.git");
+    let plain = home.root.join("plain.git");
     let run = |arguments: &[&str]| _ = Samples::default().run(&mut git(home, arguments));
     [&ours, &plain]
         .iter()
@@ -72,8 +75,9 @@ pub fn sync([home, _]: &mut [Home; 2]) {
     by_hand.iter().for_each(|arguments| run(arguments));
     Samples::default().run(&mut with_git(home.klaus(&["sync"])));
     settle();
-    let (mut syncs, mut steps, mut prose) =
-        (Samples::default(), [(); 3].map(|()| Samples::default()), Prose::new(77));
+    let mut syncs = Samples::default();
+    let mut steps = [(); 3].map(|()| Samples::default());
+    let mut prose = Prose::new(77);
     for later in 2..2 + DAYS {
         let day =
             jiff::Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::UTC).date() + later.days();

@@ -74,7 +74,8 @@ impl<'a> Host<'a> {
 
     /// One prompt in four is about something old.
     pub fn turn(&mut self, session: &mut Session) -> String {
-        let (prompt, subjects) = (session.next_turn(), &self.home.old_subjects);
+        let prompt = session.next_turn();
+        let subjects = &self.home.old_subjects;
         let prompt = subjects
             .get(session.prose.below(4 * subjects.len() as u64) as usize)
             .cloned()
@@ -95,8 +96,10 @@ fn print_heading(baseline: &str, stricter: &str) {
 }
 
 fn print_row(name: &str, [full, baselines @ ..]: &Row, [tenth, ..]: &Row) {
-    let (median, p99, memory, tenth) =
-        (full.median(), full.percentile(99), full.peak_megabytes(), tenth.median());
+    let median = full.median();
+    let p99 = full.percentile(99);
+    let memory = full.peak_megabytes();
+    let tenth = tenth.median();
     let [usual, strict] = baselines
         .each_ref()
         .map(|baseline| format!("{:.2}× {:.2} ms", median / baseline.median(), baseline.median()));
@@ -114,7 +117,8 @@ pub fn settle() {
 
 pub fn hooks(homes: &mut [Home; 2]) {
     let mut live = homes.each_ref().map(|home| {
-        let (mut host, mut session) = (Host::new(home), Session::new(home, 3));
+        let mut host = Host::new(home);
+        let mut session = Session::new(home, 3);
         session.grow(100 * MEGABYTE / home.divisor, 5);
         host.start("session-start", &mut session, "resume");
         (0..10).for_each(|_| drop(host.turn(&mut session)));
@@ -163,7 +167,8 @@ pub fn hooks(homes: &mut [Home; 2]) {
         .filter(|row| !mid_session[0].contains_key(*row))
         .for_each(|row| print_row(row, &full[row], &tenth[row]));
 
-    let (index, logs) = (homes[0].bytes_in("state/index"), homes[0].bytes_in("conversations"));
+    let index = homes[0].bytes_in("state/index");
+    let logs = homes[0].bytes_in("conversations");
     println!(
         "\nThe index takes {} MB, which is {}% of the logs.",
         index / MEGABYTE,
@@ -229,7 +234,8 @@ pub fn search(homes: &mut [Home; 2]) {
 pub fn injection([home, _]: &mut [Home; 2]) {
     let [once, always] = [(4, "once"), (5, "always")].map(|(seed, inject)| {
         home.with_setting(&format!("inject = \"{inject}\""), || {
-            let (mut host, mut session) = (Host::new(home), Session::new(home, seed));
+            let mut host = Host::new(home);
+            let mut session = Session::new(home, seed);
             let start = host.start("session-start", &mut session, "startup");
             let contexts = (0..50).map(|_| host.turn(&mut session)).chain([start]);
             contexts.map(|context| context.encode_utf16().count()).sum::<usize>()

@@ -8,8 +8,7 @@ use anyhow::Result;
 use jiff::civil::DateTime;
 use walkdir::WalkDir;
 
-use super::format::CheckpointFormat;
-use super::{Bullet, Checkpoint};
+use super::{Bullet, Checkpoint, CheckpointFormat};
 use crate::home::{Home, Lock, Scope, conflicts, disk, state};
 use crate::id::Id;
 use crate::text;

@@ -66,17 +66,8 @@ impl Activity {
 
     /// In the order of [`Self::sections`].
     pub fn lists_mut(&mut self) -> [&mut Vec<Bullet>; 8] {
-        let Self {
-            title,
-            first_request,
-            requests,
-            decisions,
-            last_reply,
-            todos,
-            files,
-            commands,
-            ..
-        } = self;
+        let Self { title, first_request, requests, decisions, last_reply, .. } = self;
+        let Self { todos, files, commands, .. } = self;
         [title, first_request, requests, decisions, last_reply, todos, files, commands]
     }
 

@@ -16,9 +16,9 @@ use crate::home::{Caches, FileVersion, Home, Lock, file_version, has_changed_sin
 use crate::id::NameHash;
 use crate::trace::{OrTrace, trace};
 
-/// More than a new session is told of, since it may be one of them itself.
+/// More than a new session is told of, since a resumed one leaves itself out.
 const NEWEST_KEPT: usize = 12;
-/// With the latest of each branch and worktree.
+/// Those, and the latest of each branch and worktree.
 const MOST_KEPT: usize = 64;
 /// A folder with no more files than this is simply read. That also finds one that was overwritten
 /// in place.
@@ -115,14 +115,15 @@ pub fn summaries(
             cache.add(home, path, &checkpoint);
         }
     }
-    (cache.folder, cache.has_few_files) = (Some(version), paths.len() <= FEW_FILES);
+    cache.folder = Some(version);
+    cache.has_few_files = paths.len() <= FEW_FILES;
     if !cache.has_few_files {
         caches.put(cache_path(home, folder), &cache);
     }
     Ok(cache.known)
 }
 
-/// Writes the checkpoint, and keeps its folder's cache true if it was.
+/// Writes the checkpoint. If its folder's cache was up to date, it is added there too.
 pub fn save(lock: &Lock, checkpoint: &Checkpoint, is_frozen: bool) -> Result<PathBuf> {
     let folder = file::folder(lock, &checkpoint.project);
     let cache = state::load::<SummaryCache>(lock, &cache_path(lock, &folder));

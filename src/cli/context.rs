@@ -13,7 +13,7 @@ use crate::hosts;
 #[command(
     after_help = "Examples:\n  klaus-hook context --list\n  klaus-hook context --prompt 'why SQLite?' --list\n  claude --append-system-prompt \"$(klaus-hook context)\""
 )]
-pub struct Context {
+pub struct ShowContext {
     /// Take this as the first prompt, and add what it would recall
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     prompt: Option<String>,
@@ -28,7 +28,7 @@ pub struct Context {
     json: bool,
 }
 
-impl Context {
+impl ShowContext {
     pub fn run(self) -> Result<()> {
         let home = super::open(false)?;
         let Surroundings { cap, loaded_files, .. } = hosts::DEFAULT.surroundings(&home.env);
@@ -73,8 +73,8 @@ impl Context {
                 .iter()
                 .try_for_each(|reason| say!("{}", harmless(reason)))?;
         }
-        let (project, used) =
-            (harmless(&place.project.name), (cap.measure)(&briefing.context.text));
+        let project = harmless(&place.project.name);
+        let used = (cap.measure)(&briefing.context.text);
         Ok(say!("\nProject {project}. The first call takes {used} of {} UTF-16 units.", cap.most)?)
     }
 }

@@ -48,7 +48,8 @@ impl Doctor {
 }
 
 fn examine(home: &Home) -> Checks {
-    let (mut checks, surroundings) = (Checks::default(), hosts::DEFAULT.surroundings(&home.env));
+    let mut checks = Checks::default();
+    let surroundings = hosts::DEFAULT.surroundings(&home.env);
     let place = projects::find(home, &surroundings.folder);
     let disk = Disk::default();
     let setup = Setup::plain(&home.env, &disk);
@@ -62,7 +63,8 @@ fn examine(home: &Home) -> Checks {
         if host.is_default() {
             checks.fine("hooks", "not in Claude Code; `klaus-hook install` adds them");
         } else if hosts::is_used(host, &home.env) {
-            let (name, title) = (host.name(), host.title());
+            let name = host.name();
+            let title = host.title();
             checks.fine(
                 name,
                 format!("{title} has no memory; `klaus-hook install --host {name}` adds it"),

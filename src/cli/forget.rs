@@ -35,7 +35,8 @@ pub struct Forget {
 
 impl Forget {
     pub fn run(self) -> Result<()> {
-        let (home, is_done) = (super::open(!self.yes)?, self.yes);
+        let home = super::open(!self.yes)?;
+        let is_done = self.yes;
         let (verb, done, total) = match self.secrets {
             true => ("redact", "Redacted", scrub(&home)?),
             false => (

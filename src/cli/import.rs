@@ -63,7 +63,8 @@ impl Import {
                 let Some(usual) = places.first() else {
                     return Ok(say!("There is nothing to import.")?);
                 };
-                let (folder, variable) = (shown(usual), sources[0].history().moved_by());
+                let folder = shown(usual);
+                let variable = sources[0].history().moved_by();
                 return Ok(say!(
                     "There is nothing to import: {folder} does not exist. Name a folder, or set {variable}."
                 )?);
@@ -108,8 +109,8 @@ impl Import {
         ImportTally { transcripts, added, known, pins, skipped, unknown_files, problems }: &ImportTally,
     ) -> Result<()> {
         problems.iter().for_each(|problem| terminal::note(problem));
-        let (transcripts, all_skipped) =
-            (count(*transcripts, "transcript"), skipped.values().sum::<usize>());
+        let transcripts = count(*transcripts, "transcript");
+        let all_skipped = skipped.values().sum::<usize>();
         say!("Read {transcripts}: {added} added, {known} already known, {all_skipped} skipped.")?;
         for ((what, why), number) in skipped {
             say!("  skipped {}: {why}", count(*number, what))?;

@@ -95,8 +95,10 @@ impl Target {
 
 impl Install {
     pub fn run(self) -> Result<()> {
-        let (home, disk) = (super::open(self.target.dry_run)?, Disk::new(self.target.dry_run));
-        let (env, root) = (&home.env, home.root.as_path().display());
+        let home = super::open(self.target.dry_run)?;
+        let disk = Disk::new(self.target.dry_run);
+        let env = &home.env;
+        let root = home.root.as_path().display();
         // Other people's machines read a project's settings, so those name no path.
         let program = if self.target.project { PROGRAM.to_owned() } else { own_path(env)? };
         let setup = Setup {
@@ -155,7 +157,8 @@ impl Install {
 
 impl Uninstall {
     pub fn run(self) -> Result<()> {
-        let (home, disk) = (super::open(self.target.dry_run)?, Disk::new(self.target.dry_run));
+        let home = super::open(self.target.dry_run)?;
+        let disk = Disk::new(self.target.dry_run);
         let setup =
             Setup { env: &home.env, disk: &disk, level: self.target.level(), trusts_memory: false };
         self.target.change(
@@ -163,7 +166,8 @@ impl Uninstall {
             |host| host.is_installed(&setup),
             |host, setup| {
                 // Where both are in one file, the hooks go with the server.
-                let (had_hooks, server) = (host.is_installed(setup), host.uninstall_server(setup)?);
+                let had_hooks = host.is_installed(setup);
+                let server = host.uninstall_server(setup)?;
                 let hooks = (server.is_none() || had_hooks == host.is_installed(setup))
                     .then(|| host.uninstall(setup))
                     .transpose()?;

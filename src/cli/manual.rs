@@ -32,7 +32,8 @@ impl Completions {
 /// One page with every command's options, since there is no page for each to refer to.
 pub fn man() -> Result<()> {
     let command = Cli::command().disable_help_subcommand(true);
-    let (man, mut page) = (Man::new(command.clone()), Vec::new());
+    let man = Man::new(command.clone());
+    let mut page = Vec::new();
     for section in [
         Man::render_title,
         Man::render_name_section,

@@ -1,5 +1,4 @@
-//! The command line. A command's file reads its arguments, makes one call to the engine, and
-//! prints.
+//! The command line. A command's file reads its arguments, makes one call, and prints.
 
 mod ask;
 mod context;
@@ -60,7 +59,7 @@ enum Command {
     /// Create the data home and its identity files, overwriting nothing
     Init,
     Doctor(doctor::Doctor),
-    Context(context::Context),
+    Context(context::ShowContext),
     Show(show::Show),
     Sessions(sessions::Sessions),
     Search(search::Search),

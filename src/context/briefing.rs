@@ -8,13 +8,10 @@ use jiff::civil::DateTime;
 
 use super::budget::Share;
 use super::checkpoint::LeftOff;
-use super::delivery::Delivery;
-use super::held::Held;
-use super::notes::Note;
 use super::pins::PinList;
 use super::stable::stable_context;
 use super::today::Today;
-use super::{Context, Sources, compose, compose_recall};
+use super::{Context, Delivery, Held, Note, Sources, compose, compose_recall};
 use crate::checkpoints::{self, Checkpoint};
 use crate::home::{Caches, Home, Mark, Place};
 use crate::id::Id;
@@ -119,7 +116,8 @@ pub fn brief(
 
     audience.held.enter_project(Id::of(&place.project.name));
     let own = audience.session.map(|session| (session, audience.has_own_since));
-    let (mut recollection, mut beside_prompt) = (Recollection::default(), String::new());
+    let mut recollection = Recollection::default();
+    let mut beside_prompt = String::new();
     // What is recalled depends on what the other parts leave out.
     let mut recall = recall.map(|recall| {
         move |context: &Context, held: &Held| {
@@ -154,7 +152,8 @@ pub fn compose_for<'r>(
     problems: &mut Vec<String>,
     recall: impl FnOnce(&Context, &Held) -> &'r [Recalled],
 ) -> Context {
-    let (Home { env, config, .. }, project) = (home, Id::of(&place.project.name));
+    let Home { env, config, .. } = home;
+    let project = Id::of(&place.project.name);
     if let (Delivery::SystemPrompt { .. }, Some(session)) = (audience.delivery, audience.session)
         && audience.has_own_since != DateTime::MIN
     {
@@ -191,7 +190,7 @@ pub fn compose_for<'r>(
         checkpoints: &home.checkpoints(),
         project,
         recent: sessions,
-        checkpoint: checkpoint.filter(|_| !audience.held.has_checkpoint()),
+        checkpoint: if audience.held.has_checkpoint() { None } else { checkpoint },
         searched: audience.searched,
         today,
         recalled: &[],
@@ -242,8 +241,11 @@ fn today_from(
     audience: &Audience,
     from: Mark,
 ) -> Result<(Today, bool)> {
-    let (day, mut today, mut others_spoke) = (home.today(), Today::default(), false);
-    let (own_branch, is_first) = (OnceCell::new(), audience.held.today().is_none());
+    let day = home.today();
+    let mut today = Today::default();
+    let mut others_spoke = false;
+    let own_branch = OnceCell::new();
+    let is_first = audience.held.today().is_none();
     let has_no_transcript = matches!(audience.delivery, Delivery::SystemPrompt { .. });
     today.end = Logs::open(home)?.each_entry(day, from, |entry| {
         if !place.project.scope.admits(entry.project()) {
@@ -286,9 +288,10 @@ fn today_from(
 
 /// The session's own checkpoint, after a compaction.
 fn restored(home: &Home, audience: &Audience) -> Result<Option<LeftOff>> {
-    let Some(own) = audience.restored.as_ref().filter(|_| !audience.held.has_checkpoint()) else {
+    let Some(own) = &audience.restored else { return Ok(None) };
+    if audience.held.has_checkpoint() {
         return Ok(None);
-    };
+    }
     let path = checkpoints::rolling_path(home, &own.project, &own.session);
     let stored =
         if own.activity.is_empty() { checkpoints::load(home, &path)? } else { Some(own.clone()) };

@@ -100,7 +100,8 @@ fn share_out(parts: &[Part], room: usize, claim: impl Fn(usize) -> Allotment) ->
         .map(|(position, whole)| whole.cost().min(left * weight(position) / all_weight))
         .collect();
 
-    let (mut filled, mut waiting) = (Filled::default(), 0);
+    let mut filled = Filled::default();
+    let mut waiting = 0;
     for (position, (part, whole)) in parts.iter().zip(whole).enumerate() {
         let room = left - guaranteed[position + 1..].iter().sum::<usize>();
         let wanted = units(&whole.text);

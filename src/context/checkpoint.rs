@@ -23,7 +23,9 @@ pub struct LeftOff {
 /// `None` if the other parts say it all.
 pub fn part<'a>(sources: &'a Sources) -> Option<Part<'a>> {
     let LeftOff { checkpoint, path, is_own } = sources.checkpoint.as_ref()?;
-    let (activity, mut body, mut quoted) = (&checkpoint.activity, String::new(), Vec::<Id>::new());
+    let activity = &checkpoint.activity;
+    let mut body = String::new();
+    let mut quoted = Vec::<Id>::new();
     for (title, all) in activity.sections().into_iter().skip(1) {
         let is = |list: &Vec<Bullet>| std::ptr::eq(all, list);
         let mut items: Vec<_> =

@@ -120,7 +120,8 @@ impl Held {
     }
 
     fn lists(&self, name: &str, entry: Id) -> bool {
-        let (list, digits) = (self.version(name).unwrap_or_default(), entry.short(LISTED_DIGITS));
+        let list = self.version(name).unwrap_or_default();
+        let digits = entry.short(LISTED_DIGITS);
         list.as_bytes().chunks(LISTED_DIGITS).any(|listed| listed == digits.as_bytes())
     }
 
@@ -129,7 +130,7 @@ impl Held {
         self.receive(names_in(injection).unwrap_or_default());
     }
 
-    /// What the model was told of another project's sessions does not count in this one.
+    /// If the session has moved to another project, the model still lacks this one's day and checkpoint.
     pub fn enter_project(&mut self, project: Id) {
         if self.version(RECENT).is_some_and(|told| told != project.short(4)) {
             self.parts.retain(|name, _| ![TODAY, CHECKPOINT].contains(&name.as_str()));

@@ -4,8 +4,8 @@
 use std::path::{Path, PathBuf};
 
 use super::budget::{Part, Rendered, most_that_fit};
-use super::held::{FILE, GONE, Held};
-use super::{Sources, markup};
+use super::held::{FILE, GONE};
+use super::{Held, Sources, markup};
 use crate::id::Id;
 use crate::identity::{ProfileFile, Skipped};
 use crate::text::{self, count, units};
@@ -57,7 +57,8 @@ pub fn parts<'a>(sources: &'a Sources, held: &'a Held) -> Vec<Part<'a>> {
 }
 
 fn part<'a>(file: &'a ProfileFile, allowance: usize, held: &Held) -> Option<Part<'a>> {
-    let (name, version) = (part_name(file), Id::of(&file.text).short(6));
+    let name = part_name(file);
+    let version = Id::of(&file.text).short(6);
     let allowed =
         if allowance == usize::MAX { &file.text } else { text::head_lines(&file.text, allowance) };
     let beyond_budget = units(&file.text[allowed.len()..]);

@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::briefing::Briefing;
 use super::budget::Share;
-use super::identity::over_budget;
+use super::{Briefing, over_budget};
 use crate::text::units;
 
 /// A row of `context --list`.

@@ -6,17 +6,7 @@ use std::path::Path;
 use crate::text;
 
 /// Ours, and the host's own around them. A name that ends in `.md` counts too.
-const TAGS: [&str; 9] = [
-    "klaus",
-    "guidance",
-    "pins",
-    "checkpoint",
-    "recall",
-    "recent",
-    "today",
-    "removed",
-    "system-reminder",
-];
+const TAGS: &str = "klaus guidance pins checkpoint recall recent today removed system-reminder";
 
 /// Paths are repeated in every part, so one that is absurdly long is cut.
 const LONGEST_PATH: usize = 400;
@@ -32,7 +22,7 @@ pub fn file_tag(name: &str) -> String {
 }
 
 fn is_tag(name: &str) -> bool {
-    TAGS.iter().any(|tag| name.eq_ignore_ascii_case(tag))
+    text::is_among(name, TAGS)
         || name.rsplit_once('.').is_some_and(|(_, end)| end.eq_ignore_ascii_case("md"))
 }
 
@@ -41,7 +31,8 @@ pub fn escape(text: &str) -> Cow<'_, str> {
         let rest = text[at + 1..].trim_start_matches(|c: char| c == '/' || c.is_whitespace());
         is_tag(rest.split(|c| !in_name(c)).next().unwrap_or_default())
     };
-    let (mut escaped, mut from) = (String::new(), 0);
+    let mut escaped = String::new();
+    let mut from = 0;
     for at in memchr::memchr_iter(b'<', text.as_bytes()).filter(opens_tag) {
         escaped.extend([&text[from..at], "&lt;"]);
         from = at + 1;

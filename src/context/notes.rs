@@ -7,8 +7,8 @@
 use std::path::{Path, PathBuf};
 
 use super::budget::{Part, Rendered, most_that_fit};
-use super::held::{GUIDANCE, Held};
-use super::{Sources, markup};
+use super::held::GUIDANCE;
+use super::{Held, Sources, markup};
 use crate::id::Id;
 use crate::text::count;
 
@@ -37,7 +37,8 @@ pub fn part(note: &Note) -> Part<'_> {
 }
 
 pub fn guidance<'a>(sources: &'a Sources, held: &Held) -> Option<Part<'a>> {
-    let (home, user_file) = (markup::path(sources.data_home), markup::path(sources.user_file));
+    let home = markup::path(sources.data_home);
+    let user_file = markup::path(sources.user_file);
     let text = format!(
         "This block is the assistant's memory, which klaus-hook keeps in markdown.\n\
          - Past conversations are in {home}/conversations/YYYY-MM-DD.md, one file a day. \

@@ -7,8 +7,8 @@ use std::path::Path;
 use jiff::civil::Date;
 
 use super::budget::{Part, Rendered, most_that_fit, until_too_long};
-use super::held::{GONE, Held, PIN, PINS};
-use super::{Sources, markup};
+use super::held::{GONE, PIN, PINS};
+use super::{Held, Sources, markup};
 use crate::id::Id;
 use crate::log::Role;
 use crate::pins::Pin;
@@ -88,15 +88,15 @@ pub fn part<'a>(sources: &'a Sources, held: &'a Held) -> Option<Part<'a>> {
         );
         (text, format!("{name}={} ", version(pin)))
     };
-    let (lines, total) =
-        (until_too_long(lacking.iter().map(line), LONGEST_PART, |(line, _)| line), lacking.len());
+    let lines = until_too_long(lacking.iter().map(line), LONGEST_PART, |(line, _)| line);
+    let total = lacking.len();
     let most =
         if held.version(PINS).is_some() && !start_again { ROOM_FOR_CHANGES } else { usize::MAX };
 
     let render = move |room: usize| {
         most_that_fit(lines.len(), room.min(most), |shown| {
-            let (mut body, mut names) =
-                (lead.clone(), format!("{withdrawn}{PINS}={} ", pins.version.short(6)));
+            let mut body = lead.clone();
+            let mut names = format!("{withdrawn}{PINS}={} ", pins.version.short(6));
             if shown > 0 {
                 body += "Notes that were pinned for later, with when and by whom:\n";
             }

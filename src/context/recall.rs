@@ -29,8 +29,8 @@ pub fn part(recalled: &[Recalled]) -> Option<Part<'_>> {
             let body: String =
                 recalled.iter().map(|exchange| exchange.render(steps * 20)).collect();
             let text = format!("{BLOCK_OPENING}{body}{BLOCK_CLOSING}");
-            let (names, summary) =
-                (format!("{RECALLED}={ids} "), count(recalled.len(), "earlier exchange"));
+            let names = format!("{RECALLED}={ids} ");
+            let summary = count(recalled.len(), "earlier exchange");
             Some(Rendered { text, names, summary, cut: None })
                 .filter(|part| units(&part.text) <= RECALL_ROOM && part.cost() <= room)
         })

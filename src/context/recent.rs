@@ -48,13 +48,14 @@ fn line(session: &Checkpoint, room: usize, is_shown_elsewhere: &impl Fn(Id) -> b
     let ending = ending
         .map(|ending| format!(" → {}", clip(ending, room - text::units(&title))))
         .unwrap_or_default();
-    let (date, id) =
-        (session.updated.date(), text::one_line(text::short_session(&session.session)));
+    let date = session.updated.date();
+    let id = text::one_line(text::short_session(&session.session));
     markup::escape(&format!("- {date} {id}{branch} {title}{ending}{todos}\n")).into_owned()
 }
 
 pub fn part<'a>(sources: &'a Sources) -> Part<'a> {
-    let (sessions, checkpoints) = (&sources.recent, sources.checkpoints);
+    let sessions = &sources.recent;
+    let checkpoints = sources.checkpoints;
     let in_checkpoint = |id| {
         sources
             .checkpoint

@@ -1,6 +1,6 @@
 //! The slash command that searches for the model.
 
-use super::notes::Note;
+use super::Note;
 use crate::home::{Home, Place};
 use crate::pins::marker;
 use crate::search::{self, Hit, Hits, IndexBudget, SearchRequest};

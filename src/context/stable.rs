@@ -4,9 +4,8 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::Context;
-use super::briefing::{Audience, compose_for, pins_version};
-use super::held::Held;
+use super::briefing::{compose_for, pins_version};
+use super::{Audience, Context, Held};
 use crate::home::{Caches, Home, Mark, Place, file_version, state};
 use crate::id::Id;
 use crate::identity::ProfileFile;
@@ -20,7 +19,7 @@ const KEPT_SECONDS: i64 = 300;
 struct Kept {
     /// Stands for all the sources but today's log.
     version: Id,
-    /// No other session has spoken between the composing and this place in the log.
+    /// Up to here, no other session has added to today's log since the context was composed.
     quiet_until: Mark,
     context: Context,
 }
@@ -33,7 +32,7 @@ pub fn stable_context(
     files: &[ProfileFile],
     problems: &mut Vec<String>,
 ) -> Context {
-    // `forget` removes this folder.
+    // The context quotes messages, so it is kept among the caches that `forget` clears.
     let path = state::recent_folder(home).join(format!("context-{}", Id::of(&place.project.name)));
     let version = version_of_sources(home, place, &audience, files)
         .or_trace()

@@ -98,7 +98,8 @@ proptest! {
 
     #[test]
     fn every_call_is_within_the_cap_and_deterministic_and_every_file_arrives_once(stored in stored()) {
-        let (mut held, mut all) = (Held::default(), String::new());
+        let mut held = Held::default();
+        let mut all = String::new();
         for call in 0.. {
             let Context { text, shares, .. } = composed(&stored, &held, Cap::in_units(10_000));
             prop_assert!(units(&text) <= 10_000 && call < 100);

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use jiff::civil::Time;
 
 use super::budget::{Part, Rendered, most_that_fit, until_too_long};
-use super::held::{self, Held, QUOTED, TODAY};
-use super::{Sources, markup};
+use super::held::{self, QUOTED, TODAY};
+use super::{Held, Sources, markup};
 use crate::home::Mark;
 use crate::id::{Id, NameHash};
 use crate::log::{Entry, Role};

@@ -1,4 +1,4 @@
-//! What `doctor` reports. The engine and each host add their own findings.
+//! What `doctor` reports. Each host adds its own findings.
 
 use serde::Serialize;
 

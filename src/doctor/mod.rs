@@ -1,4 +1,4 @@
-//! The engine's part of `doctor`: the data home, the config, the context and the hooks' own record.
+//! `doctor`'s checks of the data home, the config, the context and the hooks' own record.
 
 mod checks;
 mod syncing;
@@ -66,7 +66,8 @@ fn try_writing(home: &Home) -> Result<()> {
 }
 
 fn check_config(home: &Home, place: &Place, checks: &mut Checks) {
-    let (config, project) = (home.config_file(), &place.project.name);
+    let config = home.config_file();
+    let project = &place.project.name;
     for problem in &home.problems {
         if Some(problem) == home.env.zone_problem.as_ref() {
             checks.fault("time", problem, "set TZ to a valid zone, or unset it");
@@ -97,7 +98,8 @@ fn check_context(home: &Home, briefing: &Briefing, checks: &mut Checks) {
     }
     let budget = home.config.profile_budget;
     for file in context::over_budget(&briefing.files, budget) {
-        let (path, size) = (file.path.display(), units(&file.text));
+        let path = file.path.display();
+        let size = units(&file.text);
         checks.fault(
             "context",
             format!(

@@ -1,6 +1,6 @@
 //! How the last sync went, and which files are in conflict.
 
-use super::checks::Checks;
+use super::Checks;
 use crate::home::{Home, conflicts, copies_in};
 use crate::sync::{self, LastSync, SyncedFile};
 use crate::trace::OrTrace;

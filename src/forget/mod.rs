@@ -26,6 +26,7 @@ use crate::pins::{self, Meaning, Pin, PinFile, PinFormat, PinRequest};
 use crate::{sync, text};
 
 /// What the person wants forgotten.
+#[derive(Default)]
 pub struct Selection {
     ids: HashSet<String>,
     session: Option<String>,
@@ -45,6 +46,7 @@ pub struct Removed {
 }
 
 /// The person's selection, and all that has been found to go with it.
+#[derive(Default)]
 struct Removal {
     selection: Selection,
     /// Of entries, of the records that claimed them, and of what checkpoints quote of them.
@@ -81,15 +83,8 @@ impl Unwanted for Removal {
 
 impl Removal {
     fn new(selection: Selection) -> Self {
-        Self {
-            ids: selection.ids.iter().map(|label| Id::from_label(label)).collect(),
-            pin_ids: selection.ids.clone(),
-            selection,
-            days: BTreeSet::new(),
-            lines: Vec::new(),
-            asked_pins: HashSet::new(),
-            asked_pin_ids: Vec::new(),
-        }
+        let ids = selection.ids.iter().map(|label| Id::from_label(label)).collect();
+        Self { ids, pin_ids: selection.ids.clone(), selection, ..Self::default() }
     }
 
     /// A pin also goes if an entry that goes asked for it again in the same session.

@@ -7,8 +7,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
-use super::lock::Lock;
-use super::{Home, state};
+use super::{Home, Lock, state};
 use crate::trace::OrTrace;
 
 pub struct Caches<'a> {

@@ -7,10 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::disk::Disk;
-use super::format::{Format, merge_versions};
-use super::lock::Lock;
-use super::versions::{FileVersion, file_version};
+use super::{Disk, FileVersion, Format, Lock, file_version, merge_versions};
 use crate::merge::conflict_markers;
 
 /// What Syncthing, Dropbox or Nextcloud, and git's merge tool add to a name.
@@ -39,7 +36,7 @@ pub fn copies_in(folder: &Path) -> Vec<(PathBuf, PathBuf)> {
             .flatten()
             .flatten()
             .map(|entry| entry.file_name());
-        // No sign fits a name as short as a log's.
+        // Years of logs need not be searched for signs, since their names are too short to hold one.
         let long_names = names.filter(|name| name.len() > "2026-01-29.md".len());
         let mut copies: Vec<_> = long_names
             .filter_map(|name| {

@@ -191,7 +191,8 @@ pub fn read_all(file: impl Read, length: u64) -> io::Result<Vec<u8>> {
 /// Appends up to `length` bytes, and returns how many. `read_to_end` would feel its way there in
 /// several reads.
 pub fn read_more(mut file: impl Read, length: u64, bytes: &mut Vec<u8>) -> io::Result<usize> {
-    let (start, mut got) = (bytes.len(), 0);
+    let start = bytes.len();
+    let mut got = 0;
     bytes.resize(start + length as usize, 0);
     while got < length as usize
         && let more @ 1.. = file.read(&mut bytes[start + got..])?
@@ -206,7 +207,8 @@ pub fn read_more(mut file: impl Read, length: u64, bytes: &mut Vec<u8>) -> io::R
 /// buffer serves.
 pub fn each_chunk(mut file: impl Read, mut visit: impl FnMut(&[u8])) -> io::Result<()> {
     const CHUNK_BYTES: usize = 16 << 10;
-    let (mut buffer, mut filled) = (vec![0; CHUNK_BYTES], 0);
+    let mut buffer = vec![0; CHUNK_BYTES];
+    let mut filled = 0;
     loop {
         let got = file.read(&mut buffer[filled..])?;
         filled += got;

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 
-use super::paths::UserHome;
+use super::UserHome;
 use crate::platform;
 use crate::trace::{self, OrTrace};
 

@@ -6,8 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::lock::Lock;
-use super::{Home, conflicts};
+use super::{Home, Lock, conflicts};
 use crate::id::Id;
 use crate::merge::{Hunk, Merged, PartHash, lines};
 

@@ -8,8 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use super::Home;
-use super::disk::{self, Disk};
+use super::{Disk, Home, disk};
 use crate::platform;
 use crate::trace::trace;
 

@@ -11,36 +11,36 @@ use crate::id::Id;
 pub struct Mark {
     pub offset: u64,
     /// A hash of the bytes before the place. If they change, it is no longer the same place.
-    witness: u32,
+    hash_before: u32,
 }
 
 impl Mark {
     /// How many bytes before the place are hashed.
-    pub const WITNESS_BYTES: u64 = 512;
+    pub const HASHED_BYTES: u64 = 512;
 
     pub fn new(offset: u64, bytes_before: &[u8]) -> Self {
-        Self { offset, witness: if offset == 0 { 0 } else { Id::of(bytes_before).narrow() } }
+        Self { offset, hash_before: if offset == 0 { 0 } else { Id::of(bytes_before).narrow() } }
     }
 
     pub fn parse(text: &str) -> Option<Self> {
-        let (offset, witness) = text.split_once(':')?;
+        let (offset, hash_before) = text.split_once(':')?;
         Some(Self {
             offset: u64::from_str_radix(offset, 16).ok()?,
-            witness: u32::from_str_radix(witness, 16).ok()?,
+            hash_before: u32::from_str_radix(hash_before, 16).ok()?,
         })
     }
 }
 
 impl fmt::Display for Mark {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{:x}:{:08x}", self.offset, self.witness)
+        write!(f, "{:x}:{:08x}", self.offset, self.hash_before)
     }
 }
 
 /// Marks `offset`, and leaves the file positioned there.
 pub fn set(file: &mut (impl Read + Seek), offset: u64) -> io::Result<Mark> {
-    let mut buffer = [0; Mark::WITNESS_BYTES as usize];
-    let before = &mut buffer[..offset.min(Mark::WITNESS_BYTES) as usize];
+    let mut buffer = [0; Mark::HASHED_BYTES as usize];
+    let before = &mut buffer[..offset.min(Mark::HASHED_BYTES) as usize];
     file.seek(SeekFrom::Start(offset - before.len() as u64))?;
     file.read_exact(before)?;
     Ok(Mark::new(offset, before))

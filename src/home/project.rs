@@ -3,10 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::config::Config;
-use super::disk::read_start_as_text;
-use super::paths::UserHome;
-use super::remotes;
+use super::{Config, UserHome, read_start_as_text, remotes};
 use crate::platform;
 use crate::trace::OrTrace;
 

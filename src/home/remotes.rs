@@ -5,10 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::format::SetFormat;
-use super::paths::{UserHome, without_dots};
-use super::project::Place;
-use super::{Home, conflicts};
+use super::{Home, Place, SetFormat, UserHome, conflicts, without_dots};
 use crate::{platform, text};
 
 const TITLE: &str = "# klaus v=1: a git remote, and a project that is a clone of it.\n";
@@ -25,9 +22,9 @@ pub fn load(home: &Home) -> Result<Vec<RepositoryClone>> {
     let parse = |line: &str| {
         let mut words = line.split_whitespace().map(|word| text::percent_decode(word).into_owned());
         Some(RepositoryClone { remote: words.next()?, project: words.next()? })
-            .filter(|_| !line.starts_with('#'))
     };
-    Ok(conflicts::with_all_sides(&SetFormat, &path, file)?.lines().filter_map(parse).collect())
+    let file = conflicts::with_all_sides(&SetFormat, &path, file)?;
+    Ok(file.lines().filter(|line| !line.starts_with('#')).filter_map(parse).collect())
 }
 
 /// Keeps what finding the project found out. It does not wait for the lock, since a line that is
@@ -81,7 +78,7 @@ pub fn name_of(url: &str, checkout: &Path, user_home: &UserHome) -> Option<Strin
         let path = checkout.join(user_home.expand(path));
         let name = user_home
             .abbreviate(&platform::real_path(&path).unwrap_or_else(|_| without_dots(&path)));
-        return Some(bare(&name)).filter(|_| !url.is_empty());
+        return (!url.is_empty()).then(|| bare(&name));
     }
     let (has_scheme, rest) = url.split_once("://").map_or((false, url), |(_, rest)| (true, rest));
     let address = rest.rsplit('@').next()?.split(['?', '#']).next()?.to_lowercase();

@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
-use super::lock::Lock;
-use super::{Home, disk};
+use super::{Home, Lock, disk};
 use crate::platform;
 use crate::trace::OrTrace;
 
@@ -51,7 +50,7 @@ impl Lock<'_> {
 
     /// Adds whatever is missing, and returns the identity files that were.
     pub fn create_home(&self) -> Result<Vec<PathBuf>> {
-        // What a home has lost with its folders must not count as deleted on purpose.
+        // With the old merge base, a sync would take the missing files for deleted on purpose.
         if !self.is_created() && self.merge_base().exists() {
             self.remove(&self.merge_base())?;
         }

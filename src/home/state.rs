@@ -9,9 +9,7 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::caches::Caches;
-use super::lock::Lock;
-use super::{Home, disk};
+use super::{Caches, Home, Lock, disk};
 use crate::id::Id;
 use crate::trace::{OrTrace, trace};
 use crate::{platform, text};
@@ -180,7 +178,8 @@ const ERROR_LOG_BYTES: usize = 64 << 10;
 
 /// Takes text that is already filtered. When the log is full, its older half goes.
 pub fn log_error(home: &Home, at: Timestamp, hook: &str, filtered: &str) {
-    let (disk, path) = (&home.disk, error_log_path(home));
+    let disk = &home.disk;
+    let path = error_log_path(home);
     if disk.is_dry_run() {
         return;
     }

@@ -1,7 +1,7 @@
 //! The hook after a tool, in a host that has none after a compaction. It gives the context back in
 //! the middle of a turn that was compacted.
 
-use super::call::Answer;
+use super::Answer;
 use super::running::RunningHook;
 
 pub fn run(mut hook: RunningHook) -> Answer {

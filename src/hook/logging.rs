@@ -5,7 +5,7 @@ use std::time::Instant;
 use anyhow::Result;
 use jiff::civil::Date;
 
-use super::call::Call;
+use super::Call;
 use super::running::RunningHook;
 use crate::home::{Lock, state};
 use crate::id::Id;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::call::Answer;
+use super::Answer;
 use super::running::RunningHook;
 use crate::context::Briefing;
 use crate::home::{Busy, Lock, state};
@@ -163,7 +163,8 @@ fn failure_key(failure: &anyhow::Error) -> Id {
 
 /// The model can edit this file, and every later session reads it, so no edit may go unseen.
 fn changed_user_file(lock: &Lock, session: &mut SessionState) -> Option<String> {
-    let (home, path) = (&lock, lock.user_file());
+    let home = &lock;
+    let path = lock.user_file();
     let version = Id::of(home.read(&path).or_trace()?.unwrap_or_default());
     let in_session = session.user_file.replace(version);
     if in_session == Some(version) {

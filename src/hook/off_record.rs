@@ -2,7 +2,7 @@
 //! text. The host still writes its transcript, and a later catch-up or import would bring the turn
 //! in from there.
 
-use super::call::Answer;
+use super::Answer;
 use super::running::RunningHook;
 use crate::id::Id;
 use crate::ingest::{Event, Line, PayloadMessage, Position, Record, TranscriptFile};
@@ -54,10 +54,12 @@ fn line_for_payload(message: &PayloadMessage) -> Forgotten {
 /// The transcript's last prompt, unless it is of another turn.
 fn prompt_of_turn(file: &TranscriptFile, turn: Option<Turn>) -> Option<Id> {
     let tail = file.path.metadata().or_trace()?.len().saturating_sub(TAIL_BYTES);
-    let (mut transcript, mut last) = (file.open(Position::Offset(tail)).or_trace()?, None);
+    let mut transcript = file.open(Position::Offset(tail)).or_trace()?;
+    let mut last = None;
     while let Some(line) = transcript.next_line().or_trace()? {
         if let Line::Record(record) = line
-            && let Some(id) = prompt_in(&record).filter(|_| !record.is_interjection)
+            && !record.is_interjection
+            && let Some(id) = prompt_in(&record)
         {
             last =
                 record.turn.zip(turn).is_none_or(|(recorded, this)| recorded == this).then_some(id);

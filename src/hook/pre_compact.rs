@@ -1,6 +1,6 @@
 //! `pre-compact`: freezes a checkpoint, and gives the summariser the pins.
 
-use super::call::Answer;
+use super::Answer;
 use super::running::RunningHook;
 use crate::{context, pins};
 

@@ -14,12 +14,14 @@ const PATIENCE: Duration = Duration::from_millis(150);
 
 /// It runs once a day, or again at the next chance if time ran out while there was work.
 pub fn prune_old_sessions(lock: &Lock) -> Result<()> {
-    let (home, started) = (&lock, Instant::now());
+    let home = &lock;
+    let started = Instant::now();
     let marker = home.state().join("pruned");
     if lock.is_dry_run() || state::load::<Date>(home, &marker) == Some(lock.today()) {
         return Ok(());
     }
-    let (oldest_kept, mut has_removed) = (lock.now().as_second() - KEPT_SECONDS, false);
+    let oldest_kept = lock.now().as_second() - KEPT_SECONDS;
+    let mut has_removed = false;
     for path in state::session_paths(home)?.into_iter().chain(state::of_first_release(home)?) {
         if started.elapsed() > PATIENCE {
             return if has_removed { Ok(()) } else { state::save(lock, &marker, &lock.today()) };

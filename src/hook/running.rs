@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use super::call::{Call, Hook};
 use super::logging::Logged;
 use super::notices::Notices;
+use super::{Call, Hook};
 use crate::checkpoints::Activity;
 use crate::home::{Home, Lock, Place, project, remotes};
 use crate::id::Id;
@@ -48,7 +48,7 @@ impl<'a> RunningHook<'a> {
         let place = projects::find(home, &call.project_folder);
         let is_own_words =
             call.channel.as_ref().is_none_or(|channel| home.config.lists_channel(channel));
-        let text = call.message.take().filter(|_| is_own_words);
+        let text = if is_own_words { call.message.take() } else { None };
         let message = text.map(|text| PayloadMessage {
             session: session.clone(),
             provenance: Provenance {

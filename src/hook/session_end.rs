@@ -1,8 +1,7 @@
 //! `session-end`: logs what is left.
 
-use super::call::Answer;
-use super::clearing;
 use super::running::RunningHook;
+use super::{Answer, clearing};
 use crate::ingest::Start;
 use crate::sync;
 

@@ -1,9 +1,8 @@
 //! `session-start`: gives the model its context when a session starts, is resumed or cleared, or
 //! has been compacted.
 
-use super::call::Answer;
-use super::clearing;
 use super::running::RunningHook;
+use super::{Answer, clearing};
 use crate::ingest::Start;
 use crate::sync;
 

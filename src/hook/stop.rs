@@ -1,9 +1,8 @@
 //! `stop`: logs the turn, refreshes the checkpoint, and indexes what is new.
 
-use super::call::Answer;
-use super::off_record;
 use super::pruning::prune_old_sessions;
 use super::running::RunningHook;
+use super::{Answer, off_record};
 use crate::search::{self, IndexBudget, Rescan};
 use crate::trace::OrTrace;
 

@@ -1,9 +1,8 @@
 //! `user-prompt-submit`: logs the prompt, and gives the model what it lacks and what the prompt
 //! recalls.
 
-use super::call::Answer;
-use super::off_record;
 use super::running::RunningHook;
+use super::{Answer, off_record};
 use crate::context::{self, Recaller};
 use crate::home::Home;
 use crate::ingest::PayloadMessage;

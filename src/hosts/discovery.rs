@@ -126,7 +126,8 @@ fn read_head(path: &Path) -> io::Result<Vec<u8>> {
     let is_packed = path.extension().is_some_and(|end| end == "zst");
     let file =
         if is_packed { jsonl::unpack(path)? } else { Box::new(platform::open_regular(path)?.0) };
-    let (mut file, mut head) = (BufReader::new(file.take(MOST_HEAD_BYTES)), Vec::new());
+    let mut file = BufReader::new(file.take(MOST_HEAD_BYTES));
+    let mut head = Vec::new();
     while head.len() < LEAST_HEAD_BYTES && file.read_until(b'\n', &mut head)? > 0 {}
     Ok(head)
 }

@@ -71,8 +71,8 @@ impl Extension<'_> {
     }
 
     pub fn check(&self, checks: &mut Checks) {
-        let (path, fix) =
-            (self.path.display(), format!("run: klaus-hook install --host {}", self.host));
+        let path = self.path.display();
+        let fix = format!("run: klaus-hook install --host {}", self.host);
         let (source, program) = self.installed().or_trace().flatten().unwrap_or_default();
         if !can_run(self.setup.env, &program) {
             checks.fault(self.host, format!("{path} runs {program}, which is not there"), fix);
@@ -90,7 +90,7 @@ impl Extension<'_> {
 /// What our extensions send.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Payload<'a> {
+pub struct ExtensionPayload<'a> {
     #[serde(borrow)]
     session_id: Loose<'a>,
     cwd: Loose<'a>,
@@ -103,7 +103,7 @@ pub struct Payload<'a> {
     pub messages: Loose<'a>,
 }
 
-impl Payload<'_> {
+impl ExtensionPayload<'_> {
     /// The call as far as the extensions agree on it. They put the context in the system prompt.
     pub fn call(&self, hook: Hook, host: &'static str, env: &Environment) -> Result<Call> {
         let folder = self.cwd.string().map_or_else(|| env.folder.clone(), PathBuf::from);

@@ -54,7 +54,8 @@ fn follow_imports(
 
 /// Hosts take `@path` from the markdown's text, and not from its code or its comments.
 fn imports(markdown: &str) -> Vec<String> {
-    let (mut names, mut in_code) = (Vec::new(), false);
+    let mut names = Vec::new();
+    let mut in_code = false;
     for event in TextMergeStream::new(Parser::new(markdown)) {
         let text = match &event {
             Event::Start(Tag::CodeBlock(_)) | Event::End(TagEnd::CodeBlock) => {

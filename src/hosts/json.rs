@@ -113,7 +113,8 @@ impl<'de> Deserialize<'de> for Fields<'de> {
 /// JavaScript writes half of a surrogate pair where it cuts a string, and serde_json refuses that.
 fn without_lone_surrogates(json: &str) -> String {
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
-    let (mut repaired, mut rest) = (String::with_capacity(json.len()), json);
+    let mut repaired = String::with_capacity(json.len());
+    let mut rest = json;
     while let Some(at) = rest.find('\\') {
         let (before, escape) = rest.split_at(at);
         let (length, kept) = match (unit(escape), escape.get(6..).and_then(unit)) {

@@ -55,27 +55,46 @@ pub fn named(name: &str) -> Option<&'static dyn Host> {
     ALL.into_iter().find(|host| host.name() == name)
 }
 
-pub trait Host: Sync {
+pub struct About {
     /// As `--host` takes it, and as entries record it.
-    fn name(&self) -> &'static str;
-
+    name: &'static str,
     /// As people call it.
-    fn title(&self) -> &'static str;
+    title: &'static str,
+    history: &'static dyn History,
+    config_folder: fn(&Environment) -> PathBuf,
+}
+
+pub trait Host: Sync {
+    fn about(&self) -> About;
+
+    fn name(&self) -> &'static str {
+        self.about().name
+    }
+
+    fn title(&self) -> &'static str {
+        self.about().title
+    }
+
+    fn history(&self) -> &'static dyn History {
+        self.about().history
+    }
 
     fn is_default(&self) -> bool {
         self.name() == DEFAULT.name()
     }
 
     /// Whether the person uses it, as its folder shows.
-    fn is_present(&self, env: &Environment) -> bool;
+    fn is_present(&self, env: &Environment) -> bool {
+        (self.about().config_folder)(env).is_dir()
+    }
 
     /// Turns a payload into a call. `None` if the hook is to do nothing, as for a subagent.
     fn read_call(&self, hook: Hook, payload: &str, env: &Environment) -> Result<Option<Call>>;
 
-    /// What the hook prints.
-    fn render(&self, hook: Hook, answer: &Answer) -> String;
-
-    fn history(&self) -> &dyn History;
+    /// What the hook prints. Most hosts read Claude Code's JSON.
+    fn render(&self, hook: Hook, answer: &Answer) -> String {
+        hook_json::render(hook, answer)
+    }
 
     /// Returns what was done, for the person to read. Running it twice is the same as once.
     fn install(&self, setup: &Setup, program: &str) -> Result<String>;

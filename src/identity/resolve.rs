@@ -5,8 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::folder_cache::FolderCache;
-use super::format::IdentityFormat;
-use super::{ProfileFile, Skipped};
+use super::{IdentityFormat, ProfileFile, Skipped};
 use crate::home::{Caches, Config, DEFAULT_IDENTITY, Home, Mode, Place, conflicts, disk};
 use crate::{platform, text};
 

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use super::record::Event;
+use super::Event;
 use crate::checkpoints::{Activity, Bullet, Checkpoint, FAILED};
 use crate::home::slashed;
 use crate::id::Id;

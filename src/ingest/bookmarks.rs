@@ -37,6 +37,7 @@ impl Bookmarks {
             .is_some_and(|(time, tied)| at > *time || at == *time && !tied.contains(&record))
     }
 
+    /// Notes that the transcript has been read up to this record.
     pub fn pass(&mut self, record: Id, at: Timestamp, was_known: bool) {
         self.newest = match self.newest.take() {
             // Where known records are being replayed, the next may be known too.

@@ -4,9 +4,7 @@
 use std::io::{self, ErrorKind};
 use std::time::Instant;
 
-use super::record::Record;
-use super::session::Progress;
-use super::transcript::{LINE_LIMIT_MIB, Line, Position, Transcript, TranscriptFile};
+use super::{LINE_LIMIT_MIB, Line, Position, Progress, Record, Transcript, TranscriptFile};
 use crate::id::Id;
 use crate::trace::trace;
 

@@ -12,9 +12,7 @@ use anyhow::Result;
 use super::ledger::{Claim, ReadingState};
 use super::lookup::Lookup;
 use super::message::Message;
-use super::record::Event;
-use super::session::transcript_of;
-use super::transcript::{Line, Position, TranscriptFile};
+use super::{Event, Line, Position, TranscriptFile, transcript_of};
 use crate::log::About;
 use crate::trace::{OrTrace, trace};
 
@@ -45,8 +43,8 @@ impl Lookup<'_> {
                 );
                 self.replayed.insert(session.clone(), is_read);
             }
-            // With no transcript to ask, a message is doubled rather than lost. But it is lost
-            // rather than leaked.
+            // Without the parent's transcript nothing proves a copy, so the message is logged, at the risk
+            // of doubling it. Only if it may be the copy of a hidden message is it left out.
             if !self.replayed[&session]
                 && let Some(entry) = self.ledger.hidden_twin(&record, &session)
             {

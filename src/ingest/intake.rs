@@ -10,13 +10,11 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::bookmarks::Bookmarks;
-use super::edits::WaitingEdit;
 use super::ledger::{Fate, ReadingState};
 use super::lookup::Lookup;
-use super::message::{Message, Provenance};
-use super::record::{Event, Record};
-use super::transcript::TranscriptFile;
+use super::message::Message;
 use super::work::{ToolUse, Work};
+use super::{Event, Provenance, Record, TranscriptFile, WaitingEdit};
 use crate::home::{Place, project};
 use crate::id::Id;
 use crate::redact::Filter;

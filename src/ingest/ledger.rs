@@ -15,8 +15,8 @@ use crate::id::Id;
 use crate::list::keep_last;
 use crate::log::{Digest, Forgotten, Likeness, NEAR_SECONDS, Pending, Role, Turn};
 
-/// A record that is written late must not claim a later turn's payload. Beyond this, the two clocks
-/// just disagree.
+/// A record that is written late must not claim the same words of a later turn. A gap longer than
+/// this is no lateness, but a difference between the host's clock and ours.
 const LONGEST_LAG_SECONDS: i64 = 600;
 /// How many entries of each [`Group`] are compared with a record. A session may say "yes" thousands
 /// of times.
@@ -39,7 +39,7 @@ pub enum Fate {
     OffRecord,
 }
 
-/// What carries over from one record of a transcript to the next.
+/// What the earlier records of a transcript mean for the next one.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ReadingState {
     /// The latest prompt was off the record, and so are the replies to it.
@@ -134,8 +134,8 @@ impl Ledger {
             return;
         }
         self.ever_filed += 1;
-        let (session, filed) =
-            (Id::of(&pending.session), (pending.at.as_second(), self.ever_filed, pending.id));
+        let session = Id::of(&pending.session);
+        let filed = (pending.at.as_second(), self.ever_filed, pending.id);
         for group in Group::of(&pending) {
             self.groups.entry((session, group)).or_default().insert(filed);
         }
@@ -237,8 +237,8 @@ impl Ledger {
 
     /// Another session's hidden message, with this record's words and from the same moment.
     pub fn hidden_twin(&self, record: &Pending, session: &str) -> Option<Id> {
-        let (group, second) =
-            (Group::Text(record.role, record.digest.shortened()), record.at.as_second());
+        let group = Group::Text(record.role, record.digest.shortened());
+        let second = record.at.as_second();
         let near = self.members(session, group, second - NEAR_SECONDS);
         let mut near = near.take_while(|entry| entry.at.as_second() <= second + NEAR_SECONDS);
         near.find(|entry| self.hides(entry.id)).map(|entry| entry.id)
@@ -268,8 +268,8 @@ impl Ledger {
             entry.into_iter().chain([message.id]).find_map(|id| self.hidden.get(&id).copied());
         let goes_on_muted = message.is_interjection && reading.is_muted;
         if message.role.begins_exchange(message.decision) && !goes_on_muted {
-            (reading.is_muted, reading.turn_has_forgotten) =
-                (hidden == Some(Fate::OffRecord), false);
+            reading.is_muted = hidden == Some(Fate::OffRecord);
+            reading.turn_has_forgotten = false;
         }
         reading.turn_has_forgotten |= hidden.is_some() && message.decision.is_none();
         reading.has_hidden_text |= hidden.is_some() || self.mutes(reading, message.turn);

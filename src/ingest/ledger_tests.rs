@@ -37,7 +37,8 @@ fn logged_as(id: &str) -> Fate {
 
 #[test]
 fn a_record_is_new_until_its_id_is_logged() {
-    let (mut ledger, record) = (Ledger::default(), [prompt("record", "hi", 0, None)]);
+    let mut ledger = Ledger::default();
+    let record = [prompt("record", "hi", 0, None)];
     assert_eq!(fates(&mut ledger, &record), [Fate::New]);
     ledger.add_logged(Id::of("record"));
     assert_eq!(fates(&mut ledger, &record), [logged_as("record")]);

@@ -1,14 +1,14 @@
-//! Follows the live branch of a transcript: the records that the model still sees.
+//! Follows the live records of a transcript, which are those that the model still sees.
 //!
 //! Esc and `/rewind` leave dead records behind, so the live ones are found by following parents
 //! from the last record. Only the latest records are kept from call to call, and the rest are
-//! folded into what they delivered. A rewind past those leaves the branch
-//! [lost](Branch::lost_since), and the caller reads that stretch of the transcript again.
+//! folded into what they delivered. After a rewind past those,
+//! [`LiveRecords::lost_since`] has the caller read that stretch of the transcript again.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::record::{Event, Record};
+use super::{Event, Record};
 use crate::context::{Held, held};
 use crate::id::Id;
 
@@ -151,7 +151,9 @@ impl LiveRecords {
     /// After a compaction the session gets its checkpoint back, even where no boundary is ever
     /// recorded.
     pub fn expect_compaction(&mut self, now: Timestamp) {
-        (self.unseen, self.compacted, self.started_at) = (None, true, Some(now));
+        self.unseen = None;
+        self.compacted = true;
+        self.started_at = Some(now);
     }
 
     /// The model lacks the session's turns from before this.
@@ -167,9 +169,10 @@ impl LiveRecords {
         self.nodes.last().map(|node| node.id).or(self.folded_tip)
     }
 
-    /// The positions of the live nodes, oldest first, and the parent at which the trail ends.
+    /// The positions of the live nodes, oldest first, and the parent at which they end.
     fn live(&self) -> (Vec<usize>, Option<Id>) {
-        let (mut live, mut wanted) = (Vec::new(), self.tip());
+        let mut live = Vec::new();
+        let mut wanted = self.tip();
         for (position, node) in self.nodes.iter().enumerate().rev() {
             if wanted == Some(node.id) {
                 live.push(position);
@@ -180,7 +183,7 @@ impl LiveRecords {
         (live, wanted)
     }
 
-    /// If the trail leads to a record that is not at hand, the offset from which to follow the
+    /// If the parents lead to a record that is not at hand, the offset from which to follow the
     /// transcript again.
     pub fn lost_since(&self) -> Option<u64> {
         let (_, end) = self.live();
@@ -227,7 +230,7 @@ impl LiveRecords {
         held
     }
 
-    /// Shrinks the branch to what is worth saving.
+    /// Shrinks this to what is worth saving.
     pub fn settle(&mut self) {
         self.fold(KEPT_BETWEEN_CALLS);
     }

@@ -7,7 +7,7 @@ use jiff::civil::Date;
 
 use super::bookmarks::{Bookmarks, Claims};
 use super::ledger::Ledger;
-use super::session::load_session;
+use super::load_session;
 use crate::home::{Home, Lock, Mark};
 use crate::id::Id;
 use crate::log::{
@@ -218,8 +218,10 @@ impl<'a> Lookup<'a> {
     /// Reads the session's entries of yesterday and today. A log that never names the session is
     /// only marked, which is far quicker, and that is every log at a session's first prompt.
     pub fn read_own_entries(&mut self, session: &str) -> Result<()> {
-        let (today, mentions) = (self.home.today(), log::mentions(session));
-        let (mut end, mut is_named) = (Mark::default(), false);
+        let today = self.home.today();
+        let mentions = log::mentions(session);
+        let mut end = Mark::default();
+        let mut is_named = false;
         for day in [today.yesterday().unwrap_or(today), today] {
             let path = self.home.log(day);
             end = log::read(&path, Mark::default(), |section| is_named |= mentions(&section))?.end;

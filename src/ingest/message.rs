@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use jiff::civil::Time;
 use serde::{Deserialize, Serialize};
 
-use super::record::Record;
+use super::Record;
 use crate::id::Id;
 use crate::log::{Decision, Digest, Entry, Origin, Pending, Role, TextEnds, Turn};
 use crate::redact::Filter;

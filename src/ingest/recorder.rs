@@ -6,14 +6,10 @@ use anyhow::Result;
 use jiff::SignedDuration;
 use jiff::civil::Date;
 
-use super::activity;
-use super::edits::WaitingEdit;
-use super::intake::{Intake, Judged, Source, Taken};
+use super::intake::{Intake, Judged, Taken};
 use super::ledger::{Claim, Fate};
 use super::lookup::Lookup;
-use super::message::PayloadMessage;
-use super::record::{Event, Record};
-use super::session::Progress;
+use super::{Event, PayloadMessage, Progress, Record, Source, WaitingEdit, activity};
 use crate::home::{Lock, Mark, Scope, file_version};
 use crate::id::Id;
 use crate::log::{self, About, Digest, Entry, Logs, Pending, Role};
@@ -190,7 +186,8 @@ impl<'a> Recorder<'a> {
         trace!("the payload is new, as entry {}", message.id);
         let at = self.lock.local(payload.at);
         let mut entry = message.entry(at.time(), &payload.provenance);
-        (entry.origin.digest, entry.origin.turn) = (Some(pending.digest), payload.turn);
+        entry.origin.digest = Some(pending.digest);
+        entry.origin.turn = payload.turn;
         progress.recent_messages.note_payload(&pending);
         progress.work.note_entry(message.id, &message);
         self.lookup.ledger.add_pending(pending);
@@ -291,7 +288,8 @@ impl<'a> Recorder<'a> {
     /// read to its end.
     pub fn finish(&mut self, progress: &mut Progress, is_caught_up: bool) -> Result<()> {
         self.write()?;
-        let (ledger, bookmarks) = (&self.lookup.ledger, &mut progress.bookmarks);
+        let ledger = &self.lookup.ledger;
+        let bookmarks = &mut progress.bookmarks;
         // An import may have logged the unread records, and the marks have now moved past those.
         if !is_caught_up {
             bookmarks.newest = None;
@@ -310,7 +308,8 @@ impl<'a> Recorder<'a> {
     }
 }
 
-/// An import rewrites logs by renaming, which changes their folder.
+/// Changes when a message could have been logged under a day that the bookmarks do not cover: after
+/// an import, whose renames change the folder's time, or in another time zone.
 fn calendar(lock: &Lock) -> Id {
     let (_, changed) = file_version(&lock.conversations()).unwrap_or_default();
     Id::of(changed.to_le_bytes()).and(lock.env.now.offset().seconds().to_le_bytes())

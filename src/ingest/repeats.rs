@@ -73,10 +73,11 @@ impl RecentMessages {
         }
     }
 
-    /// The message's id, if it is known. A record that no payload has told yet counts as told from
-    /// here on.
+    /// The message's id, if it is known. If so far only its record has come, this payload is
+    /// noted as the one that belongs to it.
     pub fn recognise(&mut self, message: &Pending) -> Option<Id> {
-        let (mut prompt_since, mut anything_since) = (false, false);
+        let mut prompt_since = false;
+        let mut anything_since = false;
         for seen in self.0.iter_mut().rev() {
             let is_same_moment = match (seen.turn.zip(message.turn), seen.payload_at) {
                 (Some((earlier, this)), _) => earlier == this,

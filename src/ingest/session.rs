@@ -6,11 +6,11 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::Cursor;
 use super::bookmarks::{Bookmarks, Claims};
 use super::ledger::ReadingState;
 use super::live_records::LiveRecords;
 use super::repeats::RecentMessages;
-use super::transcript::Cursor;
 use super::work::Work;
 use crate::home::{Home, Lock, state};
 use crate::id::Id;

@@ -5,9 +5,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use super::message::PayloadMessage;
-use super::recorder::Recorder;
-use super::session::{load_session, save_session};
+use super::{PayloadMessage, Recorder, load_session, save_session};
 use crate::home::{Lock, state};
 use crate::trace::trace;
 

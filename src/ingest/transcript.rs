@@ -1,12 +1,11 @@
-//! How the engine reads a host's history, whatever its format. Each host brings a
-//! [`TranscriptFormat`].
+//! A host's history, whatever its format. Each host brings a [`TranscriptFormat`].
 
 use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::record::{Event, Record};
+use super::{Event, Record};
 use crate::home::Mark;
 
 pub const LINE_LIMIT_MIB: usize = 32;

@@ -6,12 +6,11 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::activity;
 use super::edits::Edits;
 use super::ledger::ReadingState;
 use super::lookup::Lookup;
 use super::message::Message;
-use super::record::Event;
+use super::{Event, activity};
 use crate::checkpoints::Activity;
 use crate::id::Id;
 use crate::log::{Digest, Turn};
@@ -67,7 +66,8 @@ impl Work {
         }
         let Some(id) = activity::item_id(&event, tool.session) else { return Ok(()) };
         lookup.learn_if_hidden(id, tool.turn)?;
-        let (ledger, filter) = (&lookup.ledger, &lookup.home.filter);
+        let ledger = &lookup.ledger;
+        let filter = &lookup.home.filter;
         if ledger.mutes(reading, tool.turn)
             || ledger.hides_session(tool.session)
             || ledger.hides(id)

@@ -6,8 +6,8 @@ use std::path::Path;
 use anyhow::Result;
 use jiff::civil::Date;
 
-use super::format::LogFormat;
-use super::parse::{Section, sections_in};
+use super::parse::Section;
+use super::{LogFormat, sections_in};
 use crate::home::{Disk, Home, conflicts, disk};
 use crate::text;
 

@@ -5,12 +5,10 @@ use std::path::Path;
 
 use jiff::civil::Date;
 
-use super::entry::Entry;
-use super::merging;
-use super::parse::{LogItem, PlacedEntry, Section, is_structure, sections_in};
-use super::pending::Digest;
+use super::parse::{Section, is_structure};
 use super::reader::day_named;
 use super::render::escape;
+use super::{Digest, Entry, LogItem, PlacedEntry, merging, sections_in};
 use crate::home::{Format, Home, Unwanted};
 use crate::id::Id;
 use crate::merge::{Hunk, Merged, PartHash};

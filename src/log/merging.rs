@@ -5,9 +5,8 @@ use std::collections::{HashMap, HashSet};
 use jiff::Timestamp;
 use jiff::civil::Time;
 
-use super::entry::Entry;
-use super::parse::{COMMENT, LogItem, Section, sections_in};
-use super::pending::{Digest, Likeness, NEAR_SECONDS, TextEnds};
+use super::parse::{COMMENT, Section};
+use super::{Digest, Entry, Likeness, LogItem, NEAR_SECONDS, TextEnds, sections_in};
 use crate::id::Id;
 use crate::merge::{Merged, PartHash, content_hash, lines};
 use crate::redact::REDACTED;
@@ -75,7 +74,8 @@ pub fn outline(log: &str) -> Vec<PartHash> {
 }
 
 pub fn merge(base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
-    let ((our_preamble, mut ours), (their_preamble, theirs)) = (split(ours), split(theirs));
+    let (our_preamble, mut ours) = split(ours);
+    let (their_preamble, theirs) = split(theirs);
     let mut merged =
         lines::merge(lines::part(base, Id::default()).as_deref(), &our_preamble, &their_preamble);
     let known: HashMap<_, _> =
@@ -177,8 +177,8 @@ fn reconcile(ours: Piece, theirs: Piece) -> Merged {
     {
         return whole(if redactions(left) > redactions(right) { ours } else { theirs });
     }
-    let ((_, our_body), (head, their_body)) =
-        (split_after_comment(&ours.text), split_after_comment(&theirs.text));
+    let (_, our_body) = split_after_comment(&ours.text);
+    let (head, their_body) = split_after_comment(&theirs.text);
     let Merged { text, has_clash } = lines::merge(None, our_body, their_body);
     Merged { text: [head, &text].concat(), has_clash }
 }

@@ -9,9 +9,8 @@ use std::sync::LazyLock;
 use jiff::civil::Time;
 use memchr::memmem::Finder;
 
-use super::entry::{Decision, Edit, Entry, Origin, Role};
-use super::pending::{Digest, Turn};
 use super::render::unescape;
+use super::{Decision, Digest, Edit, Entry, Origin, Role, Turn};
 use crate::id::Id;
 use crate::text;
 

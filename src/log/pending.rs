@@ -7,7 +7,7 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::entry::Role;
+use super::Role;
 use crate::id::Id;
 use crate::redact::REDACTED;
 use crate::text;
@@ -67,7 +67,7 @@ pub struct TextEnds {
     redacted: bool,
 }
 
-/// What the outlines of two texts with different digests say about them.
+/// What the ends of two texts with different digests say about them.
 #[derive(PartialEq)]
 pub enum Likeness {
     Different,

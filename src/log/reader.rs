@@ -41,7 +41,8 @@ pub fn versions_in(folder: &Path) -> io::Result<Vec<(Date, Option<FileVersion>)>
     let entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
     let version = |entry: &DirEntry| Some((day_named(&entry.file_name())?, listed_version(entry)));
     let (first, second) = entries.split_at(entries.len() / 2);
-    let (mut versions, mut more) = (Vec::new(), Vec::new());
+    let mut versions = Vec::new();
+    let mut more = Vec::new();
     thread::scope(|scope| {
         thread::Builder::new()
             .spawn_scoped(scope, || more.extend(second.iter().filter_map(version)))
@@ -137,8 +138,9 @@ pub fn line_at(path: &Path, offset: u64) -> Result<usize> {
 
 /// The days whose log may have this text on one line, found much faster than by reading entries.
 pub fn days_holding(home: &Home, text: &str) -> Result<Vec<Date>> {
-    let (finder, with_copies, mut found) =
-        (Finder::new(text), conflicted::days_with_copies(home), Vec::new());
+    let finder = Finder::new(text);
+    let with_copies = conflicted::days_with_copies(home);
+    let mut found = Vec::new();
     for day in days(home)? {
         let mut holds = with_copies.contains(&day);
         with_log(&home.log(day), |source, _| {
@@ -151,7 +153,8 @@ pub fn days_holding(home: &Home, text: &str) -> Result<Vec<Date>> {
 
 /// Adds the projects that the log names, much faster than by reading its entries.
 pub fn add_projects(path: &Path, names: &mut BTreeSet<String>) -> Result<()> {
-    let (field, mut last) = (Finder::new(" project="), Vec::new());
+    let field = Finder::new(" project=");
+    let mut last = Vec::new();
     with_log(path, |source, _| {
         disk::each_chunk(source, |lines| {
             for at in field.find_iter(lines) {
@@ -207,7 +210,9 @@ fn sections(
         visit_stored(bytes, offset, &mut visit);
         offset += bytes.len() as u64;
     };
-    let (mut buffer, mut position, mut searched) = (Vec::new(), start, 0);
+    let mut buffer = Vec::new();
+    let mut position = start;
+    let mut searched = 0;
     loop {
         let wanted = CHUNK_BYTES.min(length.saturating_sub(position));
         let got = disk::read_more(&mut source, wanted, &mut buffer)?;

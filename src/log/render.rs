@@ -5,8 +5,8 @@ use std::fmt::Write;
 
 use jiff::civil::Date;
 
-use super::entry::{Edit, Entry, Origin};
 use super::parse::{COMMENT, EDIT, RULE, TITLE, heading_time, role_marker};
+use super::{Edit, Entry, Origin};
 use crate::text;
 
 pub fn title(day: Date) -> String {
@@ -15,7 +15,9 @@ pub fn title(day: Date) -> String {
 
 pub fn render(entry: &Entry, out: &mut String) {
     let Origin { id, session, project, at, host, branch, decision, digest, turn } = &entry.origin;
-    let (hour, minute, second) = (entry.time.hour(), entry.time.minute(), entry.time.second());
+    let hour = entry.time.hour();
+    let minute = entry.time.minute();
+    let second = entry.time.second();
     out.reserve(entry.text.len() + 256);
     let _ = write!(out, "## {hour:02}:{minute:02}:{second:02}\n{COMMENT} v=1");
     for (name, value) in [

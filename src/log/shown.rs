@@ -5,9 +5,7 @@ use anyhow::Result;
 use jiff::civil::Date;
 use serde::Serialize;
 
-use super::entry::{Decision, Entry, Role};
-use super::forgotten::{About, Forgotten, ForgottenList};
-use super::reader::{days, read};
+use super::{About, Decision, Entry, Forgotten, ForgottenList, Role, days, read};
 use crate::home::{Home, Mark, Place, Scope, Unwanted};
 use crate::id::Id;
 use crate::text;
@@ -109,7 +107,8 @@ pub fn entries_of(home: &Home, day: Date, scope: &Scope) -> Result<Vec<ShownEntr
 
 /// The day's log as it is written. `None` if there is none.
 pub fn text_of(home: &Home, day: Date, scope: &Scope) -> Result<Option<String>> {
-    let (logs, path) = (Logs::open(home)?, home.log(day));
+    let logs = Logs::open(home)?;
+    let path = home.log(day);
     let mut kept = String::new();
     read(&path, Mark::default(), |section| {
         kept += &section.without(|item| item.is_among(day, &logs) || !scope.admits(item.project()));

@@ -11,9 +11,8 @@ use std::time::Duration;
 use anyhow::Result;
 use jiff::civil::Date;
 
-use super::conflicted;
 use super::parse::{COMMENT, EDIT};
-use super::reader::read;
+use super::{conflicted, read};
 use crate::home::{Home, Lock, Mark, file_version};
 use crate::platform;
 use crate::trace::{OrTrace, trace};

@@ -6,9 +6,8 @@ use anyhow::Result;
 use jiff::civil::{Date, Time};
 
 use super::parse::Section;
-use super::reader::read;
 use super::render::title;
-use super::torn;
+use super::{read, torn};
 use crate::home::{Lock, Mark, conflicts};
 
 /// Adds entries that [`super::render`] made.

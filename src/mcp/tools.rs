@@ -1,4 +1,4 @@
-//! The four tools: their arguments, and the engine's call that each makes.
+//! The four tools: their arguments, and the call that each makes.
 
 use std::path::Path;
 

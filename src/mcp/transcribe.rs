@@ -28,7 +28,7 @@ pub fn hit(hit: &Hit, names_project: bool) -> String {
         Some(hit.date.to_string()),
         Some(format!("{kind} {}", hit.id)),
         session,
-        hit.project.clone().filter(|_| names_project),
+        if names_project { hit.project.clone() } else { None },
     ]);
     format!("[{label}] {speaker}: {}", indented(text::head(&hit.snippet, 800)))
 }
@@ -37,7 +37,7 @@ pub fn session(session: &ListedSession, names_project: bool) -> String {
     let label = label(&[
         Some(session.updated.strftime("%Y-%m-%d %H:%M").to_string()),
         Some(format!("session {}", session.id)),
-        session.project.clone().filter(|_| names_project),
+        if names_project { session.project.clone() } else { None },
         session.branch.clone(),
         session.host.clone(),
         Some(count(session.exchanges as usize, "exchange")),
@@ -74,33 +74,39 @@ pub fn list(
 
 /// A long entry goes on from page to page, so that all of it can be reached.
 pub fn conversation(entries: &[ShownEntry], page: usize, names_project: bool) -> Result<String> {
-    let (mut number, mut room, mut shown) = (1, PAGE, String::new());
+    let mut number = 1;
+    let mut room = PAGE;
+    let mut shown = String::new();
     for entry in entries {
         let session = entry
             .session
             .as_ref()
             .map(|session| format!("session {}", text::short_session(session)));
-        let project = entry.project.clone().filter(|_| names_project);
+        let project = if names_project { entry.project.clone() } else { None };
         let label = label(&[
             Some(format!("{} {}", entry.date, entry.time)),
             Some(format!("entry {}", entry.id)),
             session,
             project,
         ]);
-        let (body, mut role) = (indented(&entry.text), entry.role.title().to_owned());
+        let body = indented(&entry.text);
+        let mut role = entry.role.title().to_owned();
         role.extend(entry.decision.map(|decision| format!(" ({})", decision.name())));
-        let (mut rest, mut going_on) = (&body[..], "");
+        let mut rest = &body[..];
+        let mut going_on = "";
         while !rest.is_empty() {
             let head = format!("[{label}] {role}{going_on}: ");
             if room < head.len() + rest.len().min(PAGE / 4) {
-                (number, room) = (number + 1, PAGE);
+                number += 1;
+                room = PAGE;
             }
             let piece = text::head(rest, room - head.len());
             if number == page {
                 shown.extend([&*head, piece, if piece.ends_with('\n') { "" } else { "\n" }]);
             }
-            (rest, going_on, room) =
-                (&rest[piece.len()..], ", continued", room - head.len() - text::units(piece));
+            rest = &rest[piece.len()..];
+            going_on = ", continued";
+            room = room - head.len() - text::units(piece);
         }
     }
     if entries.is_empty() {

@@ -20,7 +20,9 @@ pub struct Hunk {
 
 /// A conflict that was pasted into a message can lie inside another.
 fn hunk_at(lines: &[&str], opening: usize) -> Option<Hunk> {
-    let (mut ours_end, mut middle, mut depth) = (None, None, 0);
+    let mut ours_end = None;
+    let mut middle = None;
+    let mut depth = 0;
     for (at, line) in lines.iter().enumerate().skip(opening + 1) {
         match line.as_bytes().first().filter(|sign| is_marker(line, **sign)) {
             Some(b'<') => depth += 1,

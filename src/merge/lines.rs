@@ -29,7 +29,9 @@ pub fn merge(base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
         .map(|lines| lines.iter().map(|line| format!("{line}\n")).collect::<String>());
     let (Ok(marked) | Err(marked)) = diffy::merge(&known, &left, &right);
 
-    let (mut merged, mut hunk, mut has_clash) = (Vec::new(), Vec::<Vec<Id>>::new(), false);
+    let mut merged = Vec::new();
+    let mut hunk = Vec::<Vec<Id>>::new();
+    let mut has_clash = false;
     for line in marked.lines() {
         match (line.as_bytes().first(), &mut hunk[..]) {
             (Some(b'>'), [ours, known, theirs]) => {

@@ -6,8 +6,8 @@ use std::ops::Range;
 
 use anyhow::{Context, Result};
 
-use super::format::PinFormat;
-use super::pin::{PIN_MARKER, Pin, without_attribution};
+use super::pin::without_attribution;
+use super::{PIN_MARKER, Pin, PinFormat};
 use crate::home::{Home, Lock, UserHome, conflicts, disk};
 use crate::id::Id;
 use crate::text;
@@ -49,7 +49,8 @@ impl<'a> PinFile<'a> {
 
     /// The headings that look meant to limit their pins to a project, but name no folder.
     pub fn false_scopes(&self) -> Vec<String> {
-        let (mut found, mut is_global) = (Vec::new(), true);
+        let mut found = Vec::new();
+        let mut is_global = true;
         for (line, _) in self.lines() {
             match self.scope_of_heading(line.trim()) {
                 Some(scope) => is_global = scope.is_none(),
@@ -201,7 +202,8 @@ pub fn version(home: &Home) -> Result<Id> {
 /// The pins made in a session. Their `project` is not filled in.
 pub fn of_session(home: &Home, session: &str) -> Result<Vec<Pin>> {
     let field = format!(" session={} ", text::encode_field(session));
-    let (finder, mut pins) = (memchr::memmem::Finder::new(&field), Vec::new());
+    let finder = memchr::memmem::Finder::new(&field);
+    let mut pins = Vec::new();
     skim(home, |lines| {
         pins.extend(finder.find_iter(lines).filter_map(|at| {
             let start = memchr::memrchr(b'\n', &lines[..at]).map_or(0, |end| end + 1);
@@ -226,17 +228,7 @@ pub fn parse_pin(item: &str, project: Option<String>) -> Option<Pin> {
     let (item, (comment, afterword)) = commented.unwrap_or((item, ("", "")));
     let (said, attribution) = without_attribution(without_marker(item).unwrap_or(item).trim());
     let (date, role) = attribution.unzip();
-    let mut pin = Pin {
-        id: String::new(),
-        text: [said, afterword].concat(),
-        project,
-        date,
-        role,
-        entry: None,
-        session: None,
-        until: None,
-        replaces: Vec::new(),
-    };
+    let mut pin = Pin { text: [said, afterword].concat(), project, date, role, ..Pin::default() };
     for (name, value) in text::fields(comment.trim_end_matches('-')) {
         let value = text::percent_decode(value).into_owned();
         match name {
@@ -258,10 +250,8 @@ fn render(pin: &Pin) -> String {
     let mut line = format!("- {PIN_MARKER} {}", pin.text);
     line.extend(pin.attribution().map(|attribution| format!(" ({attribution})")));
     line.extend([" ", COMMENT]);
-    let (until, replaces) = (
-        pin.until.map(|day| day.to_string()),
-        Some(pin.replaces.join(",")).filter(|ids| !ids.is_empty()),
-    );
+    let until = pin.until.map(|day| day.to_string());
+    let replaces = Some(pin.replaces.join(",")).filter(|ids| !ids.is_empty());
     for (name, value) in [
         ("id", Some(&pin.id)),
         ("entry", pin.entry.as_ref()),

@@ -4,8 +4,8 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use super::file::{PinFile, parse_pin, scope_named_by};
-use super::pin::Pin;
+use super::file::{parse_pin, scope_named_by};
+use super::{Pin, PinFile};
 use crate::home::{Format, Home, Unwanted};
 use crate::id::Id;
 use crate::merge::{Merged, PartHash, content_hash, lines};
@@ -49,7 +49,8 @@ struct ScopeSection<'a> {
 }
 
 fn split(file: &str) -> Vec<ScopeSection<'_>> {
-    let (mut parts, mut current) = (vec![ScopeSection::default()], 0);
+    let mut parts = vec![ScopeSection::default()];
+    let mut current = 0;
     for line in file.split_inclusive('\n') {
         let Some(key) =
             scope_named_by(line.trim()).map(|scope| Id::of(scope.unwrap_or_default()).and("scope"))
@@ -85,7 +86,9 @@ fn outline(file: &str) -> Vec<PartHash> {
 }
 
 fn merge(base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
-    let (ours, theirs, mut merged) = (split(ours), split(theirs), Merged::default());
+    let ours = split(ours);
+    let theirs = split(theirs);
+    let mut merged = Merged::default();
     let only_theirs = theirs.iter().filter(|part| ours.iter().all(|own| own.key != part.key));
     for part in ours.iter().chain(only_theirs) {
         let [left, right] = [&ours, &theirs].map(|side| {
@@ -121,7 +124,8 @@ fn without_unpinned(side: &str, other: &str, base: &[PartHash]) -> String {
 /// A pin that both machines made is kept once. Returns whether one id had two texts, of which the
 /// second then gets an id of its own.
 fn add_each_once(body: &str, out: &mut String) -> bool {
-    let (mut texts, mut has_clash) = (HashMap::new(), false);
+    let mut texts = HashMap::new();
+    let mut has_clash = false;
     for line in body.split_inclusive('\n') {
         let Some(pin) = pin_in(line) else {
             out.push_str(line);

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::pin::{PIN_MARKER, without_attribution};
+use super::PIN_MARKER;
+use super::pin::without_attribution;
 use crate::log::Role;
 use crate::text::{self, find_ignoring_case};
 
@@ -40,8 +41,8 @@ impl MarkedLine {
         .unwrap_or(after);
         let after =
             after.split("<!-- klaus").next().unwrap_or_default().trim_start_matches(':').trim();
-        let ((after, replaces), (before, replaces_before)) =
-            (without_replaces(after), without_replaces(before));
+        let (after, replaces) = without_replaces(after);
+        let (before, replaces_before) = without_replaces(before);
         let after_marker = text::excerpt(without_attribution(after).0, LONGEST);
         let text = text::excerpt(&format!("{} {after_marker}", without_markup(before)), LONGEST);
         text.contains(|c: char| !c.is_ascii_punctuation() && c != ' ').then_some(Self {
@@ -81,10 +82,8 @@ fn is_meant_by_assistant(line: &str, before: &str, after: &str) -> bool {
         && without_markup(before).is_empty()
         && (after.trim().is_empty() || line.contains("[!IMPORTANT]"));
     let is_decoration = |c: char| !c.is_alphanumeric() && !".!?:;。".contains(c);
-    let (before, after) = (
-        without_markup(before).trim_end_matches(is_decoration),
-        after.trim_start_matches(['*', '_', ' ', ')']),
-    );
+    let before = without_markup(before).trim_end_matches(is_decoration);
+    let after = after.trim_start_matches(['*', '_', ' ', ')']);
     let at_start = before.is_empty() || before.ends_with(|c: char| !c.is_alphanumeric());
     !is_alert
         && (at_start || without_replaces(after).0.is_empty() || after.starts_with(['.', '!', '。']))
@@ -113,7 +112,8 @@ pub fn find(message: &str, speaker: Role) -> Vec<MarkedLine> {
 
 /// The message's lines, with `None` for those of code fences and pastes.
 fn prose_lines(message: &str) -> Vec<Option<&str>> {
-    let (mut fence, mut in_paste) = (None::<&str>, false);
+    let mut fence = None::<&str>;
+    let mut in_paste = false;
     let mut lines = Vec::new();
     for line in message.lines() {
         let content = without_markup(line);

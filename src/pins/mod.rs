@@ -106,7 +106,8 @@ fn find<'a>(pins: impl Iterator<Item = &'a Pin> + Clone, typed: &str) -> Result<
 
 /// With those that have expired.
 pub fn list(home: &Home, scope: &Scope) -> Result<Vec<Pin>> {
-    let (logs, mut pins) = (Logs::open(home)?, PinFile::load(home)?.pins());
+    let logs = Logs::open(home)?;
+    let mut pins = PinFile::load(home)?.pins();
     pins.retain(|pin| scope.admits(pin.project.as_deref()) && !pin.is_among(&logs));
     Ok(pins)
 }
@@ -153,7 +154,9 @@ pub fn add(lock: &Lock, command: PinCommand) -> Result<Option<NewPin>> {
     let pins = list(lock, if command.by_model.is_some() { &project.scope } else { &Scope::All })?;
     // The person can reach any pin by its id, and the model only those of its project.
     let old = command.replaces.as_ref().map(|typed| find(pins.iter(), typed)).transpose()?;
-    if let Some(old) = old.filter(|_| text.trim().is_empty()) {
+    if let Some(old) = old
+        && text.trim().is_empty()
+    {
         text.clone_from(&old.text);
     }
     let mut candidate =
@@ -174,7 +177,8 @@ pub fn add(lock: &Lock, command: PinCommand) -> Result<Option<NewPin>> {
         lock.today(),
         role,
     );
-    (request.pin.until, request.pin.session) = (command.until, command.by_model.clone().flatten());
+    request.pin.until = command.until;
+    request.pin.session = command.by_model.clone().flatten();
 
     let Pinned { mut new, refusals } = add_all(lock, &[request], Some(&scope))?;
     if let Some(refusal) = refusals.first() {

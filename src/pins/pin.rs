@@ -11,7 +11,7 @@ pub const PIN_MARKER: &str = "[!important]";
 
 const MOST_REPLACED: usize = 8;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Pin {
     pub id: String,
     pub text: String,
@@ -31,18 +31,7 @@ pub struct Pin {
 
 impl Pin {
     pub fn new(text: String, project: Option<String>) -> Self {
-        let id = Self::id_for(&text, project.as_deref());
-        Self {
-            id,
-            text,
-            project,
-            date: None,
-            role: None,
-            entry: None,
-            session: None,
-            until: None,
-            replaces: Vec::new(),
-        }
+        Self { id: Self::id_for(&text, project.as_deref()), text, project, ..Self::default() }
     }
 
     pub fn id_for(text: &str, project: Option<&str>) -> String {

@@ -88,7 +88,8 @@ pub fn rename_over(from: &Path, to: &Path) -> io::Result<()> {
 pub fn swap(one: &Path, other: &Path) -> bool {
     let name = |path: &Path| std::ffi::CString::new(path.as_os_str().as_encoded_bytes());
     let (Ok(one), Ok(other)) = (name(one), name(other)) else { return false };
-    let (here, flags) = (libc::AT_FDCWD, libc::RENAME_EXCHANGE);
+    let here = libc::AT_FDCWD;
+    let flags = libc::RENAME_EXCHANGE;
     // SAFETY: both names are valid C strings.
     unsafe {
         libc::syscall(libc::SYS_renameat2, here, one.as_ptr(), here, other.as_ptr(), flags) == 0

@@ -3,10 +3,9 @@
 use anyhow::Result;
 use jiff::civil::Time;
 
-use super::block::RECALL_ROOM;
 use super::passage::{Passage, passage};
 use super::question::Question;
-use super::{Choice, Recall};
+use super::{Choice, RECALL_ROOM, Recall};
 use crate::id::{Id, NameHash};
 use crate::pins::Pin;
 use crate::search::{ExchangeKey, Row};
@@ -42,7 +41,8 @@ impl Recall<'_> {
 
     /// Whether the model has the words that would be shown, from any part of its context.
     pub fn is_held(&self, question: &Question, choice: &Choice) -> bool {
-        let (held, exchange) = (self.knowledge.held, &choice.exchange);
+        let held = self.knowledge.held;
+        let exchange = &choice.exchange;
         if let Some(pin) = &exchange.pin {
             return held.has_pin(pin) || held.has_recalled(Id::from_label(&pin.id));
         }
@@ -60,7 +60,7 @@ impl Recall<'_> {
             return false;
         }
         let Passage { entry, bytes, .. } =
-            passage(question, &exchange.texts(), &choice.revises, RECALL_ROOM / 3);
+            passage(question, &exchange.entries, &choice.revises, RECALL_ROOM / 3);
         held.has_quoted(ids[entry], text::units(&exchange.entries[entry].text[..bytes.start]))
     }
 }

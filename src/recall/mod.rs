@@ -7,7 +7,7 @@
 //! 1. [`Prompt`] picks the terms that could matter.
 //! 2. [`Question`] weighs them by how rare they are in this project, and makes a shortlist from the index alone.
 //! 3. [`Question::judge`] reads an exchange of the shortlist, and gives the score that counts.
-//! 4. [`Subject`] finds a later exchange that takes back what the best one said.
+//! 4. [`Subject`] finds a later exchange that takes back what the best one entry.
 //! 5. [`passage`] cuts out the question and its answer.
 
 mod block;
@@ -135,7 +135,8 @@ impl Recall<'_> {
     }
 
     fn weigh(&mut self, mut prompt: Prompt) -> Result<Question> {
-        let (mut all, mut typos) = (Vec::new(), 0);
+        let mut all = Vec::new();
+        let mut typos = 0;
         for term in &mut prompt.terms {
             let mut evidence = self.evidence(&term.text, FEW_POSTINGS)?;
             if evidence.entries == 0
@@ -178,7 +179,8 @@ impl Recall<'_> {
 
     /// The exchanges that pass the threshold, and that are nearly as good as the best.
     fn best(&mut self, question: &mut Question, text: &str) -> Result<Vec<Choice>> {
-        let (mut judged, shortlist) = (Vec::new(), question.shortlist());
+        let mut judged = Vec::new();
+        let shortlist = question.shortlist();
         if shortlist.is_empty() {
             self.explain(|| format!("no exchange has enough of them to reach {THRESHOLD}"));
         }
@@ -191,7 +193,7 @@ impl Recall<'_> {
                 && !is_unanswered_echo(&exchange, text)
                 && !self.reader.is_outdated(&exchange)?
             {
-                let verdict = question.judge(&exchange.texts(), key.document.day());
+                let verdict = question.judge(&exchange.entries, key.document.day());
                 judged.push(Choice { exchange, verdict, revises: Vec::new() });
             }
         }
@@ -238,7 +240,8 @@ impl Recall<'_> {
             .series(jiff::Span::new().days(-1))
             .take(800)
             .filter(|day| question.prompt.names_day(*day));
-        let (mut substantial, mut slight) = (Vec::new(), Vec::new());
+        let mut substantial = Vec::new();
+        let mut slight = Vec::new();
         for document in days.take(31).map(DocumentId::of) {
             let rows: Vec<Row> = self
                 .reader
@@ -308,14 +311,16 @@ fn cut(question: &Question, mut chosen: Vec<Choice>) -> Vec<Recalled> {
         choice.exchange.entries.iter().map(|entry| entry.text.len()).sum::<usize>()
     };
     chosen.sort_by_key(size);
-    let (mut room, mut recalled) = (room_for_passages(chosen.len()), Vec::new());
+    let mut room = room_for_passages(chosen.len());
+    let mut recalled = Vec::new();
     for (position, Choice { exchange, revises, .. }) in chosen.iter().enumerate() {
         let share = (room / (chosen.len() - position)).min(LONGEST_PASSAGE);
         let Passage { asked, answered, entry, .. } =
-            passage(question, &exchange.texts(), revises, share);
+            passage(question, &exchange.entries, revises, share);
         room =
             room.saturating_sub(asked.iter().chain(&answered).map(|text| text::units(text)).sum());
-        let (entry, is_pin) = (&exchange.entries[entry], exchange.pin.is_some());
+        let entry = &exchange.entries[entry];
+        let is_pin = exchange.pin.is_some();
         let shown = Recalled { date: entry.date, id: entry.id.clone(), is_pin, asked, answered };
         recalled.push(((entry.date, exchange.key), shown));
     }

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::question::Question;
 use super::terms::{Terms, weight_of};
-use crate::log::Role;
+use crate::log::{Role, ShownEntry};
 use crate::pins::marker;
-use crate::search::{Commonness, EntryText, Matcher, lexicon, words};
+use crate::search::{Commonness, Matcher, lexicon, words};
 use crate::text;
 
 /// A word of the old question shows where it is answered, though the new prompt lacks that word.
@@ -31,33 +31,33 @@ pub struct Passage {
 /// decision that the exchange revises.
 pub fn passage(
     question: &Question,
-    exchange: &[EntryText],
+    exchange: &[ShownEntry],
     subject: &[String],
     room: usize,
 ) -> Passage {
-    let asked = exchange.iter().position(|said| said.role == Role::User);
-    let scorer = Scorer::new(question, asked.map_or("", |at| exchange[at].text), subject);
-    let has_reply = exchange.iter().any(|said| said.role == Role::Assistant);
+    let asked = exchange.iter().position(|entry| entry.role == Role::User);
+    let scorer = Scorer::new(question, asked.map_or("", |at| &exchange[at].text), subject);
+    let has_reply = exchange.iter().any(|entry| entry.role == Role::Assistant);
     let reply_size: usize = exchange
         .iter()
-        .filter(|said| said.role == Role::Assistant)
-        .map(|said| said.text.len())
+        .filter(|entry| entry.role == Role::Assistant)
+        .map(|entry| entry.text.len())
         .sum();
     // Where the reply is only "Noted", the person's words are the decision.
     let room_to_ask =
         if has_reply { (room * 3 / 10).max(room.saturating_sub(reply_size)) } else { room };
     let question_part =
-        asked.map(|at| (at, scorer.best_run(exchange[at].text, room_to_ask, true).1));
+        asked.map(|at| (at, scorer.best_run(&exchange[at].text, room_to_ask, true).1));
     let asked_text =
-        question_part.clone().map(|(at, bytes)| excerpt(exchange[at].text, bytes, room_to_ask));
+        question_part.clone().map(|(at, bytes)| excerpt(&exchange[at].text, bytes, room_to_ask));
 
     let room = room - asked_text.as_deref().map_or(0, text::units).min(room);
-    let replies = exchange.iter().enumerate().filter(|(_, said)| said.role == Role::Assistant);
-    let runs =
-        replies.map(|(at, said)| (at, scorer.best_run(said.text, room, at + 1 == exchange.len())));
+    let replies = exchange.iter().enumerate().filter(|(_, entry)| entry.role == Role::Assistant);
+    let runs = replies
+        .map(|(at, entry)| (at, scorer.best_run(&entry.text, room, at + 1 == exchange.len())));
     let answer =
         runs.max_by(|(_, a), (_, b)| a.0.total_cmp(&b.0)).map(|(at, (_, bytes))| (at, bytes));
-    let answered = answer.clone().map(|(at, bytes)| excerpt(exchange[at].text, bytes, room));
+    let answered = answer.clone().map(|(at, bytes)| excerpt(&exchange[at].text, bytes, room));
     let (entry, bytes) = answer.or(question_part).unwrap_or_default();
     Passage { asked: asked_text, answered, entry, bytes }
 }
@@ -95,8 +95,8 @@ impl Scorer {
     /// The run of whole sentences that fits the room and is worth most, with its worth.
     fn best_run(&self, text: &str, room: usize, is_last: bool) -> (f32, Range<usize>) {
         let text = text::head(text, MOST_BYTES_READ);
-        let (sentences, mut matches) =
-            (sentences(text), self.matcher.find(text).into_iter().peekable());
+        let sentences = sentences(text);
+        let mut matches = self.matcher.find(text).into_iter().peekable();
         let terms_of = |sentence: &Range<usize>| {
             let within =
                 std::iter::from_fn(|| matches.next_if(|(_, place)| place.start < sentence.end));
@@ -107,7 +107,8 @@ impl Scorer {
         let terms: Vec<_> = sentences.iter().map(terms_of).collect();
         let mut best = (f32::MIN, 0..0);
         for first in 0..sentences.len() {
-            let (mut size, mut last) = (text::units(&text[sentences[first].clone()]), first);
+            let mut size = text::units(&text[sentences[first].clone()]);
+            let mut last = first;
             while let Some(next) = sentences.get(last + 1)
                 && size + text::units(&text[next.clone()]) < room
             {
@@ -140,7 +141,8 @@ impl Scorer {
 const LONGEST_SENTENCE: usize = 240;
 
 pub fn sentences(text: &str) -> Vec<Range<usize>> {
-    let (mut sentences, mut start) = (Vec::new(), 0);
+    let mut sentences = Vec::new();
+    let mut start = 0;
     for (at, c) in text.char_indices() {
         let end = at + c.len_utf8();
         let is_end = match c {

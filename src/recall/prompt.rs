@@ -21,114 +21,20 @@ const ERROR_SEARCH_BYTES: usize = 32 << 10;
 const LONGEST_ERROR_LINE: usize = 300;
 
 /// Ways to refer to an earlier conversation, in [plain](words::plain) form.
-const CUES: &[&str] = &[
-    "did we",
-    "didn t we",
-    "didnt we",
-    "have we",
-    "haven t we",
-    "had we",
-    "were we",
-    "do we use",
-    "do we still",
-    "are we using",
-    "why do we",
-    "why don t we",
-    "why are we",
-    "why aren t we",
-    "how do we",
-    "what do we",
-    "where do we",
-    "we use for",
-    "we decide",
-    "we decided",
-    "we agreed",
-    "we settled",
-    "we chose",
-    "we picked",
-    "we discussed",
-    "we talked",
-    "we said",
-    "we went",
-    "we ended",
-    "we left",
-    "we fixed",
-    "we had",
-    "we did",
-    "we tried",
-    "we were",
-    "did you",
-    "you said",
-    "you told",
-    "you mentioned",
-    "you suggested",
-    "did i",
-    "i told you",
-    "remind me",
-    "remember",
-    "last time",
-    "the other day",
-    "a while ago",
-    "a while back",
-    "what was",
-    "what were",
-    "what s our",
-    "what is our",
-    "whats our",
-    "the decision",
-    "our decision",
-    "is back",
-    "мы решили",
-    "решили",
-    "мы выбрали",
-    "договорились",
-    "напомни",
-    "почему мы",
-    "зачем мы",
-    "прошлыи раз",
-    "прошлый раз",
-    "помнишь",
-    "haben wir",
-    "hatten wir",
-    "letztes mal",
-    "erinnere mich",
-    "decidimos",
-    "elegimos",
-    "acordamos",
-    "recuerdame",
-    "ultima vez",
-    "avons nous",
-    "a t on",
-    "on a decide",
-    "on a choisi",
-    "rappelle moi",
-    "derniere fois",
-    "上 次",
-    "之 前",
-    "决 定",
-    "当 时",
-    "为 什 么",
-    "前 回",
-    "決 め",
-    "以 前",
-    "な ぜ",
-];
+const CUES: &str = "did we,didn t we,didnt we,have we,haven t we,had we,were we,do we use,\
+    do we still,are we using,why do we,why don t we,why are we,why aren t we,how do we,\
+    what do we,where do we,we use for,we decide,we decided,we agreed,we settled,we chose,\
+    we picked,we discussed,we talked,we entry,we went,we ended,we left,we fixed,we had,we did,\
+    we tried,we were,did you,you entry,you told,you mentioned,you suggested,did i,i told you,\
+    remind me,remember,last time,the other day,a while ago,a while back,what was,what were,\
+    what s our,what is our,whats our,the decision,our decision,is back,мы решили,решили,\
+    мы выбрали,договорились,напомни,почему мы,зачем мы,прошлыи раз,прошлый раз,помнишь,haben wir,\
+    hatten wir,letztes mal,erinnere mich,decidimos,elegimos,acordamos,recuerdame,ultima vez,\
+    avons nous,a t on,on a decide,on a choisi,rappelle moi,derniere fois,上 次,之 前,决 定,当 时,为 什 么,\
+    前 回,決 め,以 前,な ぜ";
 
 /// Words that put a named day in the past. Without one, "on Friday" may be a deadline.
-const PAST: &[&str] = &[
-    "yesterday",
-    "ago",
-    "last",
-    "from",
-    "since",
-    "was",
-    "did",
-    "вчера",
-    "gestern",
-    "ayer",
-    "ontem",
-    "ieri",
-];
+const PAST: &str = "yesterday,ago,last,from,since,was,did,вчера,gestern,ayer,ontem,ieri";
 
 pub struct PromptTerm {
     pub text: String,
@@ -175,11 +81,12 @@ pub struct Prompt {
 
 impl Prompt {
     pub fn read(text: &str, today: Date) -> Self {
-        let (text, mut prompt) = (text.trim(), Self::default());
+        let text = text.trim();
+        let mut prompt = Self::default();
         let head = text::head(text, HEAD_UNITS);
         let opening = words::plain(text::head(text, TYPED_BYTES));
-        let has = |phrases: &[&str]| {
-            phrases.iter().any(|phrase| opening.contains(&format!(" {phrase} ")))
+        let has = |phrases: &str| {
+            phrases.split(',').any(|phrase| opening.contains(&format!(" {phrase} ")))
         };
         if text.len() > TYPED_BYTES {
             error_lines(text).into_iter().for_each(|line| prompt.add_view(line, false));
@@ -218,7 +125,8 @@ impl Prompt {
     }
 
     fn add_view(&mut self, text: &str, is_typed: bool) {
-        let (mut view, mut last_word) = (Stretch::default(), None);
+        let mut view = Stretch::default();
+        let mut last_word = None;
         words::each_token(text, |_, token| {
             let mut rarest_piece = 0.0_f32;
             words::each_term(token, |term, kind| {

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::prompt::{Prompt, Stretch};
 use super::terms::{Terms, rarity, weight_of};
-use crate::log::Role;
-use crate::search::{EntryText, ExchangeKey, Match, Matcher, Posting, Traits, lexicon};
+use crate::log::{Role, ShownEntry};
+use crate::search::{ExchangeKey, Match, Matcher, Posting, Traits, lexicon};
 use crate::text;
 
 /// The score at which an exchange is worth the model's attention.
@@ -111,7 +111,8 @@ pub struct Verdict {
 impl Question {
     /// `evidence` is in the order of the prompt's terms. `exchanges` is how many the project has.
     pub fn new(prompt: Prompt, evidence: Vec<Evidence>, exchanges: usize) -> Self {
-        let (mut weights, mut costs) = (Vec::new(), Vec::new());
+        let mut weights = Vec::new();
+        let mut costs = Vec::new();
         for (term, evidence) in prompt.terms.iter().zip(&evidence) {
             let weight = term.prior
                 * rarity(evidence.exchanges(), exchanges)
@@ -133,7 +134,8 @@ impl Question {
 
     /// The exchanges that could reach the threshold once they are read, the likeliest first.
     pub fn shortlist(&self) -> Vec<ExchangeKey> {
-        let (mut found, mut unlisted) = (Vec::new(), 0);
+        let mut found = Vec::new();
+        let mut unlisted = 0;
         for (number, evidence) in self.evidence.iter().enumerate() {
             match &evidence.postings {
                 Some(postings) => found.extend(
@@ -145,7 +147,9 @@ impl Question {
         found.sort_by_key(|(exchange, ..)| *exchange);
         let mut shortlist = Vec::new();
         for of_exchange in found.chunk_by(|a, b| a.0 == b.0) {
-            let (exchange, mut overlap, mut size_class) = (of_exchange[0].0, Overlap::default(), 0);
+            let exchange = of_exchange[0].0;
+            let mut overlap = Overlap::default();
+            let mut size_class = 0;
             let mut may_reverse = false;
             for &(_, number, Traits { is_prompt, decides, revises, size_class: size }) in
                 of_exchange
@@ -197,8 +201,8 @@ impl Question {
         let shared = overlap.in_passage & view.terms;
         let found = weight_of(shared, &self.weights);
         let lacking = weight_of(view.terms & !shared, &self.costs) + view.unread;
-        let (shared_terms, all_terms) =
-            (shared.count_ones() as f32, view.terms.count_ones() as f32);
+        let shared_terms = shared.count_ones() as f32;
+        let all_terms = view.terms.count_ones() as f32;
         let mut score = found
             + IN_PROMPT * weight_of(overlap.in_prompt & shared, &self.weights)
             + PER_PAIR * overlap.pairs.min(MOST_PAIRS) as f32
@@ -224,7 +228,7 @@ impl Question {
     }
 
     /// Reads the exchange. `day` is `None` for a pin.
-    pub fn judge(&mut self, exchange: &[EntryText], day: Option<jiff::civil::Date>) -> Verdict {
+    pub fn judge(&mut self, exchange: &[ShownEntry], day: Option<jiff::civil::Date>) -> Verdict {
         let matcher = self.matcher.get_or_insert_with(|| {
             Matcher::new(
                 self.prompt
@@ -236,7 +240,7 @@ impl Question {
         });
         let matches: Vec<_> = exchange
             .iter()
-            .map(|said| matcher.find(text::head(said.text, MOST_BYTES_JUDGED)))
+            .map(|entry| matcher.find(text::head(&entry.text, MOST_BYTES_JUDGED)))
             .collect();
         let verdicts = self.prompt.views.iter().map(|view| {
             let mut overlap = self.overlap(view, exchange, &matches);
@@ -264,8 +268,9 @@ impl Question {
 
     /// The exchange's best passage is the best stretch of its prompt, with the stretch of a reply
     /// that adds most to that.
-    fn overlap(&self, view: &Stretch, exchange: &[EntryText], matches: &[Vec<Match>]) -> Overlap {
-        let (mut overlap, mut stretches) = (Overlap::default(), Vec::new());
+    fn overlap(&self, view: &Stretch, exchange: &[ShownEntry], matches: &[Vec<Match>]) -> Overlap {
+        let mut overlap = Overlap::default();
+        let mut stretches = Vec::new();
         let bit = |number: usize| {
             if number < self.weights.len() { (1 << number) & view.terms } else { 0 }
         };
@@ -273,7 +278,7 @@ impl Question {
             let of_role = exchange
                 .iter()
                 .zip(matches)
-                .filter(|(said, _)| said.role == role)
+                .filter(|(entry, _)| entry.role == role)
                 .map(|(_, matches)| matches);
             let mut best = (0.0, 0, &[][..]);
             for matches in of_role {
@@ -304,7 +309,7 @@ impl Question {
             stretches.iter().any(|stretch| stretch.windows(2).any(|two| is_pair(pair, two)))
         };
         overlap.pairs = view.pairs.iter().filter(has_pair).count();
-        overlap.bytes = exchange.iter().map(|said| said.text.len()).sum();
+        overlap.bytes = exchange.iter().map(|entry| entry.text.len()).sum();
         let signal =
             |number: usize| Some(lexicon::signals()[number.checked_sub(self.weights.len())?].1);
         overlap.decides = matches

@@ -8,10 +8,8 @@
 use super::passage::{Passage, sentences};
 use super::question::{Evidence, Question, Verdict};
 use super::terms::{Terms, rarity, weight_of};
-use crate::log::Role;
-use crate::search::{
-    Commonness, EntryText, ExchangeKey, Matcher, Signal, TermKind, lexicon, words,
-};
+use crate::log::{Role, ShownEntry};
+use crate::search::{Commonness, ExchangeKey, Matcher, Signal, TermKind, lexicon, words};
 use crate::text;
 
 const MOST_TERMS: usize = 24;
@@ -111,14 +109,15 @@ impl Subject {
     }
 
     /// The terms by which the exchange revises the decision, if it does.
-    pub fn revised_in(&self, exchange: &[EntryText]) -> Option<Vec<String>> {
+    pub fn revised_in(&self, exchange: &[ShownEntry]) -> Option<Vec<String>> {
         let signals = lexicon::revising_terms();
         let matcher = Matcher::new(
             self.terms.iter().map(|term| &**term).chain(signals.iter().map(|(term, _)| *term)),
         );
-        let (mut in_prompt, mut sentences_with_signal) = (0, Vec::new());
-        for said in exchange {
-            let text = text::head(said.text, MOST_BYTES_READ);
+        let mut in_prompt = 0;
+        let mut sentences_with_signal = Vec::new();
+        for entry in exchange {
+            let text = text::head(&entry.text, MOST_BYTES_READ);
             let matches = matcher.find(text);
             let terms_in = |from: usize, to: usize| {
                 let within = matches.iter().filter(|(number, place)| {
@@ -126,7 +125,7 @@ impl Subject {
                 });
                 within.fold(0, |terms: Terms, (number, _)| terms | 1 << number)
             };
-            if said.role == Role::User {
+            if entry.role == Role::User {
                 in_prompt = terms_in(0, 400);
             }
             let sentences = sentences(text);
@@ -138,7 +137,7 @@ impl Subject {
                     continue;
                 };
                 // A person who asks whether to replace something has not replaced it.
-                if said.role == Role::User
+                if entry.role == Role::User
                     && (exchange.len() == 1 || is_question(&text[sentence.clone()]))
                 {
                     continue;

@@ -2,11 +2,10 @@
 
 use anyhow::Result;
 
-use super::block::RECALL_ROOM;
 use super::passage::passage;
 use super::question::{Question, Verdict};
 use super::revision::Subject;
-use super::{Choice, FEW_POSTINGS, MOST_RECALLED, Recall, label};
+use super::{Choice, FEW_POSTINGS, MOST_RECALLED, RECALL_ROOM, Recall, label};
 
 const MOST_READ_FOR_REVISION: usize = 3;
 
@@ -51,7 +50,7 @@ impl Recall<'_> {
             return Ok(None);
         }
         let quoted =
-            passage(question, &decision.exchange.texts(), &decision.revises, RECALL_ROOM / 2);
+            passage(question, &decision.exchange.entries, &decision.revises, RECALL_ROOM / 2);
         let mut subject = Subject::of(question, decision.verdict, &quoted);
         let evidence = subject
             .terms
@@ -66,7 +65,7 @@ impl Recall<'_> {
         shortlist.truncate(MOST_READ_FOR_REVISION);
         for key in shortlist {
             if let Some(exchange) = self.reader.read(key)?
-                && let Some(revises) = subject.revised_in(&exchange.texts())
+                && let Some(revises) = subject.revised_in(&exchange.entries)
             {
                 return Ok(Some(Choice { exchange, verdict: Verdict::default(), revises }));
             }

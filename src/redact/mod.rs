@@ -59,7 +59,8 @@ fn starts_in_redaction(text: &str, at: usize) -> bool {
 /// Overlapping finds become one redaction, named after the first.
 fn redact(text: &str, mut found: Vec<(Range<usize>, &str)>) -> String {
     found.sort_by_key(|(place, _)| place.start);
-    let (mut redacted, mut from) = (String::with_capacity(text.len()), 0);
+    let mut redacted = String::with_capacity(text.len());
+    let mut from = 0;
     for (place, kind) in found {
         if place.start >= from {
             redacted.extend([&text[from..place.start], REDACTED, kind, "]"]);

@@ -20,7 +20,9 @@ fn tag(rest: &str) -> Option<(usize, bool)> {
 /// A tag that is never closed hides the rest of the text. One that is alone in a code span is only
 /// being talked about.
 pub fn without_private(text: &str) -> Cow<'_, str> {
-    let (mut public, mut from, mut depth) = (String::new(), 0, 0_usize);
+    let mut public = String::new();
+    let mut from = 0;
+    let mut depth = 0_usize;
     for at in memchr::memchr_iter(b'<', text.as_bytes()) {
         let Some((length, opens)) = tag(&text[at..]).filter(|_| at >= from) else { continue };
         if text[..at].ends_with('`') && text[at + length..].starts_with('`') {
@@ -29,7 +31,8 @@ pub fn without_private(text: &str) -> Cow<'_, str> {
             public.push_str(if depth == 0 { &text[from..at] } else { "" });
             depth += 1;
         } else if depth > 0 {
-            (depth, from) = (depth - 1, at + length);
+            depth -= 1;
+            from = at + length;
         }
     }
     match (depth, from) {

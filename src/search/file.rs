@@ -6,8 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use memchr::memmem::Finder;
 
-use super::hits::SearchRequest;
-use super::index::{DocumentId, ExchangeKey, ExchangeNumbers};
+use super::{DocumentId, ExchangeKey, ExchangeNumbers, SearchRequest};
 use crate::home::{Home, Mark, Place, slashed, without_dots};
 use crate::id::Id;
 use crate::log::{self, LogItem, Logs, PlacedEntry};
@@ -42,7 +41,8 @@ impl WantedFile {
 
     /// Whether a path from the top of the checkout is this file, or is in this folder.
     fn is(&self, edited: &str) -> bool {
-        let (edited, wanted) = (format!("/{edited}/"), format!("/{}/", self.path));
+        let edited = format!("/{edited}/");
+        let wanted = format!("/{}/", self.path);
         if self.is_anchored { edited.starts_with(&wanted) } else { edited.contains(&wanted) }
     }
 
@@ -53,10 +53,8 @@ impl WantedFile {
             let after = text[at + name.len()..].trim_start_matches('.');
             let start = text[..at].trim_end_matches(in_path).len();
             let written = text[start..at + name.len()].replace('\\', "/");
-            let (written, wanted) = (
-                format!("/{}", written.trim_start_matches(['.', '/', '@'])),
-                format!("/{}", self.path.trim_start_matches(['.', '/'])),
-            );
+            let written = format!("/{}", written.trim_start_matches(['.', '/', '@']));
+            let wanted = format!("/{}", self.path.trim_start_matches(['.', '/']));
             !after.starts_with(|c: char| c.is_alphanumeric() || c == '_' || c == '-')
                 && (wanted.ends_with(&written) || written.ends_with(&wanted))
         })
@@ -71,11 +69,14 @@ pub fn exchanges_with(
     search: &SearchRequest,
     problems: &mut Vec<String>,
 ) -> Result<BTreeMap<ExchangeKey, bool>> {
-    let (logs, mut found) = (Logs::open(home)?, BTreeMap::new());
+    let logs = Logs::open(home)?;
+    let mut found = BTreeMap::new();
     let encoded = text::encode_field(file.name());
     let names = [file.name(), &encoded].map(Finder::new);
     for day in log::days(home)?.into_iter().filter(|day| search.days.contains(day)) {
-        let (path, document, mut is_named) = (home.log(day), DocumentId::of(day), false);
+        let path = home.log(day);
+        let document = DocumentId::of(day);
+        let mut is_named = false;
         if let Err(error) = log::read(&path, Mark::default(), |section| {
             is_named |= names.iter().any(|name| name.find(section.stored).is_some())
         }) {
@@ -84,11 +85,9 @@ pub fn exchanges_with(
         if !is_named {
             continue;
         }
-        let (mut exchanges, mut entries, mut edits) = (
-            ExchangeNumbers::default(),
-            Vec::<(Option<Id>, Option<String>, u32)>::new(),
-            Vec::new(),
-        );
+        let mut exchanges = ExchangeNumbers::default();
+        let mut entries = Vec::<(Option<Id>, Option<String>, u32)>::new();
+        let mut edits = Vec::new();
         log::read(&path, Mark::default(), |section| {
             for item in section.items().filter(|item| !item.is_among(day, &logs)) {
                 let is_in_scope = search.scope.admits(item.project());

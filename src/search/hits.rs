@@ -8,13 +8,14 @@ use anyhow::Result;
 use jiff::civil::Date;
 use serde::Serialize;
 
-use super::file::{WantedFile, exchanges_with};
-use super::index::{
-    Exchange, ExchangeReader, Index, Posting, ProjectFilter, mend_typo, with_whole_index,
-};
+use super::file::exchanges_with;
 use super::query::Query;
 use super::rank::Ranking;
 use super::snippet::{Snippet, snippet};
+use super::{
+    Exchange, ExchangeReader, Index, Posting, ProjectFilter, WantedFile, mend_typo,
+    with_whole_index,
+};
 use crate::home::{Home, Mark, Scope};
 use crate::log::{self, Role};
 use crate::pins::{Pin, PinFile};
@@ -89,8 +90,8 @@ pub fn find(home: &Home, search: &SearchRequest, progress: &dyn Fn(usize)) -> Re
 }
 
 pub fn search_in(home: &Home, index: &Index, search: &SearchRequest) -> Result<Hits> {
-    let (mut query, projects) =
-        (Query::parse(search.query, home.today()), ProjectFilter::of(search.scope));
+    let mut query = Query::parse(search.query, home.today());
+    let projects = ProjectFilter::of(search.scope);
     let postings = look_up(index, &projects, &mut query)?;
     let mut ranking = Ranking::with_capacity(index.exchanges(&projects));
     if query.needs_no_term() || postings.iter().any(|postings| !postings.is_empty()) {
@@ -174,7 +175,8 @@ pub fn describe(home: &Home, query: &Query, exchange: &Exchange, score: f64) -> 
     let best = snippets.rev().max_by_key(|(_, snippet)| snippet.terms);
     let (at, Snippet { pieces, lines_before, .. }) =
         best.ok_or_else(|| anyhow::anyhow!("an exchange has no entry"))?;
-    let (first, entry) = (&exchange.entries[0], &exchange.entries[at]);
+    let first = &exchange.entries[0];
+    let entry = &exchange.entries[at];
     let (path, line) = match &exchange.pin {
         Some(pin) => (home.pins(), PinFile::load(home)?.line_of(&pin.id)),
         None => {
@@ -215,7 +217,9 @@ fn look_up(
             && let Some(typed) = &term.typed
             && let Some((meant, _, of_meant)) = mend_typo(index, projects, typed, usize::MAX)?
         {
-            (term.text, term.is_guess, postings) = (meant, true, of_meant);
+            term.text = meant;
+            term.is_guess = true;
+            postings = of_meant;
         }
         all.push(postings.unwrap_or_default());
     }

@@ -18,8 +18,8 @@ pub use self::file::WantedFile;
 pub use self::fold::is_unspaced;
 pub use self::hits::{Hit, Hits, HostFilter, SearchRequest, find, search_in};
 pub use self::index::{
-    DocumentId, EntryText, Exchange, ExchangeKey, ExchangeNumbers, ExchangeReader, Index,
-    IndexBudget, Posting, ProjectFilter, Rescan, Row, Traits, finish_index, mend_typo, with_index,
+    DocumentId, Exchange, ExchangeKey, ExchangeNumbers, ExchangeReader, Index, IndexBudget,
+    Posting, ProjectFilter, Rescan, Row, Traits, finish_index, mend_typo, with_index,
     with_whole_index,
 };
 pub use self::lexicon::{Commonness, Signal};

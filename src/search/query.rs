@@ -2,7 +2,7 @@
 
 use jiff::civil::Date;
 
-use super::words::{self, TermKind};
+use super::{TermKind, words};
 use crate::text::{Period, dates};
 
 const MOST_TERMS: usize = 48;
@@ -31,7 +31,8 @@ impl Query {
     pub fn parse(text: &str, today: Date) -> Self {
         let text = text.replace(['“', '”'], "\"");
         let pieces: Vec<&str> = text.split('"').collect();
-        let (mut query, mut loose) = (Self::default(), String::new());
+        let mut query = Self::default();
+        let mut loose = String::new();
         for (position, piece) in pieces.iter().enumerate() {
             if position % 2 == 1 && position + 1 < pieces.len() {
                 query.add_phrase(piece);

@@ -5,8 +5,8 @@
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
-use super::index::{DocumentId, ExchangeKey, Posting, Row};
 use super::query::Query;
+use super::{DocumentId, ExchangeKey, Posting, Row};
 use crate::id::NameHash;
 
 const K1: f64 = 1.2;
@@ -68,7 +68,8 @@ impl Ranking {
 
     /// Documents must come newest first.
     pub fn add_document<'a>(&mut self, document: DocumentId, rows: impl Iterator<Item = &'a Row>) {
-        let (start, mut latest_of_session) = (self.exchanges.len(), Vec::<(NameHash, u32)>::new());
+        let start = self.exchanges.len();
+        let mut latest_of_session = Vec::<(NameHash, u32)>::new();
         for row in rows {
             if row.begins_exchange {
                 let place = self.exchanges.len() as u32;
@@ -149,7 +150,8 @@ impl Ranking {
 
     /// How often a term is in each exchange that has it, and in each day, by their places.
     fn counts(&self, postings: &[Posting]) -> (Counts, Counts) {
-        let (mut in_exchanges, mut in_days) = (Vec::with_capacity(postings.len()), Vec::new());
+        let mut in_exchanges = Vec::with_capacity(postings.len());
+        let mut in_days = Vec::new();
         for of_document in postings.chunk_by(|a, b| a.exchange.document == b.exchange.document) {
             let Ok(day) = self
                 .documents
@@ -157,7 +159,8 @@ impl Ranking {
             else {
                 continue;
             };
-            let (places, mut total) = (self.documents[day].1.clone(), 0);
+            let places = self.documents[day].1.clone();
+            let mut total = 0;
             for of_exchange in of_document.chunk_by(|a, b| a.exchange == b.exchange) {
                 let number = of_exchange[0].exchange.number;
                 if let Ok(place) = self.exchanges[places.clone()]
@@ -177,7 +180,8 @@ impl Ranking {
     /// The exchange's own score, its shares of its neighbours', and how much of the query they
     /// cover together.
     fn in_context(&self, place: usize, rarities: &[f64]) -> f64 {
-        let (exchange, own) = (&self.exchanges[place], &self.scores[place]);
+        let exchange = &self.exchanges[place];
+        let own = &self.scores[place];
         let around = |shares: [f64; 2], step: fn(&Neighbours) -> Option<u32>| {
             let neighbours = std::iter::successors(step(exchange), |&place| {
                 step(&self.exchanges[place as usize])
@@ -202,11 +206,13 @@ impl Ranking {
 
 /// Adds one term's score to those that have it, and returns the term's weighted rarity.
 fn add_bm25(scores: &mut [Scored], term: usize, weight: f64, counts: &[(u32, u32)]) -> f64 {
-    let (total, holding) = (scores.len() as f64, counts.len() as f64);
+    let total = scores.len() as f64;
+    let holding = counts.len() as f64;
     let average = (scores.iter().map(|scored| scored.bytes).sum::<u64>() as f64 / total).max(1.0);
     let rarity = weight * (1.0 + (total - holding + 0.5) / (holding + 0.5)).ln();
     for &(place, count) in counts {
-        let (scored, count) = (&mut scores[place as usize], f64::from(count));
+        let scored = &mut scores[place as usize];
+        let count = f64::from(count);
         let damping = K1 * (1.0 - B + B * scored.bytes as f64 / average);
         scored.score += rarity * count * (K1 + 1.0) / (count + damping);
         scored.terms |= 1 << term;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::matcher::Matcher;
+use super::Matcher;
 use super::query::Query;
 use crate::text::boundary;
 
@@ -46,7 +46,8 @@ pub fn snippet(query: &Query, text: &str) -> Snippet {
     let mut pieces = vec![(if start > 0 { "…" } else { "" }.to_owned(), false)];
     let mut at = start;
     for (_, place) in matches.iter().filter(|(_, place)| place.end > start && place.start < end) {
-        let (from, to) = (place.start.max(at), place.end.clamp(at, end));
+        let from = place.start.max(at);
+        let to = place.end.clamp(at, end);
         pieces.extend([(flatten(&text[at..from]), false), (flatten(&text[from..to]), true)]);
         at = to;
     }

@@ -21,7 +21,8 @@ impl Typo {
     /// `None` for a token that is no plain word, or that is a common one and so no slip.
     pub fn of(token: &str) -> Option<Self> {
         let word = without_accents(token, &mut String::new()).to_ascii_lowercase();
-        let (stem, letters) = (forms::stem(&word), word.chars().count());
+        let stem = forms::stem(&word);
+        let letters = word.chars().count();
         let is_plain =
             (SHORTEST - 1..=LONGEST).contains(&letters) && word.chars().all(char::is_alphabetic);
         (is_plain && lexicon::commonness(&stem) == lexicon::Commonness::Rare).then_some(Self {

@@ -5,8 +5,8 @@
 //! `parseconfig` and so on. So `parse_config` finds `parseConfig`, and the whole name counts for
 //! more than its words alone.
 
-use super::fold::{in_word, is_unspaced, without_accents};
-use super::{forms, lexicon};
+use super::fold::{in_word, without_accents};
+use super::{forms, is_unspaced, lexicon};
 use crate::text::boundary;
 
 /// A longer term is cut, in a query as in the index.
@@ -30,7 +30,9 @@ pub enum TermKind {
 
 /// Visits each token with its offset.
 pub fn each_token<'a>(text: &'a str, mut visit: impl FnMut(usize, &'a str)) {
-    let (bytes, mut at, mut unspaced_start) = (text.as_bytes(), 0, None);
+    let bytes = text.as_bytes();
+    let mut at = 0;
+    let mut unspaced_start = None;
     while let Some(&byte) = bytes.get(at) {
         let c = if byte.is_ascii() {
             char::from(byte)
@@ -140,7 +142,8 @@ fn humps(run: &str) -> impl Iterator<Item = &str> {
 /// The text's words in lower case and without accents, each after a space, with a space at the end.
 /// A phrase is in a text if its plain form is in the text's.
 pub fn plain(text: &str) -> String {
-    let (mut buffer, mut plain) = (String::new(), String::from(" "));
+    let mut buffer = String::new();
+    let mut plain = String::from(" ");
     each_token(without_accents(text, &mut buffer), |_, token| {
         if !token.starts_with(is_unspaced) {
             words(token).for_each(|word| plain.extend([word, " "]));

@@ -85,13 +85,15 @@ impl LoggedSession {
         let is_first = self.id.is_empty();
         if is_first || at >= self.updated {
             let owned = |name: Option<&str>| name.map(str::to_owned);
-            (self.updated, self.project) = (at, owned(entry.project()));
+            self.updated = at;
+            self.project = owned(entry.project());
             self.host = owned(entry.origin.host.as_deref()).or(self.host.take());
             self.branch = owned(entry.origin.branch.as_deref()).or(self.branch.take());
         }
         if is_first {
             self.log = pointer.day;
-            (self.id, self.started) = (entry.session().unwrap_or_default().to_owned(), at);
+            self.id = entry.session().unwrap_or_default().to_owned();
+            self.started = at;
         }
         self.started = self.started.min(at);
         self.has_edit_or_pin |= text::find_ignoring_case(&entry.text, PIN_MARKER).is_some()
@@ -128,8 +130,10 @@ pub fn scan(
     is_enough: impl Fn(&[LoggedSession]) -> bool,
 ) -> Result<Vec<LoggedSession>> {
     let logs = Logs::open(home)?;
-    let (mut sessions, mut places) = (Vec::<LoggedSession>::new(), HashMap::<String, usize>::new());
-    let (mut logs_since_enough, mut quiet_logs) = (0, 0);
+    let mut sessions = Vec::<LoggedSession>::new();
+    let mut places = HashMap::<String, usize>::new();
+    let mut logs_since_enough = 0;
+    let mut quiet_logs = 0;
     for day in days {
         let takes_new = logs_since_enough == 0 && !is_enough(&sessions);
         logs_since_enough += usize::from(!takes_new);

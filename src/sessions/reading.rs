@@ -35,7 +35,8 @@ pub fn find_session(
     typed: &str,
     scope: &Scope,
 ) -> Result<Option<(String, BTreeSet<Date>)>> {
-    let (mut prefix, mut days) = (Prefix::new(typed), HashMap::<String, BTreeSet<Date>>::new());
+    let mut prefix = Prefix::new(typed);
+    let mut days = HashMap::<String, BTreeSet<Date>>::new();
     for day in log::days_holding(home, &format!(" session={}", text::encode_field(typed)))? {
         log::read(&home.log(day), Mark::default(), |section| {
             for PlacedEntry { entry, .. } in section.entries() {
@@ -58,7 +59,8 @@ pub fn entries(home: &Home, typed: &str, scope: &Scope) -> Result<Vec<ShownEntry
         UnknownId(format!("no session has the id {typed}; `klaus-hook sessions --all` lists them"))
     };
     let (id, days) = find_session(home, typed, scope)?.with_context(unknown)?;
-    let (logs, mut entries) = (Logs::open(home)?, Vec::new());
+    let logs = Logs::open(home)?;
+    let mut entries = Vec::new();
     for day in days {
         logs.each_entry(day, Mark::default(), |entry| {
             if entry.session() == Some(&id) && scope.admits(entry.project()) {
@@ -88,7 +90,8 @@ pub fn exchange_around(home: &Home, typed: &str, scope: &Scope) -> Result<Vec<Sh
     let logs = Logs::open(home)?;
     let (id, day) = find_entry(home, &logs, of_pin.as_deref().unwrap_or(typed), scope)?
         .with_context(unknown)?;
-    let (mut exchanges, mut entries) = (ExchangeNumbers::default(), Vec::new());
+    let mut exchanges = ExchangeNumbers::default();
+    let mut entries = Vec::new();
     logs.each_entry(day, Mark::default(), |entry| {
         let number = exchanges.row(&entry, 0, 0).exchange;
         entries
@@ -111,7 +114,8 @@ fn find_entry(
     scope: &Scope,
 ) -> Result<Option<(String, Date)>> {
     let among = |days: Vec<Date>| {
-        let (mut prefix, mut found) = (Prefix::new(typed), Vec::new());
+        let mut prefix = Prefix::new(typed);
+        let mut found = Vec::new();
         for day in days.into_iter().rev() {
             logs.each_entry(day, Mark::default(), |entry| {
                 let id = entry.label(day);

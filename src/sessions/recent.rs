@@ -68,7 +68,9 @@ fn try_recent(
     cleared: &[String],
     distrusts_cache: bool,
 ) -> Result<(RecentSessions, bool)> {
-    let (scope, logs, mut is_sound) = (&place.project.scope, Logs::open(home)?, true);
+    let scope = &place.project.scope;
+    let logs = Logs::open(home)?;
+    let mut is_sound = true;
     let mut known = Vec::new();
     for folder in checkpoints::folders(home, scope)? {
         let in_folder = checkpoints::summaries(home, caches, &folder, distrusts_cache)?;

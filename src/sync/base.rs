@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::files::SyncedFile;
+use super::SyncedFile;
 use super::pushes::{Pushes, random_name};
 use crate::home::{Home, Lock, state};
 use crate::id::Id;

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use jiff::Span;
 use jiff::civil::Date;
 
-use super::files::SyncedFile;
+use super::SyncedFile;
 use crate::home::{Home, conflicts};
 use crate::id::Id;
 use crate::log::{self, Logs};

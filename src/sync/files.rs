@@ -134,7 +134,7 @@ fn is_safe(name: &str) -> bool {
         && !is_device
 }
 
-/// Those that the data home at `root` has, in their [order](Carried::order).
+/// Those that the data home at `root` has, in their [order](SyncedFile::order).
 pub fn all_in(root: &Path) -> Result<Vec<SyncedFile>> {
     let mut folders = ["", "config/", "identity/", "conversations/"].map(str::to_owned).to_vec();
     let names_in = |folder: &str| -> Result<Vec<String>> {

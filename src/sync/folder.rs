@@ -6,10 +6,9 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::cleaning::{cleaned, without_entries_of_other_days};
-use super::files::{Kind, SyncedFile, all_in};
+use super::files::Kind;
 use super::incoming::merge_file_versions;
-use super::report::Report;
-use super::stored;
+use super::{Report, SyncedFile, all_in, stored};
 use crate::home::{Disk, Home, Lock, conflicts, state};
 use crate::log::{self, Logs, forgotten};
 use crate::{platform, text};
@@ -23,7 +22,8 @@ pub fn is_data_home(folder: &Path) -> bool {
 pub fn import_home(home: &Home, root: &Path, progress: &dyn Fn(usize, usize)) -> Result<Report> {
     home.require_privacy()?;
     home.ensure_created()?;
-    let (files, mut report) = (all_in(root)?, Report::default());
+    let files = all_in(root)?;
+    let mut report = Report::default();
     let is_own =
         platform::real_path(root)? == platform::real_path(home.root.as_path()).unwrap_or_default();
     let forgotten_before = home.read_text(&home.forgotten())?.unwrap_or_default();
@@ -65,7 +65,8 @@ fn merge_into(
     theirs: Option<Vec<u8>>,
     report: &mut Report,
 ) -> Result<()> {
-    let (lock, path) = (log::lock(home)?, file.path(home.root.as_path()));
+    let lock = log::lock(home)?;
+    let path = file.path(home.root.as_path());
     let stored = file.read(home)?;
     let mut merged =
         stored.clone().map(|bytes| bytes_of_all_sides(file, &path, bytes)).transpose()?;

@@ -19,32 +19,14 @@ const TRACKING: &str = "refs/klaus/memory";
 const MOST_LISTING_BYTES: u64 = 64 << 20;
 
 /// These would point git at another repository, as they do when we run inside one of its hooks.
-const FOREIGN_VARIABLES: [&str; 11] = [
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_COMMON_DIR",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_QUARANTINE_PATH",
-    "GIT_NAMESPACE",
-    "GIT_SHALLOW_FILE",
-    "GIT_DEFAULT_HASH",
-    "GIT_DEFAULT_REF_FORMAT",
-];
+const FOREIGN_VARIABLES: &str = "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_COMMON_DIR \
+    GIT_OBJECT_DIRECTORY GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_QUARANTINE_PATH GIT_NAMESPACE \
+    GIT_SHALLOW_FILE GIT_DEFAULT_HASH GIT_DEFAULT_REF_FORMAT";
 
-const SETTINGS: [&str; 10] = [
-    "core.hooksPath=/dev/null",
-    "core.logAllRefUpdates=false",
-    "core.fsmonitor=false",
-    "gc.auto=0",
-    "maintenance.auto=false",
-    "init.defaultObjectFormat=sha1",
-    "init.defaultRefFormat=files",
-    "fetch.writeCommitGraph=false",
-    "push.pushOption=",
-    "core.ignoreCase=false",
-];
+const SETTINGS: &str = "core.hooksPath=/dev/null core.logAllRefUpdates=false \
+    core.fsmonitor=false gc.auto=0 maintenance.auto=false init.defaultObjectFormat=sha1 \
+    init.defaultRefFormat=files fetch.writeCommitGraph=false push.pushOption= \
+    core.ignoreCase=false";
 
 pub struct Git {
     program: PathBuf,
@@ -73,7 +55,7 @@ impl Git {
         if !git.folder.join("ready").exists() {
             git.discard();
             platform::create_private_folder(&git.folder)?;
-            git.run(&["init", "--quiet", "--bare", "--template=", "--shared=0600"])?;
+            git.run("init --quiet --bare --template= --shared=0600", &[])?;
             platform::open_options().write(true).create(true).open(git.folder.join("ready"))?;
         }
         // Only one sync runs at a time, so a lock is what a killed git left.
@@ -99,13 +81,14 @@ impl Git {
         let _ = std::fs::remove_dir_all(&self.folder);
     }
 
-    fn start(&self, arguments: &[&str]) -> Result<Child> {
+    /// `words` are our own, and are split at spaces. `operands` are passed as they are.
+    fn start(&self, words: &str, operands: &[&str]) -> Result<Child> {
         let mut command = Command::new(&self.program);
         command
             .arg("--git-dir")
             .arg(&self.folder)
-            .args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
-        FOREIGN_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
+            .args(SETTINGS.split(' ').flat_map(|setting| ["-c", setting]));
+        FOREIGN_VARIABLES.split(' ').for_each(|name| _ = command.env_remove(name));
         if self.is_unattended {
             command.envs([
                 ("GIT_TERMINAL_PROMPT", "0"),
@@ -114,29 +97,22 @@ impl Git {
                 ("GCM_INTERACTIVE", "never"),
             ]);
         }
-        trace!("running git {}", arguments[0]);
-        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        trace!("running git {words}");
+        command.args(words.split(' ')).args(operands);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command.spawn().with_context(|| format!("cannot run {}", self.program.display()))
     }
 
-    fn run(&self, arguments: &[&str]) -> Result<String> {
-        finish(self.start(arguments)?)
+    fn run(&self, words: &str, operands: &[&str]) -> Result<String> {
+        finish(self.start(words, operands)?)
     }
 
     /// Returns the branch's commit, if the remote has the branch.
     pub fn fetch(&self) -> Result<Option<String>> {
         // With a pattern, a branch that is not there is no error.
         let refspec = format!("+refs/heads/{BRANCH}*:{TRACKING}*");
-        let flags = [
-            "--quiet",
-            "--prune",
-            "--no-prune-tags",
-            "--no-tags",
-            "--no-write-fetch-head",
-            "--recurse-submodules=no",
-        ];
-        let fetch =
-            || self.run(&[&["fetch"], &flags[..], &["--", &self.remote, &refspec]].concat());
+        let flags = "--quiet --prune --no-prune-tags --no-tags --no-write-fetch-head --recurse-submodules=no";
+        let fetch = || self.run(&format!("fetch {flags} --"), &[&self.remote, &refspec]);
         match fetch() {
             // The git of a sync that was killed can still be at work, and move the ref under ours.
             Err(error) if error.to_string().contains(TRACKING) => fetch(),
@@ -145,18 +121,18 @@ impl Git {
         // Asking git would cost another process, and a fetch leaves a ref that it writes as a file.
         let tip = match std::fs::read_to_string(self.folder.join(TRACKING)) {
             Ok(tip) => tip,
-            Err(_) => self.run(&["for-each-ref", "--format=%(objectname)", TRACKING])?,
+            Err(_) => self.run("for-each-ref --format=%(objectname)", &[TRACKING])?,
         };
         Ok(Some(tip.trim().to_owned()).filter(|tip| !tip.is_empty()))
     }
 
     pub fn is_ancestor(&self, earlier: &str, later: &str) -> bool {
-        earlier == later || self.run(&["merge-base", "--is-ancestor", earlier, later]).is_ok()
+        earlier == later || self.run("merge-base --is-ancestor", &[earlier, later]).is_ok()
     }
 
     pub fn list(&self, commit: &str) -> Result<Vec<TreeEntry>> {
-        let (mut child, mut listing) =
-            (self.start(&["ls-tree", "-r", "-z", "--full-tree", commit])?, Vec::new());
+        let mut child = self.start("ls-tree -r -z --full-tree", &[commit])?;
+        let mut listing = Vec::new();
         child
             .stdout
             .take()
@@ -180,34 +156,19 @@ impl Git {
     }
 
     pub fn blobs(&self) -> Result<Blobs> {
-        Pipes::to(self.start(&["cat-file", "--batch"])?).map(Blobs)
+        Pipes::to(self.start("cat-file --batch", &[])?).map(Blobs)
     }
 
     pub fn commit(&self) -> Result<Commit> {
-        Pipes::to(self.start(&["fast-import", "--quiet", "--force", "--done", "--depth=0"])?)
-            .map(Commit)
+        Pipes::to(self.start("fast-import --quiet --force --done --depth=0", &[])?).map(Commit)
     }
 
     /// It lands only if the branch is still at `tip`, and need not descend from that.
     pub fn push(&self, commit: &str, tip: Option<&str>) -> Result<()> {
         let lease = format!("--force-with-lease=refs/heads/{BRANCH}:{}", tip.unwrap_or_default());
-        let flags = [
-            "--quiet",
-            "--no-verify",
-            "--no-signed",
-            "--no-follow-tags",
-            "--recurse-submodules=no",
-            &lease,
-        ];
-        self.run(
-            &[
-                &["push"],
-                &flags[..],
-                &["--", &self.remote, &format!("{commit}:refs/heads/{BRANCH}")],
-            ]
-            .concat(),
-        )
-        .map(drop)
+        let flags = "--quiet --no-verify --no-signed --no-follow-tags --recurse-submodules=no";
+        let refspec = format!("{commit}:refs/heads/{BRANCH}");
+        self.run(&format!("push {flags}"), &[&lease, "--", &self.remote, &refspec]).map(drop)
     }
 
     /// Removes every object that the latest commit does not need.
@@ -218,17 +179,8 @@ impl Git {
             .iter()
             .filter(|path| path.extension().is_some_and(|end| end == "keep"))
             .try_for_each(std::fs::remove_file)?;
-        self.run(&[
-            "-c",
-            "gc.writeCommitGraph=false",
-            "-c",
-            "repack.writeBitmaps=false",
-            "gc",
-            "--quiet",
-            "--force",
-            "--prune=now",
-        ])
-        .map(drop)
+        let settings = "-c gc.writeCommitGraph=false -c repack.writeBitmaps=false";
+        self.run(&format!("{settings} gc --quiet --force --prune=now"), &[]).map(drop)
     }
 }
 
@@ -338,7 +290,7 @@ impl Commit {
         );
         script.extend(parent.map(|parent| format!("from {parent}\n")));
         script += if is_whole { "deleteall\n" } else { "" };
-        // A name that is carried has no quote and no backslash.
+        // The name of a synced file has no quote and no backslash.
         script.extend(files.map(|(name, blob)| {
             blob.map_or_else(
                 || format!("D \"{name}\"\n"),

@@ -7,10 +7,10 @@ use anyhow::Result;
 
 use super::base::SyncedVersion;
 use super::cleaning::cleaned;
-use super::files::{Kind, SyncedFile};
+use super::files::Kind;
 use super::git::TreeEntry;
 use super::pushes::MARKER;
-use super::{SyncStep, Syncing};
+use super::{SyncStep, SyncedFile, Syncing};
 use crate::home::{FORGOTTEN_FILE, Lock, merge_versions};
 use crate::id::Id;
 use crate::log::{Logs, forgotten};
@@ -30,11 +30,15 @@ type Arrival = (SyncedFile, Option<Vec<u8>>);
 impl Syncing<'_> {
     pub fn receive(&mut self, listing: Vec<TreeEntry>) -> Result<()> {
         let changed = self.changed_in(listing);
-        let (total, mut left) = (changed.len(), changed.into_iter().peekable());
+        let total = changed.len();
+        let mut left = changed.into_iter().peekable();
         let mut blobs = if total > 0 { Some(self.git.blobs()?) } else { None };
-        while let Some(blobs) = blobs.as_mut().filter(|_| left.peek().is_some()) {
+        while let Some(blobs) = &mut blobs
+            && left.peek().is_some()
+        {
             (self.progress)(SyncStep::Merging(total - left.len(), total));
-            let (mut batch, mut size) = (Vec::<Arrival>::new(), 0);
+            let mut batch = Vec::<Arrival>::new();
+            let mut size = 0;
             let earlier = std::mem::take(&mut self.base.merging);
             while batch.len() < BATCH_FILES
                 && size < BATCH_BYTES
@@ -102,7 +106,7 @@ impl Syncing<'_> {
         changed
     }
 
-    /// Our own file of that name then counts as new, and takes its place on the branch.
+    /// Ignores a file of the remote's. If we have one of that name, the next push replaces it with ours.
     fn pass_over(&mut self, name: &str, why: &str) {
         self.base.files.remove(name);
         self.base.has_strays = true;
@@ -112,17 +116,15 @@ impl Syncing<'_> {
         ));
     }
 
-    /// A run was killed while it merged this version. If our file has what that version brought, it
-    /// was written, and the version is the base.
+    /// An earlier run was killed while it merged this version, maybe before writing our file. If our
+    /// file has that version's changes it was written, and the version becomes the merge base.
     fn settle_unsure(&mut self, file: &SyncedFile, version: Option<&SyncedVersion>) -> Result<()> {
         let ours = file.read(self.home)?;
         let items = |outline: Option<&Vec<PartHash>>| {
             outline.into_iter().flatten().copied().collect::<HashSet<_>>()
         };
-        let (old, new) = (
-            items(self.base.files.get(&file.name).map(|known| &known.outline)),
-            items(version.map(|known| &known.outline)),
-        );
+        let old = items(self.base.files.get(&file.name).map(|known| &known.outline));
+        let new = items(version.map(|known| &known.outline));
         let own = items(ours.as_ref().map(|bytes| file.outline(bytes)).as_ref());
         let is_whole_copy = ours.as_ref().map(Id::of) == version.map(|known| known.content);
         if is_whole_copy
@@ -141,7 +143,8 @@ impl Syncing<'_> {
         self.save_base()?;
         let mut batch = batch.into_iter().peekable();
         while batch.peek().is_some() {
-            let (lock, started) = (self.lock()?, Instant::now());
+            let lock = self.lock()?;
+            let started = Instant::now();
             let logs = Logs::open(self.home)?;
             while started.elapsed() < SLICE
                 && let Some((file, theirs)) = batch.next()
@@ -166,13 +169,15 @@ impl Syncing<'_> {
         file: &SyncedFile,
         theirs: Option<Vec<u8>>,
     ) -> Result<()> {
-        let (ours, known) = (file.read(lock)?, self.base.files.get(&file.name));
+        let ours = file.read(lock)?;
+        let known = self.base.files.get(&file.name);
         let (merged, has_clash) =
             merge_file_versions(file, known, ours.as_deref(), theirs.as_deref());
         self.report.clashes.extend(has_clash.then(|| file.name.clone()));
         let merged = merged.and_then(|bytes| cleaned(lock, logs, file, bytes));
         if lock.is_dry_run() {
-            self.unwritten.insert(file.name.clone(), merged.clone().filter(|_| merged != theirs));
+            self.unwritten
+                .insert(file.name.clone(), if merged == theirs { None } else { merged.clone() });
         }
         if merged == ours {
             return Ok(());

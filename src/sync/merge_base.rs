@@ -1,18 +1,18 @@
-//! Decides whether the base still holds. Every deletion that travels is judged against it, so where
-//! either side has lost its files, it must not.
+//! Decides whether the merge base can still be used. What the base has and one side lacks counts as
+//! deleted. So if either side has lost its files, the base must go, or that loss would spread.
 
 use std::collections::HashSet;
 
 use anyhow::Result;
 
 use super::base::Base;
-use super::files::{Kind, SyncedFile};
+use super::files::Kind;
 use super::pushes::Pushes;
-use super::{Syncing, stored};
+use super::{SyncedFile, Syncing, stored};
 
 impl Syncing<'_> {
-    /// Settles what a run that was cut short left open, and starts afresh if either side has lost
-    /// its files, since nothing may be deleted for that.
+    /// Finds out whether the push of an interrupted run landed. Then drops the base if either side has
+    /// lost its files.
     pub fn find_base(&mut self, tip: Option<&str>, history: &Pushes) -> Result<()> {
         let base = &mut self.base;
         if let Some((pushed, changes)) = base.pushing.take()
@@ -37,7 +37,8 @@ impl Syncing<'_> {
             .is_some_and(|(clean, tip)| !self.git.is_ancestor(clean, tip));
         self.base.must_purge |= is_rewritten;
         self.base.must_prune |= is_rewritten;
-        (self.base.history, self.base.clean_tip) = (history.clone(), tip.map(str::to_owned));
+        self.base.history = history.clone();
+        self.base.clean_tip = tip.map(str::to_owned);
         Ok(())
     }
 

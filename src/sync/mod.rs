@@ -68,7 +68,7 @@ struct Syncing<'a> {
     report: Report,
     /// The person has been told that the remote holds plain text.
     has_warned: bool,
-    /// If the base is gone after that, the home has been created anew.
+    /// The base is on disk. If it vanishes during the run, someone has emptied the data home.
     has_saved_base: bool,
     /// In a dry run, the files that the merge would have changed. `None` for one that it would have
     /// made the same as the remote's.
@@ -116,8 +116,8 @@ fn remote_as_typed(home: &Home, typed: &str) -> String {
 fn sync_with(home: &Home, remote: &str, options: &SyncOptions) -> Result<Report> {
     let program = home.env.find_program("git");
     let program = program.context("sync needs git, which is not on PATH; install it with your package manager, or from https://git-scm.com/downloads")?;
-    let (cache, scratch) =
-        (stored::git_folder(home), home.is_dry_run().then(tempfile::tempdir).transpose()?);
+    let cache = stored::git_folder(home);
+    let scratch = home.is_dry_run().then(tempfile::tempdir).transpose()?;
     let open = || {
         let folder = scratch.as_ref().map_or(cache.clone(), |scratch| scratch.path().join("git"));
         let git = Git::open(program.clone(), folder, remote.to_owned(), options.is_unattended)?;
@@ -207,8 +207,9 @@ impl<'a> Syncing<'a> {
         self.conclude()
     }
 
-    /// Another push may have held the branch without moving it yet. A remote that guards its
-    /// history can still take the new files.
+    /// The push failed although the branch has not moved. If another machine was in the middle of its
+    /// own push, ours works a moment later. If the remote forbids replacing its history, the new files
+    /// can still be pushed on top of it.
     fn may_try_again(&mut self, refusal: &anyhow::Error, round: u32) -> bool {
         let said = refusal.to_string();
         if said.contains("lock") && !said.contains("block") || said.contains("failed to update ref")

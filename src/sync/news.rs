@@ -2,8 +2,7 @@
 
 use anyhow::Result;
 
-use super::report::Report;
-use super::stored::{self, LastSync};
+use super::{LastSync, Report, stored};
 use crate::home::{Home, Lock};
 use crate::trace::OrTrace;
 use crate::{log, text};
@@ -28,20 +27,16 @@ pub fn note_outcome(
     let is_news = outcome.failure.is_none();
     if !is_unattended {
         outcome.untold.clear();
-    } else if let Some((_, cause)) = failure.as_ref().filter(|_| is_news) {
+    } else if is_news && let Some((_, cause)) = &failure {
         outcome
             .untold
             .push(format!("the last sync failed: {cause}. `klaus-hook sync` tries again"));
     } else if failure.is_none() {
         outcome.untold.retain(|line| !line.starts_with("the last sync failed"));
     }
-    outcome.untold.extend(
-        result
-            .iter()
-            .filter(|_| is_unattended)
-            .flat_map(|report| report.remarks())
-            .map(|remark| format!("sync: {remark}")),
-    );
+    if is_unattended && let Ok(report) = result {
+        outcome.untold.extend(report.remarks().iter().map(|remark| format!("sync: {remark}")));
+    }
     outcome.untold.dedup();
     outcome.succeeded = if result.is_ok() { Some(home.now()) } else { outcome.succeeded };
     LastSync { failure, ..outcome }.save(&lock)

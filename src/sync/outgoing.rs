@@ -7,12 +7,10 @@ use anyhow::Result;
 
 use super::base::{Changes, FileStamp, SyncedVersion};
 use super::cleaning::{cleaned, neighbours, without_entries_of_other_days};
-use super::files::{SyncedFile, all_in};
 use super::git::Commit;
 use super::incoming::SLICE;
 use super::pushes::MARKER;
-use super::report::Moved;
-use super::{SyncStep, Syncing, stored};
+use super::{Moved, SyncStep, SyncedFile, Syncing, all_in, stored};
 use crate::home::{FORGOTTEN_FILE, Lock, state};
 use crate::id::Id;
 use crate::log::{Logs, forgotten};
@@ -41,29 +39,29 @@ impl Syncing<'_> {
         let home = self.home;
         // It is read first, so that a `forget` from now on is left for the next sync.
         let mut forgetting = stored::forgetting(home)?;
-        let mut parcel = OutgoingCommit::default();
-        self.gather(&mut parcel, tip.is_some())?;
+        let mut outgoing_commit = OutgoingCommit::default();
+        self.gather(&mut outgoing_commit, tip.is_some())?;
         if self.base.must_purge && !home.is_dry_run() {
             state::remove_all_quotations(&self.lock()?)?;
             self.base.must_purge = false;
         }
-        if forgetting.is_none() && self.forgets_more(&parcel, tip)? {
+        if forgetting.is_none() && self.forgets_more(&outgoing_commit, tip)? {
             stored::ask_for_new_history(&self.lock()?)?;
             forgetting = stored::forgetting(home)?;
         }
-        let forgetting = forgetting.filter(|_| self.report.kept_history.is_none());
+        let forgetting = if self.report.kept_history.is_some() { None } else { forgetting };
         self.report.replaces_history = forgetting.is_some() && tip.is_some();
-        if parcel.changes.is_empty() && forgetting.is_none() || home.is_dry_run() {
-            self.report.sent = parcel.moved;
+        if outgoing_commit.changes.is_empty() && forgetting.is_none() || home.is_dry_run() {
+            self.report.sent = outgoing_commit.moved;
             return Ok(Ok(()));
         }
 
         let history = self.base.history.with_push_by(&self.base.machine);
-        let mut commit = parcel.commit.map_or_else(|| self.git.commit(), Ok)?;
-        let (marker, parent) =
-            (commit.add_blob(history.render().as_bytes())?, tip.filter(|_| forgetting.is_none()));
+        let mut commit = outgoing_commit.commit.map_or_else(|| self.git.commit(), Ok)?;
+        let marker = commit.add_blob(history.render().as_bytes())?;
+        let parent = if forgetting.is_some() { None } else { tip };
         let is_whole = parent.is_none() || self.base.has_strays;
-        let changed = parcel
+        let changed = outgoing_commit
             .changes
             .iter()
             .map(|(name, known)| (&**name, known.as_ref().map(|known| &*known.blob)));
@@ -71,14 +69,14 @@ impl Syncing<'_> {
             .base
             .files
             .iter()
-            .filter(|(name, _)| is_whole && !parcel.changes.contains_key(*name));
+            .filter(|(name, _)| is_whole && !outgoing_commit.changes.contains_key(*name));
         let files = changed
             .chain(unchanged.map(|(name, known)| (&**name, Some(&*known.blob))))
             .chain([(MARKER, Some(&*marker))]);
         let commit = commit.finish(parent, is_whole, files, self.home.now().as_second().max(0))?;
 
         self.base.must_prune |= self.report.replaces_history;
-        self.base.pushing = Some((history, parcel.changes));
+        self.base.pushing = Some((history, outgoing_commit.changes));
         self.save_base()?;
         if !std::mem::replace(&mut self.has_warned, true)
             && self.base.history.pushes_by(&self.base.machine) == 0
@@ -91,16 +89,19 @@ impl Syncing<'_> {
         }
         let (history, changes) = self.base.pushing.take().unwrap_or_default();
         self.base.apply(changes);
-        (self.base.history, self.base.has_strays) = (history, false);
-        (self.base.tip, self.base.clean_tip) = (Some(commit.clone()), Some(commit));
-        (self.report.sent, self.report.has_pushed) = (parcel.moved, true);
+        self.base.history = history;
+        self.base.has_strays = false;
+        self.base.tip = Some(commit.clone());
+        self.base.clean_tip = Some(commit);
+        self.report.sent = outgoing_commit.moved;
+        self.report.has_pushed = true;
         forgetting.map(|note| stored::end_forgetting(&self.lock()?, &note)).transpose()?;
         Ok(Ok(()))
     }
 
     /// Whether `forgotten.txt` has gained lines by other means than `forget` in this data home.
-    fn forgets_more(&self, parcel: &OutgoingCommit, tip: Option<&str>) -> Result<bool> {
-        if tip.is_none() || !parcel.changes.contains_key(FORGOTTEN_FILE) {
+    fn forgets_more(&self, outgoing_commit: &OutgoingCommit, tip: Option<&str>) -> Result<bool> {
+        if tip.is_none() || !outgoing_commit.changes.contains_key(FORGOTTEN_FILE) {
             return Ok(false);
         }
         let theirs = self
@@ -115,7 +116,7 @@ impl Syncing<'_> {
         ))
     }
 
-    fn gather(&mut self, parcel: &mut OutgoingCommit, has_branch: bool) -> Result<()> {
+    fn gather(&mut self, outgoing_commit: &mut OutgoingCommit, has_branch: bool) -> Result<()> {
         let root = &self.home.root;
         let present = all_in(root)?;
         let names: HashSet<_> = present.iter().map(|file| &file.name).collect();
@@ -133,11 +134,15 @@ impl Syncing<'_> {
             self.base.must_purge || stamp.is_none() || stamp != FileStamp::of(&file.path(root))
         };
         let files: Vec<_> = present.into_iter().filter(may_differ).chain(absent).collect();
-        let (total, mut left) = (files.len(), files.into_iter().peekable());
+        let total = files.len();
+        let mut left = files.into_iter().peekable();
         while left.peek().is_some() {
             (self.progress)(SyncStep::Packing(total - left.len(), total));
-            let (lock, started) = (self.lock()?, Instant::now());
-            let (logs, mut differing, mut size) = (Logs::open(self.home)?, Vec::new(), 0);
+            let lock = self.lock()?;
+            let started = Instant::now();
+            let logs = Logs::open(self.home)?;
+            let mut differing = Vec::new();
+            let mut size = 0;
             while started.elapsed() < SLICE
                 && size < SLICE_BYTES
                 && let Some(file) = left.next()
@@ -150,7 +155,7 @@ impl Syncing<'_> {
             drop(lock);
             differing
                 .into_iter()
-                .try_for_each(|(file, outgoing)| self.pack(parcel, &file, outgoing))?;
+                .try_for_each(|(file, outgoing)| self.pack(outgoing_commit, &file, outgoing))?;
             if left.peek().is_some() {
                 Lock::let_others_in();
             }
@@ -158,8 +163,7 @@ impl Syncing<'_> {
         Ok(())
     }
 
-    /// The file, if it differs from the remote's. What was
-    /// forgotten is taken out of it first, here too.
+    /// The file, if it differs from the remote's. What was forgotten is first purged from our own copy.
     fn differing(
         &mut self,
         lock: &Lock,
@@ -217,7 +221,7 @@ impl Syncing<'_> {
         })
     }
 
-    /// An entry that the remote has under this day is where it belongs.
+    /// Drops the entries that the remote already has under a neighbouring day, and not under this one.
     fn without_twins(&self, file: &SyncedFile, log: &[u8]) -> Option<Vec<u8>> {
         let synced = self.base.files.get(&file.name).into_iter().flat_map(|known| &known.outline);
         let synced: HashSet<_> = synced.map(|item| item.key).collect();
@@ -240,26 +244,28 @@ impl Syncing<'_> {
 
     fn pack(
         &mut self,
-        parcel: &mut OutgoingCommit,
+        outgoing_commit: &mut OutgoingCommit,
         file: &SyncedFile,
         Outgoing { bytes, stamp }: Outgoing,
     ) -> Result<()> {
         let mut known = bytes.as_ref().map(|bytes| SyncedVersion::new(file, String::new(), bytes));
-        if let Some((known, bytes)) = known.as_mut().zip(bytes).filter(|_| !self.home.is_dry_run())
+        if !self.home.is_dry_run()
+            && let Some((known, bytes)) = known.as_mut().zip(bytes)
         {
-            let commit = match &mut parcel.commit {
+            let commit = match &mut outgoing_commit.commit {
                 Some(commit) => commit,
-                None => parcel.commit.insert(self.git.commit()?),
+                None => outgoing_commit.commit.insert(self.git.commit()?),
             };
-            (known.blob, known.stamp) = (commit.add_blob(&bytes)?, stamp);
+            known.blob = commit.add_blob(&bytes)?;
+            known.stamp = stamp;
         }
         let outline = |known: Option<&SyncedVersion>| known.map(|known| known.outline.clone());
-        parcel.moved.count_outlines(
+        outgoing_commit.moved.count_outlines(
             file,
             outline(self.base.files.get(&file.name)),
             outline(known.as_ref()),
         );
-        parcel.changes.insert(file.name.clone(), known);
+        outgoing_commit.changes.insert(file.name.clone(), known);
         Ok(())
     }
 }

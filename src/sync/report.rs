@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use super::files::{Kind, SyncedFile};
+use super::SyncedFile;
+use super::files::Kind;
 use crate::merge::PartHash;
 use crate::text::count;
 

@@ -77,7 +77,8 @@ pub fn take_turn(
     let take = || {
         let open =
             |name| disk::create(&home.state().join(name), platform::open_options().write(true));
-        let (line, turn) = (open("sync-next")?, open("sync-running")?);
+        let line = open("sync-next")?;
+        let turn = open("sync-running")?;
         if only_first_in_line && matches!(line.try_lock(), Err(TryLockError::WouldBlock)) {
             return Ok(None);
         }

@@ -3,20 +3,8 @@
 use jiff::ToSpan;
 use jiff::civil::{Date, Weekday};
 
-const MONTHS: [&str; 12] = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-];
+const MONTHS: &str = "january february march april may june july august september october \
+    november december";
 const WEEKDAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
@@ -96,7 +84,8 @@ pub fn find(text: &str, today: Date) -> Named {
     };
     let words: Vec<String> = written.iter().map(bare).collect();
     let words: Vec<&str> = words.iter().map(|word| in_english(word)).collect();
-    let (mut named, mut at) = (Named::default(), 0);
+    let mut named = Named::default();
+    let mut at = 0;
     while at < words.len() {
         let found = period_at(&words, at, today);
         let (heap, length) = match found {
@@ -176,8 +165,8 @@ fn calendar(
 ) -> Option<(Period, usize)> {
     let month = |word: &str| {
         MONTHS
-            .iter()
-            .position(|name| *name == word || word.len() == 3 && name.starts_with(word))
+            .split(' ')
+            .position(|name| name == word || word.len() == 3 && name.starts_with(word))
             .map(|index| index as i8 + 1)
     };
     let day = |word: &str| {

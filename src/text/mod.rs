@@ -80,7 +80,8 @@ pub fn one_line(text: &str) -> String {
 
 /// One line of at most `most` characters, the last of which is `…` if there was more.
 pub fn excerpt(text: &str, most: usize) -> String {
-    let (mut line, mut chars) = (String::with_capacity(text.len().min(most + 3)), 0);
+    let mut line = String::with_capacity(text.len().min(most + 3));
+    let mut chars = 0;
     for run in tidy_runs(text) {
         let kept = run.char_indices().nth(most + 1).map_or(run, |(at, _)| &run[..at]);
         line.extend([if chars > 0 { " " } else { "" }, kept]);
@@ -108,27 +109,12 @@ pub fn both_ends(text: &str, start: usize, end: usize) -> String {
     format!("{} {whole_words}", excerpt(text, start))
 }
 
-const ERROR_WORDS: &[&str] = &[
-    "error",
-    "exception",
-    "fatal",
-    "panic",
-    "fail",
-    "cannot",
-    "can't",
-    "unable",
-    "denied",
-    "refused",
-    "not found",
-    "err!",
-    "timed out",
-    "killed",
-    "fault",
-];
+const ERROR_WORDS: &str = "error,exception,fatal,panic,fail,cannot,can't,unable,denied,refused,\
+    not found,err!,timed out,killed,fault";
 
 pub fn reports_error(line: &str) -> bool {
     let lower = line.to_lowercase();
-    ERROR_WORDS.iter().any(|word| lower.contains(word))
+    ERROR_WORDS.split(',').any(|word| lower.contains(word))
 }
 
 /// Such as `1 pin` or `2 pins`.
@@ -211,7 +197,8 @@ pub fn list_item(line: &str) -> Option<&str> {
 
 /// Where an ASCII `needle` that starts with a sign first stands in `text`, in any letter case.
 pub fn find_ignoring_case(text: &str, needle: &str) -> Option<usize> {
-    let (text, needle) = (text.as_bytes(), needle.as_bytes());
+    let text = text.as_bytes();
+    let needle = needle.as_bytes();
     memchr::memchr_iter(needle[0], text).find(|&at| {
         text.get(at..at + needle.len()).is_some_and(|found| found.eq_ignore_ascii_case(needle))
     })

@@ -18,7 +18,8 @@ const WEEKS: i32 = 53;
 const SHADES: usize = 4;
 
 pub fn home(request: &Request) -> Result<Reply> {
-    let (home, scope) = (&request.home, request.scope());
+    let home = &request.home;
+    let scope = request.scope();
     let (activity, projects) =
         request.overview().map(|overview| (overview.activity(&scope), overview.projects(home)))?;
     let (Some((&first, _)), Some((&last, _))) =
@@ -27,8 +28,8 @@ pub fn home(request: &Request) -> Result<Reply> {
         return request.page("", "Welcome", welcome(request));
     };
     let until = request.day("until")?.unwrap_or(home.today().max(last));
-    let (chosen, sessions) =
-        (request.field("project"), sessions::list(home, &scope, until.min(last), LATEST_SESSIONS)?);
+    let chosen = request.field("project");
+    let sessions = sessions::list(home, &scope, until.min(last), LATEST_SESSIONS)?;
     let year_link = |day: Date, words| {
         (request.link_in_project(&[], &[("until", Some(&day.to_string()))]), words)
     };
@@ -135,8 +136,8 @@ fn session_list(request: &Request, sessions: &[ListedSession]) -> Markup {
 /// A page starts at a day, less the sessions of that day which the page before has shown. So an old
 /// page is as quick as the first.
 pub fn sessions(request: &Request) -> Result<Reply> {
-    let (until, skip) =
-        (request.day("until")?.unwrap_or(Date::MAX), request.number("skip")?.unwrap_or(0));
+    let until = request.day("until")?.unwrap_or(Date::MAX);
+    let skip = request.number("skip")?.unwrap_or(0);
     let listed =
         sessions::list(&request.home, &request.scope(), until, skip + SESSIONS_ON_PAGE + 1)?;
     let rest = listed

@@ -22,10 +22,11 @@ const BYTES_ON_PAGE: usize = 250_000;
 const LONGEST_SHOWN: usize = 100_000;
 
 pub fn day(request: &Request, name: &str) -> Result<Reply> {
-    let (home, scope) = (&request.home, request.scope());
+    let home = &request.home;
+    let scope = request.scope();
     let day = home.day_named(name).map_err(Trouble::not_found)?;
-    let (entries, activity) =
-        (log::entries_of(home, day, &scope)?, request.overview()?.activity(&scope));
+    let entries = log::entries_of(home, day, &scope)?;
+    let activity = request.overview()?.activity(&scope);
     let [before, after] =
         [activity.range(..day).next_back(), activity.range(day..).find(|(other, _)| **other > day)];
     let [before, after] = [before, after].map(|other| {
@@ -47,9 +48,10 @@ pub fn day(request: &Request, name: &str) -> Result<Reply> {
 
 pub fn session(request: &Request, typed: &str) -> Result<Reply> {
     let entries = sessions::entries(&request.home, typed, &Scope::All)?;
-    let (first, last) = (&entries[0], &entries[entries.len() - 1]);
-    let (id, title) =
-        (first.session.as_deref().unwrap_or(typed), sessions::title_of(&request.home, &entries));
+    let first = &entries[0];
+    let last = &entries[entries.len() - 1];
+    let id = first.session.as_deref().unwrap_or(typed);
+    let title = sessions::title_of(&request.home, &entries);
     let exchanges = entries.iter().filter(|entry| entry.begins_exchange()).count();
     let content = html! {
         header.heading {
@@ -71,12 +73,16 @@ pub fn entry(request: &Request, typed: &str) -> Result<Reply> {
 
 /// A page ends before a prompt where it can.
 fn pages(entries: &[ShownEntry]) -> Vec<Range<usize>> {
-    let (mut pages, mut start, mut exchanges, mut bytes) = (Vec::new(), 0, 0, 0);
+    let mut pages = Vec::new();
+    let mut start = 0;
+    let mut exchanges = 0;
+    let mut bytes = 0;
     for (at, entry) in entries.iter().enumerate() {
         let is_full = exchanges >= EXCHANGES_ON_PAGE || bytes >= BYTES_ON_PAGE;
         if is_full && entry.begins_exchange() || bytes >= 2 * BYTES_ON_PAGE {
             pages.push(std::mem::replace(&mut start, at)..at);
-            (exchanges, bytes) = (0, 0);
+            exchanges = 0;
+            bytes = 0;
         }
         exchanges += usize::from(entry.begins_exchange());
         bytes += entry.text.len().min(LONGEST_SHOWN) + 500;
@@ -92,7 +98,8 @@ fn transcript(
     entries: &[ShownEntry],
     names_sessions: bool,
 ) -> Result<Markup> {
-    let (pages, wanted) = (pages(entries), request.field("entry"));
+    let pages = pages(entries);
+    let wanted = request.field("entry");
     let with_entry = pages
         .iter()
         .position(|page| entries[page.clone()].iter().any(|entry| Some(&*entry.id) == wanted));
@@ -109,13 +116,15 @@ fn transcript(
         (number < pages.len()).then(|| link(number + 1, "Later")),
     );
 
-    let (shown, is_narration) = (&entries[page.clone()], &narration_among(entries)[page.clone()]);
+    let shown = &entries[page.clone()];
+    let is_narration = &narration_among(entries)[page.clone()];
     let marks = Marks {
         pins: pins::list(&request.home, &Scope::All)?,
         compactions: sessions::compactions_after(&request.home, entries),
     };
     let rows: Vec<_> = shown.iter().zip(is_narration.iter().copied()).collect();
-    let (mut session, mut day) = (None, shown.first().map(|entry| entry.date));
+    let mut session = None;
+    let mut day = shown.first().map(|entry| entry.date);
     Ok(html! {
         @if number > 1 { (pager) }
         @for run in rows.chunk_by(|(a, is_a), (b, is_b)| *is_a && *is_b && a.session == b.session) {

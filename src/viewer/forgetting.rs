@@ -34,8 +34,8 @@ fn meant(request: &Request) -> Result<(&'static str, String, Vec<ShownEntry>)> {
 pub fn preview(request: &Request) -> Result<Reply> {
     let (what, id, entries) = meant(request)?;
     let pins = sessions::pins_made_by(&request.home, &entries, (what == "session").then_some(&id))?;
-    let (title, back) =
-        (format!("Forget this {what}?"), request.link_to_entry(entries[0].date, &entries[0].id));
+    let title = format!("Forget this {what}?");
+    let back = request.link_to_entry(entries[0].date, &entries[0].id);
     let content = html! {
         h1 { (title) }
         p.lead {

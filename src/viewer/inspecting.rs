@@ -9,14 +9,17 @@ use crate::context::{self, Delivery};
 use crate::projects;
 
 pub fn context(request: &Request) -> Result<Reply> {
-    let (home, prompt) = (&request.home, request.field("prompt"));
-    let (projects, surroundings) =
-        (request.overview()?.projects(home), (request.site.surroundings)(&home.env));
+    let home = &request.home;
+    let prompt = request.field("prompt");
+    let projects = request.overview()?.projects(home);
+    let surroundings = (request.site.surroundings)(&home.env);
     let here = projects::find(home, &surroundings.folder);
     let is_known = projects.iter().any(|project| project.name == here.project.name);
-    let chosen = request
-        .field("project")
-        .or(projects.first().filter(|_| !is_known).map(|project| &*project.name));
+    let chosen = request.field("project").or(if is_known {
+        None
+    } else {
+        projects.first().map(|project| &*project.name)
+    });
     let place = chosen.map_or(here, |name| request.place_named(name));
     let briefing = context::preview(
         home,
@@ -25,7 +28,8 @@ pub fn context(request: &Request) -> Result<Reply> {
         (surroundings.loaded_files)(&place.start),
         prompt,
     );
-    let (text, recollection) = (&briefing.context.text, &briefing.recollection);
+    let text = &briefing.context.text;
+    let recollection = &briefing.recollection;
     let (used, most) =
         surroundings.cap.map_or((text.len(), text.len()), |cap| ((cap.measure)(text), cap.most));
 

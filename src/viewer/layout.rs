@@ -52,7 +52,7 @@ pub fn page(
     }
 }
 
-/// The engine's messages are made to follow a colon.
+/// Error messages are made to follow a colon.
 pub fn sentence(message: &str) -> Markup {
     let mut letters = message.trim_end_matches('.').chars();
     let capital: String = letters.next().into_iter().flat_map(char::to_uppercase).collect();

@@ -54,8 +54,8 @@ impl Viewer {
     ) -> Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port));
         let listener = listener.with_context(|| format!("cannot use port {port}; name another with --port, or leave that out for any free one"))?;
-        let (port, secret) =
-            (listener.local_addr()?.port(), uuid::Uuid::new_v4().simple().to_string());
+        let port = listener.local_addr()?.port();
+        let secret = uuid::Uuid::new_v4().simple().to_string();
         Ok(Self {
             listener,
             site: Arc::new(Site {

@@ -32,7 +32,8 @@ pub struct ProjectSummary {
 impl Overview {
     pub fn refresh(&mut self, home: &Home) -> Result<()> {
         let mut known = std::mem::take(&mut self.days);
-        let (logs, with_copies) = (Logs::open(home)?, log::days_with_copies(home));
+        let logs = Logs::open(home)?;
+        let with_copies = log::days_with_copies(home);
         for day in log::days(home)? {
             let version = file_version(&home.log(day));
             let unchanged = known
@@ -60,8 +61,9 @@ impl Overview {
 
     /// The latest first. The clones of one remote are one.
     pub fn projects(&self, home: &Home) -> Vec<ProjectSummary> {
-        let (mut projects, mut numbers, clones) =
-            (Vec::new(), BTreeMap::new(), projects::clones(home));
+        let mut projects = Vec::new();
+        let mut numbers = BTreeMap::new();
+        let clones = projects::clones(home);
         for (last_day, tally) in self.tallies().rev() {
             let Some(name) = tally.project.as_deref() else { continue };
             let key = clones
@@ -96,7 +98,8 @@ impl Overview {
 fn tally(logs: &Logs, day: Date) -> Vec<PromptCount> {
     let mut tallies = Vec::<PromptCount>::new();
     let read = logs.each_entry(day, Mark::default(), |entry| {
-        let (project, host) = (entry.project(), entry.origin.host.as_deref());
+        let project = entry.project();
+        let host = entry.origin.host.as_deref();
         let at = tallies
             .iter()
             .position(|tally| tally.project.as_deref() == project && tally.host.as_deref() == host);

@@ -12,8 +12,8 @@ use crate::pins::{self, Pin, PinCommand};
 use crate::projects;
 
 pub fn list(request: &Request) -> Result<Reply> {
-    let (pins, projects) =
-        (pins::list(&request.home, &request.scope())?, request.overview()?.projects(&request.home));
+    let pins = pins::list(&request.home, &request.scope())?;
+    let projects = request.overview()?.projects(&request.home);
     let here = projects::find(&request.home, &request.home.env.folder).project.name;
     let chosen = request
         .field("project")
@@ -66,7 +66,8 @@ fn find(request: &Request, id: &str) -> Result<Pin> {
 }
 
 pub fn editor(request: &Request, id: &str) -> Result<Reply> {
-    let (pin, today) = (find(request, id)?, request.home.today());
+    let pin = find(request, id)?;
+    let today = request.home.today();
     let content = html! {
         header.heading {
             h1 { "A pin for " (pin.project.as_deref().unwrap_or("every project")) }

@@ -12,14 +12,15 @@ const HITS_ON_PAGE: usize = 15;
 const LAST_PAGE: usize = 10;
 
 pub fn search(request: &Request) -> Result<Reply> {
-    let (home, scope, default_host) = (&request.home, request.scope(), request.site.default_host);
-    let (query, host, page) = (
-        request.field("q"),
-        request.field("host"),
-        request.number("page")?.unwrap_or(1).clamp(1, LAST_PAGE),
-    );
+    let home = &request.home;
+    let scope = request.scope();
+    let default_host = request.site.default_host;
+    let query = request.field("q");
+    let host = request.field("host");
+    let page = request.number("page")?.unwrap_or(1).clamp(1, LAST_PAGE);
     let overview = request.overview()?;
-    let (projects, hosts) = (overview.projects(home), overview.hosts(default_host));
+    let projects = overview.projects(home);
+    let hosts = overview.hosts(default_host);
     let filter = host.map(|name| HostFilter {
         name,
         default: default_host,
@@ -42,10 +43,8 @@ pub fn search(request: &Request) -> Result<Reply> {
     let hits = query.map(search).transpose()?.unwrap_or_default();
 
     let link = |page: usize, words| {
-        let (kept, page) = (
-            ["q", "host", "since", "until"].map(|name| (name, request.field(name))),
-            page.to_string(),
-        );
+        let kept = ["q", "host", "since", "until"].map(|name| (name, request.field(name)));
+        let page = page.to_string();
         (
             request.link_in_project(&["search"], &[&kept[..], &[("page", Some(&page))]].concat()),
             words,

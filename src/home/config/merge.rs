@@ -5,8 +5,7 @@ use std::path::Path;
 
 use toml_edit::{DocumentMut, Item as Toml, TableLike};
 
-use crate::home::Home;
-use crate::home::format::{Format, Unwanted};
+use crate::home::{Format, Home, Unwanted};
 use crate::merge::{Merged, PartHash, content_hash, lines};
 
 pub struct ConfigFormat;
@@ -62,9 +61,12 @@ fn add(
                 .map(|(key, value)| format!("{} ={value}", key.display_repr()))
                 .unwrap_or_default()
         };
-        let (our_line, their_line) = (line(ours), line(theirs));
+        let our_line = line(ours);
+        let their_line = line(theirs);
         let Some(own) = ours.get_mut(key) else {
-            if let Some(key) = theirs.key(key).filter(|_| !is_in_base(&their_line)) {
+            if !is_in_base(&their_line)
+                && let Some(key) = theirs.key(key)
+            {
                 ours.entry_format(key).or_insert(other.clone());
             }
             continue;

@@ -6,27 +6,12 @@ use std::path::Path;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::merge::ConfigFormat;
-use super::{Config, Inject, Mode};
-use crate::home::conflicts;
-use crate::home::disk::Disk;
-use crate::home::environment::Environment;
-use crate::home::paths::UserHome;
+use super::{Config, ConfigFormat, Inject, Mode};
+use crate::home::{Disk, Environment, UserHome, conflicts};
 use crate::{platform, text};
 
-const KEYS: [&str; 11] = [
-    "mode",
-    "scope",
-    "inject",
-    "recall",
-    "sync",
-    "extra_files",
-    "profile_budget",
-    "channels",
-    "exclude",
-    "redact",
-    "projects",
-];
+const KEYS: &str = "mode scope inject recall sync extra_files profile_budget channels exclude \
+    redact projects";
 const MODES: [(&str, Mode); 3] =
     [("auto", Mode::Auto), ("classic", Mode::Classic), ("profile-only", Mode::ProfileOnly)];
 const SCOPES: [(&str, bool); 2] = [("project", false), ("all", true)];
@@ -37,7 +22,8 @@ type SpannedValue<'a> = Spanned<DeValue<'a>>;
 
 /// The config, and what is wrong with it.
 pub fn load(path: &Path, env: &Environment) -> (Config, Vec<String>) {
-    let (mut config, mut problems) = (Config::default(), Vec::new());
+    let mut config = Config::default();
+    let mut problems = Vec::new();
     let with_all_sides = |file| conflicts::with_all_sides(&ConfigFormat, path, file);
     match Disk::default().read_text(path).and_then(|file| file.map(with_all_sides).transpose()) {
         Ok(None) => {}
@@ -99,7 +85,7 @@ fn choose<T: Copy>(key: &str, given: Option<&str>, choices: &[(&str, T)]) -> Res
 /// Whether the word is, or was meant to be, a key that privacy depends on.
 fn guards_privacy(word: &str) -> bool {
     let word = word.to_lowercase();
-    !KEYS.iter().any(|key| *key == word && !["exclude", "redact"].contains(key))
+    !KEYS.split(' ').any(|key| key == word && !["exclude", "redact"].contains(&key))
         && ["exclude", "redact"]
             .iter()
             .any(|key| word.contains(key) || strsim::damerau_levenshtein(&word, key) <= 2)
@@ -195,7 +181,7 @@ impl Reader<'_> {
                 return Err(format!(
                     "unknown key `{}`; did you mean `{}`?",
                     text::excerpt(key, 40),
-                    nearest(key, KEYS)
+                    nearest(key, KEYS.split(' '))
                 ));
             }
         }
@@ -213,7 +199,7 @@ impl Reader<'_> {
                 self.config
                     .projects
                     .extend(folders.map(|folder| (folder, self.user_home.abbreviate(&old))));
-            } else if KEYS.contains(&&**key.get_ref()) {
+            } else if KEYS.split(' ').any(|known| known == key.get_ref()) {
                 self.report(
                     key,
                     value,

@@ -73,7 +73,8 @@ mod tests {
     }
 
     fn starting_with(table: &Table, prefix: &[u8]) -> io::Result<Rows> {
-        let (mut cursor, mut rows) = (table.scan(prefix)?, Rows::new());
+        let mut cursor = table.scan(prefix)?;
+        let mut rows = Rows::new();
         while cursor.advance()? {
             rows.insert(cursor.key().to_vec(), cursor.value()?.to_vec());
         }

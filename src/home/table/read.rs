@@ -154,7 +154,8 @@ impl BlockReader {
             return Err(damaged());
         }
         let start = self.block.len() - rest.len() + added;
-        (self.value, self.is_place) = (start..start + (value >> 1), value & 1 == 1);
+        self.value = start..start + (value >> 1);
+        self.is_place = value & 1 == 1;
         Ok(Some((shared, start - added..start)))
     }
 
@@ -175,7 +176,8 @@ impl BlockReader {
             if shared > matched {
                 continue;
             }
-            let (added, rest) = (&self.block[added], &wanted[shared..]);
+            let added = &self.block[added];
+            let rest = &wanted[shared..];
             let same = added.iter().zip(rest).take_while(|(a, b)| a == b).count();
             if added.get(same) >= rest.get(same) {
                 self.key.extend_from_slice(&wanted[..shared]);
@@ -238,8 +240,10 @@ impl Scan<'_> {
         if !rows.is_place {
             return Ok(rows.value().into());
         }
-        let (place, ahead) = (Extent::read(&mut rows.value())?, &mut *self.ahead.borrow_mut());
-        let (length, end) = (u64::from(place.length) + 4, self.table.end_offset);
+        let place = Extent::read(&mut rows.value())?;
+        let ahead = &mut *self.ahead.borrow_mut();
+        let length = u64::from(place.length) + 4;
+        let end = self.table.end_offset;
         if place.offset + length > ahead.offset + ahead.bytes.len() as u64 {
             ahead.reads += 1;
             let wanted = AHEAD_BYTES.min(end.saturating_sub(place.offset));

@@ -16,7 +16,8 @@ pub fn write(out: &mut Vec<u8>, mut number: u64) {
 /// Takes one number off the front.
 #[inline]
 pub fn read(bytes: &mut &[u8]) -> io::Result<u64> {
-    let (mut number, mut shift) = (0, 0);
+    let mut number = 0;
+    let mut shift = 0;
     while let Some((&byte, rest)) = bytes.split_first()
         && shift < 64
     {

@@ -48,7 +48,9 @@ fn effect(setup: &Setup) -> Effect {
     // In the home folder, the project's settings are the user's.
     files.dedup_by_key(|(_, path)| platform::real_path(path).unwrap_or_else(|_| path.clone()));
     files.extend(files::managed(setup.env).into_iter().map(|path| (None, path)));
-    let (mut effect, mut has_plugin, mut ignored) = (Effect::default(), false, Vec::new());
+    let mut effect = Effect::default();
+    let mut has_plugin = false;
+    let mut ignored = Vec::new();
     for (level, path) in files {
         let source = path.display().to_string();
         let settings = match Settings::read(setup.disk, &path, DIALECT.syntax) {
@@ -58,8 +60,11 @@ fn effect(setup: &Setup) -> Effect {
                 continue;
             }
         };
-        let (value, registrations) = (settings.value(), DIALECT.registrations(&settings));
-        if let Some(flaw) = validity::flaw(&value).filter(|_| level.is_some()) {
+        let value = settings.value();
+        let registrations = DIALECT.registrations(&settings);
+        if level.is_some()
+            && let Some(flaw) = validity::flaw(&value)
+        {
             ignored.push(format!("Claude Code ignores all of {source}, because {flaw}"));
             continue;
         }
@@ -173,7 +178,8 @@ pub fn check(setup: &Setup, checks: &mut Checks) {
             .collect::<Vec<_>>()
             .join(", ")
     };
-    let (missing, doubled) = (events(|times| times == 0), events(|times| times > 1));
+    let missing = events(|times| times == 0);
+    let doubled = events(|times| times > 1);
     let mut sources: Vec<_> = registered.iter().collect();
     sources.dedup_by_key(|found| (&found.source, &found.program));
     let places = sources.iter().map(|found| &*found.source).collect::<Vec<_>>().join(" and ");
@@ -220,7 +226,9 @@ fn can_run(
     Registered { program, is_literal, .. }: &Registered,
     own_path: Option<String>,
 ) -> bool {
-    if let Some(path) = own_path.filter(|_| !program.contains('/')) {
+    if let Some(path) = own_path
+        && !program.contains('/')
+    {
         return std::env::split_paths(&path)
             .any(|folder| hosts::can_run(setup.env, &folder.join(program).to_string_lossy()));
     } else if *is_literal {

@@ -91,9 +91,11 @@ fn converse(mut command: Command, message: &str, timeout: Duration) -> Result<St
     let mut child = platform::spawn_group(&mut command)
         .with_context(|| format!("cannot run {}", command.get_program().display()))?;
 
-    let (stdin, message) = (child.stdin.take(), message.to_owned());
+    let stdin = child.stdin.take();
+    let message = message.to_owned();
     thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(message.as_bytes()).or_trace()));
-    let (stdout, stderr) = (collect(child.stdout.take()), collect(child.stderr.take()));
+    let stdout = collect(child.stdout.take());
+    let stderr = collect(child.stderr.take());
     let finished = wait(timeout, || platform::was_interrupted() || has_ended(&mut child))
         && has_ended(&mut child);
     if !finished {
@@ -142,7 +144,7 @@ fn collect(pipe: Option<impl Read + Send + 'static>) -> JoinHandle<String> {
 fn reply(stdout: &str, stderr: &str, succeeded: bool) -> Result<String> {
     #[derive(Default, Deserialize)]
     #[serde(default)]
-    struct Wire<'a> {
+    struct Printed<'a> {
         #[serde(borrow)]
         result: Loose<'a>,
         is_error: Loose<'a>,
@@ -150,7 +152,7 @@ fn reply(stdout: &str, stderr: &str, succeeded: bool) -> Result<String> {
     // With `verbose` in the person's settings the output is every message, and the result comes
     // last.
     let whole: Loose = serde_json::from_str(stdout).unwrap_or_default();
-    let wire: Wire = whole.list().pop().or_else(|| whole.parse()).unwrap_or_default();
+    let wire: Printed = whole.list().pop().or_else(|| whole.parse()).unwrap_or_default();
     match wire.result.string() {
         Some(reply) if succeeded && !wire.is_error.is_true() => Ok(reply),
         result => {

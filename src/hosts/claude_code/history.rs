@@ -73,7 +73,8 @@ impl History for Transcripts {
 
 /// The client resumes a session only from the folder that it is filed under.
 pub fn resume_command(env: &Environment, session: &str) -> Option<String> {
-    let (projects, words) = (projects(env), ["claude", "--resume", session]);
+    let projects = projects(env);
+    let words = ["claude", "--resume", session];
     if in_folder(&projects.join(mangled(&env.folder)), session).is_some() {
         return command_in(env, None, &words);
     }

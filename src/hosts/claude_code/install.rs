@@ -78,7 +78,8 @@ fn server_rules() -> Vec<String> {
 
 /// Servers are not in the settings. The person's own are in a file that the client keeps.
 pub fn server_file<'a>(setup: &'a Setup) -> ServerFile<'a> {
-    let (env, settings) = (setup.env, files::to_edit(setup.env, setup.level));
+    let env = setup.env;
+    let settings = files::to_edit(setup.env, setup.level);
     let project = settings.ancestors().nth(2).unwrap_or(&env.folder);
     let own = env
         .path_variable("CLAUDE_CONFIG_DIR")
@@ -108,7 +109,8 @@ pub fn install_server(setup: &Setup, program: &str) -> Result<String> {
 }
 
 pub fn uninstall(setup: &Setup) -> Result<String> {
-    let (file, rules) = (file(setup), memory_rules(setup));
+    let file = file(setup);
+    let rules = memory_rules(setup);
     let (_, settings) = file.read()?;
     if !has_hooks(&settings) && !rules.iter().all(|rule| allows(&settings, rule)) {
         return Ok(format!("The hooks are not in {}.", file.path.display()));

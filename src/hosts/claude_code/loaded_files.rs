@@ -17,7 +17,8 @@ const CLAUDE_FILES: [&str; 3] = ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local
 const FIRST_TO_READ_AGENTS_MD: [u32; 3] = [2, 1, 277];
 
 pub fn lister(env: &Environment) -> LoadedFiles {
-    let (config, agent) = (super::config_folder(env), env.variable("AI_AGENT"));
+    let config = super::config_folder(env);
+    let agent = env.variable("AI_AGENT");
     Box::new(move |start| loaded_files(start, &config, agent.as_deref()))
 }
 
@@ -29,7 +30,8 @@ fn loaded_files(start: &Path, claude_config: &Path, agent: Option<&str>) -> Vec<
         let paths = start.ancestors().flat_map(|folder| names.iter().map(|name| folder.join(name)));
         paths.filter(|path| *path != users_own && path.is_file()).collect()
     };
-    let (mut files, agents_files) = (found(&CLAUDE_FILES), found(&["AGENTS.md"]));
+    let mut files = found(&CLAUDE_FILES);
+    let agents_files = found(&["AGENTS.md"]);
     let excludes = if files.is_empty() && agents_files.is_empty() {
         Vec::new()
     } else {

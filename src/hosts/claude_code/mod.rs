@@ -20,11 +20,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{History, Host, Setup, hook_json};
+use super::{About, Host, Setup};
 use crate::context::{Cap, Surroundings};
 use crate::doctor::Checks;
 use crate::home::Environment;
-use crate::hook::{Answer, Call, Hook};
+use crate::hook::{Call, Hook};
 
 const NAME: &str = "claude-code";
 
@@ -34,28 +34,12 @@ const CAP: Cap = Cap::in_units(10_000);
 pub struct ClaudeCode;
 
 impl Host for ClaudeCode {
-    fn name(&self) -> &'static str {
-        NAME
-    }
-
-    fn title(&self) -> &'static str {
-        "Claude Code"
-    }
-
-    fn is_present(&self, env: &Environment) -> bool {
-        config_folder(env).is_dir()
+    fn about(&self) -> About {
+        About { name: NAME, title: "Claude Code", history: &history::Transcripts, config_folder }
     }
 
     fn read_call(&self, hook: Hook, payload: &str, env: &Environment) -> Result<Option<Call>> {
         payload::read(hook, payload, env)
-    }
-
-    fn render(&self, hook: Hook, answer: &Answer) -> String {
-        hook_json::render(hook, answer)
-    }
-
-    fn history(&self) -> &dyn History {
-        &history::Transcripts
     }
 
     fn install(&self, setup: &Setup, program: &str) -> Result<String> {

@@ -21,7 +21,7 @@ const MACHINE_SOURCES: [&str; 4] = ["system", "loop_wakeup", "schedule_wakeup", 
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Payload<'a> {
+struct ClaudePayload<'a> {
     #[serde(borrow)]
     session_id: Loose<'a>,
     transcript_path: Loose<'a>,
@@ -36,7 +36,7 @@ struct Payload<'a> {
 }
 
 pub fn read(hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {
-    let payload: Payload = hook_json::parse(json)?;
+    let payload: ClaudePayload = hook_json::parse(json)?;
     let message = hook_json::message(hook, payload.prompt, payload.last_assistant_message)?;
     if payload.agent_id.text().is_some() {
         return Ok(None);
@@ -44,8 +44,8 @@ pub fn read(hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {
     let transcript = payload.transcript_path.string().map(|path| env.resolve(path));
     let named_by_transcript =
         || Some(transcript.as_ref()?.file_stem()?.to_string_lossy().into_owned());
-    let (current_folder, starting_folder) =
-        (payload.cwd.string().map(PathBuf::from), starting_folder(env));
+    let current_folder = payload.cwd.string().map(PathBuf::from);
+    let starting_folder = starting_folder(env);
     let moved = || {
         history::moved_to(transcript.as_ref()?, starting_folder.as_ref()?, current_folder.as_ref()?)
     };
@@ -55,8 +55,10 @@ pub fn read(hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {
         .unwrap_or(&env.folder)
         .to_owned();
     let source = payload.source.text();
-    let on_channel =
-        message.as_deref().filter(|_| hook == Hook::UserPromptSubmit).and_then(channels::incoming);
+    let on_channel = match (hook, &message) {
+        (Hook::UserPromptSubmit, Some(prompt)) => channels::incoming(prompt),
+        _ => None,
+    };
     let (channel, from_channel) = on_channel.unzip();
     let mut call = Call {
         session: payload

@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::tools::{self, Calls};
-use super::wire::{Wire, WireObject, part};
+use super::wire::{WireObject, WireRecord, part};
 use super::{channels, typed};
 use crate::hosts::events::injected;
 use crate::hosts::json::Loose;
@@ -30,16 +30,16 @@ impl LineReader for Records {
     }
 
     fn read(&mut self, line: &str) -> Line {
-        if let Ok(wire) = serde_json::from_str::<Wire>(line) {
+        if let Ok(wire) = serde_json::from_str::<WireRecord>(line) {
             return self.read_wire(&wire, &wire.message);
         }
-        serde_json::from_str::<Wire<IgnoredAny>>(line)
+        serde_json::from_str::<WireRecord<IgnoredAny>>(line)
             .map_or(Line::NotJson, |wire| self.read_wire(&wire, &WireObject::default()))
     }
 }
 
 impl Records {
-    fn read_wire<M: Default>(&mut self, wire: &Wire<M>, message: &WireObject) -> Line {
+    fn read_wire<M: Default>(&mut self, wire: &WireRecord<M>, message: &WireObject) -> Line {
         let kind = wire.kind.text().unwrap_or_default();
         let id = match wire.uuid.text() {
             _ if wire.is_sidechain.is_true() => return Line::Other,
@@ -82,7 +82,12 @@ impl Records {
         Line::Record(record)
     }
 
-    fn read_user<M: Default>(&mut self, wire: &Wire<M>, message: &WireObject, record: &mut Record) {
+    fn read_user<M: Default>(
+        &mut self,
+        wire: &WireRecord<M>,
+        message: &WireObject,
+        record: &mut Record,
+    ) {
         if origin_of(wire.origin) == "channel" {
             return add_from_channel(message.content, record);
         }
@@ -102,7 +107,7 @@ impl Records {
 
     fn read_assistant<M: Default>(
         &mut self,
-        wire: &Wire<M>,
+        wire: &WireRecord<M>,
         message: &WireObject,
         record: &mut Record,
     ) {
@@ -142,7 +147,7 @@ impl Records {
     }
 }
 
-fn title<M: Default>(wire: &Wire<M>) -> Line {
+fn title<M: Default>(wire: &WireRecord<M>) -> Line {
     let by_person = wire.custom_title.text().is_some();
     let title =
         [wire.custom_title, wire.ai_title, wire.summary].into_iter().find_map(Loose::string);

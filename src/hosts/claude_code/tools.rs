@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::typed;
-use super::wire::{Wire, WireObject, part};
+use super::wire::{WireObject, WireRecord, part};
 use crate::hosts::json::{Fields, Loose};
 use crate::id::Id;
 use crate::ingest::Event;
@@ -34,10 +34,11 @@ impl Calls {
     pub fn read_results<M: Default>(
         &self,
         record: Id,
-        wire: &Wire<M>,
+        wire: &WireRecord<M>,
         blocks: &[WireObject],
     ) -> Vec<Event> {
-        let (mut events, mut decisions) = (Vec::new(), Vec::new());
+        let mut events = Vec::new();
+        let mut decisions = Vec::new();
         for block in blocks.iter().filter(|block| block.kind.is("tool_result")) {
             let call = Id::of(block.tool_use_id.json());
             if block.is_error.is_true() {

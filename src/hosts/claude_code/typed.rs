@@ -2,24 +2,10 @@
 //! record must come out the same here, or the message would be logged twice.
 
 /// The tags that open a machine-made prompt.
-const MACHINE_TAGS: &[&str] = &[
-    "task-notification",
-    "local-command-stdout",
-    "local-command-stderr",
-    "local-command-caveat",
-    "bash-input",
-    "bash-stdout",
-    "bash-stderr",
-    "bash-notification",
-    "agent-notification",
-    "teammate-message",
-    "cross-session-message",
-    "channel",
-    "user-prompt-submit-hook",
-    "session-start-hook",
-    "user-memory-input",
-    "tick",
-];
+const MACHINE_TAGS: &str = "task-notification local-command-stdout local-command-stderr \
+    local-command-caveat bash-input bash-stdout bash-stderr bash-notification agent-notification \
+    teammate-message cross-session-message channel user-prompt-submit-hook session-start-hook \
+    user-memory-input tick";
 
 const MACHINE_OPENINGS: &[&str] = &[
     "[Request interrupted by user",
@@ -28,41 +14,9 @@ const MACHINE_OPENINGS: &[&str] = &[
     "Stop hook feedback:",
 ];
 
-const BUILT_IN_COMMANDS: &[&str] = &[
-    "add-dir",
-    "agents",
-    "bug",
-    "clear",
-    "compact",
-    "config",
-    "context",
-    "cost",
-    "doctor",
-    "effort",
-    "exit",
-    "export",
-    "help",
-    "hooks",
-    "ide",
-    "init",
-    "login",
-    "logout",
-    "mcp",
-    "memory",
-    "model",
-    "permissions",
-    "plugin",
-    "quit",
-    "release-notes",
-    "rename",
-    "resume",
-    "rewind",
-    "status",
-    "terminal-setup",
-    "theme",
-    "usage",
-    "vim",
-];
+const BUILT_IN_COMMANDS: &str = "add-dir agents bug clear compact config context cost doctor \
+    effort exit export help hooks ide init login logout mcp memory model permissions plugin quit \
+    release-notes rename resume rewind status terminal-setup theme usage vim";
 
 pub fn from_payload(prompt: String) -> Option<String> {
     // If this was no shell command after all, its record says so and is logged.
@@ -85,7 +39,9 @@ pub fn from_record(text: String) -> Option<String> {
         _ => own.trim().to_owned(),
     };
     let command = typed.strip_prefix('/').and_then(|rest| rest.split_whitespace().next());
-    command.is_none_or(|name| !BUILT_IN_COMMANDS.contains(&name)).then_some(typed)
+    command
+        .is_none_or(|name| BUILT_IN_COMMANDS.split(' ').all(|built_in| built_in != name))
+        .then_some(typed)
 }
 
 /// What the host puts in the assistant's mouth when the model said nothing.
@@ -97,7 +53,7 @@ pub fn is_host_reply(text: &str) -> bool {
 /// ask about output that they quote.
 fn is_wrapped_by_host(text: &str, tag: &str) -> bool {
     let may_go_on = tag.ends_with("-notification") || tag.ends_with("-message") || tag == "channel";
-    MACHINE_TAGS.contains(&tag)
+    MACHINE_TAGS.split(' ').any(|known| known == tag)
         && (tag != "channel" || text.starts_with("<channel source="))
         && text.contains(&format!("</{tag}>"))
         && (may_go_on || text.trim_end().ends_with('>'))

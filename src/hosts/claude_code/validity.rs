@@ -6,16 +6,7 @@ use serde_json::Value;
 /// A malformed hook under any other event costs only that hook.
 const GUARDING_EVENTS: [&str; 2] = ["PreToolUse", "PermissionRequest"];
 
-const MODES: [&str; 8] = [
-    "default",
-    "manual",
-    "acceptEdits",
-    "plan",
-    "bypassPermissions",
-    "dontAsk",
-    "auto",
-    "delegate",
-];
+const MODES: &str = "default manual acceptEdits plan bypassPermissions dontAsk auto delegate";
 
 type Shape = (&'static str, fn(&Value) -> bool, &'static [&'static str]);
 
@@ -61,7 +52,7 @@ pub fn flaw(settings: &Value) -> Option<String> {
     }
     if settings
         .pointer("/permissions/defaultMode")
-        .is_some_and(|mode| MODES.iter().all(|known| mode != known))
+        .is_some_and(|mode| MODES.split(' ').all(|known| mode != known))
     {
         return Some("`permissions.defaultMode` is no mode that it knows".to_owned());
     }

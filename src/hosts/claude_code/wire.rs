@@ -8,7 +8,7 @@ use crate::hosts::json::Loose;
 /// most of a transcript's bytes, and else passed over.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Wire<'a, M: Default = WireObject<'a>> {
+pub struct WireRecord<'a, M: Default = WireObject<'a>> {
     #[serde(borrow, rename = "type")]
     pub kind: Loose<'a>,
     pub subtype: Loose<'a>,

@@ -26,8 +26,8 @@ pub fn waiting(env: &Environment, found: &[Registration]) -> Vec<&'static str> {
     let (config, _) = DeTable::parse_recoverable(&text);
     let spellings = [platform::real_path(&folder).unwrap_or_else(|_| folder.clone()), folder];
     let is_approved = |found: &Registration| {
-        let (event, (group, index)) =
-            (found.handler.hook.subcommand().replace('-', "_"), found.position);
+        let event = found.handler.hook.subcommand().replace('-', "_");
+        let (group, index) = found.position;
         spellings.iter().any(|folder| {
             let key = format!("{}:{event}:{group}:{index}", folder.join("hooks.json").display());
             let field = |name| lookup(config.get_ref(), &["hooks", "state", &key, name]);
@@ -53,7 +53,8 @@ fn hash(event: &str, found: &Registration) -> Option<String> {
 
 pub fn check(env: &Environment, found: &[Registration], checks: &mut Checks) {
     let folder = config_folder(env);
-    let (path, text) = (folder.join("config.toml"), config_text(&folder));
+    let path = folder.join("config.toml");
+    let text = config_text(&folder);
     let (config, errors) = DeTable::parse_recoverable(&text);
     if let Some(error) = errors.first() {
         let finding = format!("{} is not valid TOML ({})", path.display(), error.message());

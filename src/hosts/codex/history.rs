@@ -7,7 +7,7 @@ use memchr::memmem;
 use walkdir::WalkDir;
 
 use super::config_folder;
-use super::items::Fields;
+use super::items::RolloutFields;
 use super::rollout::Rollout;
 use crate::home::Environment;
 use crate::hosts::discovery::{self, Candidate, FileKind, Header};
@@ -54,7 +54,7 @@ impl History for Rollouts {
 
     fn recognise(&self, file: &Candidate) -> Option<FileKind> {
         let Header { record_type, payload, id, timestamp, .. } = file.first_line;
-        let meta: Fields = payload.object();
+        let meta: RolloutFields = payload.object();
         // Work that no person asked for has an object as its source, which says what started it.
         if meta.thread_source.is("subagent") || meta.source.json().contains("\"subagent\"") {
             return Some(FileKind::OfSubagent);
@@ -79,7 +79,7 @@ pub fn find(sessions: &Path, id: &str) -> Option<PathBuf> {
 
 pub fn folder_of(rollout: &Path) -> Option<PathBuf> {
     discovery::from_header(rollout, |header| {
-        Some(header.payload.object::<Fields>().cwd.string()?.into())
+        Some(header.payload.object::<RolloutFields>().cwd.string()?.into())
     })
 }
 
@@ -100,7 +100,8 @@ pub fn inherited(beside: &Path, thread: &str, end: u64) -> Option<Vec<Event>> {
         0 => Position::After(&cursor),
         offset => Position::Offset(offset),
     };
-    let (mut transcript, mut events) = (Rollouts.open(&base, from).or_trace()?, Vec::new());
+    let mut transcript = Rollouts.open(&base, from).or_trace()?;
+    let mut events = Vec::new();
     while transcript.offset() < end
         && let Some(line) = transcript.next_line().or_trace()?
     {

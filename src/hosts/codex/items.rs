@@ -8,18 +8,9 @@ use crate::id::Id;
 use crate::ingest::Event;
 
 /// The tags of what Codex writes in the person's name.
-const MACHINE_TAGS: [&str; 10] = [
-    "environment_context",
-    "user_instructions",
-    "user_shell_command",
-    "user_action",
-    "turn_aborted",
-    "hook_prompt",
-    "subagent_notification",
-    "codex_internal_context",
-    "skill",
-    "image",
-];
+const MACHINE_TAGS: &str = "environment_context user_instructions user_shell_command \
+    user_action turn_aborted hook_prompt subagent_notification codex_internal_context skill \
+    image";
 
 const MACHINE_OPENINGS: [&str; 2] = [
     "# AGENTS.md instructions for ",
@@ -30,7 +21,7 @@ const MACHINE_OPENINGS: [&str; 2] = [
 /// The fields that we use of a line, its payload, an item and the objects in those.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Fields<'a> {
+pub struct RolloutFields<'a> {
     #[serde(borrow, rename = "type")]
     pub kind: Loose<'a>,
     pub timestamp: Loose<'a>,
@@ -69,12 +60,12 @@ pub struct Fields<'a> {
 /// The person's own words. A payload and its record must come out the same here.
 pub fn typed(text: String) -> Option<String> {
     let own = text.trim();
-    let is_wrapped = |tag: &&str| {
+    let is_wrapped = |tag: &str| {
         own.strip_prefix('<').is_some_and(|rest| rest.starts_with(tag))
             && own.ends_with(&format!("</{tag}>"))
     };
     if own.is_empty()
-        || MACHINE_TAGS.iter().any(is_wrapped)
+        || MACHINE_TAGS.split(' ').any(is_wrapped)
         || MACHINE_OPENINGS.iter().any(|opening| own.starts_with(opening))
     {
         return None;
@@ -97,7 +88,7 @@ pub fn folder_in(text: &str) -> Option<String> {
     Some(tagged().or_else(worded)?.trim().to_owned())
 }
 
-pub fn file_change(call: Id, change: &Fields) -> Vec<Event> {
+pub fn file_change(call: Id, change: &RolloutFields) -> Vec<Event> {
     if change.success.json() == "false"
         || change.status.is("failed")
         || change.status.is("declined")
@@ -105,10 +96,13 @@ pub fn file_change(call: Id, change: &Fields) -> Vec<Event> {
         return Vec::new();
     }
     let files = change.changes.object::<json::Fields>().0.into_iter();
-    edited(call, files.map(|(path, how)| how.object::<Fields>().move_path.string().unwrap_or(path)))
+    edited(
+        call,
+        files.map(|(path, how)| how.object::<RolloutFields>().move_path.string().unwrap_or(path)),
+    )
 }
 
-pub fn command(call: Id, run: &Fields) -> Vec<Event> {
+pub fn command(call: Id, run: &RolloutFields) -> Vec<Event> {
     if run.source.is("user_shell") {
         return Vec::new();
     }
@@ -123,9 +117,10 @@ pub fn command(call: Id, run: &Fields) -> Vec<Event> {
     ran(call, command, has_failed.then(|| run.aggregated_output.string().unwrap_or_default()))
 }
 
-pub fn plan(call: &Fields) -> Option<Event> {
+pub fn plan(call: &RolloutFields) -> Option<Event> {
     let arguments = call.arguments.text()?;
-    let steps = serde_json::from_str::<Fields>(&arguments).ok()?.plan.list::<Fields>();
+    let steps =
+        serde_json::from_str::<RolloutFields>(&arguments).ok()?.plan.list::<RolloutFields>();
     let open = steps
         .iter()
         .filter(|step| !step.status.is("completed"))

@@ -15,7 +15,7 @@ use toml::de::DeTable;
 use super::hook_json::{self, Payload};
 use super::instructions::{MOST_BYTES_SCANNED, found_in, up_to_repository};
 use super::settings::{Dialect, Handler, HookFile, Syntax};
-use super::{History, Host, Setup, resuming};
+use super::{About, Host, Setup, resuming};
 use crate::context::Cap;
 use crate::doctor::Checks;
 use crate::home::{Environment, read_start_as_text};
@@ -45,16 +45,8 @@ const DIALECT: Dialect = Dialect {
 pub struct Codex;
 
 impl Host for Codex {
-    fn name(&self) -> &'static str {
-        NAME
-    }
-
-    fn title(&self) -> &'static str {
-        "Codex"
-    }
-
-    fn is_present(&self, env: &Environment) -> bool {
-        config_folder(env).is_dir()
+    fn about(&self) -> About {
+        About { name: NAME, title: "Codex", history: &history::Rollouts, config_folder }
     }
 
     fn read_call(&self, hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {
@@ -87,10 +79,6 @@ impl Host for Codex {
     fn render(&self, hook: Hook, answer: &Answer) -> String {
         // Not even the summariser would get it.
         if hook == Hook::PreCompact { String::new() } else { hook_json::render(hook, answer) }
-    }
-
-    fn history(&self) -> &dyn History {
-        &history::Rollouts
     }
 
     fn install(&self, setup: &Setup, program: &str) -> Result<String> {

@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::history;
-use super::items::{self, Fields};
+use super::items::{self, RolloutFields};
 use crate::hosts::events::{Chain, injected, message_id};
 use crate::hosts::jsonl::LineReader;
 use crate::id::Id;
@@ -56,8 +56,8 @@ impl LineReader for Rollout {
     }
 
     fn read(&mut self, json: &str) -> Line {
-        let Ok(line) = serde_json::from_str::<Fields>(json) else { return Line::NotJson };
-        let payload: Fields = line.payload.object();
+        let Ok(line) = serde_json::from_str::<RolloutFields>(json) else { return Line::NotJson };
+        let payload: RolloutFields = line.payload.object();
         self.enter_turn(&payload);
         let events = match &*line.kind.text().unwrap_or_default() {
             "session_meta" => self.begin(&payload, line.timestamp.instant()),
@@ -103,25 +103,26 @@ impl LineReader for Rollout {
 }
 
 impl Rollout {
-    fn begin(&mut self, meta: &Fields, written: Option<Timestamp>) -> Vec<Event> {
+    fn begin(&mut self, meta: &RolloutFields, written: Option<Timestamp>) -> Vec<Event> {
         self.place = (Id::of(meta.id.json()), 0);
         if self.session.is_some() {
             self.parent = meta.id.string();
             return Vec::new();
         }
-        (self.session, self.folder) = (meta.id.string(), meta.cwd.string());
+        self.session = meta.id.string();
+        self.folder = meta.cwd.string();
         self.started = meta.timestamp.instant().or(written);
         let Some(path) = self.live_path.take() else {
             // It is the branch of the session's start. A hook knows the present one.
-            self.git_branch = meta.git.object::<Fields>().branch.string();
+            self.git_branch = meta.git.object::<RolloutFields>().branch.string();
             return Vec::new();
         };
-        let base: Fields = meta.history_base.object();
+        let base: RolloutFields = meta.history_base.object();
         let base = base.thread_id.text().zip(base.end_byte_offset.parse());
         base.and_then(|(thread, end)| history::inherited(&path, &thread, end)).unwrap_or_default()
     }
 
-    fn enter_turn(&mut self, payload: &Fields) {
+    fn enter_turn(&mut self, payload: &RolloutFields) {
         let Some(id) = payload.turn_id.text() else { return };
         if self.turn.replace(Turn::of(&id)) != self.turn {
             self.place = (Id::of(&*id), 0);
@@ -131,11 +132,12 @@ impl Rollout {
     }
 
     /// `None` for a kind that we do not know.
-    fn read_event(&mut self, event: &Fields) -> Option<Vec<Event>> {
-        let item: Fields = event.item.object();
+    fn read_event(&mut self, event: &RolloutFields) -> Option<Vec<Event>> {
+        let item: RolloutFields = event.item.object();
         let kind = if event.kind.is("item_completed") { item.kind } else { event.kind };
         let item_id = item.id.text().map(|id| self.place.0.and(&*id));
-        let (call, old_call) = (item_id.unwrap_or_default(), Id::of(event.call_id.json()));
+        let call = item_id.unwrap_or_default();
+        let old_call = Id::of(event.call_id.json());
         Some(match &*kind.text()? {
             "UserMessage" => self.say(item_id, Role::User, item.content.joined_text()),
             "AgentMessage" => {
@@ -161,7 +163,7 @@ impl Rollout {
         })
     }
 
-    fn read_bare_message(&mut self, message: &Fields) -> Vec<Event> {
+    fn read_bare_message(&mut self, message: &RolloutFields) -> Vec<Event> {
         let texts = message.content.block_texts();
         self.folder = texts.iter().find_map(|text| items::folder_in(text)).or(self.folder.take());
         let own = texts.into_iter().filter_map(|text| items::typed(text.into_owned()));
@@ -187,7 +189,7 @@ impl Rollout {
     }
 }
 
-fn read_response_item(item: &Fields) -> Vec<Event> {
+fn read_response_item(item: &RolloutFields) -> Vec<Event> {
     if item.role.is("developer") {
         let ours = item.content.block_texts().into_iter().filter(|text| text.starts_with("<klaus"));
         // Codex keeps an injection even after Esc.

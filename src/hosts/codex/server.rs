@@ -55,7 +55,8 @@ fn read(setup: &Setup) -> Result<(String, DocumentMut, Option<String>)> {
 }
 
 pub fn install(setup: &Setup, program: &str) -> Result<String> {
-    let ((text, mut config, command), path) = (read(setup)?, path(setup));
+    let (text, mut config, command) = read(setup)?;
+    let path = path(setup);
     let changed = match command {
         None if !path.exists() => table(program),
         None => format!("{text}\n{}", table(program)),
@@ -82,7 +83,8 @@ pub fn uninstall(setup: &Setup) -> Result<Option<String>> {
     if !program.contains(PROGRAM) {
         return Ok(None);
     }
-    let (path, rest) = (path(setup), text.replacen(&format!("\n{}", table(&program)), "", 1));
+    let path = path(setup);
+    let rest = text.replacen(&format!("\n{}", table(&program)), "", 1);
     config[SERVERS].as_table_like_mut().map(|servers| servers.remove(SERVER));
     // Codex or the person may have added to the table since.
     let is_exact = parse(setup, &rest).is_ok_and(|rest| {

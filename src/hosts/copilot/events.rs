@@ -23,7 +23,7 @@ const REMINDER: &str = "<system_reminder>\n";
 /// The fields that we use of a line, and of the objects in it.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Fields<'a> {
+struct EventFields<'a> {
     #[serde(borrow, rename = "type")]
     kind: Loose<'a>,
     id: Loose<'a>,
@@ -92,8 +92,9 @@ impl LineReader for Events {
     }
 
     fn read(&mut self, json: &str) -> Line {
-        let Ok(line) = serde_json::from_str::<Fields>(json) else { return Line::NotJson };
-        let (kind, data) = (line.kind.text().unwrap_or_default(), line.data.object::<Fields>());
+        let Ok(line) = serde_json::from_str::<EventFields>(json) else { return Line::NotJson };
+        let kind = line.kind.text().unwrap_or_default();
+        let data = line.data.object::<EventFields>();
         let id = Id::of(&*line.id.text().unwrap_or_default());
         let events = match &*kind {
             _ if !line.agent_id.is_absent() || !data.parent_tool_call_id.is_absent() => Vec::new(),
@@ -142,15 +143,16 @@ impl LineReader for Events {
 }
 
 impl Events {
-    fn enter(&mut self, data: &Fields, context: &Fields) -> Vec<Event> {
+    fn enter(&mut self, data: &EventFields, context: &EventFields) -> Vec<Event> {
         self.session = data.session_id.string().or(self.session.take());
         if let Some(folder) = context.cwd.string() {
-            (self.folder, self.git_branch) = (Some(folder), context.branch.string());
+            self.folder = Some(folder);
+            self.git_branch = context.branch.string();
         }
         Vec::new()
     }
 
-    fn read_prompt(&mut self, id: Id, data: &Fields) -> Vec<Event> {
+    fn read_prompt(&mut self, id: Id, data: &EventFields) -> Vec<Event> {
         let is_marked = !data.source.is_absent() && !data.source.is("user")
             || data.is_autopilot_continuation.is_true();
         let is_typed = |text: &String| {
@@ -163,13 +165,13 @@ impl Events {
         said.into_iter().chain(our_injection(added)).collect()
     }
 
-    fn read_hook(&mut self, data: &Fields) -> Vec<Event> {
-        let output: Fields = data.output.object();
+    fn read_hook(&mut self, data: &EventFields) -> Vec<Event> {
+        let output: EventFields = data.output.object();
         match &*data.hook_type.text().unwrap_or_default() {
             "userPromptSubmitted" if !data.input.is_absent() => {
                 self.expanded = data
                     .input
-                    .object::<Fields>()
+                    .object::<EventFields>()
                     .prompt
                     .string()
                     .filter(|prompt| is_expanded_skill(prompt));
@@ -192,12 +194,12 @@ fn our_injection(context: &str) -> Option<Event> {
     Some(injected(context.lines().find(|line| line.starts_with("<klaus parts="))?, false))
 }
 
-fn read_reply(id: Id, data: &Fields) -> Vec<Event> {
+fn read_reply(id: Id, data: &EventFields) -> Vec<Event> {
     let mut events =
         Vec::from_iter(data.content.string().map(|text| Event::message(id, Role::Assistant, text)));
-    for request in data.tool_requests.list::<Fields>() {
-        let (call, arguments) =
-            (Id::of(request.tool_call_id.json()), request.arguments.object::<Fields>());
+    for request in data.tool_requests.list::<EventFields>() {
+        let call = Id::of(request.tool_call_id.json());
+        let arguments = request.arguments.object::<EventFields>();
         match &*request.name.text().unwrap_or_default() {
             "bash" | "powershell" => events.extend(ran(call, arguments.command.string(), None)),
             // Old versions do not list the files in the result.
@@ -210,12 +212,12 @@ fn read_reply(id: Id, data: &Fields) -> Vec<Event> {
     events
 }
 
-fn read_result(data: &Fields) -> Vec<Event> {
+fn read_result(data: &EventFields) -> Vec<Event> {
     let call = Id::of(data.tool_call_id.json());
-    let code = data.shell_execution.object::<Fields>().exit_code.parse::<i64>();
+    let code = data.shell_execution.object::<EventFields>().exit_code.parse::<i64>();
     if data.success.json() == "false" || code.is_some_and(|code| code != 0) {
-        let output = data.result.object::<Fields>().content.string().unwrap_or_default();
+        let output = data.result.object::<EventFields>().content.string().unwrap_or_default();
         return ran(call, None, Some(output.split("<shellId:").take(1).collect()));
     }
-    edited(call, data.file_edits.list::<Fields>().iter().filter_map(|edit| edit.path.string()))
+    edited(call, data.file_edits.list::<EventFields>().iter().filter_map(|edit| edit.path.string()))
 }

@@ -24,9 +24,9 @@ const FILE: &str = "events.jsonl";
 const PATIENCE: Duration = Duration::from_millis(500);
 const TAIL_BYTES: u64 = 32 << 10;
 
-pub struct Sessions;
+pub struct EventLogs;
 
-impl TranscriptFormat for Sessions {
+impl TranscriptFormat for EventLogs {
     fn open(&self, path: &Path, from: Position) -> io::Result<Box<dyn Transcript>> {
         jsonl::open::<Events>(path, from)
     }
@@ -37,7 +37,7 @@ impl TranscriptFormat for Sessions {
     }
 }
 
-impl History for Sessions {
+impl History for EventLogs {
     fn places(&self, env: &Environment) -> Vec<PathBuf> {
         vec![config_folder(env).join(FOLDER)]
     }
@@ -51,7 +51,7 @@ impl History for Sessions {
             && !file.first_line.data.is_absent();
         let is_inside = file.path.ancestors().skip(2).any(|folder| folder.ends_with(FOLDER));
         if is_event {
-            Some(FileKind::Transcript(&Sessions))
+            Some(FileKind::Transcript(&EventLogs))
         } else {
             (is_inside && file_name(file.path) != FILE).then_some(FileKind::Accessory)
         }
@@ -63,7 +63,7 @@ pub fn path_of(env: &Environment, session: &str) -> Option<PathBuf> {
 }
 
 pub fn folder_of(transcript: &Path) -> Option<PathBuf> {
-    match Sessions.open(transcript, Position::Top).or_trace()?.next_line().or_trace()?? {
+    match EventLogs.open(transcript, Position::Top).or_trace()?.next_line().or_trace()?? {
         Line::Record(record) => record.folder.map(PathBuf::from),
         _ => None,
     }

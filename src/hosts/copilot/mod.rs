@@ -11,7 +11,7 @@ use jsonc_parser::json;
 use super::hook_json::{self, Payload};
 use super::instructions::{found_in, up_to_repository};
 use super::settings::{Dialect, Handler, HookFile, ServerFile, Settings, Syntax};
-use super::{History, Host, Setup, resuming};
+use super::{About, Host, Setup, resuming};
 use crate::doctor::Checks;
 use crate::home::Environment;
 use crate::hook::{Answer, Call, Hook};
@@ -38,16 +38,8 @@ const DIALECT: Dialect = Dialect {
 pub struct Copilot;
 
 impl Host for Copilot {
-    fn name(&self) -> &'static str {
-        NAME
-    }
-
-    fn title(&self) -> &'static str {
-        "Copilot CLI"
-    }
-
-    fn is_present(&self, env: &Environment) -> bool {
-        config_folder(env).is_dir()
+    fn about(&self) -> About {
+        About { name: NAME, title: "Copilot CLI", history: &history::EventLogs, config_folder }
     }
 
     fn read_call(&self, hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {
@@ -57,10 +49,10 @@ impl Host for Copilot {
         if payload.agent_id.text().is_some() || hook == Hook::SessionStart && !is_after_tool {
             return Ok(None);
         }
-        call.transcript = payload.transcript(&history::Sessions, env).or_else(|| {
+        call.transcript = payload.transcript(&history::EventLogs, env).or_else(|| {
             Some(TranscriptFile {
                 path: history::path_of(env, call.session.as_ref()?)?,
-                format: &history::Sessions,
+                format: &history::EventLogs,
             })
         });
         if let Some((transcript, at)) = call.transcript.as_ref().zip(payload.timestamp.instant()) {
@@ -93,10 +85,6 @@ impl Host for Copilot {
         progress.chain(context).map(|line| format!("{line}\n")).collect()
     }
 
-    fn history(&self) -> &dyn History {
-        &history::Sessions
-    }
-
     fn install(&self, setup: &Setup, program: &str) -> Result<String> {
         hook_file(setup).install(program)
     }
@@ -118,7 +106,8 @@ impl Host for Copilot {
     }
 
     fn check(&self, setup: &Setup, checks: &mut Checks) {
-        let (config, start) = (config_folder(setup.env), &*setup.env.folder);
+        let config = config_folder(setup.env);
+        let start = &*setup.env.folder;
         let top = up_to_repository(start).and_then(|mut folders| folders.pop()).unwrap_or(start);
         let files = [
             hook_file(setup).path,

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::config_folder;
 use super::journal::Journal;
-use super::message::Fields;
+use super::message::ChatFields;
 use crate::home::{Environment, Mark, read_start_as_text};
 use crate::hosts::History;
 use crate::hosts::discovery::{Candidate, FileKind};
@@ -106,7 +106,7 @@ struct WholeChat {
 impl WholeChat {
     fn open(path: &Path, from: Position) -> io::Result<Self> {
         let text = read_start_as_text(path, DOCUMENT_LIMIT_MIB << 20)?;
-        let header: Fields = serde_json::from_str(&text).map_err(|error| {
+        let header: ChatFields = serde_json::from_str(&text).map_err(|error| {
             io::Error::other(format!(
                 "it is not whole JSON of up to {DOCUMENT_LIMIT_MIB} MiB (line {})",
                 error.line()

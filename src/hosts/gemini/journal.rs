@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::history;
-use super::message::{self, Fields};
+use super::message::{self, ChatFields};
 use crate::hosts::events::Chain;
 use crate::hosts::json::Loose;
 use crate::hosts::jsonl::LineReader;
@@ -55,7 +55,7 @@ impl LineReader for Journal {
     }
 
     fn read(&mut self, json: &str) -> Line {
-        let Ok(line) = serde_json::from_str::<Fields>(json) else { return Line::NotJson };
+        let Ok(line) = serde_json::from_str::<ChatFields>(json) else { return Line::NotJson };
         match &*line.role.text().unwrap_or_default() {
             "user" | "gemini" => self.read_message(&line),
             "info" | "error" | "warning" => {
@@ -75,7 +75,7 @@ impl LineReader for Journal {
 }
 
 impl Journal {
-    pub fn begin(&mut self, header: &Fields) {
+    pub fn begin(&mut self, header: &ChatFields) {
         self.session = header.session_id.string();
         let by_hash = || history::project_by_hash(&self.path, &header.project_hash.text()?);
         self.folder = history::project_of(&self.path).or_else(by_hash).or(self.folder.take());
@@ -83,7 +83,8 @@ impl Journal {
 
     fn record(&mut self, events: Vec<Event>) -> Record {
         self.lines += 1;
-        let (session, folder) = (self.session.clone(), self.folder.clone());
+        let session = self.session.clone();
+        let folder = self.folder.clone();
         Record { session, folder, events, ..self.chain.next(Id::of(self.lines.to_le_bytes())) }
     }
 
@@ -91,21 +92,23 @@ impl Journal {
         self.live.iter().rposition(|live| live.id == id_of(id))
     }
 
-    fn remember(&mut self, message: &Fields) -> &mut Live {
+    fn remember(&mut self, message: &ChatFields) -> &mut Live {
         if self.position(message.id).is_none() && self.live.len() == REMEMBERED {
             self.live.remove(0);
             self.has_earlier = true;
         }
         let position = self.position(message.id).unwrap_or_else(|| {
-            let (id, parent) = (id_of(message.id), self.chain.tip);
+            let id = id_of(message.id);
+            let parent = self.chain.tip;
             self.live.push(Live { id, parent, is_said: false, has_injection: false });
             self.live.len() - 1
         });
         &mut self.live[position]
     }
 
-    fn read_message(&mut self, message: &Fields) -> Line {
-        let (is_user, mut events) = (message.role.is("user"), Vec::new());
+    fn read_message(&mut self, message: &ChatFields) -> Line {
+        let is_user = message.role.is("user");
+        let mut events = Vec::new();
         // A reply of the model's own has a string, where a copy has a list.
         let is_reply =
             !is_user && (!message.model.is_absent() || message.content.json().starts_with('"'));
@@ -114,20 +117,21 @@ impl Journal {
             && message::text_of(message.content)
                 .starts_with("Got it. Thanks for the additional context");
         if message::is_summary(message) || is_acknowledgement {
-            (self.live, self.has_earlier, self.copies) = (Vec::new(), false, Some(Vec::new()));
+            self.live = Vec::new();
+            self.has_earlier = false;
+            self.copies = Some(Vec::new());
             events.push(Event::Compacted { preserved: Vec::new() });
         } else if is_reply || !message.display_content.is_absent() {
             self.copies = None;
         }
-        let (is_copy, injection) = (self.copies.is_some(), message::injection(message.content));
+        let is_copy = self.copies.is_some();
+        let injection = message::injection(message.content);
         let live = self.remember(message);
         live.has_injection |= injection.is_some();
         let mut sent_as = None;
         if !is_copy && !live.is_said && (is_user || is_reply) {
-            let (role, mut text) = (
-                if is_user { Role::User } else { Role::Assistant },
-                Some(message::text_of(message.content)),
-            );
+            let role = if is_user { Role::User } else { Role::Assistant };
+            let mut text = Some(message::text_of(message.content));
             if is_user {
                 sent_as = text.and_then(|text| message::typed(&text));
                 let shown = message::typed(&message::text_of(message.display_content));
@@ -149,8 +153,8 @@ impl Journal {
         })
     }
 
-    fn add_ended_calls(&mut self, message: &Fields, events: &mut Vec<Event>) {
-        for call in message.tool_calls.list::<Fields>() {
+    fn add_ended_calls(&mut self, message: &ChatFields, events: &mut Vec<Event>) {
+        for call in message.tool_calls.list::<ChatFields>() {
             let id = Id::of(call.id.json()).and(message.id.json()).narrow();
             let has_ended =
                 ["success", "error", "cancelled"].iter().any(|status| call.status.is(status));
@@ -163,27 +167,30 @@ impl Journal {
     }
 
     /// Some versions write the whole list anew, which then has nothing that was not written before.
-    fn read_set(&mut self, set: &Fields) -> Line {
+    fn read_set(&mut self, set: &ChatFields) -> Line {
         if set.messages.is_absent() {
             let title = set.summary.string().map(|title| Event::Titled { title, by_person: false });
             return title.map_or(Line::Other, Line::Aside);
         }
-        let messages = set.messages.list::<Fields>();
+        let messages = set.messages.list::<ChatFields>();
         let is_compressed = messages.iter().take(3).any(message::is_summary);
-        (self.chain.tip, self.live, self.has_earlier, self.copies) =
-            (None, Vec::new(), false, None);
+        self.chain.tip = None;
+        self.live = Vec::new();
+        self.has_earlier = false;
+        self.copies = None;
         let mut events =
             Vec::from_iter(is_compressed.then_some(Event::Compacted { preserved: Vec::new() }));
         for message in &messages {
-            let injection = message::injection(message.content).filter(|_| !is_compressed);
+            let injection = if is_compressed { None } else { message::injection(message.content) };
             let live = self.remember(message);
-            (live.is_said, live.has_injection) = (true, injection.is_some());
+            live.is_said = true;
+            live.has_injection = injection.is_some();
             events.extend(injection);
         }
         Line::Record(Record { at: set.last_updated.instant(), ..self.record(events) })
     }
 
-    fn read_patch(&mut self, patch: &Fields) -> Line {
+    fn read_patch(&mut self, patch: &ChatFields) -> Line {
         let removed: Vec<_> =
             patch.remove_ids.list().into_iter().map(|id| self.position(id)).collect();
         if let Some(preserved) = self.copies.take_if(|_| !removed.is_empty()) {
@@ -193,10 +200,10 @@ impl Journal {
             return self.cut_from(None);
         }
         // Esc removes the last messages. An update can shorten an old tool's output.
-        let has_lost_it = |update: &Fields| {
+        let has_lost_it = |update: &ChatFields| {
             !update.content.is_absent() && message::injection(update.content).is_none()
         };
-        let updates = patch.updates.list::<Fields>().into_iter().filter(has_lost_it);
+        let updates = patch.updates.list::<ChatFields>().into_iter().filter(has_lost_it);
         let changed =
             removed.into_iter().chain(updates.map(|update| self.position(update.id))).flatten();
         match changed.filter(|&position| self.live[position].has_injection).min() {

@@ -23,7 +23,7 @@ const MACHINE_OPENINGS: [&str; 5] = [
 /// The fields that we use of a line, and of the objects in it.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Fields<'a> {
+pub struct ChatFields<'a> {
     #[serde(borrow, rename = "type")]
     pub role: Loose<'a>,
     pub id: Loose<'a>,
@@ -84,7 +84,7 @@ pub fn text_of(content: Loose) -> String {
 }
 
 /// What compression writes first, in the person's name.
-pub fn is_summary(message: &Fields) -> bool {
+pub fn is_summary(message: &ChatFields) -> bool {
     let has_summary = |text: String| {
         (text.starts_with("<scratchpad>") || text.contains("<state_snapshot>"))
             && text.trim_end().ends_with(['>', '`'])
@@ -97,7 +97,7 @@ pub fn is_summary(message: &Fields) -> bool {
 /// Our injection, if the content ends with one: as a part of a prompt, or after a tool's output.
 pub fn injection(content: Loose) -> Option<Event> {
     memchr::memmem::find(content.json().as_bytes(), b"klaus parts=")?;
-    let outputs = content.list::<Fields>().into_iter().filter_map(output_of);
+    let outputs = content.list::<ChatFields>().into_iter().filter_map(output_of);
     let texts: Vec<_> = content.block_texts().into_iter().map(Into::into).chain(outputs).collect();
     texts.iter().rev().find_map(|text: &String| {
         let (_, context) = text.strip_suffix(HOOK_CLOSING)?.rsplit_once(HOOK_OPENING)?;
@@ -107,13 +107,14 @@ pub fn injection(content: Loose) -> Option<Event> {
     })
 }
 
-fn output_of(part: Fields) -> Option<String> {
-    part.function_response.object::<Fields>().response.object::<Fields>().output.string()
+fn output_of(part: ChatFields) -> Option<String> {
+    part.function_response.object::<ChatFields>().response.object::<ChatFields>().output.string()
 }
 
 /// The events of a tool call that has ended.
-pub fn tool_call(call: &Fields) -> Vec<Event> {
-    let (id, arguments) = (Id::of(call.id.json()), call.args.object::<Fields>());
+pub fn tool_call(call: &ChatFields) -> Vec<Event> {
+    let id = Id::of(call.id.json());
+    let arguments = call.args.object::<ChatFields>();
     let is_done = call.status.is("success");
     match &*call.name.text().unwrap_or_default() {
         "write_file" | "replace" if is_done => edited(id, arguments.file_path.string()),
@@ -130,7 +131,7 @@ pub fn tool_call(call: &Fields) -> Vec<Event> {
             )
         }
         "write_todos" if is_done => {
-            let todos = arguments.todos.list::<Fields>();
+            let todos = arguments.todos.list::<ChatFields>();
             let open = todos
                 .iter()
                 .filter(|todo| !todo.status.is("completed") && !todo.status.is("cancelled"));

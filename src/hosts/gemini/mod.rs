@@ -13,7 +13,7 @@ use anyhow::Result;
 use super::hook_json::{self, Payload};
 use super::instructions::{MOST_BYTES_SCANNED, add_with_imports, found_in, up_to_repository};
 use super::settings::{Dialect, Handler, HookFile, ServerFile, Settings, Syntax};
-use super::{History, Host, READING_TOOLS, SERVER, Setup, resuming};
+use super::{About, Host, READING_TOOLS, SERVER, Setup, resuming};
 use crate::doctor::Checks;
 use crate::home::Environment;
 use crate::hook::{Answer, Call, Hook};
@@ -45,16 +45,8 @@ const DIALECT: Dialect = Dialect {
 pub struct Gemini;
 
 impl Host for Gemini {
-    fn name(&self) -> &'static str {
-        NAME
-    }
-
-    fn title(&self) -> &'static str {
-        "Gemini CLI"
-    }
-
-    fn is_present(&self, env: &Environment) -> bool {
-        config_folder(env).is_dir()
+    fn about(&self) -> About {
+        About { name: NAME, title: "Gemini CLI", history: &history::Chats, config_folder }
     }
 
     fn read_call(&self, hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {
@@ -107,10 +99,6 @@ impl Host for Gemini {
         ascii
     }
 
-    fn history(&self) -> &dyn History {
-        &history::Chats
-    }
-
     fn install(&self, setup: &Setup, program: &str) -> Result<String> {
         let outcome = hook_file(setup).install(program)?;
         Ok(format!(
@@ -123,7 +111,8 @@ impl Host for Gemini {
     }
 
     fn install_server(&self, setup: &Setup, program: &str) -> Result<String> {
-        let (outcome, policy) = (server_file(setup).install(program)?, policy_path(setup));
+        let outcome = server_file(setup).install(program)?;
+        let policy = policy_path(setup);
         if !policy.exists() {
             let rule = |tool| {
                 format!(

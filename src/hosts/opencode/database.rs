@@ -64,8 +64,8 @@ impl History for Database {
     }
 
     fn recognise(&self, file: &Candidate) -> Option<FileKind> {
-        let (name, is_database) =
-            (file_name(file.path), file.head.starts_with("SQLite format 3\0"));
+        let name = file_name(file.path);
+        let is_database = file.head.starts_with("SQLite format 3\0");
         if is_database && (file.is_named || name.starts_with("opencode")) {
             Some(FileKind::Transcript(&Database))
         } else {
@@ -167,7 +167,7 @@ impl Rows {
         let Ok(info) = serde_json::from_str(&info) else { return Ok(Line::NotJson) };
         let mut message = StoredMessage { info, parts: Vec::new() };
         for part in &parts {
-            match serde_json::from_str::<messages::Fields>(part) {
+            match serde_json::from_str::<messages::PartFields>(part) {
                 Ok(part) if is_among(&part.kind.text().unwrap_or_default(), KNOWN_PARTS) => {
                     message.parts.push(part)
                 }
@@ -178,7 +178,8 @@ impl Rows {
         if !message.info.role.is("user") && !message.info.role.is("assistant") {
             return Ok(Line::Unknown);
         }
-        let (session, folder) = (Some(self.current.id.clone()), self.current.folder.clone());
+        let session = Some(self.current.id.clone());
+        let folder = self.current.folder.clone();
         Ok(Line::Record(Record {
             session,
             folder,

@@ -12,14 +12,14 @@ use crate::log::Role;
 #[serde(default)]
 pub struct StoredMessage<'a> {
     #[serde(borrow)]
-    pub info: Fields<'a>,
-    pub parts: Vec<Fields<'a>>,
+    pub info: PartFields<'a>,
+    pub parts: Vec<PartFields<'a>>,
 }
 
 /// The fields that we use of a message, a part, and the objects in those.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Fields<'a> {
+pub struct PartFields<'a> {
     #[serde(borrow, rename = "type")]
     pub kind: Loose<'a>,
     pub role: Loose<'a>,
@@ -54,14 +54,14 @@ pub struct Fields<'a> {
 /// A fork gives its copies new ids, but keeps their times. So a message is known by its time.
 /// `is_from_run` says that the session came from `opencode run`.
 pub fn record(StoredMessage { info, parts }: &StoredMessage, is_from_run: bool) -> Record {
-    let time: Fields = info.time.object();
+    let time: PartFields = info.time.object();
     let place = Id::of(super::NAME).and(info.role.json()).and(time.created.json());
     let say = |role, text: String| Event::message(message_id(place, &text), role, text);
     let mut events = Vec::new();
     if info.role.is("user") {
         let noted = parts
             .iter()
-            .map(|part| part.metadata.object::<Fields>().klaus_typed)
+            .map(|part| part.metadata.object::<PartFields>().klaus_typed)
             .find(|typed| !typed.is_absent());
         let stored = || {
             let text = parts.iter().filter_map(own_text).collect::<Vec<_>>().join("\n");
@@ -71,8 +71,8 @@ pub fn record(StoredMessage { info, parts }: &StoredMessage, is_from_run: bool) 
     } else if info.role.is("assistant") && !info.summary.is_true() {
         let has_ended = !time.completed.is_absent() || !info.error.is_absent();
         // A text that is still being written would be logged again once it is whole.
-        let is_whole = |part: &&Fields| {
-            let time: Fields = part.time.object();
+        let is_whole = |part: &&PartFields| {
+            let time: PartFields = part.time.object();
             has_ended || time.start.is_absent() || !time.end.is_absent()
         };
         events.extend(
@@ -87,7 +87,7 @@ pub fn record(StoredMessage { info, parts }: &StoredMessage, is_from_run: bool) 
     Record { id: place, at: time.created.instant(), events, ..Record::default() }
 }
 
-fn own_text(part: &Fields) -> Option<String> {
+fn own_text(part: &PartFields) -> Option<String> {
     part.text
         .string()
         .filter(|_| part.kind.is("text") && !part.synthetic.is_true() && !part.ignored.is_true())
@@ -103,15 +103,17 @@ fn unquoted(text: String) -> String {
     }
 }
 
-fn tool_call(part: &Fields) -> Vec<Event> {
-    let (call, state) = (Id::of(part.call_id.json()), part.state.object::<Fields>());
-    let (input, metadata) = (state.input.object::<Fields>(), state.metadata.object::<Fields>());
+fn tool_call(part: &PartFields) -> Vec<Event> {
+    let call = Id::of(part.call_id.json());
+    let state = part.state.object::<PartFields>();
+    let input = state.input.object::<PartFields>();
+    let metadata = state.metadata.object::<PartFields>();
     let is_done = state.status.is("completed");
     match &*part.tool.text().unwrap_or_default() {
         "edit" | "write" | "multiedit" if is_done => edited(call, input.file_path.string()),
         "apply_patch" if is_done => edited(
             call,
-            metadata.files.list::<Fields>().iter().filter_map(|file| file.file_path.string()),
+            metadata.files.list::<PartFields>().iter().filter_map(|file| file.file_path.string()),
         ),
         "bash" => {
             let has_failed = state.status.is("error")
@@ -123,7 +125,7 @@ fn tool_call(part: &Fields) -> Vec<Event> {
             )
         }
         "todowrite" if is_done => {
-            let todos = input.todos.list::<Fields>();
+            let todos = input.todos.list::<PartFields>();
             let open = todos
                 .iter()
                 .filter(|todo| !todo.status.is("completed") && !todo.status.is("cancelled"));

@@ -9,13 +9,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use jsonc_parser::json;
 
-use super::extension::{Extension, Payload};
+use super::extension::{Extension, ExtensionPayload};
 use super::instructions::{found_in, up_to_repository};
 use super::settings::{ServerFile, Syntax};
-use super::{History, Host, Setup, hook_json, resuming};
+use super::{About, Host, Setup, hook_json, resuming};
 use crate::doctor::Checks;
 use crate::home::Environment;
-use crate::hook::{Answer, Call, Hook};
+use crate::hook::{Call, Hook};
 use crate::ingest::Start;
 
 const NAME: &str = "opencode";
@@ -23,20 +23,12 @@ const NAME: &str = "opencode";
 pub struct OpenCode;
 
 impl Host for OpenCode {
-    fn name(&self) -> &'static str {
-        NAME
-    }
-
-    fn title(&self) -> &'static str {
-        "OpenCode"
-    }
-
-    fn is_present(&self, env: &Environment) -> bool {
-        config_folder(env).is_dir()
+    fn about(&self) -> About {
+        About { name: NAME, title: "OpenCode", history: &database::Database, config_folder }
     }
 
     fn read_call(&self, hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {
-        let payload: Payload = hook_json::parse(json)?;
+        let payload: ExtensionPayload = hook_json::parse(json)?;
         let call = payload.call(hook, NAME, env)?;
         let configured: Vec<String> = payload.loaded_files.list();
         let configured =
@@ -67,14 +59,6 @@ impl Host for OpenCode {
             start: if hook == Hook::SessionStart { Start::Compacted } else { call.start },
             ..call
         }))
-    }
-
-    fn render(&self, hook: Hook, answer: &Answer) -> String {
-        hook_json::render(hook, answer)
-    }
-
-    fn history(&self) -> &dyn History {
-        &database::Database
     }
 
     fn install(&self, setup: &Setup, program: &str) -> Result<String> {

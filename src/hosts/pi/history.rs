@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::config_folder;
-use super::messages::{self, Wire};
+use super::messages::{self, WireMessage};
 use crate::home::Environment;
 use crate::hosts::History;
 use crate::hosts::discovery::{self, Candidate, FileKind, Header};
@@ -30,9 +30,9 @@ const SILENT: &str =
 /// How many prompts can have been typed into one run of the agent.
 const MOST_RUN_STARTS: usize = 12;
 
-pub struct Sessions;
+pub struct SessionFiles;
 
-impl TranscriptFormat for Sessions {
+impl TranscriptFormat for SessionFiles {
     fn open(&self, path: &Path, from: Position) -> io::Result<Box<dyn Transcript>> {
         jsonl::open::<SessionLines>(path, from)
     }
@@ -46,7 +46,7 @@ impl TranscriptFormat for Sessions {
     }
 }
 
-impl History for Sessions {
+impl History for SessionFiles {
     fn places(&self, env: &Environment) -> Vec<PathBuf> {
         let config = config_folder(env);
         let configured =
@@ -65,7 +65,8 @@ impl History for Sessions {
 
     fn recognise(&self, file: &Candidate) -> Option<FileKind> {
         let Header { record_type, cwd, .. } = file.first_line;
-        (record_type.is("session") && !cwd.is_absent()).then_some(FileKind::Transcript(&Sessions))
+        (record_type.is("session") && !cwd.is_absent())
+            .then_some(FileKind::Transcript(&SessionFiles))
     }
 }
 
@@ -76,7 +77,7 @@ fn find(sessions: &Path, session: &str) -> Option<PathBuf> {
 }
 
 pub fn folder_of(env: &Environment, session: &str) -> Option<PathBuf> {
-    let path = Sessions.places(env).iter().find_map(|sessions| find(sessions, session))?;
+    let path = SessionFiles.places(env).iter().find_map(|sessions| find(sessions, session))?;
     discovery::from_header(&path, |header| Some(header.cwd.string()?.into()))
 }
 
@@ -149,11 +150,12 @@ impl LineReader for SessionLines {
 }
 
 impl SessionLines {
-    fn read_message(&mut self, entry: &SessionLine, message: Wire) -> Line {
+    fn read_message(&mut self, entry: &SessionLine, message: WireMessage) -> Line {
         let mut typed = None;
         if message.role.is("user") {
             let (text, is_subagent) = self.next_prompt.take().unzip();
-            (typed, self.is_subagent) = (text, is_subagent.unwrap_or(false));
+            typed = text;
+            self.is_subagent = is_subagent.unwrap_or(false);
             self.run_starts.push(self.messages);
         }
         let former_ids =
@@ -182,7 +184,7 @@ impl SessionLines {
 
     /// Earlier releases counted a message's place in its run, which the file does not mark. A
     /// system message or two may lead the run.
-    fn former_ids(&self, message: &Wire) -> Vec<Id> {
+    fn former_ids(&self, message: &WireMessage) -> Vec<Id> {
         let places = self
             .run_starts
             .iter()

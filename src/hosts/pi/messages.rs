@@ -43,7 +43,7 @@ fn with_files_named(prompt: String) -> String {
 /// A message, a block of its content, or a tool's arguments.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Wire<'a> {
+pub struct WireMessage<'a> {
     #[serde(borrow)]
     pub role: Loose<'a>,
     pub stop_reason: Loose<'a>,
@@ -60,20 +60,20 @@ pub struct Wire<'a> {
 
 /// A turn's messages.
 pub fn records(messages: Loose, session: &str) -> Vec<Record> {
-    let messages = messages.list::<Wire>().into_iter().enumerate();
+    let messages = messages.list::<WireMessage>().into_iter().enumerate();
     messages
         .map(|(place, message)| record(&message, None, former_id(session, &message, place)))
         .collect()
 }
 
 /// The id that earlier releases gave. `place` counts the messages of one run of the agent.
-pub fn former_id(session: &str, message: &Wire, place: usize) -> Id {
+pub fn former_id(session: &str, message: &WireMessage, place: usize) -> Id {
     Id::of(session).and(message.timestamp.json()).and(place.to_string())
 }
 
 /// A message is known by its time, which a fork keeps and which the oldest files have too. Only one
 /// without a time takes the `fallback`.
-pub fn record(message: &Wire, typed: Option<String>, fallback: Id) -> Record {
+pub fn record(message: &WireMessage, typed: Option<String>, fallback: Id) -> Record {
     let at = message.timestamp.instant();
     let id = at.map_or(fallback, |at| {
         Id::of(super::NAME).and(message.role.json()).and(at.as_millisecond().to_le_bytes())
@@ -81,7 +81,7 @@ pub fn record(message: &Wire, typed: Option<String>, fallback: Id) -> Record {
     Record { id, at, events: events(message, typed, id), ..Record::default() }
 }
 
-fn events(message: &Wire, typed: Option<String>, place: Id) -> Vec<Event> {
+fn events(message: &WireMessage, typed: Option<String>, place: Id) -> Vec<Event> {
     let text = typed.unwrap_or_else(|| message.content.joined_text());
     let said = |role, text: String| {
         (!text.is_empty()).then(|| Event::message(message_id(place, &text), role, text)).into_iter()
@@ -98,8 +98,9 @@ fn events(message: &Wire, typed: Option<String>, place: Id) -> Vec<Event> {
     }
 }
 
-fn tool_call(block: &Wire) -> Option<Event> {
-    let (call, arguments) = (Id::of(block.id.json()), block.arguments.parse::<Wire>()?);
+fn tool_call(block: &WireMessage) -> Option<Event> {
+    let call = Id::of(block.id.json());
+    let arguments = block.arguments.parse::<WireMessage>()?;
     match &*block.name.text()? {
         "edit" | "write" => Some(Event::Edited { call, path: arguments.path.string()? }),
         "bash" => Some(Event::Ran { call, command: arguments.command.string()? }),

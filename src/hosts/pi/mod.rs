@@ -9,32 +9,24 @@ use std::path::PathBuf;
 use anyhow::Result;
 use jsonc_parser::json;
 
-use super::extension::{Extension, Payload};
+use super::extension::{Extension, ExtensionPayload};
 use super::settings::ServerFile;
-use super::{History, Host, Setup, hook_json, resuming};
+use super::{About, Host, Setup, hook_json, resuming};
 use crate::doctor::Checks;
 use crate::home::Environment;
-use crate::hook::{Answer, Call, Hook};
+use crate::hook::{Call, Hook};
 
 const NAME: &str = "pi";
 
 pub struct Pi;
 
 impl Host for Pi {
-    fn name(&self) -> &'static str {
-        NAME
-    }
-
-    fn title(&self) -> &'static str {
-        NAME
-    }
-
-    fn is_present(&self, env: &Environment) -> bool {
-        config_folder(env).is_dir()
+    fn about(&self) -> About {
+        About { name: NAME, title: NAME, history: &history::SessionFiles, config_folder }
     }
 
     fn read_call(&self, hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {
-        let payload: Payload = hook_json::parse(json)?;
+        let payload: ExtensionPayload = hook_json::parse(json)?;
         let call = payload.call(hook, NAME, env)?;
         let mut loaded_files: Vec<PathBuf> = payload.loaded_files.list();
         // A file that the person has told pi to leave out must not come in through us.
@@ -56,14 +48,6 @@ impl Host for Pi {
             loaded_files: Box::new(move |_| loaded_files.clone()),
             ..call
         }))
-    }
-
-    fn render(&self, hook: Hook, answer: &Answer) -> String {
-        hook_json::render(hook, answer)
-    }
-
-    fn history(&self) -> &dyn History {
-        &history::Sessions
     }
 
     fn install(&self, setup: &Setup, program: &str) -> Result<String> {

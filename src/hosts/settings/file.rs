@@ -36,7 +36,8 @@ impl<'a> SettingsFile<'a> {
 
     /// Returns what was done, for the person to read. `what` is the subject of that sentence.
     pub fn add(&self, what: &str, edit: Step) -> Result<String> {
-        let ((before, settings), path) = (self.read()?, self.path.display());
+        let (before, settings) = self.read()?;
+        let path = self.path.display();
         let is_first_install = !(self.has_ours)(&settings);
         edit(&settings).with_context(|| format!("{path} was left as it is"))?;
         if before.as_deref() == Some(&settings.text()) {

@@ -59,7 +59,8 @@ impl Dialect {
             let nodes = array.into_iter().flat_map(|array| array.elements()).enumerate();
             nodes.filter_map(|(at, node)| Some((at, node.as_object()?)))
         };
-        let (hooks, mut found) = (settings.top.object_value("hooks"), Vec::new());
+        let hooks = settings.top.object_value("hooks");
+        let mut found = Vec::new();
         for handler in self.handlers {
             let groups = hooks.as_ref().and_then(|hooks| hooks.array_value(handler.event));
             for (group_at, group) in objects(groups) {
@@ -74,8 +75,11 @@ impl Dialect {
     /// Leaves exactly one command for each handler, which runs `program`. One that is right already
     /// is not touched, since a host may ask for approval after any change.
     pub fn register(&self, settings: &Settings, program: &str, is_shared: bool) -> Result<()> {
-        let (guard, quoted) = (if is_shared { GUARD } else { "" }, self.shell().call(program)?);
-        if let Some(version) = self.version.filter(|_| settings.top.get("version").is_none()) {
+        let guard = if is_shared { GUARD } else { "" };
+        let quoted = self.shell().call(program)?;
+        if let Some(version) = self.version
+            && settings.top.get("version").is_none()
+        {
             settings.top.append("version", version.into());
         }
         let hooks = settings.section("hooks")?;
@@ -168,7 +172,8 @@ impl Registration {
         object: CstObject,
         group: &CstObject,
     ) -> Option<Self> {
-        let (fields, subcommand) = (object.to_serde_value()?, handler.hook.subcommand());
+        let fields = object.to_serde_value()?;
+        let subcommand = handler.hook.subcommand();
         let command = fields["command"].as_str()?.trim_start_matches(GUARD);
         let (program, around) = if fields["args"][0] == subcommand {
             (command.to_owned(), None)

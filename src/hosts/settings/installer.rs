@@ -62,7 +62,8 @@ impl HookFile<'_> {
         checks: &mut Checks,
         check_more: impl FnOnce(&[Registration], &mut Checks),
     ) {
-        let (topic, path) = (self.dialect.host.unwrap_or_default(), self.path.display());
+        let topic = self.dialect.host.unwrap_or_default();
+        let path = self.path.display();
         let install = format!("run: klaus-hook install --host {topic}");
         let found = match self.registrations() {
             Ok(found) => found,

@@ -125,7 +125,8 @@ impl Settings {
 
 /// The text with spaces in place of its comments, so that an error keeps its line.
 fn blank_comments(text: &str) -> String {
-    let (mut plain, mut rest) = (String::new(), text);
+    let mut plain = String::new();
+    let mut rest = text;
     while let Some(at) = rest.find(['"', '/']) {
         let (before, token) = rest.split_at(at);
         let mut is_escaped = false;

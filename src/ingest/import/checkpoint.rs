@@ -10,7 +10,8 @@ impl Importer<'_> {
     /// Only a session of substance gets one, and one that is there already stays unless the
     /// transcript has more.
     pub fn save_checkpoint(&mut self, so_far: &mut SoFar) -> Result<()> {
-        let (work, pins) = (std::mem::take(&mut so_far.work), std::mem::take(&mut so_far.pins));
+        let work = std::mem::take(&mut so_far.work);
+        let pins = std::mem::take(&mut so_far.pins);
         let (Some(place), Some(at)) = (&so_far.place, so_far.last_kept.take()) else {
             return Ok(());
         };

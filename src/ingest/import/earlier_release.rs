@@ -10,8 +10,7 @@ use jiff::Timestamp;
 use super::{Importable, Importer};
 use crate::id::Id;
 use crate::ingest::ledger::Claim;
-use crate::ingest::record::{Event, Record};
-use crate::ingest::transcript::{Line, Position};
+use crate::ingest::{Event, Line, Position, Record};
 use crate::trace::OrTrace;
 
 /// The times of the messages that the log has already.
@@ -35,7 +34,9 @@ impl Importer<'_> {
             }
         }
         let span = known.by_former_id.iter().min().zip(known.by_former_id.iter().max());
-        if let Some((&first, &last)) = span.filter(|_| !self.options.with_unlogged) {
+        if !self.options.with_unlogged
+            && let Some((&first, &last)) = span
+        {
             let upgraded = known.by_own_id.into_iter().filter(|at| *at > last).min();
             self.doubtful = first..upgraded.unwrap_or(Timestamp::MAX);
         }

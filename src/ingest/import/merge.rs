@@ -44,11 +44,13 @@ impl Importer<'_> {
     /// A hook or `forget` may have been at work since the transcript was read, so each message is
     /// judged again.
     fn still_new<'q>(&mut self, queue: &Queue, day: &'q [Queued]) -> Result<Vec<&'q Queued>> {
-        let (lookup, date) = (&mut self.lookup, day[0].local.date());
+        let lookup = &mut self.lookup;
+        let date = day[0].local.date();
         for day in [date.yesterday()?, date, date.tomorrow()?, self.home.today()] {
             lookup.read_new_entries(day)?;
         }
-        let (mut new, mut last_session) = (Vec::new(), "");
+        let mut new = Vec::new();
+        let mut last_session = "";
         for queued in day {
             let session = queue.session_of(queued);
             if std::mem::replace(&mut last_session, session) != session {

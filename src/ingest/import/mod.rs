@@ -21,10 +21,8 @@ use jiff::civil::Date;
 use self::queue::Queue;
 use super::ledger::ReadingState;
 use super::lookup::Lookup;
-use super::record::Record;
-use super::spool::log_spooled;
-use super::transcript::{Line, TranscriptFile};
 use super::work::Work;
+use super::{Line, Record, TranscriptFile, log_spooled};
 use crate::checkpoints::Bullet;
 use crate::home::{Home, Place};
 use crate::id::Id;
@@ -123,7 +121,8 @@ struct Importer<'a> {
     queue: Queue,
     /// The pins that the queued messages ask for.
     pins: HashMap<Id, Vec<PinRequest>>,
-    /// When an earlier release was at work, which did not mark the turns that were off the record.
+    /// The time during which an earlier release logged this host. It left no sign of the turns that
+    /// were off the record, so an unlogged turn of that time may be one.
     doubtful: Range<Timestamp>,
     tally: ImportTally,
 }
@@ -175,7 +174,9 @@ impl Importer<'_> {
         self.catch_up_with_hooks()?;
         let path = &file.transcript.path;
         let mut so_far = SoFar::new(file);
-        let (mut is_transcript, mut has_sessions, mut stray) = (false, false, 0);
+        let mut is_transcript = false;
+        let mut has_sessions = false;
+        let mut stray = 0;
         let mut failure = None;
         for (line, offset) in
             lines.map_while(|line| line.map_err(|error| failure = Some(error)).ok())
@@ -195,7 +196,8 @@ impl Importer<'_> {
                 Line::NextSession => {
                     self.end_session(&mut so_far)?;
                     self.tally.transcripts += usize::from(std::mem::take(&mut is_transcript));
-                    (so_far, has_sessions) = (SoFar::new(file), true);
+                    so_far = SoFar::new(file);
+                    has_sessions = true;
                 }
                 Line::Unknown => self.tally.skip("record", "of an unknown kind"),
                 Line::Other => {}

@@ -42,6 +42,7 @@ impl Queued {
     }
 }
 
+#[derive(Default)]
 pub struct Queue {
     /// `None` in a dry run.
     file: Option<BufWriter<File>>,
@@ -55,13 +56,7 @@ impl Queue {
     pub fn new(home: &Home) -> Result<Self> {
         let file = if home.is_dry_run() { None } else { Some(state::scratch_file(home)?) };
         let file = file.map(|file| BufWriter::with_capacity(1 << 16, file));
-        Ok(Self {
-            file,
-            written: 0,
-            entries: Vec::new(),
-            ids: HashSet::new(),
-            sessions: Vec::new(),
-        })
+        Ok(Self { file, ..Self::default() })
     }
 
     pub fn len(&self) -> usize {
@@ -134,8 +129,8 @@ impl Queue {
     }
 
     pub fn pending(&self, queued: &Queued) -> Option<Pending> {
-        let (QueuedMessage { at, role, turn, digest }, session) =
-            (queued.said?, self.session_of(queued).to_owned());
+        let QueuedMessage { at, role, turn, digest } = queued.said?;
+        let session = self.session_of(queued).to_owned();
         Some(Pending { id: queued.id, session, role, at, turn, digest, ends: TextEnds::default() })
     }
 

@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, SyncSender};
 use std::thread::{self, Scope};
 
 use super::Importable;
-use crate::ingest::transcript::{Line, Position};
+use crate::ingest::{Line, Position};
 
 /// Lines are handed over in batches, and no more than two of those exist at a time.
 const BATCH_BYTES: u64 = 1 << 20;
@@ -36,7 +36,8 @@ fn parse(
     batch: &mut Vec<LineAndEnd>,
     sender: &SyncSender<Vec<LineAndEnd>>,
 ) -> io::Result<()> {
-    let (mut transcript, mut sent) = (file.transcript.open(Position::Top)?, 0);
+    let mut transcript = file.transcript.open(Position::Top)?;
+    let mut sent = 0;
     while transcript.offset() < file.length
         && let Some(line) = transcript.next_line()?
     {

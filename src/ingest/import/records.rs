@@ -8,9 +8,9 @@ use anyhow::Result;
 use super::{Importer, SoFar};
 use crate::checkpoints::Bullet;
 use crate::home::{Place, remotes};
-use crate::ingest::intake::{Intake, Judged, Source, Taken};
+use crate::ingest::intake::{Intake, Judged, Taken};
 use crate::ingest::ledger::Fate;
-use crate::ingest::record::{Event, Record};
+use crate::ingest::{Event, Record, Source};
 use crate::pins::PinRequest;
 use crate::projects;
 

@@ -13,8 +13,7 @@ use anyhow::{Context, Result};
 use super::{Forgotten, parse, render};
 use crate::home::{Home, Lock, Mark, Table, TableWriter, conflicts, damaged, disk, mark};
 use crate::id::Id;
-use crate::log::entry::Role;
-use crate::log::pending::{Digest, Turn};
+use crate::log::{Digest, Role, Turn};
 use crate::text;
 use crate::trace::OrTrace;
 
@@ -62,7 +61,8 @@ pub struct ForgottenList<'a> {
 
 impl<'a> ForgottenList<'a> {
     pub fn open(home: &'a Home) -> Result<Self> {
-        let (length, copies) = (length_now(home), conflicts::copies_of(&home.forgotten()));
+        let length = length_now(home);
+        let copies = conflicts::copies_of(&home.forgotten());
         if length == 0 && copies.is_empty() {
             let (rest, all, needs_new_table) = Default::default();
             return Ok(Self { home, length, table: None, rest, all, needs_new_table });
@@ -82,7 +82,7 @@ impl<'a> ForgottenList<'a> {
         Ok(Self {
             home,
             length,
-            table: table.filter(|_| start > 0),
+            table: if start > 0 { table } else { None },
             rest,
             all: OnceCell::new(),
             needs_new_table: Cell::new(end.offset - start > MOST_BYTES_OUTSIDE_TABLE),

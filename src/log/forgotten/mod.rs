@@ -5,8 +5,7 @@ mod lookup;
 use anyhow::Result;
 
 pub use self::lookup::{About, ForgottenList};
-use super::entry::Role;
-use super::pending::{Digest, Pending, TextEnds, Turn};
+use super::{Digest, Pending, Role, TextEnds, Turn};
 use crate::home::Home;
 use crate::id::Id;
 use crate::text;
@@ -57,8 +56,10 @@ fn render(line: &Forgotten) -> String {
     let Some(Pending { session, role, at, turn, digest, .. }) = pending else {
         return format!("{kind} {id}\n");
     };
-    let (session, role, at, digest) =
-        (text::encode_field(session), role.name(), at.as_second(), digest.shortened());
+    let session = text::encode_field(session);
+    let role = role.name();
+    let at = at.as_second();
+    let digest = digest.shortened();
     let turn = turn.map(|turn| format!(" turn={turn}")).unwrap_or_default();
     format!("{kind} {id} session={session} role={role} at={at} digest={digest}{turn}\n")
 }

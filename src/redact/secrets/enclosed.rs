@@ -58,7 +58,8 @@ pub fn private_keys(text: &str, found: &mut Vec<Finds>) {
 /// The length of a key whose paste stopped short of its footer. It is 0 where prose only names the
 /// header.
 fn unfinished_key(body: &str) -> usize {
-    let (mut length, mut read) = (0, 0);
+    let mut length = 0;
+    let mut read = 0;
     for line in body.split_inclusive('\n') {
         let content = line.trim_start_matches([' ', '\t', '>']);
         let encoded = run(content.as_bytes(), |byte| is_base64(byte) || byte == b'\\');

@@ -11,7 +11,9 @@ pub fn chunks(value: &str) -> impl Iterator<Item = &str> {
         std::iter::from_fn(move || {
             let bytes = rest.as_bytes();
             let starts_chunk = |&at: &usize| {
-                let (before, here, next) = (bytes[at - 1], bytes[at], bytes.get(at + 1));
+                let before = bytes[at - 1];
+                let here = bytes[at];
+                let next = bytes.get(at + 1);
                 before.is_ascii_digit() != here.is_ascii_digit()
                     || here.is_ascii_uppercase()
                         && (before.is_ascii_lowercase() || next.is_some_and(u8::is_ascii_lowercase))
@@ -31,10 +33,14 @@ fn is_pronounceable(chunk: &str) -> bool {
 
 /// It was made by a machine: too little of it is words. `Uint8Array` and `oauth2_client` are words.
 pub fn is_random(value: &str) -> bool {
-    let (mut words, mut others, mut digits, mut numbers) = (0, 0, 0, 0);
+    let mut words = 0;
+    let mut others = 0;
+    let mut digits = 0;
+    let mut numbers = 0;
     for chunk in chunks(value) {
         if chunk.starts_with(|c: char| c.is_ascii_digit()) {
-            (digits, numbers) = (digits + chunk.len(), numbers + 1);
+            digits += chunk.len();
+            numbers += 1;
         } else if is_pronounceable(chunk) || !chunk.is_ascii() {
             words += chunk.len();
         } else {
@@ -56,8 +62,9 @@ pub fn is_random(value: &str) -> bool {
 /// It has a digit beside its letters, or capitals all through.
 pub fn looks_generated(value: &[u8]) -> bool {
     let count = |test: fn(&u8) -> bool| value.iter().filter(|byte| test(byte)).count();
-    let (digits, upper, lower) =
-        (count(u8::is_ascii_digit), count(u8::is_ascii_uppercase), count(u8::is_ascii_lowercase));
+    let digits = count(u8::is_ascii_digit);
+    let upper = count(u8::is_ascii_uppercase);
+    let lower = count(u8::is_ascii_lowercase);
     (digits > 0 && upper + lower > 0)
         || (value.len() >= 16 && upper * 4 > value.len() && lower * 4 > value.len())
 }

@@ -31,7 +31,8 @@ struct Mention<'a> {
 }
 
 pub fn find(text: &str, found: &mut Vec<Finds>) {
-    let (bytes, mut from) = (text.as_bytes(), 0);
+    let bytes = text.as_bytes();
+    let mut from = 0;
     let in_name = |byte: u8| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte) || byte >= 0x80;
     while let Some(at) = find_stem(&bytes[from..]).map(|at| from + at) {
         let start = at - bytes[from..at].iter().rev().take_while(|&&byte| in_name(byte)).count();

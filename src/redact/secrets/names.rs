@@ -95,7 +95,8 @@ const fn pair(first: u8, second: u8) -> usize {
 
 /// For the first two bytes of each stem, a bit for its third.
 const THIRDS: [u32; 1_024] = {
-    let (mut table, mut number) = ([0; 1_024], 0);
+    let mut table = [0; 1_024];
+    let mut number = 0;
     while number < STEMS.len() {
         let stem = STEMS[number].as_bytes();
         table[pair(stem[0], stem[1])] |=

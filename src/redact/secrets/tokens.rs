@@ -9,9 +9,10 @@ const SHORTEST: usize = 20;
 /// take minutes.
 const MOST_NEAR_MISSES: usize = 16;
 
-struct Format {
+struct TokenShape {
     kind: &'static str,
-    prefixes: &'static [&'static str],
+    /// With spaces between them.
+    prefixes: &'static str,
     /// The least length after the prefix.
     length: usize,
     body: Body,
@@ -30,129 +31,72 @@ enum Body {
     Dotted(usize),
 }
 
-const fn format(
+const fn shape(
     kind: &'static str,
-    prefixes: &'static [&'static str],
+    prefixes: &'static str,
     length: usize,
     body: Body,
-) -> Format {
-    Format { kind, prefixes, length, body }
+) -> TokenShape {
+    TokenShape { kind, prefixes, length, body }
 }
 
-const FORMATS: &[Format] = &[
-    format("anthropic-key", &["sk-ant-"], 20, Body::UrlSafe),
-    format("openai-key", &["sk-proj-", "sk-svcacct-", "sk-admin-", "sk-or-v1-"], 20, Body::UrlSafe),
-    format("openai-key", &["sk-"], 20, Body::Alphanumeric),
-    format("aws-key", &["AKIA", "ASIA", "ABIA", "ACCA"], 16, Body::Capitals),
-    format("github-token", &["ghp_", "gho_", "ghu_", "ghs_", "ghr_"], 30, Body::Alphanumeric),
-    format("github-token", &["github_pat_"], 30, Body::UrlSafe),
-    format("gitlab-token", &["glpat-", "glrt-", "gldt-"], 20, Body::Dotted(1)),
-    format("google-key", &["AIza"], 30, Body::UrlSafe),
-    format("google-token", &["ya29.", "GOCSPX-"], 20, Body::Dotted(1)),
-    format(
-        "slack-token",
-        &["xoxb-", "xoxp-", "xoxa-", "xoxr-", "xoxs-", "xoxe-", "xapp-"],
-        15,
-        Body::UrlSafe,
-    ),
-    format(
-        "stripe-key",
-        &["sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_"],
-        16,
-        Body::Alphanumeric,
-    ),
-    format("npm-token", &["npm_"], 36, Body::Alphanumeric),
-    format("pypi-token", &["pypi-"], 50, Body::UrlSafe),
-    format("huggingface-token", &["hf_"], 30, Body::Alphanumeric),
-    format("groq-key", &["gsk_"], 40, Body::Alphanumeric),
-    format("xai-key", &["xai-"], 40, Body::Alphanumeric),
-    format("digitalocean-token", &["dop_v1_", "doo_v1_"], 40, Body::Alphanumeric),
-    format("docker-token", &["dckr_pat_"], 20, Body::UrlSafe),
-    format("sendgrid-key", &["SG."], 40, Body::Dotted(2)),
-    format("age-key", &["AGE-SECRET-KEY-1"], 50, Body::Capitals),
-    format("vault-token", &["hvs.", "hvb.", "hvr."], 24, Body::UrlSafe),
-    format(
+const SHAPES: &[TokenShape] = &[
+    shape("anthropic-key", "sk-ant-", 20, Body::UrlSafe),
+    shape("openai-key", "sk-proj- sk-svcacct- sk-admin- sk-or-v1-", 20, Body::UrlSafe),
+    shape("openai-key", "sk-", 20, Body::Alphanumeric),
+    shape("aws-key", "AKIA ASIA ABIA ACCA", 16, Body::Capitals),
+    shape("github-token", "ghp_ gho_ ghu_ ghs_ ghr_", 30, Body::Alphanumeric),
+    shape("github-token", "github_pat_", 30, Body::UrlSafe),
+    shape("gitlab-token", "glpat- glrt- gldt-", 20, Body::Dotted(1)),
+    shape("google-key", "AIza", 30, Body::UrlSafe),
+    shape("google-token", "ya29. GOCSPX-", 20, Body::Dotted(1)),
+    shape("slack-token", "xoxb- xoxp- xoxa- xoxr- xoxs- xoxe- xapp-", 15, Body::UrlSafe),
+    shape("stripe-key", "sk_live_ sk_test_ rk_live_ rk_test_ whsec_", 16, Body::Alphanumeric),
+    shape("npm-token", "npm_", 36, Body::Alphanumeric),
+    shape("pypi-token", "pypi-", 50, Body::UrlSafe),
+    shape("huggingface-token", "hf_", 30, Body::Alphanumeric),
+    shape("groq-key", "gsk_", 40, Body::Alphanumeric),
+    shape("xai-key", "xai-", 40, Body::Alphanumeric),
+    shape("digitalocean-token", "dop_v1_ doo_v1_", 40, Body::Alphanumeric),
+    shape("docker-token", "dckr_pat_", 20, Body::UrlSafe),
+    shape("sendgrid-key", "SG.", 40, Body::Dotted(2)),
+    shape("age-key", "AGE-SECRET-KEY-1", 50, Body::Capitals),
+    shape("vault-token", "hvs. hvb. hvr.", 24, Body::UrlSafe),
+    shape(
         "private-key",
-        &[
-            "LS0tLS1CRUdJTiBSU0EgUFJJVkFURS",
-            "LS0tLS1CRUdJTiBQUklWQVRF",
-            "LS0tLS1CRUdJTiBFQyBQUklWQVRF",
-        ],
+        "LS0tLS1CRUdJTiBSU0EgUFJJVkFURS LS0tLS1CRUdJTiBQUklWQVRF LS0tLS1CRUdJTiBFQyBQUklWQVRF",
         20,
         Body::Alphanumeric,
     ),
-    format(
+    shape(
         "token",
-        &[
-            "shpat_",
-            "shpss_",
-            "shpca_",
-            "shppa_",
-            "lin_api_",
-            "ntn_",
-            "secret_",
-            "sbp_",
-            "r8_",
-            "pplx-",
-            "dapi",
-            "rubygems_",
-            "pul-",
-            "NRAK-",
-            "nfp_",
-            "rnd_",
-            "dp.pt.",
-            "sntryu_",
-            "AKCp",
-            "tvly-",
-            "csk-",
-        ],
+        "shpat_ shpss_ shpca_ shppa_ lin_api_ ntn_ secret_ sbp_ r8_ pplx- dapi rubygems_ pul- \
+         NRAK- nfp_ rnd_ dp.pt. sntryu_ AKCp tvly- csk-",
         27,
         Body::Random,
     ),
-    format(
+    shape(
         "token",
-        &[
-            "ATATT3",
-            "PMAK-",
-            "glsa_",
-            "glc_",
-            "sq0atp-",
-            "sq0csp-",
-            "sntrys_",
-            "tskey-",
-            "figd_",
-            "lsv2_",
-            "pcsk_",
-            "sb_secret_",
-            "xkeysib-",
-            "pscale_",
-            "dp.st.",
-            "fo1_",
-            "nvapi-",
-            "ops_eyJ",
-            "xoxc-",
-            "xoxd-",
-            "glptt-",
-            "glcbt-",
-            "gloas-",
-        ],
+        "ATATT3 PMAK- glsa_ glc_ sq0atp- sq0csp- sntrys_ tskey- figd_ lsv2_ pcsk_ sb_secret_ \
+         xkeysib- pscale_ dp.st. fo1_ nvapi- ops_eyJ xoxc- xoxd- glptt- glcbt- gloas-",
         22,
         Body::UrlSafe,
     ),
-    format("jwt", &["eyJ"], 24, Body::Dotted(3)),
+    shape("jwt", "eyJ", 24, Body::Dotted(3)),
 ];
 
 /// Whether a prefix starts with this byte.
 const STARTS_A_PREFIX: [bool; 256] = {
     let mut table = [false; 256];
-    let mut format = 0;
-    while format < FORMATS.len() {
-        let mut prefix = 0;
-        while prefix < FORMATS[format].prefixes.len() {
-            table[FORMATS[format].prefixes[prefix].as_bytes()[0] as usize] = true;
-            prefix += 1;
+    let mut shape = 0;
+    while shape < SHAPES.len() {
+        let prefixes = SHAPES[shape].prefixes.as_bytes();
+        let mut at = 0;
+        while at < prefixes.len() {
+            table[prefixes[at] as usize] |= at == 0 || prefixes[at - 1] == b' ';
+            at += 1;
         }
-        format += 1;
+        shape += 1;
     }
     table
 };
@@ -173,7 +117,8 @@ pub fn find(text: &str, found: &mut Vec<Finds>) {
         let start =
             probe - bytes[..probe].iter().rev().take_while(|&&byte| is_token_byte(byte)).count();
         let end = probe + run(&bytes[probe..], is_token_byte);
-        let (mut at, mut near_misses) = (start, 0);
+        let mut at = start;
+        let mut near_misses = 0;
         while at + SHORTEST <= end && near_misses < MOST_NEAR_MISSES {
             let candidate = STARTS_A_PREFIX[usize::from(bytes[at])] && starts_a_word(bytes, at);
             match candidate.then(|| token(&bytes[at..end], &mut near_misses)).flatten() {
@@ -197,14 +142,15 @@ fn starts_a_word(bytes: &[u8], at: usize) -> bool {
 }
 
 fn token(bytes: &[u8], near_misses: &mut usize) -> Option<(usize, &'static str)> {
-    FORMATS.iter().find_map(|format| {
-        let prefix = format.prefixes.iter().find(|prefix| bytes.starts_with(prefix.as_bytes()))?;
+    SHAPES.iter().find_map(|shape| {
+        let prefix =
+            shape.prefixes.split(' ').find(|prefix| bytes.starts_with(prefix.as_bytes()))?;
         let length =
-            format.body.length(&bytes[prefix.len()..]).filter(|&length| length >= format.length);
+            shape.body.length(&bytes[prefix.len()..]).filter(|&length| length >= shape.length);
         *near_misses += usize::from(length.is_none());
         let body = &bytes[prefix.len()..][..length?];
         let is_blank = body.iter().rev().take(12).all(|byte| byte.eq_ignore_ascii_case(&b'x'));
-        (!is_blank).then_some((prefix.len() + body.len(), format.kind))
+        (!is_blank).then_some((prefix.len() + body.len(), shape.kind))
     })
 }
 
@@ -240,10 +186,10 @@ mod tests {
     use super::*;
 
     /// Built here, so that no scanner finds a token in the repository.
-    fn body(format: &Format, length: usize) -> String {
-        let alphabet = if matches!(format.body, Body::Capitals) { "Q7W2" } else { "q7W2" };
+    fn body(shape: &TokenShape, length: usize) -> String {
+        let alphabet = if matches!(shape.body, Body::Capitals) { "Q7W2" } else { "q7W2" };
         let mut body: String = alphabet.chars().cycle().take(length).collect();
-        if let Body::Dotted(parts) = format.body {
+        if let Body::Dotted(parts) = shape.body {
             (1..parts).for_each(|dot| body.replace_range(dot * 8..=dot * 8, "."));
         }
         body
@@ -251,16 +197,16 @@ mod tests {
 
     #[test]
     fn every_format_finds_its_example_at_any_offset_and_spares_its_near_misses() {
-        for (format, prefix) in
-            FORMATS.iter().flat_map(|format| format.prefixes.iter().map(move |p| (format, p)))
+        for (shape, prefix) in
+            SHAPES.iter().flat_map(|shape| shape.prefixes.split(' ').map(move |p| (shape, p)))
         {
-            let example = format!("{prefix}{}", body(format, format.length));
+            let example = format!("{prefix}{}", body(shape, shape.length));
             for offset in 0..=SHORTEST {
                 let mut found = Vec::new();
                 find(&format!("{}{example}.", " ".repeat(offset)), &mut found);
-                assert_eq!(found, [(offset..offset + example.len(), format.kind)], "{prefix}");
+                assert_eq!(found, [(offset..offset + example.len(), shape.kind)], "{prefix}");
             }
-            let too_short = format!("{prefix}{}", body(format, format.length - 1));
+            let too_short = format!("{prefix}{}", body(shape, shape.length - 1));
             for near_miss in
                 [too_short, format!("ri{example}"), format!("{prefix}{}", "plain-words-".repeat(6))]
             {

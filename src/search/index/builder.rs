@@ -5,10 +5,9 @@ use std::io;
 
 use foldhash::HashMap;
 
-use super::codec;
-use super::posting::{DocumentId, ExchangeKey, Posting, Row, Traits};
 use super::segments::{IndexStamp, Segment};
 use super::writer::SegmentWriter;
+use super::{DocumentId, ExchangeKey, Posting, Row, Traits, codec};
 use crate::id::NameHash;
 
 /// A term's number within one builder.
@@ -41,8 +40,8 @@ impl SegmentBuilder {
 
     /// Counts a term in the entry that will be added next.
     pub fn count(&mut self, term: TermId) {
-        let (occurrences, entry) =
-            (&mut self.occurrences[term.0 as usize], self.entries.len() as u32);
+        let occurrences = &mut self.occurrences[term.0 as usize];
+        let entry = self.entries.len() as u32;
         match occurrences.last_mut() {
             Some((last, count)) if *last == entry => *count = Posting::MOST_COUNTED.min(*count + 1),
             _ => occurrences.push((entry, 1)),
@@ -77,7 +76,9 @@ impl SegmentBuilder {
         backwards.sort_unstable();
         backwards.iter().try_for_each(|key| writer.add_backwards(key))?;
 
-        let (mut found, mut postings, mut identity) = (Vec::new(), Vec::new(), Vec::new());
+        let mut found = Vec::new();
+        let mut postings = Vec::new();
+        let mut identity = Vec::new();
         for (term, id) in terms {
             found.clear();
             found.extend(self.occurrences[id].iter().map(|&(entry, count)| {

@@ -11,8 +11,8 @@
 
 use std::io;
 
-use super::posting::{DocumentId, ExchangeKey, Posting, Row, Traits};
 use super::segments::IndexStamp;
+use super::{DocumentId, ExchangeKey, Posting, Row, Traits};
 use crate::home::table::varint;
 use crate::home::{damaged, take};
 use crate::id::NameHash;

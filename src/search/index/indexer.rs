@@ -6,12 +6,11 @@ use foldhash::HashMap;
 use jiff::civil::Time;
 
 use super::builder::{SegmentBuilder, TermId};
-use super::posting::{DocumentId, Row, Traits};
+use super::{DocumentId, Row, Traits};
 use crate::id::{Id, NameHash};
 use crate::log::{Entry, Origin, Role};
 use crate::pins::Pin;
-use crate::search::lexicon::Signal;
-use crate::search::words;
+use crate::search::{Signal, words};
 use crate::text::{self, SlashCommand};
 
 /// Only this much of one entry is indexed, which bounds the time and the memory that a huge paste
@@ -50,7 +49,8 @@ impl ExchangeNumbers {
 
     /// The row of the document's next entry, which is in the section at this place.
     pub fn row(&mut self, entry: &Entry, offset: u64, section_bytes: usize) -> Row {
-        let (session, project) = (NameHash::of(entry.session()), NameHash::of(entry.project()));
+        let session = NameHash::of(entry.session());
+        let project = NameHash::of(entry.project());
         let latest = self.latest.entry((session, project)).or_insert(self.next);
         if entry.role.begins_exchange(entry.origin.decision) {
             *latest = self.next;
@@ -109,7 +109,8 @@ impl Indexer {
     }
 
     fn learn(&mut self, token: &str) -> (Range<u32>, Signal) {
-        let (start, mut signal) = (self.terms.len() as u32, Signal::default());
+        let start = self.terms.len() as u32;
+        let mut signal = Signal::default();
         words::each_term(token, |term, kind| {
             self.terms.push(self.builder.term_id(term));
             if matches!(kind, words::TermKind::Word | words::TermKind::Pair) {

@@ -2,10 +2,9 @@
 
 use std::io::{self, Write};
 
-use super::codec;
-use super::posting::DocumentId;
 use super::segments::{IndexStamp, Segment};
 use super::writer::SegmentWriter;
+use super::{DocumentId, codec};
 use crate::home::{Scan, Table};
 
 type Holder<'a> = (&'a Segment, Scan<'a>);
@@ -54,7 +53,9 @@ pub fn merge_segments<'a, W: Write>(
     segments: impl Iterator<Item = (&'a Segment, &'a Table)>,
     out: W,
 ) -> io::Result<(Segment, W)> {
-    let (mut writer, mut rows, mut postings) = (SegmentWriter::new(out), Vec::new(), Vec::new());
+    let mut writer = SegmentWriter::new(out);
+    let mut rows = Vec::new();
+    let mut postings = Vec::new();
     each_key(segments, &[], |key, holders| {
         if key.starts_with(codec::STAMPS) {
             let document = codec::document_of_key(key)?;

@@ -23,9 +23,9 @@ use anyhow::{Context, Result};
 pub use self::budget::{IndexBudget, Rescan};
 pub use self::indexer::ExchangeNumbers;
 pub use self::posting::{DocumentId, ExchangeKey, Posting, Row, Traits};
-pub use self::reading::{EntryText, Exchange, ExchangeReader};
+pub use self::reading::{Exchange, ExchangeReader};
 pub use self::segments::{Index, ProjectFilter};
-use super::typos::Typo;
+use super::Typo;
 use crate::home::{Caches, Home};
 use crate::log;
 use crate::trace::{OrTrace, trace};
@@ -71,8 +71,8 @@ fn ask_and_save<T>(
 }
 
 fn save(home: &Home, caches: &Caches, index: &Index, budget: &IndexBudget) -> Result<bool> {
-    let may_save = home.is_created() && !home.is_dry_run();
-    let patience = budget.patience.filter(|_| may_save).context("the index stays in memory")?;
+    let patience = budget.patience.context("the index stays in memory")?;
+    anyhow::ensure!(home.is_created() && !home.is_dry_run(), "the index stays in memory");
     let merges = index.prepare_merges(home, budget.most_merged)?;
     index.save(&caches.lock(Instant::now() + patience)?, merges)
 }
@@ -137,7 +137,8 @@ fn ask_if_whole<T>(home: &Home, ask: impl FnOnce(&Index) -> Result<T>) -> Result
         if !index.manifest.backlog.is_empty() {
             return Ok(None);
         }
-        let (answer, mut stamps) = (ask(&index)?, index.stamps(usize::MAX)?);
+        let answer = ask(&index)?;
+        let mut stamps = index.stamps(usize::MAX)?;
         stamps.remove(&DocumentId::PINS);
         let Ok(logs) = listing.join() else { return Ok(None) };
         let logs = logs?;
@@ -160,7 +161,8 @@ pub fn mend_typo(
     most: usize,
 ) -> Result<Option<Mended>> {
     let Some(typo) = Typo::of(typed) else { return Ok(None) };
-    let ((start, end), mut best) = (typo.halves(), None);
+    let (start, end) = typo.halves();
+    let mut best = None;
     for term in index.terms_like(start, end, |term| typo.could_mean(term))? {
         let (entries, postings) = index.look_up(&term, projects, most)?;
         if entries > best.as_ref().map_or(0, |(_, entries, _)| *entries) {

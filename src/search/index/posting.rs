@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::id::NameHash;
 use crate::log::Role;
 
-/// A file that the index covers: a day's log, or the pins. Later days are greater.
+/// The id of a file that the index covers: a day's log, or the pins. Later days are greater.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
 )]
@@ -21,7 +21,8 @@ impl DocumentId {
 
     /// `None` for the pins.
     pub fn day(self) -> Option<Date> {
-        let (months, day) = (self.0.checked_sub(1)? / 31, (self.0 - 1) % 31 + 1);
+        let months = self.0.checked_sub(1)? / 31;
+        let day = (self.0 - 1) % 31 + 1;
         Date::new((months / 12) as i16, (months % 12 + 1) as i8, day as i8).ok()
     }
 }

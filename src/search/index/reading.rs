@@ -7,19 +7,11 @@ use anyhow::Result;
 use jiff::civil::Date;
 
 use super::indexer::{self, entry_hash};
-use super::posting::{DocumentId, ExchangeKey, Row};
 use super::refresh::unreadable;
-use super::segments::Index;
+use super::{DocumentId, ExchangeKey, Index, Row};
 use crate::home::{Home, Scope};
-use crate::log::{self, Entry, Logs, Origin, PlacedEntry, Role, ShownEntry};
+use crate::log::{self, Entry, Logs, Origin, PlacedEntry, ShownEntry};
 use crate::pins::{self, Pin, PinRequest};
-
-/// One entry of an exchange.
-#[derive(Clone, Copy)]
-pub struct EntryText<'a> {
-    pub role: Role,
-    pub text: &'a str,
-}
 
 pub struct Exchange {
     pub key: ExchangeKey,
@@ -31,10 +23,6 @@ pub struct Exchange {
 }
 
 impl Exchange {
-    pub fn texts(&self) -> Vec<EntryText<'_>> {
-        self.entries.iter().map(|entry| EntryText { role: entry.role, text: &entry.text }).collect()
-    }
-
     /// The pin that it is, or those that it asked for.
     pub fn pins(&self) -> Vec<Pin> {
         let asked = self.entries.iter().flat_map(|entry| {
@@ -103,7 +91,8 @@ impl<'a> ExchangeReader<'a> {
 
     /// Whether the exchange made a pin that has since been corrected, or has ended.
     pub fn is_outdated(&mut self, exchange: &Exchange) -> Result<bool> {
-        let (made, today) = (exchange.pins(), self.home.today());
+        let made = exchange.pins();
+        let today = self.home.today();
         let outdates = |pin: &Pin| {
             made.iter().any(|made| {
                 pin.replaces.contains(&made.id) || pin.id == made.id && pin.has_expired(today)

@@ -6,10 +6,10 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use jiff::civil::Date;
 
-use super::budget::{BATCH_BYTES, IndexBudget, Rescan};
-use super::indexer::{self, ExchangeNumbers, Indexer, entry_hash};
-use super::posting::{DocumentId, Row};
-use super::segments::{Index, IndexStamp};
+use super::budget::BATCH_BYTES;
+use super::indexer::{self, Indexer, entry_hash};
+use super::segments::IndexStamp;
+use super::{DocumentId, ExchangeNumbers, Index, IndexBudget, Rescan, Row};
 use crate::home::{FileVersion, Home, Mark, Scope, file_version};
 use crate::log::{self, Logs, PlacedEntry};
 use crate::pins;
@@ -62,7 +62,8 @@ enum LogRead {
 
 impl Refresh<'_> {
     fn run(&mut self) -> Result<()> {
-        let (home, today) = (&self.home, self.home.today());
+        let home = &self.home;
+        let today = self.home.today();
         let folder = file_version(&home.conversations());
         let rescan =
             if folder == self.index.manifest.folder { self.budget.rescan } else { Rescan::All };
@@ -128,7 +129,8 @@ impl Refresh<'_> {
     /// Returns whether it is done with the log. With `from_top`, all of it is compared with what
     /// the index has.
     fn read_log(&mut self, logs: &Logs, day: Date, from_top: bool) -> Result<bool> {
-        let (document, file) = (DocumentId::of(day), file_version(&self.home.log(day)));
+        let document = DocumentId::of(day);
+        let file = file_version(&self.home.log(day));
         let stamp = self.index.stamp(document)?;
         match stamp {
             Some(_) if file.is_none() => self.drop_document(document)?,
@@ -151,7 +153,7 @@ impl Refresh<'_> {
         let is_too_long_to_compare = self.budget.least_saved > 0
             && file.unwrap_or_default().0 / COMPARING_DISCOUNT > self.budget.most_bytes / 4;
         let from_top = from_top && !(is_too_long_to_compare && day == self.home.today());
-        // A log that was only begun is gone on with. Once it is whole, the next rescan compares it.
+        // Where an earlier call ran out of time, this one goes on from there, even during a rescan.
         let has_grown = stamp.is_some_and(|stamp| {
             stamp.file.is_none_or(|(length, _)| !from_top && Some(length) < file.map(|file| file.0))
         });
@@ -199,17 +201,15 @@ impl Refresh<'_> {
     /// Mostly, all that a log has gained is the prompt being answered. Knowing that spares reading
     /// the day's rows.
     fn is_prompt_next(&self, day: Date, from: Mark) -> bool {
+        if self.budget.stop_at.is_none() || from.offset == 0 || day != self.home.today() {
+            return false;
+        }
         let mut first = None;
-        let covered =
-            self.budget.stop_at.filter(|_| from.offset > 0 && day == self.home.today()).and_then(
-                |_| {
-                    log::read(&self.home.log(day), from, |section| {
-                        _ = first.get_or_insert_with(|| section.id())
-                    })
-                    .or_trace()
-                },
-            );
-        covered.is_some_and(|covered| !covered.from_top) && first == Some(self.budget.stop_at)
+        let covered = log::read(&self.home.log(day), from, |section| {
+            _ = first.get_or_insert_with(|| section.id())
+        });
+        covered.or_trace().is_some_and(|covered| !covered.from_top)
+            && first == Some(self.budget.stop_at)
     }
 
     /// Reads the entries that follow the `known` ones, for as long as the budget allows.
@@ -221,9 +221,12 @@ impl Refresh<'_> {
         known: &[Row],
     ) -> Result<LogRead> {
         let path = self.home.log(day);
-        let (mut exchanges, mut unmet) = (ExchangeNumbers::after(known), known.iter());
-        let (mut rows, mut stopped_at, mut is_edited, mut is_whole) =
-            (Vec::new(), None, false, true);
+        let mut exchanges = ExchangeNumbers::after(known);
+        let mut unmet = known.iter();
+        let mut rows = Vec::new();
+        let mut stopped_at = None;
+        let mut is_edited = false;
+        let mut is_whole = true;
         let covered = log::read(&path, from, |section| {
             if stopped_at.is_some() || is_edited {
                 return;
@@ -240,8 +243,9 @@ impl Refresh<'_> {
                 stopped_at = Some(section.offset);
                 return;
             } else if is_new && !has_room {
-                (stopped_at, is_whole, self.spent) =
-                    (Some(section.offset), false, self.budget.most_bytes);
+                stopped_at = Some(section.offset);
+                is_whole = false;
+                self.spent = self.budget.most_bytes;
                 return;
             }
             for PlacedEntry { entry, .. } in section.entries() {
@@ -309,7 +313,8 @@ impl Refresh<'_> {
     }
 }
 
-/// Keeps an error in the markdown from being taken for damage to the index.
+/// Hides the error's type. An `io::Error` counts as damage to the index, and one from reading the
+/// markdown must not have the index rebuilt.
 pub fn unreadable(error: anyhow::Error) -> anyhow::Error {
     anyhow::anyhow!("{error:#}")
 }

@@ -10,8 +10,8 @@ use anyhow::{Context, Result};
 use tempfile::SpooledTempFile;
 
 use super::merge::merge_segments;
-use super::posting::DocumentId;
-use super::segments::{Index, Manifest, Segment, manifest_path};
+use super::segments::{Manifest, Segment, manifest_path};
+use super::{DocumentId, Index};
 use crate::home::{Home, Lock, disk, state};
 use crate::platform;
 

@@ -14,8 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::builder::SegmentBuilder;
 use super::codec::{self, TermKey};
-use super::merge;
-use super::posting::{DocumentId, Posting, Row};
+use super::{DocumentId, Posting, Row, merge};
 use crate::home::{FileVersion, Home, Mark, Scope, Table, state};
 use crate::id::NameHash;
 
@@ -57,7 +56,7 @@ pub struct Segment {
     pub first_document: DocumentId,
     pub last_document: DocumentId,
     pub exchanges: BTreeMap<NameHash, u32>,
-    /// Pages that were edited since. Readers pass over them until the segment is written again.
+    /// Documents that were edited since. Readers pass over them until the segment is written again.
     pub dropped: Vec<DocumentId>,
 }
 
@@ -181,7 +180,9 @@ impl Index {
         projects: &ProjectFilter,
         most: usize,
     ) -> io::Result<(usize, Option<Vec<Posting>>)> {
-        let (prefix, mut entries, mut postings) = (codec::term_prefix(term), 0, Vec::new());
+        let prefix = codec::term_prefix(term);
+        let mut entries = 0;
+        let mut postings = Vec::new();
         for (segment, table) in self.segments() {
             let mut cursor = table.scan(&prefix)?;
             while cursor.advance()? {
@@ -209,7 +210,9 @@ impl Index {
         end: &str,
         test: impl Fn(&str) -> bool,
     ) -> io::Result<Vec<String>> {
-        let (backwards, mut found, mut term) = (codec::backwards_key(end), Vec::new(), Vec::new());
+        let backwards = codec::backwards_key(end);
+        let mut found = Vec::new();
+        let mut term = Vec::new();
         for table in &self.tables {
             for prefix in [start.as_bytes(), &backwards] {
                 let mut cursor = table.scan(prefix)?;

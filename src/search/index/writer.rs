@@ -2,9 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::codec;
-use super::posting::{DocumentId, Posting, Row};
 use super::segments::{IndexStamp, Segment};
+use super::{DocumentId, Posting, Row, codec};
 use crate::home::TableWriter;
 use crate::home::table::varint;
 

@@ -9,8 +9,7 @@ use std::sync::LazyLock;
 
 use foldhash::HashSet;
 
-use super::forms;
-use super::index::Traits;
+use super::{Traits, forms};
 
 /// Words that are not even indexed.
 const STOP: &str = include_str!("stop.txt");
