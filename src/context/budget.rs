@@ -170,3 +170,32 @@ pub fn most_that_fit(
     let fitting = counts.partition_point(|&count| render(count).cost() <= room);
     (fitting > 0).then(|| render(fitting))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A part that can be cut after any of its letters.
+    fn part(weight: usize, letters: usize) -> Part<'static> {
+        let render = move |room: usize| {
+            Some(Rendered { text: "x".repeat(letters.min(room)), ..Rendered::default() })
+        };
+        Part {
+            name: String::new(),
+            path: Path::new(""),
+            weight,
+            is_file: false,
+            render: Box::new(render),
+        }
+    }
+
+    fn sent(parts: &[Part]) -> Vec<usize> {
+        fill(parts, WAITING_NOTICE_ROOM + 100).shares.iter().map(|share| share.sent).collect()
+    }
+
+    #[test]
+    fn long_parts_share_by_weight_and_the_first_gets_what_a_short_one_leaves() {
+        assert_eq!(sent(&[part(1, 500), part(3, 500)]), [25, 75]);
+        assert_eq!(sent(&[part(1, 500), part(1, 500), part(2, 10)]), [65, 25, 10]);
+    }
+}

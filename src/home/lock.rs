@@ -93,6 +93,12 @@ impl<'a> Lock<'a> {
     }
 }
 
+impl Drop for Lock<'_> {
+    fn drop(&mut self) {
+        trace!("let go of the lock");
+    }
+}
+
 impl Deref for Lock<'_> {
     type Target = Home;
 

@@ -235,3 +235,12 @@ fn date_score(query: &Query, document: DocumentId) -> (bool, f64) {
         + ONLY_DAY_NAMED * f64::from(is_named && query.has_only_dates);
     (is_named, score)
 }
+
+#[test]
+fn a_rarer_term_and_a_shorter_text_score_more() {
+    let mut scores = [100, 100, 100, 900].map(|bytes| Scored { bytes, ..Scored::default() });
+    add_bm25(&mut scores, 0, 1.0, &[(0, 1)]);
+    add_bm25(&mut scores, 1, 1.0, &[(1, 1), (3, 1)]);
+    let [rare, common, absent, long] = scores.map(|scored| scored.score);
+    assert!(rare > common && common > long && long > absent);
+}

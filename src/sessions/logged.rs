@@ -133,14 +133,14 @@ pub fn scan(
     let mut sessions = Vec::<LoggedSession>::new();
     let mut places = HashMap::<String, usize>::new();
     let mut logs_since_enough = 0;
-    let mut quiet_logs = 0;
-    for day in days {
+    let mut last_heard_in = 0;
+    for (number, day) in days.enumerate() {
         let takes_new = logs_since_enough == 0 && !is_enough(&sessions);
         logs_since_enough += usize::from(!takes_new);
-        if logs_since_enough > MOST_LOGS_FOR_STARTS || !takes_new && quiet_logs >= 2 {
+        if logs_since_enough > MOST_LOGS_FOR_STARTS || !takes_new && number > last_heard_in + 2 {
             break;
         }
-        quiet_logs += 1;
+
         log::read(&home.log(day), Mark::default(), |section| {
             for item in section.items() {
                 let entry = match item {
@@ -168,7 +168,7 @@ pub fn scan(
                 let pointer =
                     Pointer { day, offset: section.offset, bytes: section.stored.len() as u32, id };
                 sessions[places[session]].add(&entry, at, pointer);
-                quiet_logs = 0;
+                last_heard_in = number;
             }
         })?;
     }

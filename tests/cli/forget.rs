@@ -145,3 +145,28 @@ fn a_removed_pin_goes_with_its_entry_and_an_old_log_brings_nothing_back() {
         lacks(&sandbox.ok(command), &["bluebird"]);
     }
 }
+
+#[test]
+#[cfg(unix)]
+fn the_check_that_text_is_stored_nowhere_sees_the_index_and_git() {
+    let is_found = |sandbox: &Sandbox| {
+        let check = std::panic::AssertUnwindSafe(|| sandbox.assert_stored_nowhere("Wandering"));
+        std::panic::catch_unwind(check).is_err()
+    };
+    for folder in ["index", "sync.git"] {
+        let remote = git::Remote::new();
+        let sandbox = remote.join();
+        sandbox.prompt("s", "Wandering albatrosses");
+        sandbox.ok(&["search", "albatross"]);
+        sandbox.reply("s", "ok");
+        sandbox.sync();
+        let kept = sandbox.files(&format!(".klausbot/state/{folder}"));
+        sandbox.ok(&["forget", "--matching", "wandering", "--yes"]);
+        assert!(!is_found(&sandbox));
+        kept.iter().for_each(|(path, bytes)| drop(sandbox.write(&text(path), bytes)));
+        if folder == "sync.git" {
+            std::fs::create_dir_all(sandbox.path(".klausbot/state/sync.git/refs")).unwrap();
+        }
+        assert!(is_found(&sandbox), "{folder}");
+    }
+}

@@ -65,6 +65,22 @@ fn a_search_does_not_wait_for_the_lock() {
 }
 
 #[test]
+fn a_prompt_recalls_and_a_stop_indexes_after_letting_go_of_the_lock() {
+    let mut sandbox = with_decision();
+    sandbox.set("KLAUS_LOG", "~/trace");
+    has(&sandbox.prompt("s", PROMPT).recalled(), &["We chose Svix"]);
+    sandbox.reply("s", "ok");
+    let trace = sandbox.read("trace");
+    has(&trace, &["recalled 1", "stop from", "indexed"]);
+    let mut is_locked = false;
+    for line in trace.lines() {
+        is_locked =
+            line.contains("took the lock") || is_locked && !line.contains("let go of the lock");
+        assert!(!(is_locked && (line.contains("recalled") || line.contains("indexed"))), "{trace}");
+    }
+}
+
+#[test]
 fn a_missing_index_is_built_a_slice_at_a_time_newest_first() {
     let sandbox = Sandbox::new();
     let filler = format!("## 09:00\n{}\n", "routine ".repeat(1_000)).repeat(20);

@@ -20,7 +20,7 @@ fn files(folder: &str, extension: &str) -> Vec<(PathBuf, String)> {
 }
 
 fn pages() -> Vec<(PathBuf, String)> {
-    [files("README.md", "md"), files("docs", "md")].concat()
+    [files("README.md", "md"), files("CONTRIBUTING.md", "md"), files("docs", "md")].concat()
 }
 
 fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {

@@ -249,7 +249,7 @@ impl<'a> Agent<'a> {
     pub fn open(&self, arguments: &[&str], ready: &str) -> Screen<'a> {
         let terminal = Terminal::open(self.rig, &self.rig.tool(self.kind.name()), arguments);
         terminal.wait_for(ready);
-        std::thread::sleep(Duration::from_secs(2));
+        terminal.wait_until_still();
         Screen { rig: self.rig, terminal }
     }
 }
@@ -271,8 +271,15 @@ impl Screen<'_> {
 
     #[track_caller]
     pub fn enter(&mut self, line: &str) {
-        self.press(line);
-        self.terminal.wait_for(line);
+        // A client that is still busy can drop keys, so the line is typed until it shows.
+        let was_typed = (0..10).any(|attempt| {
+            if attempt > 0 {
+                self.press("\u{5}\u{15}");
+            }
+            self.press(line);
+            within(2 * REACTION, || self.terminal.screen().contains(line))
+        });
+        assert!(was_typed, "cannot type {line}:\n{}", self.terminal.screen());
         self.press("\r");
     }
 
@@ -287,7 +294,7 @@ impl Screen<'_> {
         self.rig.model.will_say(&[&[Block::Text(reply)]]);
         self.enter(prompt);
         self.until(reply, || self.rig.said().iter().any(|said| said == reply));
-        std::thread::sleep(Duration::from_millis(500));
+        self.terminal.wait_until_still();
     }
 
     /// Presses Esc before the model has said anything, and clears the input.
@@ -310,7 +317,7 @@ impl Screen<'_> {
             within(REACTION, has_hung_up)
         });
         assert!(was_cancelled, "Esc did not cancel the request:\n{}", self.terminal.screen());
-        std::thread::sleep(Duration::from_secs(1));
+        self.terminal.wait_until_still();
         self.press("\u{5}\u{15}");
     }
 }

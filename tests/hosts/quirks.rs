@@ -22,7 +22,7 @@ fn codex_runs_the_hooks_once_the_person_approves_them() {
     screen.press("\r");
     screen.until("the approval", || rig.run(&["doctor"]).stdout.contains("ok    codex"));
     lacks(&rig.ok(&["install", "--host", "codex"]), &["approve"]);
-    std::thread::sleep(std::time::Duration::from_secs(2));
+    screen.terminal.wait_until_still();
     screen.interrupt("withdrawn");
     screen.say("[!important] kept", "First.");
     screen.say("to be rewound", "Second.");
@@ -82,7 +82,8 @@ fn gemini_logs_what_was_typed_through_esc_files_commands_and_clear() {
     screen.say("/review now", "Second.");
     assert_eq!(rig.model.copies([IDENTITY, "from a command now"]), [1, 1]);
     screen.enter("/clear");
-    std::thread::sleep(std::time::Duration::from_secs(2));
+    screen.until("the clearing", || !screen.terminal.screen().contains("Second."));
+    screen.terminal.wait_until_still();
     screen.say("afresh", "Third.");
     assert_eq!(rig.model.copies([IDENTITY, "First."]), [1, 0]);
     assert_eq!(
@@ -124,7 +125,7 @@ fn copilot_logs_what_was_typed_through_esc_skills_subagents_and_a_fork() {
             .count()
             == 2
     });
-    std::thread::sleep(std::time::Duration::from_secs(3));
+    screen.terminal.wait_until_still();
     screen.say("in the fork", "Third.");
     assert_eq!(rig.model.copies([IDENTITY]), [1]);
     drop(screen);

@@ -209,7 +209,7 @@ impl Rig {
         let mut client =
             Interactive { rig: self, terminal: Terminal::open(self, &self.tool("claude"), &[]) };
         client.terminal.wait_for("❯");
-        std::thread::sleep(Duration::from_secs(1));
+        client.terminal.wait_until_still();
         if client.terminal.screen().contains("esc to decline") {
             client.press(ESCAPE);
         }

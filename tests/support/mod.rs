@@ -7,10 +7,11 @@
 pub mod chat;
 #[cfg(unix)]
 pub mod git;
+mod index;
 pub mod servers;
 pub mod terminal;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -145,6 +146,8 @@ impl Sandbox {
             .collect()
     }
 
+    /// Also looks where the text would not stand as it is: among the index's stems, and inside the
+    /// compressed objects of sync's git folder.
     #[track_caller]
     pub fn assert_stored_nowhere(&self, secret: &str) {
         for (path, bytes) in self.files(".klausbot") {
@@ -154,6 +157,30 @@ impl Sandbox {
                 path.display()
             );
         }
+        // A word that is also said elsewhere has every right to be in the index.
+        let markdown = self
+            .files(".klausbot")
+            .into_iter()
+            .filter(|(path, _)| path.extension().is_some_and(|end| end == "md"));
+        let still_said = index::stems(
+            &markdown
+                .map(|(_, bytes)| String::from_utf8_lossy(&bytes).into_owned())
+                .collect::<String>(),
+        );
+        let indexed = self.indexed_terms();
+        for stem in index::stems(secret).difference(&still_said) {
+            assert!(!indexed.contains(stem), "the index holds {stem}");
+        }
+        #[cfg(unix)]
+        assert!(!self.git_objects().contains(secret), "sync's git folder holds {secret}");
+    }
+
+    pub fn indexed_terms(&self) -> BTreeSet<String> {
+        let files = self.files(".klausbot/state/index").into_iter();
+        files
+            .filter(|(path, _)| !path.ends_with("manifest"))
+            .flat_map(|(_, table)| index::terms(&table))
+            .collect()
     }
 
     pub fn program(&self, program: impl AsRef<Path>, arguments: &[&str]) -> Command {

@@ -9,6 +9,7 @@ use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
 
 use super::Sandbox;
 
+const STILL_FOR: Duration = Duration::from_millis(800);
 const ROWS: u16 = 60;
 const COLUMNS: u16 = 160;
 
@@ -88,6 +89,19 @@ impl Terminal {
             || self.screen().contains(text),
             || format!("{text:?} never showed:\n{}", self.screen()),
         );
+    }
+
+    /// Waits until the program has finished drawing, which is the only sign that a client gives of
+    /// being ready for keys. One that animates all the time is not waited for.
+    pub fn wait_until_still(&self) {
+        let mut last = (self.screen(), Instant::now());
+        within(Duration::from_secs(10), || {
+            let screen = self.screen();
+            if screen != last.0 {
+                last = (screen, Instant::now());
+            }
+            last.1.elapsed() > STILL_FOR
+        });
     }
 
     /// Waits for the program to succeed, and returns all that it printed, with its escape
