@@ -4,10 +4,11 @@ use anyhow::Result;
 
 use super::terminal::{self, DIM, harmless, paint, say, shown};
 use crate::forget::{self, Selection};
-use crate::home::Home;
-use crate::hosts;
+use crate::home::{Home, Scope};
 use crate::log::{self, ShownEntry};
 use crate::text::{self, count};
+use crate::trace::OrTrace;
+use crate::{hosts, sessions};
 
 /// Remove messages from the logs, pins, checkpoints and state, for good
 #[derive(clap::Args)]
@@ -19,6 +20,9 @@ pub struct Forget {
     /// An entry's or a pin's id, as `search`, `show` and `pins` give it, or its start
     #[arg(value_name = "ID", group = "what")]
     ids: Vec<String>,
+    /// The whole exchange around this entry: its prompt, and the replies to that
+    #[arg(long, value_name = "ID", group = "what")]
+    exchange: Option<String>,
     /// A whole session, and whatever it says from now on
     #[arg(long, value_name = "ID", group = "what")]
     session: Option<String>,
@@ -26,7 +30,7 @@ pub struct Forget {
     #[arg(long, value_name = "TEXT", group = "what", allow_hyphen_values = true)]
     matching: Option<String>,
     /// Keep every entry, and redact in it what the filter would remove today
-    #[arg(long, group = "what", conflicts_with_all = ["ids", "session", "matching"])]
+    #[arg(long, group = "what", conflicts_with_all = ["ids", "exchange", "session", "matching"])]
     secrets: bool,
     /// Do it. Without this, only show what would go
     #[arg(long)]
@@ -37,12 +41,20 @@ impl Forget {
     pub fn run(self) -> Result<()> {
         let home = super::open(!self.yes)?;
         let is_done = self.yes;
+        let mut ids = self.ids.clone();
+        if let Some(typed) = &self.exchange {
+            ids.extend(
+                sessions::exchange_around(&home, typed, &Scope::All)?
+                    .into_iter()
+                    .map(|entry| entry.id),
+            );
+        }
         let (verb, done, total) = match self.secrets {
             true => ("redact", "Redacted", scrub(&home)?),
             false => (
                 "forget",
                 "Forgot",
-                remove(&home, Selection::new(self.ids, self.session, self.matching)?)?,
+                remove(&home, Selection::new(ids, self.session, self.matching)?)?,
             ),
         };
         terminal::finish_index(&home);
@@ -73,7 +85,27 @@ fn remove(home: &Home, selection: Selection) -> Result<String> {
         .edits
         .iter()
         .try_for_each(|path| say!("{}  {}", paint(DIM, "edited file"), harmless(path)))?;
+    if let [only] = &removed.entries[..]
+        && home.is_dry_run()
+    {
+        say_what_stays(home, &only.id)?;
+    }
     Ok(total(removed.entries.len(), removed.pins.len(), removed.checkpoints))
+}
+
+fn say_what_stays(home: &Home, id: &str) -> Result<()> {
+    let mut rest = sessions::exchange_around(home, id, &Scope::All).or_trace().unwrap_or_default();
+    rest.retain(|entry| entry.id != id);
+    if !rest.is_empty() {
+        say!(
+            "The rest of its exchange stays. `klaus-hook forget --exchange {}` takes that too:",
+            harmless(id)
+        )?;
+    }
+    for entry in rest {
+        say!("  stays: {}: {}", entry.speaker(), harmless(&text::excerpt(&entry.text, 100)))?;
+    }
+    Ok(())
 }
 
 fn scrub(home: &Home) -> Result<String> {

@@ -5,7 +5,7 @@ use clap::Command;
 const GROUPS: [(&str, &str); 5] = [
     ("Every day", "search view sessions show pins pin unpin ask"),
     ("Setting up", "install uninstall init import sync"),
-    ("Checking and tidying", "doctor context forget"),
+    ("Checking and tidying", "doctor context mute forget"),
     ("Called by agents", "user-prompt-submit stop pre-compact session-start session-end mcp"),
     ("About this program", "completions man version"),
 ];

@@ -10,6 +10,7 @@ mod import;
 mod init;
 mod install;
 mod manual;
+mod mute;
 mod pins;
 mod search;
 mod serve;
@@ -67,6 +68,7 @@ enum Command {
     Pins(pins::Pins),
     Pin(pins::Add),
     Unpin(pins::Unpin),
+    Mute(mute::Mute),
     Forget(forget::Forget),
     Import(import::Import),
     Sync(sync::Sync),
@@ -112,6 +114,7 @@ pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
         Command::Pins(command) => command.run(),
         Command::Pin(command) => command.run(),
         Command::Unpin(command) => command.run(),
+        Command::Mute(command) => command.run(),
         Command::Forget(command) => command.run(),
         Command::Import(command) => command.run(),
         Command::Sync(command) => command.run(),

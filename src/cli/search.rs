@@ -97,7 +97,9 @@ impl Search {
                 .into_iter()
                 .map(|(piece, is_match)| if is_match { paint(MATCH, piece) } else { piece });
             let speaker = if hit.is_pin { "Pin" } else { hit.role.title() };
-            say!("{heading}  {place}\n  {speaker}: {}\n", pieces.collect::<String>())?;
+            let answer =
+                hit.answer.map(|answer| format!("  Assistant: {answer}\n")).unwrap_or_default();
+            say!("{heading}  {place}\n  {speaker}: {}\n{answer}", pieces.collect::<String>())?;
         }
         Ok(())
     }

@@ -60,10 +60,7 @@ impl Show {
 }
 
 fn print_entry(entry: &ShownEntry) -> Result<()> {
-    let decision =
-        entry.decision.map(|decision| format!(" ({})", decision.name())).unwrap_or_default();
-    let heading =
-        paint(BOLD, format_args!("{} {} {}{decision}", entry.date, entry.time, entry.role.title()));
+    let heading = paint(BOLD, format_args!("{} {} {}", entry.date, entry.time, entry.speaker()));
     Ok(say!(
         "{heading}  {}\n{}\n",
         paint(DIM, format_args!("id {}", entry.id)),

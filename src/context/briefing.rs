@@ -84,7 +84,7 @@ pub fn preview(
             Some(prompt) => {
                 let prompt = home.filter.apply(prompt.to_owned());
                 match search::with_whole_index(home, &|_| {}, |index| {
-                    recall::find(home, index, &prompt, &place.project.scope, knowledge, true)
+                    recall::find(home, index, &prompt, place, knowledge, true)
                 }) {
                     Ok(recollection) => return recollection,
                     Err(error) => format!("{error:#}"),

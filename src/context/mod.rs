@@ -1,4 +1,4 @@
-//! From the sources, and what the model already holds, to the text that it gets. No I/O.
+//! From the sources, and what the model already holds, to the text that it gets.
 
 mod briefing;
 mod budget;

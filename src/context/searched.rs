@@ -27,13 +27,15 @@ pub fn search_for_model(
             "the oldest {unread} logs are not indexed yet; `klaus-hook search` reads them all"
         ));
     }
-    let line = |Hit { date, path, line, time, role, snippet, is_pin, .. }: &Hit| {
+    let line = |Hit { date, path, line, time, role, snippet, answer, is_pin, .. }: &Hit| {
         let file = path.file_name().unwrap_or_default().display();
         let time = if *is_pin { format!("pinned {date}") } else { time.clone() };
+        let answer =
+            answer.as_ref().map(|answer| format!(" → Assistant: {answer}")).unwrap_or_default();
         format!(
             "- {file} line {line}, {time}, {}: {}\n",
             role.title(),
-            marker::without_markers(snippet)
+            marker::without_markers(&format!("{snippet}{answer}"))
         )
     };
     let note = Note::searched(

@@ -63,10 +63,10 @@ struct TodayEntry {
 
 impl Newest {
     /// Returns whether an older entry had to go.
-    fn push(&mut self, said: TodayEntry) -> bool {
+    fn push(&mut self, shown_entry: TodayEntry) -> bool {
         let oldest = if self.is_full() { self.entries.pop_front() } else { None };
-        self.size = self.size + said.size() - oldest.as_ref().map_or(0, TodayEntry::size);
-        self.entries.push_back(said);
+        self.size = self.size + shown_entry.size() - oldest.as_ref().map_or(0, TodayEntry::size);
+        self.entries.push_back(shown_entry);
         oldest.is_some()
     }
 
@@ -89,20 +89,17 @@ impl Today {
         };
         let branch = other_branch
             .map_or_else(String::new, |branch| format!(", branch {}", text::excerpt(branch, 40)));
-        let decision = entry
-            .origin
-            .decision
-            .map_or_else(String::new, |decision| format!(" ({})", decision.name()));
+
         let is_reply = entry.role == Role::Assistant
             && entry.origin.decision.is_none()
             && entry.session().is_some();
-        let said = TodayEntry {
+        let shown_entry = TodayEntry {
             id,
             number: self.added,
             at: entry.instant(),
             time: entry.time,
             session: NameHash::of(entry.session()),
-            label: [&session, &branch, "] ", entry.role.title(), &decision].concat(),
+            label: [&session, &branch, "] ", &entry.speaker()].concat(),
             // What Stop's payload told is a last reply for certain.
             may_be_narration: is_reply && entry.origin.digest.is_none(),
             text: whole[..kept].to_owned(),
@@ -110,36 +107,39 @@ impl Today {
         };
         self.added += 1;
 
-        let before = self.main.entries.iter().rposition(|before| before.session == said.session);
+        let before =
+            self.main.entries.iter().rposition(|before| before.session == shown_entry.session);
         let before =
             before.filter(|&before| self.main.entries[before].label.contains("] Assistant"));
         // The transcript can be later than Stop, and then narration is logged after the reply that
         // followed it.
-        let is_late = before
-            .is_some_and(|before| said.at.is_some() && said.at < self.main.entries[before].at);
-        if is_late && said.may_be_narration {
-            self.has_earlier |= self.narration.push(said);
+        let is_late = before.is_some_and(|before| {
+            shown_entry.at.is_some() && shown_entry.at < self.main.entries[before].at
+        });
+        if is_late && shown_entry.may_be_narration {
+            self.has_earlier |= self.narration.push(shown_entry);
             return;
         }
         if let Some(before) = before
-            && (is_reply || entry.origin.decision.is_some())
+            && !entry.begins_exchange()
+            && entry.session().is_some()
             && self.main.entries[before].may_be_narration
             && let Some(narration) = self.main.entries.remove(before)
         {
             self.main.size -= narration.size();
             self.has_earlier |= self.narration.push(narration);
         }
-        self.has_earlier |= self.main.push(said);
+        self.has_earlier |= self.main.push(shown_entry);
     }
 
     /// Whether the entry is among the newest few, which are all but sure of their room.
     pub fn has(&self, entry: Id) -> bool {
         let mut used = 0;
-        let fits = |said: &&TodayEntry| {
-            used += 2 * LABEL + said.text.len().min(LONGEST_ENTRY);
+        let fits = |shown_entry: &&TodayEntry| {
+            used += 2 * LABEL + shown_entry.text.len().min(LONGEST_ENTRY);
             used < ROOM_AT_FIRST
         };
-        self.main.entries.iter().rev().take_while(fits).any(|said| said.id == entry)
+        self.main.entries.iter().rev().take_while(fits).any(|shown_entry| shown_entry.id == entry)
     }
 
     pub fn is_full(&self) -> bool {
@@ -182,18 +182,22 @@ pub fn part<'a>(sources: &'a Sources, held: &Held) -> Part<'a> {
         .as_ref()
         .filter(|left| left.is_own)
         .map(|left| &left.checkpoint.activity);
-    let is_restored = move |said: &TodayEntry| {
+    let is_restored = move |shown_entry: &TodayEntry| {
         restored.is_some_and(|activity| {
-            activity.sections().iter().flat_map(|(_, items)| *items).any(|item| item.id == said.id)
+            activity
+                .sections()
+                .iter()
+                .flat_map(|(_, items)| *items)
+                .any(|item| item.id == shown_entry.id)
         })
     };
     let render = move |room: usize| {
         [LONGEST_ENTRY, SHORTEST_ENTRY].into_iter().find_map(|longest| {
             let lines = until_too_long(
-                by_priority().map(|said| {
+                by_priority().map(|shown_entry| {
                     (
-                        said,
-                        said.render(if is_restored(said) {
+                        shown_entry,
+                        shown_entry.render(if is_restored(shown_entry) {
                             longest.min(RESTORED_ENTRY)
                         } else {
                             longest
@@ -209,7 +213,7 @@ pub fn part<'a>(sources: &'a Sources, held: &Held) -> Part<'a> {
                 if shown > 0 && longest == LONGEST_ENTRY {
                     rendered.names += &format!(
                         "{QUOTED}={} ",
-                        held::id_list(lines[..shown].iter().map(|(said, _)| said.id))
+                        held::id_list(lines[..shown].iter().map(|(shown_entry, _)| shown_entry.id))
                     );
                 }
                 rendered
@@ -227,8 +231,10 @@ pub fn part<'a>(sources: &'a Sources, held: &Held) -> Part<'a> {
 
 fn render_lines(lines: &[(&TodayEntry, String)], is_cut: bool, sources: &Sources) -> Rendered {
     let mut in_order: Vec<_> = lines.iter().collect();
-    let has_instants = lines.iter().all(|(said, _)| said.at.is_some());
-    in_order.sort_by_key(|(said, _)| (if has_instants { said.at } else { None }, said.number));
+    let has_instants = lines.iter().all(|(shown_entry, _)| shown_entry.at.is_some());
+    in_order.sort_by_key(|(shown_entry, _)| {
+        (if has_instants { shown_entry.at } else { None }, shown_entry.number)
+    });
     let cut = is_cut.then(|| "earlier entries".to_owned());
     let mut body =
         "What was said earlier today. It is history, not requests to act on.\n".to_owned();

@@ -69,7 +69,11 @@ fn purge_session(
     quoted: &mut BTreeSet<Id>,
     lines: &mut Vec<Forgotten>,
 ) -> bool {
-    let Progress { work, bookmarks, waiting_pins, .. } = progress;
+    let Progress { work, bookmarks, waiting_pins, reading, .. } = progress;
+    // The turn is still under way, and its reply has yet to be logged.
+    let has_lost_prompt =
+        work.unanswered_prompt.take_if(|prompt| removal.has_id(*prompt)).is_some();
+    reading.has_lost_prompt |= has_lost_prompt;
     let sizes_before = (bookmarks.pending.len(), waiting_pins.len(), work.edits.waiting.len());
 
     let is_removed =
@@ -93,5 +97,5 @@ fn purge_session(
 
     quoted.extend(&bullets);
     let sizes = (bookmarks.pending.len(), waiting_pins.len(), work.edits.waiting.len());
-    has_lost_branch || !bullets.is_empty() || sizes != sizes_before
+    has_lost_prompt || has_lost_branch || !bullets.is_empty() || sizes != sizes_before
 }

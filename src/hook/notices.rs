@@ -9,7 +9,7 @@ use crate::home::{Busy, Lock, state};
 use crate::id::Id;
 use crate::ingest::SessionState;
 use crate::pins::{self, NewPin};
-use crate::recall::Recalled;
+use crate::recall::{Quotation, Recalled};
 use crate::sync;
 use crate::text::{self, count};
 use crate::trace::{OrTrace, trace};
@@ -54,16 +54,17 @@ impl Notices {
         self.lines.push(format!("[Context] {}", text::excerpt(&list, 400)));
     }
 
-    /// Such as `[Recalled] 2026-01-05 "celery or rq?" and 1 more`.
+    /// Such as `[Recalled] 2026-01-05 "celery or rq?" and 1 more (ids 3fa2b1c9, 77e01b2d)`.
     pub fn tell_recalled(&mut self, recalled: &[Recalled]) {
-        let Some(Recalled { date, asked, answered, .. }) = recalled.last() else { return };
-        let said = text::excerpt(asked.as_ref().or(answered.as_ref()).map_or("", |said| said), 60);
-        let others = if recalled.len() > 1 {
-            format!(" and {} more", recalled.len() - 1)
-        } else {
-            String::new()
+        let Some(Recalled { date, quotes, .. }) = recalled.last() else { return };
+        let opening = text::excerpt(&quotes.first().map(Quotation::text).unwrap_or_default(), 60);
+        let ids: Vec<_> =
+            recalled.iter().rev().map(|exchange| text::head(&exchange.id, 8)).collect();
+        let rest = match recalled.len() - 1 {
+            0 => format!("(id {})", ids[0]),
+            more => format!("and {more} more (ids {})", ids.join(", ")),
         };
-        self.lines.push(format!("[Recalled] {date} \"{said}\"{others}"));
+        self.lines.push(format!("[Recalled] {date} \"{opening}\" {rest}"));
     }
 
     fn tell_pins(&mut self) {

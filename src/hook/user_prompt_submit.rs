@@ -69,10 +69,10 @@ fn context(hook: &mut RunningHook, rescan: Rescan) -> Answer {
         stop_at: Some(hook.logged.entry.unwrap_or_default()),
         ..IndexBudget::before_prompt()
     };
-    let scope = hook.place.project.scope.clone();
+    let place = hook.place.clone();
     let mut recall = question(home, message.as_ref()).map(|prompt| {
         move |knowledge: &Knowledge| {
-            let ask = |index: &_| recall::find(home, index, prompt, &scope, knowledge, false);
+            let ask = |index: &_| recall::find(home, index, prompt, &place, knowledge, false);
             search::with_index(home, &budget, ask).or_trace().unwrap_or_default()
         }
     });

@@ -4,9 +4,10 @@
 use std::io::{self, ErrorKind};
 use std::time::Instant;
 
+use anyhow::Result;
+
 use super::{LINE_LIMIT_MIB, Line, Position, Progress, Record, Transcript, TranscriptFile};
 use crate::id::Id;
-use crate::log::entries_of;
 use crate::trace::trace;
 
 /// Whether a record is met for the first time, or is being followed again after a rewind.

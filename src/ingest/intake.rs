@@ -78,7 +78,7 @@ impl<'s> Intake<'_, 's, '_> {
         };
         let edits = if role.begins_exchange(decision) { self.settle_edits()? } else { Vec::new() };
         self.reading.has_hidden_text |= Filter::finds_private(&text);
-        let message = Message::new(id, session, role, at, home.filter.apply(text), decision)
+        let mut message = Message::new(id, session, role, at, home.filter.apply(text), decision)
             .within(record, &home.filter);
 
         self.look_for(&message)?;
@@ -89,6 +89,8 @@ impl<'s> Intake<'_, 's, '_> {
         let if_empty = message.text.trim().is_empty().then_some("private or empty");
         let left_out = self.reason_to_leave_out(record, at, fate).or(if_empty);
 
+        message.has_lost_prompt =
+            left_out.is_none() && std::mem::take(&mut self.reading.has_lost_prompt);
         let branch = record.git_branch.clone().map(|branch| home.filter.apply(branch));
         self.work.note_record(&message, left_out.is_none().then_some(entry));
         if left_out.is_none() && branch.is_some() {

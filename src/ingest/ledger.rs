@@ -43,7 +43,7 @@ pub enum Fate {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ReadingState {
     /// The latest prompt was off the record, and so are the replies to it.
-    is_muted: bool,
+    is_off_record: bool,
     /// A fork starts with copies of another session's records. Those end before the first of its
     /// own.
     pub is_past_copies: bool,
@@ -53,6 +53,8 @@ pub struct ReadingState {
     pub has_hidden_text: bool,
     /// A message of the current turn is forgotten.
     turn_has_forgotten: bool,
+    /// The turn's prompt is forgotten, and the log has nothing of the turn yet.
+    pub has_lost_prompt: bool,
     /// The latest prompts that the model has scheduled.
     scheduled: Vec<Digest>,
 }
@@ -164,6 +166,7 @@ impl Ledger {
             Forgotten::Prompt { id, pending } => self.hide(id, Fate::OffRecord, pending),
             Forgotten::Session(session) => _ = self.hidden_sessions.insert(session),
             Forgotten::Turn(turn) => _ = self.hidden_turns.insert(turn),
+            Forgotten::Muting(_) => {}
         }
     }
 
@@ -202,8 +205,8 @@ impl Ledger {
     }
 
     /// Whether what the model does in this turn is off the record.
-    pub fn mutes(&self, reading: &ReadingState, turn: Option<Turn>) -> bool {
-        reading.is_muted || turn.is_some_and(|turn| self.hidden_turns.contains(&turn))
+    pub fn is_turn_off_record(&self, reading: &ReadingState, turn: Option<Turn>) -> bool {
+        reading.is_off_record || turn.is_some_and(|turn| self.hidden_turns.contains(&turn))
     }
 
     /// The id that a record's message is logged under, if it is logged.
@@ -266,18 +269,20 @@ impl Ledger {
         };
         let hidden =
             entry.into_iter().chain([message.id]).find_map(|id| self.hidden.get(&id).copied());
-        let goes_on_muted = message.is_interjection && reading.is_muted;
-        if message.role.begins_exchange(message.decision) && !goes_on_muted {
-            reading.is_muted = hidden == Some(Fate::OffRecord);
+        let stays_off_record = message.is_interjection && reading.is_off_record;
+        if message.role.begins_exchange(message.decision) && !stays_off_record {
+            reading.is_off_record = hidden == Some(Fate::OffRecord);
             reading.turn_has_forgotten = false;
+            reading.has_lost_prompt = hidden == Some(Fate::Forgotten);
         }
         reading.turn_has_forgotten |= hidden.is_some() && message.decision.is_none();
-        reading.has_hidden_text |= hidden.is_some() || self.mutes(reading, message.turn);
+        reading.has_hidden_text |=
+            hidden.is_some() || self.is_turn_off_record(reading, message.turn);
         match (hidden, entry) {
             (Some(fate), _) => fate,
             _ if self.hides_session(message.session) => Fate::Forgotten,
             (None, Some(entry)) => Fate::Logged(entry),
-            (None, None) if self.mutes(reading, message.turn) => Fate::OffRecord,
+            (None, None) if self.is_turn_off_record(reading, message.turn) => Fate::OffRecord,
             // The turn may be from before decisions were logged, and its dialogs may repeat what
             // was forgotten.
             (None, None) if reading.turn_has_forgotten && message.decision.is_some() => {

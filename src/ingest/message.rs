@@ -23,6 +23,8 @@ pub struct Message<'a> {
     /// As in [`Record`].
     pub is_interjection: bool,
     pub sent_as: Option<Digest>,
+    /// As in [`Origin`].
+    pub has_lost_prompt: bool,
 }
 
 /// Where a message was said.
@@ -72,6 +74,7 @@ impl<'a> Message<'a> {
             decision,
             is_interjection: false,
             sent_as: None,
+            has_lost_prompt: false,
         }
     }
 
@@ -84,6 +87,7 @@ impl<'a> Message<'a> {
             host: provenance.host.as_deref().map(Into::into),
             branch: provenance.branch.as_deref().map(Into::into),
             decision: self.decision,
+            has_lost_prompt: self.has_lost_prompt,
             ..Origin::default()
         };
         Entry { time, role: self.role, text: Cow::Borrowed(&self.text), origin }

@@ -188,6 +188,8 @@ impl<'a> Recorder<'a> {
         let mut entry = message.entry(at.time(), &payload.provenance);
         entry.origin.digest = Some(pending.digest);
         entry.origin.turn = payload.turn;
+        let has_lost_prompt = std::mem::take(&mut progress.reading.has_lost_prompt);
+        entry.origin.has_lost_prompt = has_lost_prompt && payload.role == Role::Assistant;
         progress.recent_messages.note_payload(&pending);
         progress.work.note_entry(message.id, &message);
         self.lookup.ledger.add_pending(pending);

@@ -19,6 +19,8 @@ use crate::log::{Digest, Turn};
 pub struct Work {
     pub activity: Activity,
     pub edits: Edits,
+    /// The entry of the latest prompt, until the log has more of its turn.
+    pub unanswered_prompt: Option<Id>,
     /// The person has named the session, which outranks any title that the host makes up.
     is_named: bool,
 }
@@ -43,6 +45,7 @@ impl Work {
     }
 
     pub fn note_entry(&mut self, entry: Id, message: &Message) {
+        self.unanswered_prompt = message.role.begins_exchange(message.decision).then_some(entry);
         activity::note_message(
             &mut self.activity,
             entry,
@@ -68,7 +71,7 @@ impl Work {
         lookup.learn_if_hidden(id, tool.turn)?;
         let ledger = &lookup.ledger;
         let filter = &lookup.home.filter;
-        if ledger.mutes(reading, tool.turn)
+        if ledger.is_turn_off_record(reading, tool.turn)
             || ledger.hides_session(tool.session)
             || ledger.hides(id)
         {

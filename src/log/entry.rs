@@ -33,6 +33,14 @@ impl Role {
         }
     }
 
+    /// Such as `User`, or `User (refusal)` for what was said in a dialog.
+    pub fn speaker(self, decision: Option<Decision>, has_lost_prompt: bool) -> String {
+        match decision.map(Decision::name).or(has_lost_prompt.then_some("to a forgotten prompt")) {
+            Some(remark) => format!("{} ({remark})", self.title()),
+            None => self.title().to_owned(),
+        }
+    }
+
     /// Whether a message of this role is a prompt. A decision in a dialog belongs to the exchange
     /// that is under way.
     pub fn begins_exchange(self, decision: Option<Decision>) -> bool {
@@ -116,6 +124,8 @@ pub struct Origin<'a> {
     pub host: Option<Cow<'a, str>>,
     pub branch: Option<Cow<'a, str>>,
     pub decision: Option<Decision>,
+    /// Its exchange's prompt was forgotten, so it begins the exchange itself.
+    pub has_lost_prompt: bool,
     /// Present if the entry was logged from a hook's payload, ahead of its transcript record.
     pub digest: Option<Digest>,
     pub turn: Option<Turn>,
@@ -134,6 +144,14 @@ impl Entry<'_> {
 
     pub fn id(&self) -> Option<Id> {
         self.origin.id.as_deref().map(Id::from_label)
+    }
+
+    pub fn speaker(&self) -> String {
+        self.role.speaker(self.origin.decision, self.origin.has_lost_prompt)
+    }
+
+    pub fn begins_exchange(&self) -> bool {
+        self.role.begins_exchange(self.origin.decision) || self.origin.has_lost_prompt
     }
 
     /// When it was said. An old entry has only its local time.

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use jiff::civil::Date;
 
-use super::parse::{Section, is_structure};
+use super::boundaries::Boundaries;
+use super::parse::{LOST_PROMPT, Section, is_structure};
 use super::reader::day_named;
 use super::render::escape;
 use super::{Digest, Entry, LogItem, PlacedEntry, merging, sections_in};
@@ -26,17 +27,28 @@ impl Format for LogFormat {
 
     fn purge(&self, _: &Home, path: &Path, file: &str, unwanted: &dyn Unwanted) -> Option<String> {
         let day = path.file_name().and_then(day_named).unwrap_or_default();
-        let change = |item: &LogItem| match item {
-            _ if item.is_among(day, unwanted) => Change::Remove,
-            LogItem::Entry(placed) => {
-                unwanted.redact(&placed.entry.text).map_or(Change::Keep, Change::Reword)
+        let mut boundaries = Boundaries::default();
+        let mut change = |item: &LogItem| match item {
+            LogItem::Entry(placed) if item.is_among(day, unwanted) => {
+                boundaries.remove(&placed.entry);
+                Change::Remove
             }
+            LogItem::Entry(PlacedEntry { entry, .. }) => {
+                match (boundaries.keep(entry), unwanted.redact(&entry.text)) {
+                    (false, None) => Change::Keep,
+                    (has_lost_prompt, text) => Change::Reword {
+                        text: text.unwrap_or_else(|| entry.text.to_string()),
+                        has_lost_prompt,
+                    },
+                }
+            }
+            LogItem::Edit(..) if item.is_among(day, unwanted) => Change::Remove,
             // A note says nothing without its path.
             LogItem::Edit(edit, _) => {
                 unwanted.redact(&edit.path).map_or(Change::Keep, |_| Change::Remove)
             }
         };
-        Some(sections_in(file).map(|section| section.changed(change)).collect())
+        Some(sections_in(file).map(|section| section.changed(&mut change)).collect())
     }
 
     /// People paste conflicts into their messages, but a message never has a heading of ours. All
@@ -79,8 +91,11 @@ impl LogItem<'_> {
 enum Change {
     Keep,
     Remove,
-    /// Gives an entry another text.
-    Reword(String),
+    /// Gives an entry another text, or marks that its prompt is gone.
+    Reword {
+        text: String,
+        has_lost_prompt: bool,
+    },
 }
 
 impl Section<'_> {
@@ -89,7 +104,7 @@ impl Section<'_> {
         self.changed(|item| if should_remove(item) { Change::Remove } else { Change::Keep })
     }
 
-    fn changed(&self, change: impl Fn(&LogItem) -> Change) -> String {
+    fn changed(&self, mut change: impl FnMut(&LogItem) -> Change) -> String {
         let mut replacements = Vec::<(Range<usize>, String)>::new();
         let mut kept_notes = String::new();
         let mut has_lost_entry = false;
@@ -101,15 +116,15 @@ impl Section<'_> {
                     has_lost_entry = true;
                     replacements.push((placed.span, String::new()));
                 }
-                (Change::Reword(text), LogItem::Entry(placed)) => {
+                (Change::Reword { text, has_lost_prompt }, LogItem::Entry(placed)) => {
                     has_kept_entry = true;
                     replacements.push((
                         placed.span.start..placed.text_span.end,
-                        self.reworded(&placed, &text),
+                        self.reworded(&placed, &text, has_lost_prompt),
                     ));
                 }
                 (Change::Keep, LogItem::Edit(_, span)) => kept_notes += &self.text[span],
-                (Change::Remove | Change::Reword(_), LogItem::Edit(_, span)) => {
+                (Change::Remove | Change::Reword { .. }, LogItem::Edit(_, span)) => {
                     replacements.push((span, String::new()))
                 }
             }
@@ -134,8 +149,12 @@ impl Section<'_> {
         &self,
         PlacedEntry { entry, span, text_span, .. }: &PlacedEntry,
         text: &str,
+        has_lost_prompt: bool,
     ) -> String {
         let mut written = self.text[span.start..text_span.start].to_owned();
+        if has_lost_prompt && let Some(end) = written.find(" -->") {
+            written.insert_str(end, LOST_PROMPT);
+        }
         if let Some(old) = entry.origin.digest {
             written = written.replacen(
                 &format!(" digest={old}"),

@@ -1,5 +1,6 @@
 //! The daily logs.
 
+mod boundaries;
 mod conflicted;
 mod entry;
 pub mod forgotten;
@@ -13,9 +14,10 @@ mod shown;
 mod torn;
 mod writer;
 
+pub use self::boundaries::Boundaries;
 pub use self::conflicted::days_with_copies;
 pub use self::entry::{Decision, Edit, Entry, Origin, Role};
-pub use self::forgotten::{About, Forgotten, ForgottenList};
+pub use self::forgotten::{About, Forgotten, ForgottenList, Muting};
 pub use self::format::LogFormat;
 pub use self::parse::{LogItem, PlacedEntry, mentions, sections_in};
 pub use self::pending::{Digest, Likeness, NEAR_SECONDS, Pending, TextEnds, Turn};

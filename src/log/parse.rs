@@ -17,6 +17,8 @@ use crate::text;
 pub const TITLE: &str = "# Conversation Log";
 pub const COMMENT: &str = "<!-- klaus";
 pub const EDIT: &str = "<!-- klaus edited ";
+/// The field of an entry whose prompt was forgotten.
+pub const LOST_PROMPT: &str = " prompt=forgotten";
 pub const RULE: &str = "---";
 
 static RULE_START: LazyLock<Finder> = LazyLock::new(|| Finder::new("\n---"));
@@ -304,6 +306,7 @@ fn origin(comment: &str) -> Origin<'_> {
             "host" => origin.host = Some(text::percent_decode(value)),
             "branch" => origin.branch = Some(text::percent_decode(value)),
             "kind" => origin.decision = Decision::parse(value),
+            "prompt" => origin.has_lost_prompt = true,
             "digest" => origin.digest = Digest::parse(value),
             "turn" => origin.turn = Turn::parse(value),
             _ => {}

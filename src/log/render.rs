@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use jiff::civil::Date;
 
-use super::parse::{COMMENT, EDIT, RULE, TITLE, heading_time, role_marker};
+use super::parse::{COMMENT, EDIT, LOST_PROMPT, RULE, TITLE, heading_time, role_marker};
 use super::{Edit, Entry, Origin};
 use crate::text;
 
@@ -14,7 +14,8 @@ pub fn title(day: Date) -> String {
 }
 
 pub fn render(entry: &Entry, out: &mut String) {
-    let Origin { id, session, project, at, host, branch, decision, digest, turn } = &entry.origin;
+    let Origin { id, session, project, at, host, branch, decision, has_lost_prompt, digest, turn } =
+        &entry.origin;
     let hour = entry.time.hour();
     let minute = entry.time.minute();
     let second = entry.time.second();
@@ -34,6 +35,9 @@ pub fn render(entry: &Entry, out: &mut String) {
     }
     if let Some(decision) = decision {
         out.extend([" kind=", decision.name()]);
+    }
+    if *has_lost_prompt {
+        out.push_str(LOST_PROMPT);
     }
     if let Some(digest) = digest {
         let _ = write!(out, " digest={digest}");

@@ -5,6 +5,8 @@ use anyhow::Result;
 use jiff::civil::Date;
 use serde::Serialize;
 
+use super::boundaries::Boundaries;
+use super::parse::{PlacedEntry, Section};
 use super::{About, Decision, Entry, Forgotten, ForgottenList, Role, days, read};
 use crate::home::{Home, Mark, Place, Scope, Unwanted};
 use crate::id::Id;
@@ -26,11 +28,17 @@ pub struct ShownEntry {
     #[serde(rename = "kind")]
     pub decision: Option<Decision>,
     pub text: String,
+    #[serde(skip)]
+    pub has_lost_prompt: bool,
 }
 
 impl ShownEntry {
     pub fn begins_exchange(&self) -> bool {
-        self.role.begins_exchange(self.decision)
+        self.role.begins_exchange(self.decision) || self.has_lost_prompt
+    }
+
+    pub fn speaker(&self) -> String {
+        self.role.speaker(self.decision, self.has_lost_prompt)
     }
 
     pub fn new(day: Date, entry: &Entry) -> Self {
@@ -46,6 +54,7 @@ impl ShownEntry {
             branch: entry.origin.branch.as_deref().map(str::to_owned),
             decision: entry.origin.decision,
             text: entry.text.to_string(),
+            has_lost_prompt: entry.origin.has_lost_prompt,
         }
     }
 }
@@ -68,6 +77,31 @@ impl<'a> Logs<'a> {
         !self.forgotten.is_empty() && entry.is_among(day, self)
     }
 
+    /// The section's entries that are not forgotten. A log's sections must come in their order.
+    pub fn entries_in<'s>(
+        &self,
+        day: Date,
+        section: &Section<'s>,
+        boundaries: &mut Boundaries,
+    ) -> impl Iterator<Item = Entry<'s>> {
+        section.entries().filter_map(move |PlacedEntry { mut entry, .. }| {
+            if self.is_forgotten(day, &entry) {
+                boundaries.remove(&entry);
+                return None;
+            }
+            entry.origin.has_lost_prompt |= boundaries.keep(&entry);
+            Some(entry)
+        })
+    }
+
+    pub fn is_muted(&self, entry: &str) -> bool {
+        self.forgotten
+            .muting(Id::from_label(entry))
+            .or_trace()
+            .flatten()
+            .is_some_and(|line| line.is_muted)
+    }
+
     /// Where the list cannot be read, it is safer to show nothing.
     fn has_line(&self, about: About, test: impl Fn(&Forgotten) -> bool) -> bool {
         self.forgotten.lines(about).or_trace().is_none_or(|lines| lines.iter().any(test))
@@ -75,12 +109,9 @@ impl<'a> Logs<'a> {
 
     /// Visits the day's entries after the mark, and returns the mark of the log's end.
     pub fn each_entry(&self, day: Date, from: Mark, mut visit: impl FnMut(Entry)) -> Result<Mark> {
+        let mut boundaries = Boundaries::default();
         let covered = read(&self.home.log(day), from, |section| {
-            for parsed in section.entries() {
-                if !self.is_forgotten(day, &parsed.entry) {
-                    visit(parsed.entry);
-                }
-            }
+            self.entries_in(day, &section, &mut boundaries).for_each(&mut visit);
         })?;
         Ok(covered.end)
     }

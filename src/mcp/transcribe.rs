@@ -30,7 +30,12 @@ pub fn hit(hit: &Hit, names_project: bool) -> String {
         session,
         if names_project { hit.project.clone() } else { None },
     ]);
-    format!("[{label}] {speaker}: {}", indented(text::head(&hit.snippet, 800)))
+    let answer =
+        hit.answer.as_ref().map(|answer| format!("\nAssistant: {answer}")).unwrap_or_default();
+    format!(
+        "[{label}] {speaker}: {}",
+        indented(&format!("{}{answer}", text::head(&hit.snippet, 800)))
+    )
 }
 
 pub fn session(session: &ListedSession, names_project: bool) -> String {
@@ -90,8 +95,7 @@ pub fn conversation(entries: &[ShownEntry], page: usize, names_project: bool) ->
             project,
         ]);
         let body = indented(&entry.text);
-        let mut role = entry.role.title().to_owned();
-        role.extend(entry.decision.map(|decision| format!(" ({})", decision.name())));
+        let role = entry.speaker();
         let mut rest = &body[..];
         let mut going_on = "";
         while !rest.is_empty() {

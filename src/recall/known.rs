@@ -1,11 +1,12 @@
 //! Tells the exchanges that the model has already, which are not worth its attention again.
 
 use anyhow::Result;
+use jiff::SignedDuration;
 use jiff::civil::Time;
 
-use super::passage::{Passage, passage};
+use super::following::Link;
 use super::question::Question;
-use super::{Choice, RECALL_ROOM, Recall};
+use super::{Recall, quoting};
 use crate::id::{Id, NameHash};
 use crate::pins::Pin;
 use crate::search::{ExchangeKey, Row};
@@ -31,36 +32,31 @@ impl Recall<'_> {
             return Ok(false);
         }
         let first = self.reader.rows(key.document)?.iter().find(|row| row.exchange == key.number);
-        let time = |row: &Row| {
-            Time::MIN.saturating_add(jiff::SignedDuration::from_secs(row.second.into()))
-        };
+        let time =
+            |row: &Row| Time::MIN.saturating_add(SignedDuration::from_secs(row.second.into()));
         Ok(first.is_some_and(|row| {
             row.session == NameHash::of(Some(session)) && day.to_datetime(time(row)) > since
         }))
     }
 
     /// Whether the model has the words that would be shown, from any part of its context.
-    pub fn is_held(&self, question: &Question, choice: &Choice) -> bool {
+    pub fn is_held(&mut self, question: &Question, link: &Link) -> Result<bool> {
         let held = self.knowledge.held;
-        let exchange = &choice.exchange;
+        let exchange = &link.exchange;
         if let Some(pin) = &exchange.pin {
-            return held.has_pin(pin) || held.has_recalled(Id::from_label(&pin.id));
+            return Ok(held.has_pin(pin) || held.has_recalled(Id::from_label(&pin.id)));
         }
         let ids: Vec<_> = exchange.entries.iter().map(|entry| Id::from_label(&entry.id)).collect();
-        if ids.iter().any(|&id| held.has_recalled(id)) || ids.iter().all(|&id| held.has_message(id))
-        {
-            return true;
-        }
-        let has_pinned =
-            |pin: &Pin| held.has_pin(pin) && question.is_about(choice.verdict, &pin.text);
-        if exchange.pins().iter().any(has_pinned) {
-            return true;
-        }
-        if !ids.iter().any(|&id| held.has_quoted(id, 0)) {
-            return false;
-        }
-        let Passage { entry, bytes, .. } =
-            passage(question, &exchange.entries, &choice.revises, RECALL_ROOM / 3);
-        held.has_quoted(ids[entry], text::units(&exchange.entries[entry].text[..bytes.start]))
+        let has_as_pin =
+            |pin: &Pin| held.has_pin(pin) && question.has_most_of(link.matched, &pin.text);
+        let has_answer = || {
+            let (entry, start) = quoting::start_of_answer(question, link);
+            held.has_quoted(ids[entry], text::units(&exchange.entries[entry].text[..start]))
+        };
+        Ok(ids.iter().any(|&id| held.has_recalled(id))
+            || ids.iter().all(|&id| held.has_message(id))
+            || exchange.pins().iter().any(has_as_pin)
+            || ids.iter().any(|&id| held.has_quoted(id, 0)) && has_answer()
+            || self.is_own_turn(exchange.key)?)
     }
 }

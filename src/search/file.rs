@@ -1,15 +1,16 @@
 //! Finds the exchanges that edited a file, or that name it.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
-use memchr::memmem::Finder;
+use unicode_normalization::UnicodeNormalization;
 
 use super::{DocumentId, ExchangeKey, ExchangeNumbers, SearchRequest};
 use crate::home::{Home, Mark, Place, slashed, without_dots};
 use crate::id::Id;
-use crate::log::{self, LogItem, Logs, PlacedEntry};
+use crate::log::{self, Boundaries, LogItem, Logs};
 use crate::text;
 
 /// A file or a folder as a person gave it.
@@ -28,11 +29,12 @@ impl WantedFile {
             || typed.is_absolute()
             || typed.starts_with("..")
             || typed.starts_with(".");
-        match absolute.strip_prefix(&place.checkout) {
-            Ok(inside) if is_meant_here => Self { path: slashed(inside), is_anchored: true },
-            _ if is_meant_here => Self { path: slashed(&absolute), is_anchored: true },
-            _ => Self { path: slashed(&without_dots(typed)), is_anchored: false },
-        }
+        let path = match absolute.strip_prefix(&place.checkout) {
+            Ok(inside) if is_meant_here => slashed(inside),
+            _ if is_meant_here => slashed(&absolute),
+            _ => slashed(&without_dots(typed)),
+        };
+        Self { path: comparable(&path).into_owned(), is_anchored: is_meant_here }
     }
 
     pub fn name(&self) -> &str {
@@ -41,13 +43,14 @@ impl WantedFile {
 
     /// Whether a path from the top of the checkout is this file, or is in this folder.
     fn is(&self, edited: &str) -> bool {
-        let edited = format!("/{edited}/");
+        let edited = format!("/{}/", comparable(edited));
         let wanted = format!("/{}/", self.path);
         if self.is_anchored { edited.starts_with(&wanted) } else { edited.contains(&wanted) }
     }
 
     /// People write a path from any of its folders on, and tools write it in full.
     fn is_named_in(&self, text: &str) -> bool {
+        let text = comparable(text);
         let in_path = |c: char| c.is_alphanumeric() || "_-.@+/\\".contains(c);
         text.match_indices(self.name()).any(|(at, name)| {
             let after = text[at + name.len()..].trim_start_matches('.');
@@ -72,13 +75,16 @@ pub fn exchanges_with(
     let logs = Logs::open(home)?;
     let mut found = BTreeMap::new();
     let encoded = text::encode_field(file.name());
-    let names = [file.name(), &encoded].map(Finder::new);
+    let is_named_in = |text: &str| {
+        let text = comparable(text);
+        text.contains(file.name()) || text.contains(&*encoded)
+    };
     for day in log::days(home)?.into_iter().filter(|day| search.days.contains(day)) {
         let path = home.log(day);
         let document = DocumentId::of(day);
         let mut is_named = false;
         if let Err(error) = log::read(&path, Mark::default(), |section| {
-            is_named |= names.iter().any(|name| name.find(section.stored).is_some())
+            is_named = is_named || is_named_in(section.text)
         }) {
             problems.push(format!("{error:#}"));
         }
@@ -88,21 +94,24 @@ pub fn exchanges_with(
         let mut exchanges = ExchangeNumbers::default();
         let mut entries = Vec::<(Option<Id>, Option<String>, u32)>::new();
         let mut edits = Vec::new();
+        let mut boundaries = Boundaries::default();
         log::read(&path, Mark::default(), |section| {
-            for item in section.items().filter(|item| !item.is_among(day, &logs)) {
-                let is_in_scope = search.scope.admits(item.project());
+            for entry in logs.entries_in(day, &section, &mut boundaries) {
+                let number = exchanges.row(&entry, 0, 0).exchange;
+                entries.push((entry.id(), entry.session().map(str::to_owned), number));
+                if search.scope.admits(entry.project()) && file.is_named_in(&entry.text) {
+                    found.entry(ExchangeKey { document, number }).or_insert(false);
+                }
+            }
+            for item in section
+                .items()
+                .filter(|item| !item.is_among(day, &logs) && search.scope.admits(item.project()))
+            {
                 match item {
-                    LogItem::Entry(PlacedEntry { entry, .. }) => {
-                        let number = exchanges.row(&entry, 0, 0).exchange;
-                        entries.push((entry.id(), entry.session().map(str::to_owned), number));
-                        if is_in_scope && file.is_named_in(&entry.text) {
-                            found.entry(ExchangeKey { document, number }).or_insert(false);
-                        }
-                    }
-                    LogItem::Edit(edit, _) if is_in_scope && file.is(&edit.path) => {
+                    LogItem::Edit(edit, _) if file.is(&edit.path) => {
                         edits.push((edit.entry, edit.session.into_owned()))
                     }
-                    LogItem::Edit(..) => {}
+                    LogItem::Entry(_) | LogItem::Edit(..) => {}
                 }
             }
         })?;
@@ -117,4 +126,11 @@ pub fn exchanges_with(
         }
     }
     Ok(found)
+}
+
+/// macOS gives the names of files in decomposed form, and Windows ignores their letter case.
+fn comparable(text: &str) -> Cow<'_, str> {
+    let composed =
+        if text.is_ascii() { Cow::from(text) } else { text.nfc().collect::<String>().into() };
+    if cfg!(windows) { composed.to_lowercase().into() } else { composed }
 }

@@ -1,10 +1,11 @@
 //! Makes `Café`, `cafe` and `CAFE` the same text.
 
 use unicode_normalization::char::{decompose_compatible, is_combining_mark};
+use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 
 /// Scripts that put no spaces between words, or that glue particles to them.
 pub fn is_unspaced(c: char) -> bool {
-    matches!(u32::from(c), 0x0E00..=0x0EFF | 0x3040..=0x30FF | 0x3400..=0x9FFF | 0xAC00..=0xD7AF | 0xF900..=0xFAFF | 0x20000..=0x323AF)
+    matches!(u32::from(c), 0x0E00..=0x0EFF | 0x1100..=0x11FF | 0x3040..=0x30FF | 0x3400..=0x9FFF | 0xAC00..=0xD7AF | 0xF900..=0xFAFF | 0x20000..=0x323AF)
 }
 
 /// Part of a word, in a script that has words.
@@ -17,8 +18,9 @@ pub fn in_word(c: char) -> bool {
 }
 
 /// ASCII keeps its case here, since the humps of `parseConfig` mark its words.
-pub fn fold_char(c: char, out: &mut String) {
+fn fold_char(c: char, out: &mut String) {
     match c {
+        _ if c.is_ascii() => out.push(c),
         'ß' => out.push_str("ss"),
         'æ' | 'Æ' => out.push_str("ae"),
         'œ' | 'Œ' => out.push_str("oe"),
@@ -32,7 +34,7 @@ pub fn fold_char(c: char, out: &mut String) {
         '\u{2010}'..='\u{2023}' => out.push(c),
         // A letter of its own, which the Russian stemmer looks for.
         'й' | 'Й' => out.push('й'),
-        _ if c.is_ascii() || is_unspaced(c) => out.push(c),
+        _ if is_unspaced(c) => out.push(c),
         _ => decompose_compatible(c, |part| match part {
             '\u{300}'..='\u{36F}' => {}
             _ if part.is_ascii() => out.push(part),
@@ -43,21 +45,20 @@ pub fn fold_char(c: char, out: &mut String) {
 
 /// The text itself if it is ASCII, and else what `buffer` is filled with.
 pub fn without_accents<'a>(text: &'a str, buffer: &'a mut String) -> &'a str {
-    buffer.clear();
-    let mut rest = text;
-    loop {
-        let (ascii, other) = rest.split_at(if rest.is_ascii() {
-            rest.len()
-        } else {
-            rest.bytes().take_while(u8::is_ascii).count()
-        });
-        if ascii.len() == text.len() {
-            return text;
-        }
-        buffer.push_str(ascii);
-        let mut chars = other.chars();
-        let Some(c) = chars.next() else { return buffer };
-        fold_char(c, buffer);
-        rest = chars.as_str();
+    if text.is_ascii() {
+        return text;
     }
+    buffer.clear();
+    if is_nfc_quick(text.chars()) == IsNormalized::Yes {
+        text.chars().for_each(|c| fold_char(c, buffer));
+    } else {
+        text.nfc().for_each(|c| fold_char(c, buffer));
+    }
+    buffer
+}
+
+/// The later parts of a Korean or Japanese character that is stored in pieces, as macOS stores the
+/// names of files.
+pub fn continues_character(c: char) -> bool {
+    matches!(u32::from(c), 0x1160..=0x11FF | 0x3099..=0x309A)
 }

@@ -21,6 +21,8 @@ use crate::log::{self, Role};
 use crate::pins::{Pin, PinFile};
 use crate::text;
 
+const ANSWER_CHARS: usize = 240;
+
 pub struct SearchRequest<'a> {
     pub query: &'a str,
     /// Only exchanges that edited this file or name it.
@@ -67,6 +69,8 @@ pub struct Hit {
     pub line: usize,
     pub score: f64,
     pub snippet: String,
+    /// The start of the exchange's last reply, unless the snippet is from that.
+    pub answer: Option<String>,
     pub is_pin: bool,
     /// In a search for a file, whether the exchange edited it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -177,6 +181,8 @@ pub fn describe(home: &Home, query: &Query, exchange: &Exchange, score: f64) -> 
         best.ok_or_else(|| anyhow::anyhow!("an exchange has no entry"))?;
     let first = &exchange.entries[0];
     let entry = &exchange.entries[at];
+    let last_reply = exchange.entries[at + 1..].iter().rfind(|entry| entry.role == Role::Assistant);
+    let answer = last_reply.map(|reply| text::harmless(&text::excerpt(&reply.text, ANSWER_CHARS)));
     let (path, line) = match &exchange.pin {
         Some(pin) => (home.pins(), PinFile::load(home)?.line_of(&pin.id)),
         None => {
@@ -198,6 +204,7 @@ pub fn describe(home: &Home, query: &Query, exchange: &Exchange, score: f64) -> 
         line,
         score: (score * 1e4).round() / 1e4,
         snippet: pieces.iter().map(|(piece, _)| piece.as_str()).collect(),
+        answer,
         is_pin: exchange.pin.is_some(),
         edited: None,
         pieces,

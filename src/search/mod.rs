@@ -1,5 +1,4 @@
-//! Words, the ranking of `search`, and recall's decision to speak. The caller brings what the index
-//! and the logs say. No I/O.
+//! The words of a text, the index over them, and the ranking of `search`.
 
 mod file;
 mod fold;
@@ -10,6 +9,7 @@ pub mod lexicon;
 mod matcher;
 mod query;
 mod rank;
+mod signals;
 mod snippet;
 mod typos;
 pub mod words;
@@ -19,10 +19,11 @@ pub use self::fold::is_unspaced;
 pub use self::hits::{Hit, Hits, HostFilter, SearchRequest, find, search_in};
 pub use self::index::{
     DocumentId, Exchange, ExchangeKey, ExchangeNumbers, ExchangeReader, Index, IndexBudget,
-    Posting, ProjectFilter, Rescan, Row, Traits, finish_index, mend_typo, with_index,
+    Outline, Posting, ProjectFilter, Rescan, Row, finish_index, mend_typo, with_index,
     with_whole_index,
 };
-pub use self::lexicon::{Commonness, Signal};
+pub use self::lexicon::Commonness;
 pub use self::matcher::{Match, Matcher};
+pub use self::signals::Signal;
 pub use self::typos::Typo;
 pub use self::words::TermKind;

@@ -5,7 +5,7 @@
 //! `parseconfig` and so on. So `parse_config` finds `parseConfig`, and the whole name counts for
 //! more than its words alone.
 
-use super::fold::{in_word, without_accents};
+use super::fold::{continues_character, in_word, without_accents};
 use super::{forms, is_unspaced, lexicon};
 use crate::text::boundary;
 
@@ -41,6 +41,7 @@ pub fn each_token<'a>(text: &'a str, mut visit: impl FnMut(usize, &'a str)) {
         };
         let mut end = at + c.len_utf8();
         if !byte.is_ascii() && is_unspaced(c) {
+            end = text.len() - text[end..].trim_start_matches(continues_character).len();
             if let Some(start) = unspaced_start.replace(at) {
                 visit(start, &text[start..end]);
             }
@@ -80,14 +81,14 @@ fn token_end(text: &str, mut at: usize) -> usize {
 
 /// Visits the token's terms. Stop words have none.
 pub fn each_term(token: &str, mut visit: impl FnMut(&str, TermKind)) {
+    let mut buffer = String::new();
+    let token = without_accents(token, &mut buffer);
     if token.starts_with(is_unspaced) {
         return visit(
             token,
             if token.chars().count() == 1 { TermKind::Character } else { TermKind::Pair },
         );
     }
-    let mut buffer = String::new();
-    let token = without_accents(token, &mut buffer);
     let mut emit = |written: &str, kind| {
         let mut word = written.to_ascii_lowercase();
         word.retain(|c| in_word(c) || c == '+' || c == '#');

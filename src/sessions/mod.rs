@@ -9,8 +9,8 @@ use jiff::civil::{Date, DateTime};
 use serde::Serialize;
 
 pub use self::reading::{
-    UnknownId, compactions_after, entries, exchange_around, find_session, narration_among,
-    pins_made_by, title_of,
+    UnknownId, compactions_after, entries, exchange_around, exchanges_of, find_session,
+    narration_among, pins_made_by, title_of,
 };
 pub use self::recent::{RecentSessions, recent};
 use crate::home::{Home, Scope};

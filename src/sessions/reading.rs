@@ -1,6 +1,6 @@
 //! Finds a session or an exchange by the start of an id, and says what is worth marking in it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 
 use anyhow::{Context, Result};
@@ -90,19 +90,38 @@ pub fn exchange_around(home: &Home, typed: &str, scope: &Scope) -> Result<Vec<Sh
     let logs = Logs::open(home)?;
     let (id, day) = find_entry(home, &logs, of_pin.as_deref().unwrap_or(typed), scope)?
         .with_context(unknown)?;
-    let mut exchanges = ExchangeNumbers::default();
-    let mut entries = Vec::new();
-    logs.each_entry(day, Mark::default(), |entry| {
-        let number = exchanges.row(&entry, 0, 0).exchange;
-        entries
-            .extend(scope.admits(entry.project()).then(|| (number, ShownEntry::new(day, &entry))));
+    let has_entry = |exchange: &Vec<ShownEntry>| exchange.iter().any(|entry| entry.id == id);
+    let mut exchange =
+        exchanges_of(home, day, scope)?.into_iter().find(has_entry).with_context(unknown)?;
+    // An exchange that goes on past midnight lies in two logs.
+    let session = exchange[0].session.clone();
+    let of_session = |day| -> Result<Vec<_>> {
+        let exchanges = exchanges_of(home, day, scope)?.into_iter();
+        Ok(exchanges.filter(|other| session.is_some() && other[0].session == session).collect())
+    };
+    if of_session(day)?.last().is_some_and(has_entry) {
+        let next = of_session(day.tomorrow()?)?.into_iter().next();
+        exchange.extend(next.into_iter().filter(|rest| !rest[0].begins_exchange()).flatten());
+    }
+    if !exchange[0].begins_exchange()
+        && let Some(start) = of_session(day.yesterday()?)?.pop()
+    {
+        exchange.splice(..0, start);
+    }
+    Ok(exchange)
+}
+
+/// A day's exchanges, in the order in which they began. None is empty.
+pub fn exchanges_of(home: &Home, day: Date, scope: &Scope) -> Result<Vec<Vec<ShownEntry>>> {
+    let mut numbers = ExchangeNumbers::default();
+    let mut exchanges = BTreeMap::<_, Vec<_>>::new();
+    Logs::open(home)?.each_entry(day, Mark::default(), |entry| {
+        let number = numbers.row(&entry, 0, 0).exchange;
+        if scope.admits(entry.project()) {
+            exchanges.entry(number).or_default().push(ShownEntry::new(day, &entry));
+        }
     })?;
-    let wanted = entries.iter().find(|(_, entry)| entry.id == id).with_context(unknown)?.0;
-    Ok(entries
-        .into_iter()
-        .filter(|(number, _)| *number == wanted)
-        .map(|(_, entry)| entry)
-        .collect())
+    Ok(exchanges.into_values().collect())
 }
 
 /// The id of an entry that was written by hand stands nowhere, so finding one takes reading

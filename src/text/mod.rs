@@ -3,6 +3,8 @@
 mod assent;
 pub mod dates;
 mod decode;
+mod error_lines;
+mod sentences;
 mod slash_command;
 
 use std::borrow::Cow;
@@ -12,6 +14,8 @@ pub use self::dates::Period;
 pub use self::decode::{
     SAMPLE_BYTES, can_be_read_in_pieces, decode, from_program, with_unix_line_ends,
 };
+pub use self::error_lines::{error_lines, reports_error};
+pub use self::sentences::sentences;
 pub use self::slash_command::SlashCommand;
 
 /// The length in UTF-16 units, which is what the host counts.
@@ -107,14 +111,6 @@ pub fn both_ends(text: &str, start: usize, end: usize) -> String {
         .filter(|(cut, _)| cut.len() < 20)
         .map_or(&*closing, |(_, rest)| rest);
     format!("{} {whole_words}", excerpt(text, start))
-}
-
-const ERROR_WORDS: &str = "error,exception,fatal,panic,fail,cannot,can't,unable,denied,refused,\
-    not found,err!,timed out,killed,fault";
-
-pub fn reports_error(line: &str) -> bool {
-    let lower = line.to_lowercase();
-    ERROR_WORDS.split(',').any(|word| lower.contains(word))
 }
 
 /// Such as `1 pin` or `2 pins`.

@@ -177,6 +177,7 @@ fn message(request: &Request, entry: &ShownEntry, marks: &Marks) -> Markup {
             header {
                 strong { (speaker(entry.role)) }
                 @if let Some(decision) = entry.decision { span.badge { (decision.title()) } }
+                @if entry.has_lost_prompt { span.badge { "To a forgotten prompt" } }
                 a.time href=(request.link_to_entry(entry.date, &entry.id)) title="A link to this entry" { (entry.time.strftime("%H:%M")) }
                 a.forget href=(request.link(&["forget"], &[("entry", Some(&entry.id))])) { "Forget…" }
             }

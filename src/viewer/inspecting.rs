@@ -52,7 +52,7 @@ pub fn context(request: &Request) -> Result<Reply> {
                     @for recalled in &recollection.exchanges {
                         li {
                             a.snippet href=(request.link(&["entry", &recalled.id], &[])) {
-                                @for passage in recalled.asked.iter().chain(&recalled.answered) { p { (passage) } }
+                                @for passage in &recalled.quotes { p { (passage.text()) } }
                             }
                             span.facts { (short_date(recalled.date)) }
                         }

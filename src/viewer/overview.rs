@@ -111,7 +111,7 @@ fn tally(logs: &Logs, day: Date) -> Vec<PromptCount> {
             },
             |at| tallies.remove(at),
         );
-        tally.prompts += usize::from(entry.role.begins_exchange(entry.origin.decision));
+        tally.prompts += usize::from(entry.begins_exchange());
         tallies.push(tally);
     });
     read.or_trace();

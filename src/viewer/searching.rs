@@ -88,6 +88,7 @@ fn row(request: &Request, hit: &Hit) -> Markup {
     html! {
         li {
             a.snippet href=(link) dir="auto" { @for (piece, is_match) in &hit.pieces { @if *is_match { mark { (piece) } } @else { (piece) } } }
+            @if let Some(answer) = &hit.answer { p.answer dir="auto" { (answer) } }
             (facts([Some(short_date(hit.date)), Some(speaker.to_owned()), hit.project.clone()]))
         }
     }

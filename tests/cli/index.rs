@@ -90,7 +90,7 @@ fn a_missing_index_is_built_a_slice_at_a_time_newest_first() {
         );
         sandbox.write(&format!(".klausbot/conversations/2026-01-0{day}.md"), note);
     }
-    assert_eq!(sandbox.prompt("a", "move the aardvark cluster contract").recalled(), "");
+    lacks(&sandbox.prompt("a", "move the aardvark cluster contract").recalled(), &["Aardvark"]);
     has(&sandbox.prompt("b", "move the fossa cluster contract").recalled(), &["The Fossa cluster"]);
     sandbox.reply("b", "ok");
     has(

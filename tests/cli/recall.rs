@@ -41,7 +41,8 @@ fn an_old_decision_comes_with_its_date_its_id_and_a_line_for_the_person() {
             DECISION,
         ],
     );
-    assert_eq!(run.notice(), format!("[Recalled] 2026-01-05 \"{QUESTION}\""));
+    let id = &sandbox.id_of(DECISION)[..8];
+    assert_eq!(run.notice(), format!("[Recalled] 2026-01-05 \"{QUESTION}\" (id {id})"));
     for unrelated in
         ["run the tests", "yes", "add a dark mode to the settings page", "which library is that?"]
     {

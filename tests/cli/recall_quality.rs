@@ -8,7 +8,8 @@ use std::collections::HashMap;
 use crate::support::chat::Chat;
 use crate::support::*;
 
-const PROJECTS: [(&str, &str); 3] = [
+const PROJECTS: [(&str, &str); 4] = [
+    ("clinic", include_str!("../fixtures/recall/clinic.txt")),
     ("harbor", include_str!("../fixtures/recall/harbor.txt")),
     ("earshot", include_str!("../fixtures/recall/earshot.txt")),
     ("first-week", include_str!("../fixtures/recall/first-week.txt")),
@@ -110,5 +111,5 @@ fn most_prompts_that_need_the_past_get_its_answer_and_few_others_get_anything() 
         }
     }
     println!("{hits} hits of {needy}, and {alarms} false alarms of {others}");
-    assert!(hits * 100 >= needy * 78 && alarms * 100 <= others * 5);
+    assert!(hits * 100 >= needy * 80 && alarms * 100 <= others * 5);
 }

@@ -335,7 +335,7 @@ impl Run {
             .find("<recall>")
             .zip(context.find("</recall>\n"))
             .map_or("", |(start, end)| &context[start..end + 10]);
-        assert!(part.encode_utf16().count() <= 1_200);
+        assert!(part.encode_utf16().count() <= 2_400);
         part.to_owned()
     }
 

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
-
 use serde_json::Value;
 
 use super::files;

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use rusqlite::{Connection, OpenFlags, Row};
 
 use super::messages::{self, StoredMessage};

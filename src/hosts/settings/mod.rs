@@ -18,7 +18,6 @@ pub use self::hooks::{Dialect, Handler, Registration};
 pub use self::installer::HookFile;
 pub use self::server::{ServerFile, check_server};
 use crate::home::Disk;
-use crate::trace::OrTrace;
 
 /// What a host's own parser accepts. A file that it would refuse, we refuse too.
 #[derive(Clone, Copy, PartialEq)]

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{Forgotten, parse, render};
+use super::{Forgotten, Muting, parse, render};
 use crate::home::{Home, Lock, Mark, Table, TableWriter, conflicts, damaged, disk, mark};
 use crate::id::Id;
 use crate::log::{Digest, Role, Turn};
@@ -32,12 +32,14 @@ pub enum About<'a> {
     Session(&'a str),
     /// Any session's messages with this text, whose records are not known.
     Text(Role, Digest),
+    Muting(Id),
 }
 
 impl About<'_> {
     fn key(self) -> Id {
         match self {
             Self::Id(id) => id,
+            Self::Muting(entry) => entry.and("muting"),
             Self::Turn(turn) => Id::of("turn").and(turn.to_string()),
             Self::Session(session) => Id::of("session").and(session),
             Self::Text(role, digest) => Id::of(role.name()).and(digest.shortened().to_string()),
@@ -117,6 +119,15 @@ impl<'a> ForgottenList<'a> {
         Ok(text::from_program(&stored).lines().filter_map(parse).chain(among(&self.rest)).collect())
     }
 
+    /// The entry's line that holds now, if it was ever muted.
+    pub fn muting(&self, entry: Id) -> Result<Option<Muting>> {
+        let lines = self.lines(About::Muting(entry))?.into_iter();
+        let mutings = lines.filter_map(|line| {
+            if let Forgotten::Muting(muting) = line { Some(muting) } else { None }
+        });
+        Ok(mutings.max_by_key(|muting| (muting.round, muting.is_muted, muting.on)))
+    }
+
     /// Brings the table up to date, if too much of the file lies outside it.
     pub fn tend(&self, lock: &Lock) -> Result<()> {
         if !self.needs_new_table.take() || lock.is_dry_run() {
@@ -187,6 +198,7 @@ fn subjects(line: &Forgotten) -> Vec<About<'_>> {
     match line {
         Forgotten::Session(session) => vec![About::Session(session)],
         Forgotten::Turn(turn) => vec![About::Turn(*turn)],
+        Forgotten::Muting(muting) => vec![About::Muting(muting.entry)],
         Forgotten::Message { id, pending } | Forgotten::Prompt { id, pending } => match pending {
             Some(pending) => {
                 vec![

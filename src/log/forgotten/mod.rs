@@ -1,8 +1,10 @@
-//! `forgotten.txt`: what must never be logged again. It only grows, and holds no text.
+//! `forgotten.txt`: what must never be logged again, and what must not be recalled. It only grows,
+//! and holds no text.
 
 mod lookup;
 
 use anyhow::Result;
+use jiff::civil::Date;
 
 pub use self::lookup::{About, ForgottenList};
 use super::{Digest, Pending, Role, TextEnds, Turn};
@@ -28,6 +30,20 @@ pub enum Forgotten {
     },
     /// A turn made while recording was off.
     Turn(Turn),
+    Muting(Muting),
+}
+
+/// An entry was muted, or that was undone. Of an entry's lines, the one of the highest round holds,
+/// so machines agree without comparing their clocks.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Muting {
+    pub entry: Id,
+    pub is_muted: bool,
+    pub round: u32,
+    /// The day of the entry's log.
+    pub log: Date,
+    /// The day on which the person asked for it.
+    pub on: Date,
 }
 
 /// It needs no lock, since a line that cannot be written lets a turn off the record be imported.
@@ -50,6 +66,10 @@ fn render(line: &Forgotten) -> String {
     let (kind, id, pending) = match line {
         Forgotten::Session(session) => return format!("session {}\n", text::encode_field(session)),
         Forgotten::Turn(turn) => return format!("turn {turn}\n"),
+        Forgotten::Muting(Muting { entry, is_muted, round, log, on }) => {
+            let kind = if *is_muted { "muted" } else { "unmuted" };
+            return format!("{kind} {entry} round={round} log={log} on={on}\n");
+        }
         Forgotten::Message { id, pending } => ("message", id, pending),
         Forgotten::Prompt { id, pending } => ("prompt", id, pending),
     };
@@ -88,9 +108,31 @@ fn parse(line: &str) -> Option<Forgotten> {
     };
     match kind {
         "session" => Some(Forgotten::Session(text::percent_decode(name).into_owned())),
+        "muted" | "unmuted" => Some(Forgotten::Muting(Muting {
+            entry: id,
+            is_muted: kind == "muted",
+            round: field("round")?.parse().ok()?,
+            log: field("log")?.parse().ok()?,
+            on: field("on")?.parse().ok()?,
+        })),
         "turn" => Turn::parse(name).map(Forgotten::Turn),
         "message" => Some(Forgotten::Message { id, pending: pending() }),
         "prompt" => Some(Forgotten::Prompt { id, pending: pending() }),
         _ => None,
     }
+}
+
+/// The line that holds now for each entry that is muted.
+pub fn muted(home: &Home) -> Result<Vec<Muting>> {
+    let list = ForgottenList::open(home)?;
+    let file = home.read_text(&home.forgotten())?.unwrap_or_default();
+    let mut muted = Vec::new();
+    for line in file.lines().filter(|line| line.starts_with("muted")).filter_map(parse) {
+        if let Forgotten::Muting(muting) = line
+            && list.muting(muting.entry)? == Some(muting)
+        {
+            muted.push(muting);
+        }
+    }
+    Ok(muted)
 }

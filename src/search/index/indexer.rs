@@ -44,6 +44,9 @@ impl ExchangeNumbers {
             exchanges.latest.insert((row.session, row.project), row.exchange);
             exchanges.next = row.exchange + 1;
         }
+        exchanges.was_reply_by_hand = rows
+            .last()
+            .is_some_and(|row| row.role == Role::Assistant && row.session == NameHash::of(None));
         exchanges
     }
 
@@ -52,7 +55,10 @@ impl ExchangeNumbers {
         let session = NameHash::of(entry.session());
         let project = NameHash::of(entry.project());
         let latest = self.latest.entry((session, project)).or_insert(self.next);
-        if entry.role.begins_exchange(entry.origin.decision) {
+        // An entry by hand has no comment, in which it could say that its prompt was forgotten.
+        let is_reply_by_hand = entry.origin.id.is_none() && entry.role == Role::Assistant;
+        let follows_its_like = std::mem::replace(&mut self.was_reply_by_hand, is_reply_by_hand);
+        if entry.begins_exchange() || is_reply_by_hand && follows_its_like {
             *latest = self.next;
         }
         let begins_exchange = *latest == self.next;
@@ -76,6 +82,7 @@ impl ExchangeNumbers {
 #[derive(Default)]
 pub struct ExchangeNumbers {
     next: u32,
+    was_reply_by_hand: bool,
     latest: HashMap<(NameHash, NameHash), u32>,
 }
 
@@ -99,7 +106,8 @@ impl Indexer {
             words::each_token(text::head(text, MOST_UNITS_INDEXED), |_, token| {
                 let (terms, signal) =
                     self.tokens.get(token).cloned().unwrap_or_else(|| self.learn(token));
-                signal.add_to(&mut traits);
+                traits.decides |= signal.decides;
+                traits.revises |= signal.revises();
                 for &term in &self.terms[terms.start as usize..terms.end as usize] {
                     self.builder.count(term);
                 }
@@ -110,14 +118,8 @@ impl Indexer {
 
     fn learn(&mut self, token: &str) -> (Range<u32>, Signal) {
         let start = self.terms.len() as u32;
-        let mut signal = Signal::default();
-        words::each_term(token, |term, kind| {
-            self.terms.push(self.builder.term_id(term));
-            if matches!(kind, words::TermKind::Word | words::TermKind::Pair) {
-                signal = Signal::of(term);
-            }
-        });
-        let learnt = (start..self.terms.len() as u32, signal);
+        words::each_term(token, |term, _| self.terms.push(self.builder.term_id(term)));
+        let learnt = (start..self.terms.len() as u32, Signal::of(token).unwrap_or_default());
         self.tokens.insert(token.into(), learnt.clone());
         learnt
     }

@@ -10,6 +10,7 @@ use super::indexer::{self, entry_hash};
 use super::refresh::unreadable;
 use super::{DocumentId, ExchangeKey, Index, Row};
 use crate::home::{Home, Scope};
+use crate::id::NameHash;
 use crate::log::{self, Entry, Logs, Origin, PlacedEntry, ShownEntry};
 use crate::pins::{self, Pin, PinRequest};
 
@@ -22,7 +23,33 @@ pub struct Exchange {
     pub pin: Option<Pin>,
 }
 
+/// What the index alone says of an exchange.
+pub struct Outline {
+    pub key: ExchangeKey,
+    pub session: NameHash,
+    pub project: NameHash,
+    pub bytes: usize,
+}
+
 impl Exchange {
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().map(|entry| &*entry.text)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.texts().map(str::len).sum()
+    }
+
+    /// The branch that it ended on.
+    pub fn branch(&self) -> Option<&str> {
+        self.entries.iter().rev().find_map(|entry| entry.branch.as_deref())
+    }
+
+    pub fn is_in_session_of(&self, other: &Self) -> bool {
+        self.key.document == other.key.document
+            && self.entries[0].session == other.entries[0].session
+    }
+
     /// The pin that it is, or those that it asked for.
     pub fn pins(&self) -> Vec<Pin> {
         let asked = self.entries.iter().flat_map(|entry| {
@@ -71,6 +98,37 @@ impl<'a> ExchangeReader<'a> {
             Slot::Occupied(rows) => rows.into_mut(),
             Slot::Vacant(slot) => slot.insert(self.index.rows(document)?),
         })
+    }
+
+    /// The document's exchanges, in their order.
+    pub fn outlines(&mut self, document: DocumentId) -> Result<Vec<Outline>> {
+        let mut outlines = Vec::<Outline>::new();
+        for row in self.rows(document)? {
+            let key = ExchangeKey { document, number: row.exchange };
+            if row.begins_exchange {
+                outlines.push(Outline {
+                    key,
+                    session: row.session,
+                    project: row.project,
+                    bytes: 0,
+                });
+            }
+            if let Some(outline) = outlines.iter_mut().rfind(|outline| outline.key == key) {
+                outline.bytes += row.text_bytes as usize;
+            }
+        }
+        Ok(outlines)
+    }
+
+    /// A pin is muted with the exchange that made it.
+    pub fn is_muted(&self, exchange: &Exchange) -> bool {
+        let source = exchange.pin.iter().flat_map(|pin| &pin.entry);
+        exchange
+            .entries
+            .iter()
+            .map(|entry| &entry.id)
+            .chain(source)
+            .any(|id| self.logs.is_muted(id))
     }
 
     /// Only those of its entries that are still as they were indexed, in scope, and not forgotten.

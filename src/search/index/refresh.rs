@@ -11,7 +11,7 @@ use super::indexer::{self, Indexer, entry_hash};
 use super::segments::IndexStamp;
 use super::{DocumentId, ExchangeNumbers, Index, IndexBudget, Rescan, Row};
 use crate::home::{FileVersion, Home, Mark, Scope, file_version};
-use crate::log::{self, Logs, PlacedEntry};
+use crate::log::{self, Boundaries, Logs};
 use crate::pins;
 use crate::trace::{OrTrace, trace};
 
@@ -222,6 +222,7 @@ impl Refresh<'_> {
     ) -> Result<LogRead> {
         let path = self.home.log(day);
         let mut exchanges = ExchangeNumbers::after(known);
+        let mut boundaries = Boundaries::default();
         let mut unmet = known.iter();
         let mut rows = Vec::new();
         let mut stopped_at = None;
@@ -248,9 +249,8 @@ impl Refresh<'_> {
                 self.spent = self.budget.most_bytes;
                 return;
             }
-            for PlacedEntry { entry, .. } in section.entries() {
-                if logs.is_forgotten(day, &entry) {
-                } else if !is_after_mark && let Some(row) = unmet.next() {
+            for entry in logs.entries_in(day, &section, &mut boundaries) {
+                if !is_after_mark && let Some(row) = unmet.next() {
                     is_edited |= (row.offset, row.hash) != (section.offset, entry_hash(&entry))
                         || u64::from(row.section_bytes) > bytes;
                 } else if section.time.is_none() && section.offset > 0

@@ -1,0 +1,330 @@
+//! Follows a match to where its subject ended: to the exchange that settles it in that session, to a
+//! refusal in the person's next message, and to later sessions.
+//!
+//! Sessions are long and change subject, so each step goes by the subject and not by position.
+
+use std::ops::RangeInclusive;
+
+use anyhow::Result;
+
+use super::matching::MOST_MATCHES;
+use super::question::Question;
+use super::scoring::SLIGHT_BYTES;
+use super::subject::{Mention, Subject};
+use super::terms::Terms;
+use super::{Recall, quoting, remarks};
+use crate::id::NameHash;
+use crate::search::{Commonness, Exchange, ExchangeKey, Outline, lexicon, words};
+use crate::text;
+
+/// The least [likeness](Subject::likeness) of an exchange that goes on with a subject in the same
+/// session, and of one that takes it up in a later session.
+const GOES_ON: f32 = 0.1;
+const TAKES_UP: f32 = 0.14;
+/// Each step away from the match may drift from its subject, so the second must be this much surer.
+const SECOND_STEP: f32 = 1.5;
+/// Of two later exchanges, one that says that it changes something counts for this much more.
+const REVISES: f32 = 1.5;
+/// The last exchange on a subject must be this much as like it as the likest one.
+const SHARE_OF_LIKEST: f32 = 0.5;
+
+/// A decision can be taken back more than once, and the last word counts.
+const MOST_LATER_SESSIONS: usize = 2;
+const MOST_READ: usize = 3;
+/// How many messages in a row may go on answering each other.
+const MOST_REACTIONS: usize = 4;
+const MOST_LINKS: usize = 5;
+
+/// A link's claim on the room.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rank {
+    /// More of its session follows.
+    Opening,
+    /// It ends one session's part of a chain.
+    Ending,
+    /// It is the last word on the best match, as far as the words can tell.
+    Outcome,
+}
+
+/// An exchange of a chain that leads from a match to its ending.
+pub struct Link {
+    pub exchange: Exchange,
+    /// The prompt's terms for which it was chosen.
+    pub matched: Terms,
+    /// The terms of the earlier exchange that led to it.
+    pub subject: Vec<String>,
+    /// It was reached from an earlier exchange.
+    pub is_later: bool,
+    /// It refuses, corrects or replaces what came before.
+    pub takes_back: bool,
+    pub rank: Rank,
+}
+
+impl Link {
+    pub fn new(exchange: Exchange, matched: Terms) -> Self {
+        Self {
+            exchange,
+            matched,
+            subject: Vec::new(),
+            is_later: false,
+            takes_back: false,
+            rank: Rank::Ending,
+        }
+    }
+
+    fn later(exchange: Exchange, subject: &Subject, mention: Option<&Mention>) -> Self {
+        let shared = mention.map_or(0, |mention| mention.terms);
+        let terms =
+            subject.terms.iter().enumerate().filter(|(number, _)| shared >> number & 1 == 1);
+        Self {
+            subject: terms.map(|(_, term)| term.clone()).collect(),
+            is_later: true,
+            takes_back: remarks::pushes_back(&exchange.entries[0].text),
+            ..Self::new(exchange, 0)
+        }
+    }
+}
+
+impl Recall<'_> {
+    /// What is to be shown of each match's chain. The best match's comes first.
+    pub fn follow_all(&mut self, question: &Question, matches: Vec<Link>) -> Result<Vec<Link>> {
+        let mut shown = Vec::<Link>::new();
+        let mut met = Vec::<RangeInclusive<ExchangeKey>>::new();
+        let mut chains = 0;
+        for link in matches {
+            let key = link.exchange.key;
+            if chains == MOST_MATCHES || met.iter().any(|keys| keys.contains(&key)) {
+                continue;
+            }
+            let chain = self.follow(question, link)?;
+            let same_session = chain.chunk_by(|a, b| a.exchange.is_in_session_of(&b.exchange));
+            met.extend(
+                same_session
+                    .map(|links| links[0].exchange.key..=links[links.len() - 1].exchange.key),
+            );
+            let mut chain = self.worth_showing(question, ranked(chain, shown.is_empty()))?;
+            chain.retain(|link| shown.iter().all(|other| other.exchange.key != link.exchange.key));
+            // Half a chain could be a decision without its reversal.
+            if !chain.is_empty() && (shown.is_empty() || shown.len() + chain.len() <= MOST_LINKS) {
+                chains += 1;
+                shown.extend(chain);
+            }
+        }
+        Ok(shown)
+    }
+
+    fn follow(&mut self, question: &Question, first: Link) -> Result<Vec<Link>> {
+        let mut chain = vec![first];
+        if chain[0].exchange.pin.is_some() {
+            return Ok(chain);
+        }
+        for sessions_left in (0..=MOST_LATER_SESSIONS).rev() {
+            let start = chain.len() - 1;
+            let mut subject = self.subject_of(question, &chain[start..])?;
+            chain.extend(self.close(&chain[start].exchange, &subject)?);
+            let reactions = self.reactions(&chain[chain.len() - 1].exchange, &subject)?;
+            chain.extend(reactions);
+            if sessions_left == 0 {
+                break;
+            } else if chain.len() > start + 1 {
+                subject = self.subject_of(question, &chain[start..])?;
+            }
+            let least = TAKES_UP * if start == 0 { 1.0 } else { SECOND_STEP };
+            let Some(successor) =
+                self.successor(question, &chain[start].exchange, &subject, least)?
+            else {
+                break;
+            };
+            chain.push(successor);
+        }
+        Ok(chain)
+    }
+
+    /// The exchanges that follow this one in its session, on its day.
+    fn rest_of_session(&mut self, exchange: &Exchange) -> Result<Vec<Outline>> {
+        let Some(session) = exchange.entries[0].session.as_deref() else { return Ok(Vec::new()) };
+        let session = NameHash::of(Some(session));
+        let mut outlines = self.reader.outlines(exchange.key.document)?;
+        outlines.retain(|outline| outline.session == session && outline.key > exchange.key);
+        Ok(outlines)
+    }
+
+    /// The session's last exchange on the subject.
+    fn close(&mut self, opening: &Exchange, subject: &Subject) -> Result<Option<Link>> {
+        let mut alike = Vec::new();
+        for Outline { key, bytes, .. } in self.rest_of_session(opening)? {
+            if let Some(mention) = subject.later.iter().find(|mention| mention.key == key)
+                && (bytes >= SLIGHT_BYTES || mention.terms.count_ones() > 1)
+            {
+                alike.push((subject.likeness(mention, bytes), mention, bytes));
+            }
+        }
+        let likest = alike.iter().map(|(likeness, ..)| *likeness).fold(0.0, f32::max);
+        alike.retain(|(likeness, ..)| *likeness >= GOES_ON.max(SHARE_OF_LIKEST * likest));
+        for (likeness, mention, bytes) in alike.into_iter().rev().take(2 * MOST_READ) {
+            let Some(exchange) = self.read(mention.key)? else { continue };
+            let mut link = Link::later(exchange, subject, Some(mention));
+            link.takes_back |=
+                subject.may_be_revised_in(mention) && subject.is_revised_in(&link.exchange.entries);
+            // "Committed the change to the retry limit" is the last word, but no news.
+            if link.takes_back || bytes >= SLIGHT_BYTES && !is_chore(&link.exchange) {
+                self.explain(&link.exchange, || format!("added, since it is that session's last word on the subject (likeness {likeness:.2})"));
+                return Ok(Some(link));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The person's next messages, for as long as they refuse the reply before them or answer its
+    /// question. A refusal needs no word in common with what it refuses.
+    fn reactions(&mut self, exchange: &Exchange, subject: &Subject) -> Result<Vec<Link>> {
+        let mut reactions = Vec::<Link>::new();
+        for Outline { key, .. } in self.rest_of_session(exchange)?.into_iter().take(MOST_REACTIONS)
+        {
+            let Some(next) = self.read(key)? else { break };
+            let last = reactions.last().map_or(exchange, |link| &link.exchange);
+            let mention = subject.later.iter().find(|mention| mention.key == key);
+            let link = Link::later(next, subject, mention);
+            let was_asked =
+                last.texts().last().is_some_and(|reply| reply.trim_end().ends_with(['?', '？']));
+            let reason = if link.takes_back {
+                "the person's next message refuses or corrects it"
+            } else if was_asked && mention.is_some() && !is_chore(&link.exchange) {
+                "it answers the question that the reply before it asked"
+            } else {
+                break;
+            };
+            self.explain(&link.exchange, || format!("added, since {reason}"));
+            reactions.push(link);
+        }
+        Ok(reactions)
+    }
+
+    /// The exchange of another day or session that takes the subject up again.
+    fn successor(
+        &mut self,
+        question: &Question,
+        opening: &Exchange,
+        subject: &Subject,
+        least: f32,
+    ) -> Result<Option<Link>> {
+        let own_session = self.rest_of_session(opening)?;
+        let mut mentions: Vec<_> = subject
+            .later
+            .iter()
+            .filter(|mention| own_session.iter().all(|own| own.key != mention.key))
+            .collect();
+        mentions.sort_by(|a, b| {
+            subject.shared_with(b).total_cmp(&subject.shared_with(a)).then(b.key.cmp(&a.key))
+        });
+        let revising =
+            mentions.iter().skip(MOST_READ).filter(|mention| subject.may_be_revised_in(mention));
+        let mut best = None::<(f32, f32, Link)>;
+        for mention in mentions.iter().take(MOST_READ).chain(revising.take(1)) {
+            let may_revise = subject.may_be_revised_in(mention);
+            if !may_revise && subject.likeness(mention, 0) < least {
+                continue;
+            }
+            let Some(exchange) = self.read(mention.key)? else { continue };
+            let likeness = subject.likeness(mention, exchange.bytes());
+            let revises = may_revise && subject.is_revised_in(&exchange.entries);
+            let least = least * if exchange.bytes() < SLIGHT_BYTES { 2.0 } else { 1.0 };
+            let takes_up = likeness >= least
+                && mention.terms.count_ones() > 1
+                && exchange.entries.len() > 1
+                && !is_chore(&exchange);
+            let rank = likeness * if revises { REVISES } else { 1.0 };
+            if (revises || takes_up)
+                && best.as_ref().is_none_or(|(best, ..)| rank > *best)
+                && self.is_on_wanted_branch(question, &exchange)
+            {
+                best = Some((
+                    rank,
+                    likeness,
+                    Link { takes_back: revises, ..Link::later(exchange, subject, Some(mention)) },
+                ));
+            }
+        }
+        let Some((_, likeness, link)) = best else { return Ok(None) };
+        let verb =
+            if link.takes_back { "changes what was decided" } else { "takes the subject up again" };
+        self.explain(&link.exchange, || {
+            format!("added, since a later session {verb} (likeness {likeness:.2})")
+        });
+        Ok(Some(link))
+    }
+
+    /// Leaves out what the model has, and what the ending makes needless.
+    fn worth_showing(&mut self, question: &Question, mut chain: Vec<Link>) -> Result<Vec<Link>> {
+        let ending = chain.iter().position(|link| link.rank > Rank::Opening).unwrap_or(0);
+        let is_outdated = |link: &Link| {
+            link.takes_back || link.exchange.texts().last().is_some_and(quoting::sums_up)
+        };
+        if chain[1..=ending].iter().any(is_outdated)
+            && restates(question, &chain[ending], &chain[0])
+        {
+            let opening = chain.remove(0);
+            self.explain(&opening.exchange, || "left out, since its ending says it all".into());
+        }
+        // What lies between the two ends matters less than they do.
+        while chain.len() >= MOST_LINKS
+            && let Some(between) = chain[1..].iter().position(|link| link.rank == Rank::Opening)
+        {
+            chain.remove(1 + between);
+        }
+        let mut shown = Vec::new();
+        for link in chain {
+            if !self.is_held(question, &link)? {
+                shown.push(link);
+                continue;
+            }
+            self.explain(&link.exchange, || "left out, since the model has it already".into());
+            if link.takes_back {
+                shown.clear();
+            }
+        }
+        Ok(shown)
+    }
+}
+
+/// A later session that only takes the subject up again may be about something else, so the outcome
+/// is the ending of the last one that says that it changes something.
+fn ranked(mut chain: Vec<Link>, is_best: bool) -> Vec<Link> {
+    let mut outcome = None;
+    for (number, session) in
+        chain.chunk_by_mut(|a, b| a.exchange.is_in_session_of(&b.exchange)).enumerate()
+    {
+        let counts = number == 0 || session[0].takes_back;
+        let Some((ending, before)) = session.split_last_mut() else { continue };
+        before.iter_mut().for_each(|link| link.rank = Rank::Opening);
+        if counts {
+            outcome = Some(&mut ending.rank);
+        }
+    }
+    if is_best && let Some(rank) = outcome {
+        *rank = Rank::Outcome;
+    }
+    chain
+}
+
+/// Whether the ending can be understood without the opening.
+fn restates(question: &Question, ending: &Link, opening: &Link) -> bool {
+    let said =
+        ending.exchange.texts().map(|text| text::head(text, 2_000)).collect::<Vec<_>>().join("\n");
+    said.len() >= 3 * SLIGHT_BYTES && question.has_most_of(opening.matched, &said)
+}
+
+/// Whether all that the person said is of the kind of "yes, commit and push".
+fn is_chore(exchange: &Exchange) -> bool {
+    let prompt = &exchange.entries[0].text;
+    let mut has_subject = prompt.len() > 80;
+    let mut names_work = false;
+    words::each_token(text::head(prompt, 80), |_, token| {
+        words::each_term(token, |term, _| match lexicon::commonness(term) {
+            Commonness::Chatter => {}
+            Commonness::Work => names_work = true,
+            Commonness::Common | Commonness::Ordinary | Commonness::Rare => has_subject = true,
+        });
+    });
+    names_work && !has_subject
+}

@@ -1,0 +1,210 @@
+//! Finds the exchanges whose words match the prompt well enough to speak.
+
+use anyhow::Result;
+use jiff::civil::Date;
+
+use super::Recall;
+use super::following::Link;
+use super::prompt::Prompt;
+use super::question::Question;
+use super::scoring::{Overlap, SLIGHT_BYTES, THRESHOLD, Verdict};
+use super::terms::{Terms, weight_of};
+use crate::log::Role;
+use crate::search::{DocumentId, Exchange, ExchangeKey, Outline};
+
+pub const MOST_MATCHES: usize = 3;
+/// A runner-up comes along if it has this share of the best score.
+const RUNNER_UP: f32 = 0.75;
+/// What the model has already takes no room, so it raises the bar less.
+const RUNNER_UP_TO_HELD: f32 = 0.5;
+
+/// A subject that came up twice is less likely to be chance. So the best exchange gains this much if
+/// the second best has one of its terms, and nearly passes.
+const SUPPORTED: f32 = 0.3;
+const LEAST_SUPPORT: f32 = 0.8;
+
+/// How many exchanges of a shortlist are looked at, and how many of those are read.
+const MOST_CONSIDERED: usize = 200;
+const MOST_READ: usize = 6;
+/// One term of less weight is not worth reading an exchange for.
+const LEAST_LONE_TERM: f32 = 0.5;
+
+impl Question {
+    /// The exchanges that could reach the threshold once they are read, the likeliest first.
+    fn shortlist(&self, ignored: Terms) -> Vec<ExchangeKey> {
+        let mut found = Vec::new();
+        let mut unlisted = 0;
+        for (number, evidence) in self.evidence.iter().enumerate() {
+            match &evidence.postings {
+                _ if ignored >> number & 1 == 1 => {}
+                Some(postings) => found.extend(
+                    postings.iter().map(|posting| (posting.exchange, number as u8, posting.traits)),
+                ),
+                None => unlisted |= 1 << number,
+            }
+        }
+        found.sort_by_key(|(exchange, ..)| *exchange);
+        let points_to_past = self.prompt.cues.asks_about_past || !self.prompt.periods.is_empty();
+        let mut shortlist = Vec::new();
+        for of_exchange in found.chunk_by(|a, b| a.0 == b.0) {
+            let exchange = of_exchange[0].0;
+            let mut overlap = Overlap::default();
+            let mut size_class = 0;
+            let mut reverses = false;
+            for &(_, number, traits) in of_exchange {
+                overlap.in_passage |= 1 << number;
+                overlap.in_prompt |= Terms::from(traits.is_prompt) << number;
+                overlap.decides |= traits.decides;
+                reverses |= traits.revises && self.rare >> number & 1 == 1;
+                size_class = size_class.max(traits.size_class);
+            }
+            overlap.is_of_named_day = !self.prompt.periods.is_empty()
+                && exchange.document.day().is_some_and(|day| self.prompt.names_day(day));
+            let is_too_little = overlap.in_passage.count_ones() == 1
+                && !points_to_past
+                && weight_of(overlap.in_passage, &self.weights) < LEAST_LONE_TERM;
+            if !is_too_little
+                && self.best_score(&Overlap { reverses, ..overlap }.at_best(unlisted)) >= THRESHOLD
+            {
+                // In a long entry, the terms are less likely to stand together.
+                shortlist.push((self.best_score(&overlap) - 0.1 * f32::from(size_class), exchange));
+            }
+        }
+        shortlist.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
+        shortlist.into_iter().take(MOST_CONSIDERED).map(|(_, exchange)| exchange).collect()
+    }
+}
+
+impl Recall<'_> {
+    /// The exchanges that pass the threshold, and that are nearly as good as the best. Best first.
+    pub fn best_matches(&mut self, question: &Question) -> Result<Vec<Link>> {
+        let mut judged = Vec::new();
+        self.judge_shortlist(question, 0, &mut judged)?;
+        // Wording that is a habit may have crowded out the exchanges that have the prompt's subject.
+        let habitual = judged.iter().fold(0, |terms, (verdict, _)| terms | verdict.habitual);
+        if habitual != 0 && judged.len() == MOST_READ {
+            self.judge_shortlist(question, habitual, &mut judged)?;
+        }
+        if let Some(reasons) = &mut self.reasons
+            && judged.is_empty()
+        {
+            reasons.push(format!("no exchange has enough of them to reach {THRESHOLD}"));
+        }
+        judged.sort_by(|(a, one), (b, other)| {
+            b.score.total_cmp(&a.score).then(other.key.cmp(&one.key))
+        });
+        if let [(best, _), (second, _), ..] = &mut judged[..]
+            && best.terms & second.terms != 0
+            && second.score >= LEAST_SUPPORT
+        {
+            best.score += SUPPORTED;
+        }
+        let mut least = THRESHOLD;
+        let mut chosen = Vec::<Link>::new();
+        for (Verdict { score, terms, habitual }, exchange) in judged {
+            let is_repeat = chosen.iter().any(|better| says_the_same(&better.exchange, &exchange));
+            self.explain(&exchange, || match score < least {
+                true if habitual != 0 => {
+                    format!("scores {score:.2}, since it shares only wording that is a habit")
+                }
+                true => format!("scores {score:.2}, is under {least:.2}"),
+                false if is_repeat => format!("scores {score:.2}, but says what a better one does"),
+                false => format!("scores {score:.2}, is enough"),
+            });
+            if score >= least && !is_repeat {
+                let link = Link::new(exchange, terms);
+                let share =
+                    if self.is_held(question, &link)? { RUNNER_UP_TO_HELD } else { RUNNER_UP };
+                least = least.max(share * score);
+                chosen.push(link);
+            }
+        }
+        Ok(chosen)
+    }
+
+    fn judge_shortlist(
+        &mut self,
+        question: &Question,
+        ignored: Terms,
+        judged: &mut Vec<(Verdict, Exchange)>,
+    ) -> Result<()> {
+        let most = judged.len() + MOST_READ;
+        let mut reads = 0;
+        for key in question.shortlist(ignored) {
+            if judged.len() == most || reads == 4 * MOST_READ {
+                break;
+            } else if self.is_own_turn(key)? || judged.iter().any(|(_, known)| known.key == key) {
+                continue;
+            }
+            reads += 1;
+            if let Some(exchange) = self.read(key)?
+                && !is_unanswered_echo(&exchange, &question.prompt)
+                && self.is_on_wanted_branch(question, &exchange)
+            {
+                judged.push((question.judge(&exchange), exchange));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn is_on_wanted_branch(&mut self, question: &Question, exchange: &Exchange) -> bool {
+        let is_elsewhere = question.prompt.cues.is_about_own_branch
+            && exchange.branch().is_some_and(|branch| Some(branch) != self.branch.as_deref());
+        if is_elsewhere {
+            self.explain(exchange, || {
+                "left out, since the prompt is about this branch, and that was another".into()
+            });
+        }
+        !is_elsewhere
+    }
+
+    /// For "what did we do on Monday": how that time ended, without its "thanks" and "push it".
+    pub fn last_of_named_days(&mut self, question: &Question, today: Date) -> Result<Vec<Link>> {
+        let days = today
+            .series(jiff::Span::new().days(-1))
+            .take(800)
+            .filter(|day| question.prompt.names_day(*day));
+        let mut substantial = Vec::new();
+        let mut slight = Vec::new();
+        for document in days.take(31).map(DocumentId::of) {
+            for Outline { key, bytes, project, .. } in
+                self.reader.outlines(document)?.into_iter().rev()
+            {
+                if self.projects.admits(project) {
+                    if bytes >= SLIGHT_BYTES { substantial.push(key) } else { slight.push(key) }
+                }
+            }
+            if substantial.len() >= MOST_MATCHES {
+                break;
+            }
+        }
+        let mut chosen = Vec::new();
+        for key in substantial.into_iter().chain(slight).take(MOST_MATCHES) {
+            let Some(exchange) = self.read(key)? else { continue };
+            self.explain(&exchange, || {
+                "is among the last of the time that the prompt names".into()
+            });
+            let link = Link::new(exchange, 0);
+            if !self.is_held(question, &link)? {
+                chosen.push(link);
+            }
+        }
+        Ok(chosen)
+    }
+}
+
+/// An earlier try at the same prompt, which got no reply, has nothing to add.
+fn is_unanswered_echo(exchange: &Exchange, prompt: &Prompt) -> bool {
+    matches!(&exchange.entries[..], [only] if only.role == Role::User && super::prompt::both_ends(only.text.trim()) == prompt.text)
+}
+
+/// A pin and the exchange that made it, or the same exchange in two sessions.
+fn says_the_same(one: &Exchange, other: &Exchange) -> bool {
+    let made = |pin: &Exchange, source: &Exchange| {
+        pin.pin.as_ref().is_some_and(|pin| {
+            source.entries.iter().any(|entry| Some(&entry.id) == pin.entry.as_ref())
+        })
+    };
+    let texts = |exchange| Vec::from_iter(Exchange::texts(exchange));
+    made(one, other) || made(other, one) || texts(one) == texts(other)
+}

@@ -1,0 +1,154 @@
+//! What an exchange is about, and the later exchanges that are about the same.
+//!
+//! A later one often has none of the prompt's words: the prompt says "background jobs", the decision
+//! says "Celery for background jobs", and the reversal says only "replaced Celery". So it is looked
+//! for by the words of the decision.
+
+use anyhow::Result;
+
+use super::following::Link;
+use super::prompt::prior_of_word;
+use super::question::Question;
+use super::terms::{Terms, rarity, weight_of};
+use super::{Recall, quoting};
+use crate::search::{ExchangeKey, Signal, TermKind, lexicon, words};
+use crate::text;
+
+const MOST_TERMS: usize = 32;
+/// How much of a prompt and of its answer says what they are about.
+const PROMPT_UNITS: usize = 500;
+const ANSWER_UNITS: usize = 900;
+/// A term that the new prompt has too counts for this much more.
+const ASKED: f32 = 1.3;
+
+/// A text's new words grow more slowly than its size. This scales their number to a sum of squares.
+const BYTES_TO_SQUARES: f32 = 40.0;
+
+pub struct Subject {
+    pub terms: Vec<String>,
+    pub weights: Vec<f32>,
+    /// The terms that the new prompt has too.
+    pub asked: Terms,
+    /// For likeness. Rarity counts twice in these, since any two exchanges share their project's words.
+    squares: Vec<f32>,
+    /// The sum of such squares for the terms that no other exchange has.
+    unshared: f32,
+    /// In the order of the logs.
+    pub later: Vec<Mention>,
+}
+
+/// A later exchange that has some of the subject's terms.
+#[derive(Clone, Copy)]
+pub struct Mention {
+    pub key: ExchangeKey,
+    pub terms: Terms,
+    /// It has a word such as "replaced" or "now".
+    pub may_revise: bool,
+}
+
+impl Subject {
+    pub fn shared_with(&self, mention: &Mention) -> f32 {
+        weight_of(mention.terms, &self.weights)
+    }
+
+    /// From 0 to about 1: the cosine between the two, with the other's length estimated from its
+    /// size, which spares reading it.
+    pub fn likeness(&self, mention: &Mention, bytes: usize) -> f32 {
+        let shared = weight_of(mention.terms, &self.squares);
+        let of_other = shared + (bytes.min(4_000) as f32).powf(0.75) / BYTES_TO_SQUARES;
+        shared / ((self.squares.iter().sum::<f32>() + self.unshared).max(1.0) * of_other).sqrt()
+    }
+}
+
+impl Recall<'_> {
+    /// The subject of these links, which are in the order of time, and its mentions after the last.
+    pub fn subject_of(&mut self, question: &Question, links: &[Link]) -> Result<Subject> {
+        let after = links.last().map(|link| link.exchange.key);
+        let exchanges = self.index.exchanges(&self.projects);
+        let mut subject = Subject {
+            terms: Vec::new(),
+            weights: Vec::new(),
+            asked: 0,
+            squares: Vec::new(),
+            unshared: 0.0,
+            later: Vec::new(),
+        };
+        let mut found = Vec::new();
+        for (term, prior) in telling_terms(question, links) {
+            let evidence = self.evidence(&term)?;
+            // A term that only this exchange has leads to no other.
+            let Some(others @ 1..) = evidence.exchanges().checked_sub(1) else {
+                subject.unshared += prior * prior;
+                continue;
+            };
+            let number = subject.terms.len();
+            let later =
+                evidence.postings.iter().flatten().filter(|posting| Some(posting.exchange) > after);
+            found.extend(later.map(|posting| Mention {
+                key: posting.exchange,
+                terms: 1 << number,
+                may_revise: posting.traits.revises,
+            }));
+            subject.asked |=
+                Terms::from(question.prompt.terms.iter().any(|asked| asked.text == term)) << number;
+            let rarity = rarity(others, exchanges) * evidence.focus();
+            subject.weights.push(prior * rarity);
+            subject.squares.push((prior * rarity * rarity).powi(2));
+            subject.terms.push(term);
+        }
+        found.sort_by_key(|mention| mention.key);
+        let join = |all: Mention, one: &Mention| Mention {
+            key: all.key,
+            terms: all.terms | one.terms,
+            may_revise: all.may_revise || one.may_revise,
+        };
+        subject.later = found
+            .chunk_by(|a, b| a.key == b.key)
+            .map(|same| same.iter().fold(same[0], join))
+            .collect();
+        Ok(subject)
+    }
+}
+
+/// The terms that say most, each with its prior.
+fn telling_terms(question: &Question, links: &[Link]) -> Vec<(String, f32)> {
+    let matched = links.iter().fold(0, |terms, link| terms | link.matched);
+    let asked =
+        question.prompt.terms.iter().enumerate().filter(|(number, _)| matched >> number & 1 == 1);
+    let mut terms: Vec<_> =
+        asked.map(|(_, term)| (term.text.clone(), ASKED * term.prior)).collect();
+    for link in links.iter().rev() {
+        let entries = &link.exchange.entries;
+        let (answer, start) = quoting::start_of_answer(question, link);
+        for text in [
+            text::head(&entries[0].text, PROMPT_UNITS),
+            text::head(&entries[answer].text[start..], ANSWER_UNITS),
+        ] {
+            words::each_token(text, |_, token| {
+                words::each_term(token, |term, kind| {
+                    let is_word = kind != TermKind::Character
+                        && term.len() > 2
+                        && !term.starts_with(|c: char| c.is_ascii_digit());
+                    if is_word
+                        && terms.iter().all(|(known, _)| known != term)
+                        && Signal::of(token).is_none()
+                    {
+                        let share = if matches!(kind, TermKind::Piece | TermKind::Pair) {
+                            0.6
+                        } else {
+                            1.0
+                        };
+                        terms.push((
+                            term.to_owned(),
+                            share * prior_of_word(lexicon::commonness(term)),
+                        ));
+                    }
+                });
+            });
+        }
+    }
+    terms.retain(|(_, prior)| *prior > 0.0);
+    terms.sort_by(|a, b| b.1.total_cmp(&a.1));
+    terms.truncate(MOST_TERMS);
+    terms
+}
