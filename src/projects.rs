@@ -17,35 +17,27 @@ const SURVEY_PATIENCE: Duration = Duration::from_millis(600);
 /// The project around a folder, which may be relative to the one that we run in.
 pub fn find(home: &Home, folder: &Path) -> Place {
     let mut place = place_alone(home, &home.env.folder.join(folder));
-    let is_gone = place.remote.is_none() && !place.start.exists();
-    if place.remote.is_none() && !is_gone {
+    let is_gone = place.remotes.is_empty() && !place.start.exists();
+    if place.remotes.is_empty() && !is_gone {
         return place;
     }
     let mut clones = remotes::load(home).or_trace().unwrap_or_default();
     let name = place.project.name.clone();
-    let own = clone_at(home, &place);
-    if let Some(own) = own.as_ref().filter(|own| !clones.contains(own)) {
-        place.unrecorded = surveyed(home)
-            .iter()
-            .filter(|found| *found != own && !clones.contains(found))
-            .chain([own])
-            .cloned()
-            .collect();
+    let mut own = clones_at(home, &place);
+    if !own.iter().all(|own| clones.contains(own)) {
+        let others = surveyed(home).iter().filter(|found| !own.contains(found));
+        place.unrecorded =
+            others.chain(&own).filter(|found| !clones.contains(found)).cloned().collect();
         clones.extend(place.unrecorded.clone());
     }
     // A folder that is gone, or that the config gives another's name, has the remote of its
     // name.
-    let recorded = || {
-        clones
-            .iter()
-            .rfind(|clone| clone.project == name)
-            .filter(|_| is_gone || place.has_other_name)
-            .cloned()
-    };
-    if let Some(RepositoryClone { remote, .. }) = own.or_else(recorded)
-        && let Scope::Only(names) = &mut place.project.scope
-    {
-        for clone in clones.iter().filter(|clone| clone.remote == remote) {
+    if own.is_empty() && (is_gone || place.has_other_name) {
+        own.extend(clones.iter().rfind(|clone| clone.project == name).cloned());
+    }
+    if let Scope::Only(names) = &mut place.project.scope {
+        for clone in clones.iter().filter(|clone| own.iter().any(|own| own.remote == clone.remote))
+        {
             if !names.contains(&clone.project) && may_join(home, &clone.project) {
                 names.push(clone.project.clone());
             }
@@ -95,16 +87,19 @@ pub fn clones(home: &Home) -> Vec<RepositoryClone> {
 }
 
 fn place_alone(home: &Home, folder: &Path) -> Place {
-    Place::find(folder, &home.env.user_home, &home.root, &home.config)
+    Place::find(folder, &home.env, &home.config)
 }
 
-/// `None` for a folder that the config names, or excludes.
-fn clone_at(home: &Home, place: &Place) -> Option<RepositoryClone> {
-    let remote = place
-        .remote
-        .clone()
-        .filter(|_| may_join(home, &home.env.user_home.abbreviate(&place.root)))?;
-    Some(RepositoryClone { remote, project: place.project.name.clone() })
+/// One for each name of its remote, and none for a folder that the config names or excludes.
+fn clones_at(home: &Home, place: &Place) -> Vec<RepositoryClone> {
+    if !may_join(home, &home.env.user_home.abbreviate(&place.root)) {
+        return Vec::new();
+    }
+    let clone = |remote: &String| RepositoryClone {
+        remote: remote.clone(),
+        project: place.project.name.clone(),
+    };
+    place.remotes.iter().map(clone).collect()
 }
 
 /// A line under `[projects]` keeps a folder apart from the other clones.
@@ -124,8 +119,8 @@ pub fn record_all_clones(home: &Home) -> Result<()> {
 fn surveyed(home: &Home) -> &[RepositoryClone] {
     home.surveyed_clones.get_or_init(|| {
         let pins = PinFile::load(home).or_trace().map(|file| file.pins()).unwrap_or_default();
-        let (mut names, started): (BTreeSet<_>, _) =
-            (pins.into_iter().filter_map(|pin| pin.project).collect(), Instant::now());
+        let mut names: BTreeSet<_> = pins.into_iter().filter_map(|pin| pin.project).collect();
+        let started = Instant::now();
         for day in log::days(home).or_trace().unwrap_or_default().into_iter().rev() {
             if started.elapsed() < SURVEY_PATIENCE {
                 log::add_projects(&home.log(day), &mut names).or_trace();
@@ -134,8 +129,9 @@ fn surveyed(home: &Home) -> &[RepositoryClone] {
         let clone_named = |name: &String| {
             let folder = Some(home.env.user_home.expand(name))
                 .filter(|folder| folder.has_root() && folder.exists())?;
-            clone_at(home, &place_alone(home, &folder)).filter(|clone| clone.project == *name)
+            Some(clones_at(home, &place_alone(home, &folder)))
+                .filter(|clones| clones.iter().all(|clone| clone.project == *name))
         };
-        names.iter().filter_map(clone_named).collect()
+        names.iter().filter_map(clone_named).flatten().collect()
     })
 }

@@ -2,7 +2,7 @@
 //! tenth of it.
 //!
 //!     cargo bench                all of it, which needs `cat`, `rg` and 3 GB of temporary space
-//!     cargo bench -- hooks       or: hosts, search, injection, prompts, serve, sync, import, growth
+//!     cargo bench -- hooks       or: hosts, search, injection, prompts, serve, sync, waiting, import, growth
 
 #[cfg(unix)]
 mod growth;
@@ -17,6 +17,8 @@ mod serve;
 #[cfg(unix)]
 mod sync;
 #[cfg(unix)]
+mod waiting;
+#[cfg(unix)]
 mod work;
 
 #[cfg(unix)]
@@ -24,7 +26,7 @@ fn main() {
     let wanted: Vec<_> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let is_wanted = |name: &str| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name);
-    if ["hooks", "hosts", "search", "injection", "prompts", "serve", "sync"]
+    if ["hooks", "hosts", "search", "injection", "prompts", "serve", "sync", "waiting"]
         .into_iter()
         .any(is_wanted)
     {
@@ -37,6 +39,7 @@ fn main() {
             ("prompts", work::prompts),
             ("serve", serve::serve),
             ("sync", sync::sync),
+            ("waiting", waiting::waiting),
         ] {
             if is_wanted(name) {
                 work(&mut homes);

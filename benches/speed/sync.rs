@@ -1,14 +1,12 @@
 //! `sync` on the heavy home, with a remote in a local folder.
 
-use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
 
 use jiff::ToSpan;
-use serde_json::json;
 
 use crate::history::{Home, Prose, write};
-use crate::measure::{Samples, peak_megabytes};
+use crate::measure::Samples;
+use crate::waiting::{beside_prompts, print_heading};
 use crate::work::{program, settle};
 
 const DAYS: i64 = 15;
@@ -26,31 +24,6 @@ fn git(home: &Home, arguments: &[&str]) -> Command {
     command
 }
 
-/// Runs a sync while prompts keep coming.
-fn first_sync(name: &str, home: &Home, remote: &Path) {
-    let started = Instant::now();
-    let mut hooks = Samples::default();
-    let mut peak = 0.0_f64;
-    let mut sync =
-        with_git(home.klaus(&["sync"])).arg(remote).stdout(Stdio::null()).spawn().unwrap();
-    while sync.try_wait().unwrap().is_none() {
-        peak = peak.max(peak_megabytes(sync.id()).unwrap_or_default());
-        write(
-            &home.root.join("payload"),
-            &json!({ "session_id": name, "prompt": format!("at {:?}", started.elapsed()) })
-                .to_string(),
-        );
-        assert!(!hooks.run(&mut home.hook("user-prompt-submit")).contains("holds the lock"));
-        std::thread::sleep(Duration::from_millis(50));
-    }
-    assert!(sync.wait().unwrap().success());
-    println!(
-        "| {name} | {:.1} s | {peak:.0} MB | {:.0} ms |",
-        started.elapsed().as_secs_f64(),
-        hooks.slowest()
-    );
-}
-
 pub fn sync([home, _]: &mut [Home; 2]) {
     let ours = home.root.join("ours.git");
     let plain = home.root.join("plain.git");
@@ -60,11 +33,12 @@ pub fn sync([home, _]: &mut [Home; 2]) {
         .for_each(|remote| run(&["init", "--quiet", "--bare", remote.to_str().unwrap()]));
     Samples::default().run(&mut home.klaus(&["init"]));
     settle();
-    println!(
-        "\n| First sync | Time | Our own peak memory | Slowest hook meanwhile |\n|---|---|---|---|"
-    );
-    first_sync("of the heavy home", home, &ours);
-    first_sync("of an empty home, index included", &Home::empty(), &ours);
+    print_heading();
+    for (name, home) in
+        [("a first `sync`", &*home), ("an empty home's first `sync`", &Home::empty())]
+    {
+        beside_prompts(name, home, with_git(home.klaus(&["sync"])).arg(&ours));
+    }
 
     let by_hand = [
         &["add", "-A"][..],

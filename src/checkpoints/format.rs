@@ -6,7 +6,7 @@ use super::Bullet;
 use super::file::parse_bullet;
 use crate::home::{Format, Home, Unwanted};
 use crate::id::Id;
-use crate::merge::{Merged, PartHash};
+use crate::merge::{Merged, PartHash, tears};
 use crate::text;
 
 pub struct CheckpointFormat;
@@ -17,17 +17,29 @@ impl Format for CheckpointFormat {
         Vec::new()
     }
 
+    /// A torn one is of no use beside a whole one.
+    fn salvage(&self, file: &str, whole: &str) -> Option<String> {
+        tears::is_torn(file, whole).then(String::new)
+    }
+
     /// The later one wins, since the session's next turn would replace it whole anyway.
     fn merge(&self, _: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
         // An old checkpoint has only its local time. Both spellings sort as their times do.
         let saved_at = |file| field(file, "at").or_else(|| field(file, "updated"));
-        Merged::without_clash(if saved_at(ours) > saved_at(theirs) { ours } else { theirs })
+        Merged::without_clash(if saved_at(ours) > saved_at(theirs) || theirs.is_empty() {
+            ours
+        } else {
+            theirs
+        })
     }
 
     fn purge(&self, _: &Home, path: &Path, file: &str, unwanted: &dyn Unwanted) -> Option<String> {
         let by_comment = field(file, "session").map(text::percent_decode);
         let by_name = path.file_name().and_then(|name| name.to_str()?.split('.').next());
-        if by_comment.as_deref().into_iter().chain(by_name).any(|id| unwanted.has_session(id)) {
+        if by_comment.as_deref().into_iter().chain(by_name).any(|id| unwanted.has_session(id))
+            || field(file, "project")
+                .is_some_and(|project| unwanted.has_project(&text::percent_decode(project)))
+        {
             return None;
         }
         let mut kept = String::new();
@@ -36,6 +48,11 @@ impl Format for CheckpointFormat {
             is_in_sections |= line.starts_with("## ");
             let may_quote = is_in_sections || line.starts_with("- Branch: ");
             match if may_quote { parse_bullet(line) } else { None } {
+                Some(bullet)
+                    if bullet
+                        .text
+                        .strip_prefix("Branch: ")
+                        .is_some_and(|branch| unwanted.has_branch(branch)) => {}
                 Some(bullet) if bullet.is_among(unwanted) => {}
                 Some(Bullet { text, .. }) => match unwanted.redact(&text) {
                     Some(redacted) => kept += &line.replacen(&text, &redacted, 1),
@@ -44,7 +61,24 @@ impl Format for CheckpointFormat {
                 None => kept += line,
             }
         }
-        Some(kept)
+        // A worktree is often named after its branch.
+        let is_unwanted = |folder| {
+            unwanted.has_branch(
+                Path::new(&*text::percent_decode(folder))
+                    .file_name()
+                    .and_then(|name| name.to_str())
+                    .unwrap_or_default(),
+            )
+        };
+        if field(file, "worktree").is_some_and(is_unwanted) {
+            kept = text::without_field(&kept, "worktree");
+        }
+        let has_items = |file: &str| {
+            file.split_once("\n## ").is_some_and(|(_, sections)| {
+                sections.lines().any(|line| parse_bullet(line).is_some())
+            })
+        };
+        (has_items(&kept) || !has_items(file)).then_some(kept)
     }
 }
 

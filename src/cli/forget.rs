@@ -1,11 +1,14 @@
 //! `forget`
 
+use std::collections::HashSet;
+use std::path::PathBuf;
+
 use anyhow::Result;
 
 use super::terminal::{self, DIM, harmless, paint, say, shown};
 use crate::forget::{self, Selection};
 use crate::home::{Home, Scope};
-use crate::log::{self, ShownEntry};
+use crate::log::ShownEntry;
 use crate::text::{self, count};
 use crate::trace::OrTrace;
 use crate::{hosts, sessions};
@@ -26,11 +29,14 @@ pub struct Forget {
     /// A whole session, and whatever it says from now on
     #[arg(long, value_name = "ID", group = "what")]
     session: Option<String>,
-    /// Everything that holds this text, in any letter case
+    /// All that was logged or pinned in the project in this folder
+    #[arg(long, value_name = "FOLDER", group = "what")]
+    project: Option<PathBuf>,
+    /// Everything that holds this text, whatever its letter case and accents
     #[arg(long, value_name = "TEXT", group = "what", allow_hyphen_values = true)]
     matching: Option<String>,
     /// Keep every entry, and redact in it what the filter would remove today
-    #[arg(long, group = "what", conflicts_with_all = ["ids", "exchange", "session", "matching"])]
+    #[arg(long, group = "what", conflicts_with_all = ["ids", "exchange", "session", "project", "matching"])]
     secrets: bool,
     /// Do it. Without this, only show what would go
     #[arg(long)]
@@ -39,9 +45,15 @@ pub struct Forget {
 
 impl Forget {
     pub fn run(self) -> Result<()> {
-        let home = super::open(!self.yes)?;
+        let mut home = super::open(!self.yes)?;
+        // `scope = "all"` must not widen what goes.
+        home.config.all_projects = false;
         let is_done = self.yes;
-        let mut ids = self.ids.clone();
+        let project = match &self.project {
+            Some(folder) => super::chosen_place(&home, Some(folder))?.project.names(),
+            None => Vec::new(),
+        };
+        let mut ids = HashSet::from_iter(self.ids);
         if let Some(typed) = &self.exchange {
             ids.extend(
                 sessions::exchange_around(&home, typed, &Scope::All)?
@@ -54,7 +66,10 @@ impl Forget {
             false => (
                 "forget",
                 "Forgot",
-                remove(&home, Selection::new(ids, self.session, self.matching)?)?,
+                remove(
+                    &home,
+                    Selection { ids, session: self.session, project, matching: self.matching },
+                )?,
             ),
         };
         terminal::finish_index(&home);
@@ -76,7 +91,7 @@ impl Forget {
 /// Lists what goes, and returns its sum in words.
 fn remove(home: &Home, selection: Selection) -> Result<String> {
     let host_has = |session: &str| hosts::has_session(&home.env, session);
-    let removed = forget::remove(&log::lock(home)?, selection, &host_has)?;
+    let removed = forget::remove(home, selection, &host_has)?;
     removed.entries.iter().try_for_each(print_entry)?;
     for pin in &removed.pins {
         say!("{}  pin: {}", paint(DIM, &pin.id), harmless(&text::excerpt(&pin.text, 100)))?;
@@ -85,6 +100,19 @@ fn remove(home: &Home, selection: Selection) -> Result<String> {
         .edits
         .iter()
         .try_for_each(|path| say!("{}  {}", paint(DIM, "edited file"), harmless(path)))?;
+    for branch in &removed.branches {
+        say!(
+            "{}  {} (its entries stay, without this name)",
+            paint(DIM, "branch name"),
+            harmless(branch)
+        )?;
+    }
+    for project in &removed.projects_named {
+        say!(
+            "The name of the project {} has the text too, and stays; `forget --project` takes the whole project.",
+            harmless(project)
+        )?;
+    }
     if let [only] = &removed.entries[..]
         && home.is_dry_run()
     {
@@ -109,7 +137,7 @@ fn say_what_stays(home: &Home, id: &str) -> Result<()> {
 }
 
 fn scrub(home: &Home) -> Result<String> {
-    let scrubbed = forget::redact_secrets(&log::lock(home)?)?;
+    let scrubbed = forget::redact_secrets(home)?;
     scrubbed.entries.iter().try_for_each(print_entry)?;
     scrubbed.pins.iter().try_for_each(|pin| say!("pin: {}", harmless(&text::excerpt(pin, 100))))?;
     Ok(total(scrubbed.entries.len(), scrubbed.pins.len(), scrubbed.checkpoints))

@@ -48,6 +48,9 @@ pub struct Unpin {
     /// The id that `klaus-hook pins` shows, or its start
     #[arg(required = true, value_name = "ID")]
     ids: Vec<String>,
+    /// Also put back the pin that it replaced
+    #[arg(long)]
+    restore: bool,
 }
 
 #[derive(Serialize)]
@@ -97,7 +100,6 @@ impl Add {
             replaces: self.replace,
             until: self.until.map(|day| pins::last_day_named(&home, &day)).transpose()?,
             by_model: hosts::ALL.into_iter().find_map(|host| host.shell_session(&home.env)),
-            stays_in_project: false,
         };
         let Some(NewPin { pin, replaced }) = pins::add(&home.lock()?, command)? else {
             return Ok(say!("That is already pinned.")?);
@@ -113,7 +115,15 @@ impl Add {
 
 impl Unpin {
     pub fn run(self) -> Result<()> {
-        let removed = pins::remove(&super::open(false)?.lock()?, &self.ids)?;
+        let home = super::open(false)?;
+        if self.restore {
+            return self.ids.iter().try_for_each(|id| {
+                let (removed, old) = pins::restore(&home.lock()?, id)?;
+                say!("Unpinned {}: {}", harmless(&removed.id), harmless(&removed.text))?;
+                Ok(say!("Restored {}: {}", harmless(&old.id), harmless(&old.text))?)
+            });
+        }
+        let removed = pins::remove(&home.lock()?, &self.ids)?;
         removed.iter().try_for_each(|pin| {
             Ok(say!("Unpinned {}: {}", harmless(&pin.id), harmless(&pin.text))?)
         })

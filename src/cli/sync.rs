@@ -18,7 +18,8 @@ const MOST_LISTED: usize = 20;
 
 /// Keep this memory the same on all your machines, through a git remote
 ///
-/// Name the remote once on each machine. It must be a private one, since it holds plain text.
+/// Name the remote once on each machine. It must be a private one, since it holds plain text, unless its
+/// address starts with gcrypt::
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  klaus-hook sync git@github.com:you/memory.git\n  klaus-hook sync --dry-run\n  klaus-hook sync --stop"
@@ -29,6 +30,9 @@ pub struct Sync {
     /// Say what would come and go, and change nothing
     #[arg(long)]
     dry_run: bool,
+    /// Let a deletion travel that is more than a small edit, such as that of a whole file
+    #[arg(long, conflicts_with = "stop")]
+    accept_deletions: bool,
     /// Stop syncing this machine. It keeps its memory, and so does the remote
     #[arg(long, conflicts_with = "remote")]
     stop: bool,
@@ -71,12 +75,13 @@ impl Sync {
             SyncOptions {
                 remote: self.remote,
                 is_unattended: self.unattended,
+                accepts_deletions: self.accept_deletions,
                 progress: &progress,
             },
         );
         drop(steps);
         let Some(report) = synced? else { return Ok(()) };
-        if !report.received.files.is_empty() {
+        if !report.received.files.is_empty() || report.has_purged {
             terminal::finish_index(&home);
         }
         print(&report, self.dry_run)

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use anyhow::{Result, bail};
 
 use super::Selection;
-use crate::home::{Lock, Mark, Scope, state};
+use crate::home::{Home, Mark, Scope, state};
 use crate::id::{Id, Prefix};
 use crate::ingest::PayloadMessage;
 use crate::log::{self, About, Forgotten, ForgottenList};
@@ -15,22 +15,22 @@ use crate::{sessions, text};
 /// Completes each id from its start. One that fits nothing is an error, unless it was forgotten
 /// before.
 pub fn with_whole_ids(
-    lock: &Lock,
+    home: &Home,
     mut selection: Selection,
     host_has: &dyn Fn(&str) -> bool,
 ) -> Result<Selection> {
-    let earlier = ForgottenList::open(lock)?;
+    let earlier = ForgottenList::open(home)?;
     if let Some(typed) = selection.session.take() {
         let was_forgotten =
             earlier.lines(About::Session(&typed))?.contains(&Forgotten::Session(typed.clone()));
         let is_whole =
-            was_forgotten || state::session_path(lock, &typed).exists() || host_has(&typed);
+            was_forgotten || state::session_path(home, &typed).exists() || host_has(&typed);
         let is_waiting = || {
-            state::spooled::<PayloadMessage>(lock)
+            state::spooled::<PayloadMessage>(home)
                 .any(|(_, message)| message.is_some_and(|message| message.session == typed))
         };
         selection.session = Some(
-            match if is_whole { None } else { sessions::find_session(lock, &typed, &Scope::All)? } {
+            match if is_whole { None } else { sessions::find_session(home, &typed, &Scope::All)? } {
                 Some((session, _)) => session,
                 None if is_whole || is_waiting() => typed,
                 None => {
@@ -53,9 +53,9 @@ pub fn with_whole_ids(
         }
     };
     if !typed.is_empty() {
-        PinFile::load(lock)?.pins().iter().for_each(|pin| offer(&pin.id, &pin.text));
-        for day in log::days(lock)? {
-            log::read(&lock.log(day), Mark::default(), |section| {
+        PinFile::load(home)?.pins().iter().for_each(|pin| offer(&pin.id, &pin.text));
+        for (day, path) in super::all_logs(home)? {
+            log::read(&path, Mark::default(), |section| {
                 for parsed in section.entries() {
                     offer(&parsed.entry.label(day), &parsed.entry.text);
                 }
@@ -63,7 +63,8 @@ pub fn with_whole_ids(
         }
     }
     for (typed, prefix) in prefixes {
-        let was_forgotten = !earlier.lines(About::Id(Id::from_label(typed)))?.is_empty();
+        let was_forgotten = !earlier.lines(About::Id(Id::from_label(typed)))?.is_empty()
+            || !earlier.lines(About::Pin(typed))?.is_empty();
         match if was_forgotten { Some(typed.to_owned()) } else { prefix.resolve()? } {
             Some(id) => _ = selection.ids.insert(id),
             None => bail!(

@@ -1,37 +1,41 @@
 //! Removes text from every place that holds it. A preview is the same work in a dry run.
 //!
 //! Ids go to `forgotten.txt` before their text goes, so a run that is cut short lets nothing come
-//! back, and can be repeated.
+//! back, and can be repeated. Everything is read without the lock, which is then taken for one file
+//! at a time.
 
 mod ids;
 mod secrets;
-mod state_files;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use jiff::civil::Date;
 
 use self::ids::with_whole_ids;
 pub use self::secrets::redact_secrets;
-use self::state_files::{purge_state, quoted_in_checkpoints};
 use crate::checkpoints::{self, Checkpoint, CheckpointFormat};
-use crate::home::{Caches, Home, Lock, Mark, Unwanted, purge_file};
+use crate::home::{Caches, Home, Mark, PINS_FILE, Unwanted, purge_file};
 use crate::id::Id;
 use crate::ingest::{self, pending_of};
 use crate::log::{
-    self, Entry, Forgotten, LogFormat, LogItem, Pending, PlacedEntry, ShownEntry, forgotten,
+    self, Digest, Entry, Forgotten, ForgottenList, LogFormat, LogItem, Pending, PlacedEntry,
+    ShownEntry, TextEnds, forgotten,
 };
 use crate::pins::{self, Meaning, Pin, PinFile, PinFormat, PinRequest};
+use crate::text::fold;
+use crate::trace::OrTrace;
 use crate::{sync, text};
 
 /// What the person wants forgotten.
 #[derive(Default)]
 pub struct Selection {
-    ids: HashSet<String>,
-    session: Option<String>,
-    /// In lower case, on one line.
-    matching: Option<String>,
+    pub ids: HashSet<String>,
+    pub session: Option<String>,
+    /// Every name of one project.
+    pub project: Vec<String>,
+    pub matching: Option<String>,
 }
 
 /// What went, or in a dry run would go.
@@ -43,6 +47,10 @@ pub struct Removed {
     pub checkpoints: usize,
     /// The paths in notes of edited files.
     pub edits: Vec<String>,
+    /// The branches whose name has the text. Their entries stay, without that name.
+    pub branches: BTreeSet<String>,
+    /// The projects whose name has the text. That name stays.
+    pub projects_named: BTreeSet<String>,
 }
 
 /// The person's selection, and all that has been found to go with it.
@@ -51,20 +59,28 @@ struct Removal {
     selection: Selection,
     /// Of entries, of the records that claimed them, and of what checkpoints quote of them.
     ids: HashSet<Id>,
-    days: BTreeSet<Date>,
+    /// The logs that hold any of it.
+    logs: BTreeSet<PathBuf>,
     /// For `forgotten.txt`.
     lines: Vec<Forgotten>,
     /// The pins that the entries ask for, with their session.
     asked_pins: HashSet<(String, Meaning)>,
     /// The ids that those were given. A checkpoint may still quote one that was removed since.
     asked_pin_ids: Vec<String>,
+    /// For each session, how its entries that go begin. A checkpoint that another machine has imported
+    /// quotes them under other ids.
+    openings: HashMap<String, HashSet<Id>>,
+    /// The entries that stay.
+    kept: HashSet<Id>,
+    /// The lines of checkpoints that go.
+    quoted: HashSet<Id>,
     /// The pins that go.
     pin_ids: HashSet<String>,
 }
 
 impl Unwanted for Removal {
     fn has_id(&self, id: Id) -> bool {
-        self.ids.contains(&id)
+        self.ids.contains(&id) || self.quoted.contains(&id)
     }
 
     fn has_pin(&self, id: &str) -> bool {
@@ -75,9 +91,17 @@ impl Unwanted for Removal {
         self.selection.session.as_deref() == Some(session)
     }
 
+    fn has_project(&self, project: &str) -> bool {
+        self.selection.project.iter().any(|name| name == project)
+    }
+
+    fn has_branch(&self, branch: &str) -> bool {
+        self.has_text(branch)
+    }
+
     fn has_text(&self, text: &str) -> bool {
         let needle = self.selection.matching.as_ref();
-        needle.is_some_and(|needle| text::one_line(text).to_lowercase().contains(needle))
+        needle.is_some_and(|needle| fold::folded(text).contains(needle))
     }
 }
 
@@ -99,68 +123,108 @@ impl Removal {
 }
 
 impl Selection {
-    pub fn new(
-        ids: Vec<String>,
-        session: Option<String>,
-        matching: Option<String>,
-    ) -> Result<Self> {
-        let matching = matching.map(|needle| text::one_line(&needle).to_lowercase());
-        if [&matching, &session].iter().any(|value| value.as_ref().is_some_and(String::is_empty)) {
+    fn with_folded_text(self) -> Result<Self> {
+        let matching = self.matching.as_deref().map(fold::folded);
+        if [&matching, &self.session]
+            .iter()
+            .any(|value| value.as_ref().is_some_and(String::is_empty))
+        {
             bail!("--matching and --session need some text; an empty one would match everything");
         }
-        Ok(Self { ids: ids.into_iter().collect(), session, matching })
+        Ok(Self { matching, ..self })
     }
 }
 
 /// `host_has` says whether a host keeps a transcript of a session, which an import could bring in.
 pub fn remove(
-    lock: &Lock,
+    home: &Home,
     selection: Selection,
     host_has: &dyn Fn(&str) -> bool,
 ) -> Result<Removed> {
-    let mut removal = Removal::new(with_whole_ids(lock, selection, host_has)?);
+    let selection = selection.with_folded_text()?;
+    drop(log::lock(home)?);
+    let mut removal = Removal::new(with_whole_ids(home, selection, host_has)?);
     let mut removed = Removed::default();
-    find_in_logs(lock, &mut removal, &mut removed)?;
-    removed.pins = find_pins(lock, &mut removal)?;
-    let quoted = quoted_in_checkpoints(lock, &removal)?;
+    find_in_logs(home, &mut removal, &mut removed)?;
+    removed.pins = find_pins(home, &mut removal)?;
+    find_in_checkpoints(home, &mut removal)?;
 
     let sessions: BTreeSet<_> =
         removed.entries.iter().filter_map(|entry| entry.session.as_deref()).collect();
     sessions.into_iter().for_each(|session| removal.keep_out(Checkpoint::title_id(session)));
     removal.lines.extend(removal.selection.session.clone().map(Forgotten::Session));
-    sync::note_forgetting(lock)?;
-    forgotten::append(lock, &removal.lines)?;
-
-    Caches::clear(lock)?;
-    if !removed.pins.is_empty() {
-        purge_file(lock, &PinFormat, &lock.pins(), &removal)?;
-    }
-    removed.checkpoints = purge_checkpoints(lock, &removal)?;
-    purge_state(lock, &removal, quoted)?;
-    purge_logs(lock, &removal.days, &removal)?;
+    removal.lines.extend(removed.branches.iter().map(|branch| Forgotten::Branch(Id::of(branch))));
+    removed.checkpoints = purge_everywhere(home, &removal.lines, &removal.logs, &removal)?;
     Ok(removed)
 }
 
-/// Returns how many changed.
-fn purge_checkpoints(lock: &Lock, unwanted: &dyn Unwanted) -> Result<usize> {
+/// Adds the lines to `forgotten.txt`, and purges. Returns how many checkpoints changed.
+fn purge_everywhere(
+    home: &Home,
+    lines: &[Forgotten],
+    logs: &BTreeSet<PathBuf>,
+    unwanted: &dyn Unwanted,
+) -> Result<usize> {
+    let lock = home.lock()?;
+    sync::note_forgetting(&lock)?;
+    forgotten::append(&lock, lines)?;
+    drop(lock);
+    ForgottenList::tend_after_adding(home).or_trace();
+
+    purge_file(home, &PinFormat, &home.pins(), unwanted)?;
+    // A running session writes its checkpoint from its state, so that comes first.
+    ingest::purge_state(home, unwanted)?;
     let mut changed = 0;
-    for path in checkpoints::all(lock)? {
-        changed += usize::from(purge_file(lock, &CheckpointFormat, &path, unwanted)?);
+    for path in checkpoints::all(home)? {
+        changed += usize::from(purge_file(home, &CheckpointFormat, &path, unwanted)?);
     }
-    Ok(changed)
+    if home.is_dry_run() {
+        return Ok(changed);
+    }
+    // The logs come last, so that a run which is cut short finds the same entries again.
+    Caches::clear(&home.lock()?)?;
+    for path in logs {
+        purge_file(home, &LogFormat, path, unwanted)?;
+    }
+    sync::purge_removed(home, unwanted)?;
+    // A reader that began before the logs were purged must not save what it has read.
+    Caches::clear(&home.lock()?)?;
+    home.lock()?.remove_leftovers().map(|()| changed)
 }
 
-/// The logs come last, so that a run which is cut short finds the same entries again.
-fn purge_logs(lock: &Lock, days: &BTreeSet<Date>, unwanted: &dyn Unwanted) -> Result<()> {
-    if lock.is_dry_run() {
-        return Ok(());
+/// The logs, and the earlier versions of them that `sync` has kept.
+fn all_logs(home: &Home) -> Result<Vec<(Date, PathBuf)>> {
+    let kept =
+        sync::removed_files(home)?.into_iter().filter_map(|(file, path)| Some((file.day()?, path)));
+    Ok(log::days(home)?.into_iter().map(|day| (day, home.log(day))).chain(kept).collect())
+}
+
+/// A command or a to-do is no log entry, but would come back from the transcript just the same.
+fn find_in_checkpoints(home: &Home, removal: &mut Removal) -> Result<()> {
+    let mut quoted = BTreeSet::new();
+    for path in checkpoints::all(home)? {
+        let Some(Checkpoint { activity, pins, project, session, .. }) =
+            checkpoints::load(home, &path)?
+        else {
+            continue;
+        };
+        for bullet in activity.sections().into_iter().flat_map(|(_, list)| list).chain(&pins) {
+            let is_of_twin = !removal.kept.contains(&bullet.id)
+                && removal
+                    .openings
+                    .get(&session)
+                    .is_some_and(|openings| openings.contains(&opening_of(&bullet.text)));
+            let goes = bullet.is_among(removal) || removal.has_project(&project) || is_of_twin;
+            if goes && bullet.id != Id::default() && !removal.has_id(bullet.id) {
+                quoted.insert(bullet.id);
+            }
+        }
     }
-    for &day in days {
-        purge_file(lock, &LogFormat, &lock.log(day), unwanted)?;
+    for id in quoted {
+        removal.keep_out(id);
+        removal.quoted.insert(id);
     }
-    // A reader that began before the logs were purged must not save what it has read.
-    Caches::clear(lock)?;
-    lock.remove_leftovers()
+    Ok(())
 }
 
 fn find_in_logs(home: &Home, removal: &mut Removal, removed: &mut Removed) -> Result<()> {
@@ -174,13 +238,19 @@ fn find_in_logs(home: &Home, removal: &mut Removal, removed: &mut Removed) -> Re
         });
         of_session.get(&entry.id()?).copied()
     };
-    for day in log::days(home)? {
-        log::read(&home.log(day), Mark::default(), |section| {
+    let mut found = HashSet::new();
+    for (day, path) in all_logs(home)? {
+        log::read(&path, Mark::default(), |section| {
             for item in section.items() {
                 if !item.is_among(day, removal) {
+                    removal.kept.extend(item.id());
+                    note_names(&item, &path, removal, removed);
                     continue;
                 }
-                removal.days.insert(day);
+                removal.logs.insert(path.clone());
+                if item.id().is_some_and(|id| !found.insert(id)) {
+                    continue;
+                }
                 match item {
                     LogItem::Entry(PlacedEntry { entry, .. }) => {
                         let text = text::excerpt(&entry.text, 100);
@@ -198,12 +268,42 @@ fn find_in_logs(home: &Home, removal: &mut Removal, removed: &mut Removed) -> Re
     Ok(())
 }
 
+/// An item that stays may still have the text in the name of its branch or its project.
+fn note_names(item: &LogItem, log: &Path, removal: &mut Removal, removed: &mut Removed) {
+    removed
+        .projects_named
+        .extend(item.project().filter(|name| removal.has_text(name)).map(str::to_owned));
+    if let LogItem::Entry(placed) = item
+        && let Some(branch) = &placed.entry.origin.branch
+        && removal.has_branch(branch)
+    {
+        removed.branches.insert(branch.to_string());
+        removal.logs.insert(log.to_owned());
+    }
+}
+
 /// `record` is the one that has claimed the entry, if that is known.
 fn add_entry(home: &Home, removal: &mut Removal, day: Date, entry: &Entry, record: Option<Id>) {
     let id = Id::from_label(&entry.label(day));
     let pending = if record.is_some() { None } else { pending_of(home, day, entry) };
     removal.lines.push(Forgotten::Message { id, pending: pending.map(Pending::without_text) });
     record.into_iter().for_each(|record| removal.keep_out(record));
+    if let Some((session, at)) = entry.session().zip(entry.instant()) {
+        removal.openings.entry(session.to_owned()).or_default().insert(opening_of(&entry.text));
+        if entry.origin.digest.is_none() && entry.origin.decision.is_none() {
+            let digest = Digest::of(&entry.text).shortened();
+            let twin = Pending {
+                id,
+                session: session.to_owned(),
+                role: entry.role,
+                at,
+                turn: None,
+                digest,
+                ends: TextEnds::default(),
+            };
+            removal.lines.push(Forgotten::Twin(twin));
+        }
+    }
     removal.ids.extend([id].into_iter().chain(record));
     // The host makes its title of what was said.
     removal.ids.extend(entry.session().map(Checkpoint::title_id));
@@ -216,8 +316,13 @@ fn add_entry(home: &Home, removal: &mut Removal, day: Date, entry: &Entry, recor
 
 fn find_pins(home: &Home, removal: &mut Removal) -> Result<Vec<Pin>> {
     let mut pins = PinFile::load(home)?.pins();
-    pins.retain(|pin| removal.takes(pin));
-    removal.pin_ids.extend(pins.iter().map(|pin| pin.id.clone()));
+    for (_, path) in sync::removed_files(home)?.iter().filter(|(file, _)| file.name == PINS_FILE) {
+        pins.extend(PinFile::of(home.read_text(path)?.unwrap_or_default(), home).pins());
+    }
+    let mut found = HashSet::new();
+    pins.retain(|pin| removal.takes(pin) && found.insert(pin.id.clone()));
+    removal.lines.extend(pins.iter().map(|pin| Forgotten::Pin(pin.id.clone())));
+    removal.pin_ids.extend(found);
     let ids = pins.iter().map(|pin| &pin.id).chain(&removal.asked_pin_ids);
     let ids: BTreeSet<_> = ids.map(|id| Id::from_label(id)).collect();
     removal.ids.extend(&ids);
@@ -226,4 +331,8 @@ fn find_pins(home: &Home, removal: &mut Removal) -> Result<Vec<Pin>> {
         ids.into_iter().for_each(|id| removal.keep_out(id));
     }
     Ok(pins)
+}
+
+fn opening_of(text: &str) -> Id {
+    Id::of(text::excerpt(text, 100))
 }

@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{purge_checkpoints, purge_logs};
-use crate::home::{Lock, Mark, Unwanted, purge_file, state};
-use crate::log::{self, LogItem, PlacedEntry, ShownEntry};
-use crate::pins::{PinFile, PinFormat};
-use crate::redact::{Filter, REDACTED};
-use crate::{ingest, sync, text};
+use super::purge_everywhere;
+use crate::home::{Home, Mark, Unwanted};
+use crate::id::Id;
+use crate::log::{self, Forgotten, LogItem, PlacedEntry, ShownEntry};
+use crate::pins::PinFile;
+use crate::{ingest, text};
 
 /// What changed, or in a dry run would.
 #[derive(Default)]
@@ -21,27 +21,16 @@ pub struct Redacted {
     pub checkpoints: usize,
 }
 
-impl Unwanted for Filter {
-    fn redact(&self, text: &str) -> Option<String> {
-        match self.apply(text.to_owned()) {
-            filtered if filtered == text => None,
-            // An entry with no text would no longer be one.
-            filtered if filtered.trim().is_empty() => Some(format!("{REDACTED}private]")),
-            filtered => Some(filtered),
-        }
+pub fn redact_secrets(home: &Home) -> Result<Redacted> {
+    home.require_privacy()?;
+    if !home.is_dry_run() {
+        ingest::log_spooled(&log::lock(home)?, None)?;
     }
-}
-
-pub fn redact_secrets(lock: &Lock) -> Result<Redacted> {
-    lock.require_privacy()?;
-    if !lock.is_dry_run() {
-        ingest::log_spooled(lock, None)?;
-    }
-    let filter = &lock.filter;
+    let filter = &home.filter;
     let mut redacted = Redacted::default();
     let mut days = BTreeSet::new();
-    for day in log::days(lock)? {
-        log::read(&lock.log(day), Mark::default(), |section| {
+    for day in log::days(home)? {
+        log::read(&home.log(day), Mark::default(), |section| {
             for item in section.items() {
                 match item {
                     LogItem::Entry(PlacedEntry { entry, .. }) => {
@@ -55,16 +44,12 @@ pub fn redact_secrets(lock: &Lock) -> Result<Redacted> {
             }
         })?;
     }
-    let pins = PinFile::load(lock)?.pins();
+    let pins = PinFile::load(home)?.pins();
     redacted.pins = pins.iter().filter_map(|pin| filter.redact(&pin.text)).collect();
 
-    sync::note_forgetting(lock)?;
-    state::remove_all_quotations(lock)?;
-    if !redacted.pins.is_empty() {
-        purge_file(lock, &PinFormat, &lock.pins(), filter)?;
-    }
-    redacted.checkpoints = purge_checkpoints(lock, filter)?;
-    purge_logs(lock, &days, filter)?;
+    let run = Forgotten::Secrets(Id::of(uuid::Uuid::new_v4()));
+    let logs = days.into_iter().map(|day| home.log(day)).collect();
+    redacted.checkpoints = purge_everywhere(home, &[run], &logs, filter)?;
     Ok(redacted)
 }
 

@@ -6,12 +6,15 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use jiff::civil::Date;
 
 use super::{Disk, FileVersion, Format, Lock, file_version, merge_versions};
 use crate::merge::conflict_markers;
+use crate::text;
 
-/// What Syncthing, Dropbox or Nextcloud, and git's merge tool add to a name.
-const SIGNS: [&str; 4] = [".sync-conflict-", "conflicted copy", "_LOCAL_", "_REMOTE_"];
+/// The files whose numbered namesakes are copies, beside the logs. Any other `NOTES 2.md` may be the
+/// person's own.
+const OWN_STEMS: &str = "important forgotten projects config IDENTITY SOUL USER";
 
 /// A folder's version, and each copy in it with its original.
 type CopiesInFolder = (Option<FileVersion>, Vec<(PathBuf, PathBuf)>);
@@ -23,9 +26,31 @@ thread_local! {
 
 /// The name of the file that this is a conflict copy of.
 pub fn original_of(name: &str) -> Option<String> {
-    let before = &name[..SIGNS.iter().find_map(|sign| name.find(sign))?];
-    let stem = before.rsplit_once(" (").map_or(before, |(stem, _)| stem);
-    Some(format!("{stem}.{}", name.rsplit_once('.')?.1))
+    let (stem, extension) = name.rsplit_once('.')?;
+    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    let by_syncthing = || Some(stem.split_once(".sync-conflict-")?.0);
+    let by_dropbox = || {
+        let (original, _) =
+            stem.split_once(" (").filter(|(_, remark)| remark.contains("conflicted copy"))?;
+        Some(original)
+    };
+    let by_git = || {
+        let (original, process) =
+            stem.split_once("_LOCAL_").or_else(|| stem.split_once("_REMOTE_"))?;
+        is_number(process).then_some(original)
+    };
+    // iCloud writes `NAME 2`, and Google Drive `NAME (1)`.
+    let by_number = || {
+        let (original, number) = stem.rsplit_once(' ')?;
+        let is_ours = text::is_among(original, OWN_STEMS) || original.parse::<Date>().is_ok();
+        (is_ours
+            && number.len() <= 4
+            && is_number(number.trim_matches(['(', ')']))
+            && number.parse().unwrap_or(0) < 100)
+            .then_some(original)
+    };
+    let original = by_syncthing().or_else(by_dropbox).or_else(by_git).or_else(by_number)?;
+    Some(format!("{original}.{extension}"))
 }
 
 /// Each copy in the folder, with its original.
@@ -36,8 +61,10 @@ pub fn copies_in(folder: &Path) -> Vec<(PathBuf, PathBuf)> {
             .flatten()
             .flatten()
             .map(|entry| entry.file_name());
-        // Years of logs need not be searched for signs, since their names are too short to hold one.
-        let long_names = names.filter(|name| name.len() > "2026-01-29.md".len());
+        // Years of logs need no closer look.
+        let long_names = names.filter(|name| {
+            name.len() != "2026-01-29.md".len() || name.as_encoded_bytes().contains(&b' ')
+        });
         let mut copies: Vec<_> = long_names
             .filter_map(|name| {
                 Some((folder.join(&name), folder.join(original_of(name.to_str()?)?)))

@@ -6,9 +6,10 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Home, Lock, conflicts};
+use super::{Home, conflicts};
 use crate::id::Id;
-use crate::merge::{Hunk, Merged, PartHash, lines};
+use crate::merge::{Hunk, Merged, PartHash, lines, tears};
+use crate::redact::{Filter, REDACTED};
 
 pub trait Format {
     /// The hashes by which a version is remembered as a merge base.
@@ -30,6 +31,16 @@ pub trait Format {
         unwanted: &dyn Unwanted,
     ) -> Option<String>;
 
+    /// The outline of a merge base whose text is at hand, which lets a merge look inside its parts.
+    fn detailed_outline(&self, file: &str) -> Vec<PartHash> {
+        self.outline(file)
+    }
+
+    /// What can be kept of a file that was torn or zeroed, given a whole version. `None` if it was not.
+    fn salvage(&self, file: &str, whole: &str) -> Option<String> {
+        tears::is_torn(file, whole).then(|| tears::without_fragments(file, whole))
+    }
+
     /// Drops the conflicts that the file only quotes.
     fn keep_real_conflicts(&self, _lines: &[&str], _hunks: &mut Vec<Hunk>) {}
 }
@@ -49,8 +60,27 @@ pub trait Unwanted {
         false
     }
 
+    fn has_project(&self, _project: &str) -> bool {
+        false
+    }
+
+    /// Whether the name of a branch must go. What was said on it stays.
+    fn has_branch(&self, _branch: &str) -> bool {
+        false
+    }
+
+    /// Whether it is a message that was forgotten under another id.
+    fn has_twin_of(&self, _message: &LoggedMessage) -> bool {
+        false
+    }
+
     /// Whether whatever holds this text must go.
     fn has_text(&self, _text: &str) -> bool {
+        false
+    }
+
+    /// Whether [`Self::redact`] ever has anything.
+    fn redacts(&self) -> bool {
         false
     }
 
@@ -58,6 +88,17 @@ pub trait Unwanted {
     fn redact(&self, _text: &str) -> Option<String> {
         None
     }
+}
+
+/// A message as one machine logged it. Another may have it under another id: one from a hook's payload,
+/// and one from the transcript.
+pub struct LoggedMessage<'a> {
+    pub id: Id,
+    pub session: &'a str,
+    pub is_prompt: bool,
+    pub is_from_payload: bool,
+    pub at: &'a str,
+    pub text: &'a str,
 }
 
 /// For `forgotten.txt` and `projects.txt`, whose lines have no order and quote nobody.
@@ -87,23 +128,52 @@ fn with_last_line_end(file: &str) -> Cow<'_, str> {
 }
 
 /// Purges a file together with its conflict copies. Returns whether anything was unwanted.
+///
+/// The work is done before the lock is taken, and again under it only if the file has changed.
 pub fn purge_file(
-    lock: &Lock,
+    home: &Home,
     format: &dyn Format,
     path: &Path,
     unwanted: &dyn Unwanted,
 ) -> Result<bool> {
-    let Some(stored) = lock.read_text(path)? else { return Ok(false) };
-    let whole = conflicts::with_all_sides(format, path, stored.clone())?;
-    let purged = format.purge(lock, path, &whole, unwanted);
-    let had_unwanted = purged.as_ref() != Some(&whole);
-    // A side that the merge has passed over may hold unwanted text too.
-    if had_unwanted || whole != stored {
+    let mut held = None;
+    loop {
+        let stored = home.read_text(path)?;
+        let copies = conflicts::copies_of(path);
+        if stored.is_none() && copies.is_empty() {
+            return Ok(false);
+        }
+        let whole = conflicts::with_all_sides(format, path, stored.clone().unwrap_or_default())?;
+        let purged = format.purge(home, path, &whole, unwanted);
+        let had_unwanted = purged.as_ref() != Some(&whole);
+        // A side that the merge has passed over may hold unwanted text too.
+        if purged == stored && copies.is_empty() || home.is_dry_run() {
+            return Ok(had_unwanted);
+        }
+        let lock = held.take().map_or_else(|| home.lock(), Ok)?;
+        if lock.read_text(path)? != stored {
+            held = Some(lock);
+            continue;
+        }
         match purged {
             Some(purged) => lock.disk.replace(path, purged.as_bytes())?,
             None => lock.remove(path)?,
         }
-        conflicts::remove_copies(lock, path)?;
+        return copies.iter().try_for_each(|copy| lock.remove(copy)).map(|()| had_unwanted);
     }
-    Ok(had_unwanted)
+}
+
+impl Unwanted for Filter {
+    fn redacts(&self) -> bool {
+        true
+    }
+
+    fn redact(&self, text: &str) -> Option<String> {
+        match self.apply(text.to_owned()) {
+            filtered if filtered == text => None,
+            // An entry with no text would no longer be one.
+            filtered if filtered.trim().is_empty() => Some(format!("{REDACTED}private]")),
+            filtered => Some(filtered),
+        }
+    }
 }

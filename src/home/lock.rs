@@ -15,6 +15,8 @@ use crate::trace::trace;
 /// A person can wait longer than a hook may.
 const COMMAND_PATIENCE: Duration = Duration::from_secs(30);
 const TRY_AGAIN: &str = "; try again when it ends";
+/// A command that has held the lock this long in all lets others have it first.
+const LONGEST_TURN: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_millis(2);
 
 /// Proof that this process alone may change the data home, until the value is dropped.
@@ -23,6 +25,7 @@ pub struct Lock<'a> {
     pub disk: &'a Disk,
     /// `None` in a dry run.
     _held: Option<File>,
+    taken: Instant,
 }
 
 /// The error of a lock that someone else still held at the deadline.
@@ -55,6 +58,11 @@ impl Home {
 
     /// For `init`, which creates the home itself.
     pub fn lock_patiently(&self) -> Result<Lock<'_>> {
+        // Waiters poll, so a command that takes the lock file after file would keep them out.
+        if self.lock_held_for.get() > LONGEST_TURN {
+            self.lock_held_for.take();
+            std::thread::sleep(2 * LONGEST_PAUSE);
+        }
         Lock::acquire(self, Instant::now() + COMMAND_PATIENCE, TRY_AGAIN)
     }
 
@@ -67,7 +75,7 @@ impl Home {
 impl<'a> Lock<'a> {
     fn acquire(home: &'a Home, deadline: Instant, advice: &'static str) -> Result<Self> {
         if home.is_dry_run() {
-            return Ok(Lock { home, disk: &home.disk, _held: None });
+            return Ok(Lock { home, disk: &home.disk, _held: None, taken: Instant::now() });
         }
         let cannot_lock = || disk::cannot("write in", &home.root);
         let file = open_lockable(home).with_context(cannot_lock)?;
@@ -84,17 +92,13 @@ impl<'a> Lock<'a> {
             pause = LONGEST_PAUSE.min(pause * 2);
         }
         trace!("took the lock");
-        Ok(Lock { home, disk: &home.disk, _held: Some(file) })
-    }
-
-    /// Waiters poll, so one who takes the lock again at once would keep them out.
-    pub fn let_others_in() {
-        std::thread::sleep(2 * LONGEST_PAUSE);
+        Ok(Lock { home, disk: &home.disk, _held: Some(file), taken: Instant::now() })
     }
 }
 
 impl Drop for Lock<'_> {
     fn drop(&mut self) {
+        self.lock_held_for.update(|held| held + self.taken.elapsed());
         trace!("let go of the lock");
     }
 }

@@ -8,8 +8,10 @@ pub mod conflicts;
 pub mod disk;
 mod environment;
 mod format;
+mod journal;
 mod lock;
 pub mod mark;
+pub mod origin;
 mod paths;
 pub mod project;
 pub mod remotes;
@@ -18,19 +20,21 @@ pub mod state;
 pub mod table;
 mod versions;
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
 
 pub use self::caches::Caches;
-pub use self::config::{Config, ConfigFormat, Inject, Mode};
+pub use self::config::{Config, ConfigFormat, Inject, Mode, is_toml};
 pub use self::conflicts::copies_in;
 pub use self::disk::{Disk, Planned, ReadSeek, read_start_as_text};
 pub use self::environment::{ASK_VARIABLE, Environment, is_switched_on};
-pub use self::format::{Format, SetFormat, Unwanted, merge_versions, purge_file};
+pub use self::format::{Format, LoggedMessage, SetFormat, Unwanted, merge_versions, purge_file};
+pub use self::journal::SyncJournal;
 pub use self::lock::{Busy, Lock};
 pub use self::mark::Mark;
 pub use self::paths::{UserHome, slashed, without_dots};
@@ -56,6 +60,8 @@ pub struct Home {
     pub problems: Vec<String>,
     /// The clones that the logs and pins name. Finding them is slow, so it is done at most once.
     pub surveyed_clones: OnceCell<Vec<RepositoryClone>>,
+    /// How long this process has held the lock since it last let others in.
+    lock_held_for: Cell<Duration>,
     /// Private, so that other modules can write only through a [`Lock`].
     disk: Disk,
 }
@@ -84,6 +90,7 @@ impl Home {
             filter,
             problems,
             surveyed_clones: OnceCell::new(),
+            lock_held_for: Cell::default(),
             disk: Disk::new(dry_run),
         }
     }
@@ -115,6 +122,14 @@ impl Home {
     /// Whether a session in this place has no memory at all.
     pub fn is_off_record(&self, place: &Place) -> bool {
         self.env.disabled || place.is_excluded(&self.config)
+    }
+
+    /// For a folder that a session has moved to, which may be a worktree of an excluded repository.
+    pub fn is_excluded(&self, folder: &Path) -> bool {
+        let config = &self.config;
+        !config.exclude.is_empty()
+            && (project::is_excluded(folder, config)
+                || Place::find(folder, &self.env, config).is_excluded(config))
     }
 
     /// Refuses to go on while the config cannot say what must not be stored.

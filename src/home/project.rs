@@ -3,7 +3,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Config, UserHome, read_start_as_text, remotes};
+use super::environment::Environment;
+use super::{Config, disk, origin, read_start_as_text, remotes};
 use crate::platform;
 use crate::trace::OrTrace;
 
@@ -11,6 +12,13 @@ use crate::trace::OrTrace;
 pub struct Project {
     pub name: String,
     pub scope: Scope,
+}
+
+impl Project {
+    /// Every name that it goes by.
+    pub fn names(&self) -> Vec<String> {
+        if let Scope::Only(names) = &self.scope { names.clone() } else { vec![self.name.clone()] }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -45,8 +53,8 @@ pub struct Place {
     pub project: Project,
     /// The project's own folder.
     pub root: PathBuf,
-    /// Its `origin`, by [`remotes::name_of`].
-    pub remote: Option<String>,
+    /// The names by which its clones are known: see [`origin::names`].
+    pub remotes: Vec<String>,
     /// The config gives it the name of another folder.
     pub has_other_name: bool,
     /// The clones that were found with it, and that `projects.txt` lacks.
@@ -55,7 +63,8 @@ pub struct Place {
 }
 
 impl Place {
-    pub fn find(folder: &Path, user_home: &UserHome, data_home: &Path, config: &Config) -> Self {
+    pub fn find(folder: &Path, env: &Environment, config: &Config) -> Self {
+        let Environment { user_home, data_home, .. } = env;
         let start = platform::real_path_under(&user_home.0, folder)
             .unwrap_or_else(|_| folder.components().collect());
         // A repository at the home itself holds dotfiles, and would make one project of everything.
@@ -85,6 +94,7 @@ impl Place {
             .chain([user_home.abbreviate(&root), root.to_string_lossy().into_owned()])
             // What was stored from a worktree of a submodule may be under this name.
             .chain((repository != root).then(|| user_home.abbreviate(&repository)))
+            .chain(former_root(&root).map(|former| user_home.abbreviate(former)))
             .collect();
         let in_data_home =
             platform::real_path_under(&user_home.0, data_home).is_ok_and(|data_home| {
@@ -98,16 +108,23 @@ impl Place {
                 Scope::Only(names)
             },
         };
-        let remote = git_folder
+        let mut remotes = git_folder
             .as_deref()
             .and_then(git_config)
-            .and_then(|config| remotes::name_of(remotes::origin_in(&config)?, &root, user_home));
+            .map(|config| origin::names(&config, &root, env))
+            .unwrap_or_default();
+        // A git folder that lies apart from its checkout is all that joins that with its worktrees.
+        if remotes.is_empty()
+            && let Some(common) = git_folder.as_deref().and_then(separate_git_folder)
+        {
+            remotes.push(user_home.abbreviate(&common));
+        }
         Self {
             start,
             checkout,
             project,
             root,
-            remote,
+            remotes,
             has_other_name,
             unrecorded: Vec::new(),
             git_folder,
@@ -161,11 +178,33 @@ fn git_folder(checkout: &Path) -> Option<PathBuf> {
 fn main_checkout(git_folder: &Path) -> Option<PathBuf> {
     let common = platform::real_path(&git_folder.join(first_line(&git_folder.join("commondir"))?))
         .or_trace()?;
-    Some(if common.file_name()?.as_encoded_bytes().starts_with(b".") {
-        common.parent()?.to_owned()
-    } else {
-        common
-    })
+    let parent = common.parent()?;
+    let is_of_parent = common.ends_with(".git")
+        || common.ends_with(".bare")
+        || self::git_folder(parent).and_then(|folder| platform::real_path(&folder).ok()).as_ref()
+            == Some(&common);
+    Some(if is_of_parent { parent.to_owned() } else { common })
+}
+
+/// The last release named a hidden bare repository after the folder around it. Where that folder has
+/// no other, what was stored under that name is this one's.
+fn former_root(root: &Path) -> Option<&Path> {
+    let is_hidden_repository = |path: &Path| {
+        path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+            && path.join("HEAD").is_file()
+    };
+    let parent = root.parent().filter(|_| is_hidden_repository(root))?;
+    let siblings = disk::children(parent).or_trace()?;
+    (siblings.iter().filter(|path| is_hidden_repository(path)).count() == 1).then_some(parent)
+}
+
+/// The git folder that a checkout shares with its worktrees, unless that lies in a `.git`.
+fn separate_git_folder(git_folder: &Path) -> Option<PathBuf> {
+    if git_folder.components().any(|part| part.as_os_str() == ".git") {
+        return None;
+    }
+    let common = git_folder.join(first_line(&git_folder.join("commondir")).unwrap_or_default());
+    platform::real_path(&common).or_trace()
 }
 
 /// Where a submodule is checked out in the main checkout, for a worktree of the submodule or of the

@@ -50,10 +50,6 @@ impl Lock<'_> {
 
     /// Adds whatever is missing, and returns the identity files that were.
     pub fn create_home(&self) -> Result<Vec<PathBuf>> {
-        // With the old merge base, a sync would take the missing files for deleted on purpose.
-        if !self.is_created() && self.merge_base().exists() {
-            self.remove(&self.merge_base())?;
-        }
         self.create_folder(&self.unfinished())?;
         let present = disk::children(&self.identity())?;
         let mut created = Vec::new();

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Caches, Home, Lock, disk};
+use super::{Home, Lock, disk};
 use crate::id::Id;
 use crate::trace::{OrTrace, trace};
 use crate::{platform, text};
@@ -47,15 +47,6 @@ pub fn of_first_release(home: &Home) -> Result<Vec<PathBuf>> {
     .concat())
 }
 
-/// Removes all that holds pieces of text and can be worked out again.
-pub fn remove_all_quotations(lock: &Lock) -> Result<()> {
-    Caches::clear(lock)?;
-    lock.remove_folder(&lock.state().join("sessions"))?;
-    lock.remove(&untold_pins_path(lock))?;
-    lock.remove(&error_log_path(lock))?;
-    if lock.is_dry_run() { Ok(()) } else { lock.remove_leftovers() }
-}
-
 /// The version of `USER.md` that the person was last told of.
 pub fn user_version_path(home: &Home) -> PathBuf {
     home.state().join("user-version")
@@ -69,6 +60,10 @@ pub fn recent_folder(home: &Home) -> PathBuf {
 /// The pins that the model made by a command, until a hook has told the person.
 pub fn untold_pins_path(home: &Home) -> PathBuf {
     home.state().join("untold-pins")
+}
+
+pub fn replaced_pins_path(home: &Home) -> PathBuf {
+    home.state().join("replaced-pins")
 }
 
 pub fn checksum(bytes: &[u8]) -> [u8; 4] {

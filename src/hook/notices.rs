@@ -70,8 +70,9 @@ impl Notices {
     fn tell_pins(&mut self) {
         for NewPin { pin, replaced } in self.pins.iter().take(MOST_PINS_QUOTED) {
             self.lines.push(format!(
-                "[Pinned] {} (undo: klaus-hook unpin {})",
+                "[Pinned] {} (undo: klaus-hook unpin {}{})",
                 text::excerpt(&pin.text, 200),
+                if replaced.is_some() { "--restore " } else { "" },
                 pin.id
             ));
             self.lines.extend(

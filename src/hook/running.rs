@@ -7,7 +7,7 @@ use super::logging::Logged;
 use super::notices::Notices;
 use super::{Call, Hook};
 use crate::checkpoints::Activity;
-use crate::home::{Home, Lock, Place, project, remotes};
+use crate::home::{Home, Lock, Place, remotes};
 use crate::id::Id;
 use crate::ingest::{self, PayloadMessage, Provenance, SessionState, is_same_call};
 use crate::log::{self, Role};
@@ -49,6 +49,7 @@ impl<'a> RunningHook<'a> {
         let is_own_words =
             call.channel.as_ref().is_none_or(|channel| home.config.lists_channel(channel));
         let text = if is_own_words { call.message.take() } else { None };
+        let role = if call.hook == Hook::UserPromptSubmit { Role::User } else { Role::Assistant };
         let message = text.map(|text| PayloadMessage {
             session: session.clone(),
             provenance: Provenance {
@@ -56,10 +57,10 @@ impl<'a> RunningHook<'a> {
                 host: Some(call.host.to_owned()),
                 branch: place.git_branch().map(|branch| home.filter.apply(branch)),
             },
-            role: if call.hook == Hook::UserPromptSubmit { Role::User } else { Role::Assistant },
+            role,
             at: home.now(),
             turn: call.turn,
-            text: home.filter.apply(text),
+            text: home.filter.apply(ingest::as_said(role, text).0),
         });
         let patience = if call.hook == Hook::SessionEnd { PATIENCE_AT_END } else { PATIENCE };
         Self {
@@ -79,7 +80,7 @@ impl<'a> RunningHook<'a> {
     }
 
     pub fn is_off_record(&self) -> bool {
-        let is_excluded = |folder: &PathBuf| project::is_excluded(folder, &self.home.config);
+        let is_excluded = |folder: &PathBuf| self.home.is_excluded(folder);
         let is_off = self.home.is_off_record(&self.place)
             || self.call.current_folder.as_ref().is_some_and(is_excluded);
         if is_off {

@@ -111,7 +111,7 @@ impl<'de> Deserialize<'de> for Fields<'de> {
 }
 
 /// JavaScript writes half of a surrogate pair where it cuts a string, and serde_json refuses that.
-fn without_lone_surrogates(json: &str) -> String {
+pub fn without_lone_surrogates(json: &str) -> String {
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
     let mut repaired = String::with_capacity(json.len());
     let mut rest = json;

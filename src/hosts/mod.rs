@@ -25,6 +25,7 @@ use anyhow::{Result, bail};
 use self::discovery::{Candidate, FileKind};
 pub use self::foreign::Caller;
 pub use self::hook_json::EXAMPLE;
+pub use self::json::without_lone_surrogates;
 use crate::context::Surroundings;
 use crate::doctor::Checks;
 use crate::home::{Disk, Environment};

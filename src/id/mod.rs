@@ -19,6 +19,16 @@ impl Id {
         Self(0).and(bytes)
     }
 
+    /// The id of the joined text, without the memory that joining a huge one would take.
+    pub fn of_joined<'a>(pieces: impl Iterator<Item = &'a str>, separator: &str) -> Self {
+        let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
+        for (number, piece) in pieces.enumerate() {
+            hasher.update(if number == 0 { b"" } else { separator.as_bytes() });
+            hasher.update(piece.as_bytes());
+        }
+        Self(hasher.digest())
+    }
+
     /// The id of this and one more thing.
     pub fn and(self, bytes: impl AsRef<[u8]>) -> Self {
         Self(xxh3_64_with_seed(bytes.as_ref(), self.0))

@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use crate::home::{Format, Home, Unwanted};
-use crate::merge::{Hunk, Merged, PartHash, lines};
+use crate::merge::{Hunk, Merged, PartHash, sections};
 
 pub struct IdentityFormat;
 
 impl Format for IdentityFormat {
     fn merge(&self, base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
-        lines::merge(base, ours, theirs)
+        sections::merge(base, ours, theirs)
     }
 
     /// Nothing is copied here from a conversation, and the files are the person's to edit. So

@@ -3,7 +3,6 @@
 //!
 //! Only the writing differs. A hook appends at once, and `import` sorts into the days first.
 
-use std::path::Path;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -14,9 +13,10 @@ use super::ledger::{Fate, ReadingState};
 use super::lookup::Lookup;
 use super::message::Message;
 use super::work::{ToolUse, Work};
-use super::{Event, Provenance, Record, TranscriptFile, WaitingEdit};
-use crate::home::{Place, project};
+use super::{Event, Provenance, Record, TranscriptFile, WaitingEdit, reasoning};
+use crate::home::Place;
 use crate::id::Id;
+use crate::log::Digest;
 use crate::redact::Filter;
 
 /// The session whose records are being read.
@@ -78,8 +78,13 @@ impl<'s> Intake<'_, 's, '_> {
         };
         let edits = if role.begins_exchange(decision) { self.settle_edits()? } else { Vec::new() };
         self.reading.has_hidden_text |= Filter::finds_private(&text);
+        let (text, with_reasoning) = reasoning::as_said(role, text);
         let mut message = Message::new(id, session, role, at, home.filter.apply(text), decision)
             .within(record, &home.filter);
+
+        // The last release logged a payload with its reasoning, and the record must still claim that entry.
+        message.sent_as =
+            message.sent_as.or_else(|| Some(Digest::of(&home.filter.apply(with_reasoning?))));
 
         self.look_for(&message)?;
         let ledger = &mut self.lookup.ledger;
@@ -143,15 +148,15 @@ impl<'s> Intake<'_, 's, '_> {
     }
 
     fn reason_to_leave_out(
-        &self,
+        &mut self,
         record: &Record,
         at: Timestamp,
         fate: Fate,
     ) -> Option<&'static str> {
         let config = &self.lookup.home.config;
-        let has_moved_to_excluded = |folder| project::is_excluded(Path::new(folder), config);
+
         let is_excluded = self.source.place.is_excluded(config)
-            || record.folder.as_ref().is_some_and(has_moved_to_excluded);
+            || record.folder.as_ref().is_some_and(|folder| self.lookup.is_excluded(folder));
         match fate {
             Fate::Forgotten => Some("forgotten"),
             Fate::OffRecord => Some("off the record"),

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::message::Message;
 use crate::id::Id;
 use crate::list::keep_last;
-use crate::log::{Digest, Forgotten, Likeness, NEAR_SECONDS, Pending, Role, Turn};
+use crate::log::{Digest, Forgotten, Likeness, NEAR_SECONDS, Pending, Role, TextEnds, Turn};
 
 /// A record that is written late must not claim the same words of a later turn. A gap longer than
 /// this is no lateness, but a difference between the host's clock and ours.
@@ -149,10 +149,26 @@ impl Ledger {
         self.unclaimed.insert(pending.id, (pending, filed));
     }
 
+    /// The log's word on a pending entry counts for more than the state's, since `forget --secrets` may
+    /// have changed its digest.
+    pub fn refresh_pending(&mut self, pending: Pending) {
+        let is_outdated = |(known, _): &(Pending, Filed)| {
+            known.digest != pending.digest || known.ends == TextEnds::default()
+        };
+        if self.unclaimed.get(&pending.id).is_some_and(is_outdated) {
+            self.unfile(pending.id);
+        }
+        self.add_pending(pending);
+    }
+
     pub fn add_claim(&mut self, claim: Claim) {
         self.entry_of_record.insert(claim.record, claim.entry);
         self.claimed.insert(claim.entry);
-        let Some((pending, filed)) = self.unclaimed.remove(&claim.entry) else { return };
+        self.unfile(claim.entry);
+    }
+
+    fn unfile(&mut self, entry: Id) {
+        let Some((pending, filed)) = self.unclaimed.remove(&entry) else { return };
         for group in Group::of(&pending) {
             if let Some(members) = self.groups.get_mut(&(Id::of(&pending.session), group)) {
                 members.remove(&filed);
@@ -166,7 +182,11 @@ impl Ledger {
             Forgotten::Prompt { id, pending } => self.hide(id, Fate::OffRecord, pending),
             Forgotten::Session(session) => _ = self.hidden_sessions.insert(session),
             Forgotten::Turn(turn) => _ = self.hidden_turns.insert(turn),
-            Forgotten::Muting(_) => {}
+            Forgotten::Twin(_)
+            | Forgotten::Pin(_)
+            | Forgotten::Branch(_)
+            | Forgotten::Secrets(_)
+            | Forgotten::Muting(_) => {}
         }
     }
 
@@ -185,6 +205,11 @@ impl Ledger {
     /// Whether the record needs no claim, since its id or its entry is known.
     pub fn knows_record(&self, record: Id) -> bool {
         self.knows(record) || self.entry_of_record.contains_key(&record)
+    }
+
+    /// Whether nothing that the log says of the entry could matter any more.
+    pub fn is_settled(&self, id: Id) -> bool {
+        self.knows(id) || self.claimed.contains(&id)
     }
 
     pub fn hides(&self, id: Id) -> bool {

@@ -1,6 +1,7 @@
 //! Fills the ledger from the data home, reading no more of it than a question needs.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::Path;
 
 use anyhow::Result;
 use jiff::civil::Date;
@@ -33,6 +34,8 @@ pub struct Lookup<'a> {
     /// The days on which each session has entries, from the first day that was skimmed on.
     days_of_session: HashMap<Id, BTreeSet<Date>>,
     skimmed_since: Option<Date>,
+    /// The folder of the last record, and whether it is excluded.
+    last_folder: Option<(String, bool)>,
 }
 
 /// The entry as a pending message, if it was logged from a payload.
@@ -63,6 +66,7 @@ impl<'a> Lookup<'a> {
             replayed: HashMap::new(),
             days_of_session: HashMap::new(),
             skimmed_since: None,
+            last_folder: None,
         })
     }
 
@@ -79,7 +83,7 @@ impl<'a> Lookup<'a> {
         for pending in &bookmarks.pending {
             lookup.ledger.add_pending(pending.clone());
         }
-        lookup.learn_forgotten(About::Session(session))?;
+        lookup.learn_forgotten_of(session)?;
         if !bookmarks.logs.is_empty() {
             let days: BTreeSet<_> = bookmarks.logs.keys().copied().chain([home.today()]).collect();
             days.into_iter().try_for_each(|day| lookup.read_new_entries(day))?;
@@ -100,12 +104,24 @@ impl<'a> Lookup<'a> {
         self.forgotten.tend(lock)
     }
 
+    pub fn is_excluded(&mut self, folder: &str) -> bool {
+        self.last_folder.take_if(|(last, _)| last != folder);
+        self.last_folder
+            .get_or_insert_with(|| (folder.to_owned(), self.home.is_excluded(Path::new(folder))))
+            .1
+    }
+
     pub fn learn_forgotten(&mut self, about: About) -> Result<()> {
         for line in self.forgotten.lines(about)? {
             self.unpack_claims();
             self.ledger.add_forgotten(line);
         }
         Ok(())
+    }
+
+    pub fn learn_forgotten_of(&mut self, session: &str) -> Result<()> {
+        self.learn_forgotten(About::Session(session))?;
+        self.learn_forgotten(About::MessagesOf(session))
     }
 
     /// Learns whether the record, the entry that it has claimed, or its turn is in `forgotten.txt`.
@@ -135,7 +151,7 @@ impl<'a> Lookup<'a> {
         for claim in load_session(self.home, session).progress.claims.iter() {
             self.ledger.add_claim(claim);
         }
-        self.learn_forgotten(About::Session(session))
+        self.learn_forgotten_of(session)
     }
 
     /// Reads what the day's log has gained, or all of it if it has been edited.
@@ -244,10 +260,10 @@ fn add_entry(
         Some(digest) if is_open && !digest.agrees_with(Digest::of(&entry.text)) => return,
         _ => {}
     }
-    if !ledger.is_taken(id)
+    if !ledger.is_settled(id)
         && let Some(pending) = pending_of(home, day, &entry)
     {
-        ledger.add_pending(pending);
+        ledger.refresh_pending(pending);
     }
     ledger.add_logged(id);
 }

@@ -6,19 +6,29 @@ use std::path::Path;
 use jiff::civil::Date;
 
 use super::boundaries::Boundaries;
+use super::entry::{Origin, Role};
 use super::parse::{LOST_PROMPT, Section, is_structure};
 use super::reader::day_named;
 use super::render::escape;
-use super::{Digest, Entry, LogItem, PlacedEntry, merging, sections_in};
-use crate::home::{Format, Home, Unwanted};
+use super::{Digest, Entry, LogItem, PlacedEntry, merging, salvage, sections_in};
+use crate::home::{Format, Home, LoggedMessage, Unwanted};
 use crate::id::Id;
 use crate::merge::{Hunk, Merged, PartHash};
+use crate::text;
 
 pub struct LogFormat;
 
 impl Format for LogFormat {
     fn outline(&self, file: &str) -> Vec<PartHash> {
         merging::outline(file)
+    }
+
+    fn detailed_outline(&self, file: &str) -> Vec<PartHash> {
+        merging::detailed_outline(file)
+    }
+
+    fn salvage(&self, file: &str, whole: &str) -> Option<String> {
+        salvage::salvage(file, whole)
     }
 
     fn merge(&self, base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
@@ -34,12 +44,19 @@ impl Format for LogFormat {
                 Change::Remove
             }
             LogItem::Entry(PlacedEntry { entry, .. }) => {
-                match (boundaries.keep(entry), unwanted.redact(&entry.text)) {
-                    (false, None) => Change::Keep,
-                    (has_lost_prompt, text) => Change::Reword {
-                        text: text.unwrap_or_else(|| entry.text.to_string()),
-                        has_lost_prompt,
-                    },
+                let rewording = Rewording {
+                    text: unwanted.redact(&entry.text),
+                    has_lost_prompt: boundaries.keep(entry),
+                    loses_branch: entry
+                        .origin
+                        .branch
+                        .as_ref()
+                        .is_some_and(|branch| unwanted.has_branch(branch)),
+                };
+                if rewording == Rewording::default() {
+                    Change::Keep
+                } else {
+                    Change::Reword(rewording)
                 }
             }
             LogItem::Edit(..) if item.is_among(day, unwanted) => Change::Remove,
@@ -69,7 +86,25 @@ impl Entry<'_> {
     pub fn is_among(&self, day: Date, unwanted: &dyn Unwanted) -> bool {
         unwanted.has_id(self.id().unwrap_or_else(|| Id::from_label(&self.label(day))))
             || self.session().is_some_and(|session| unwanted.has_session(session))
+            || self.project().is_some_and(|project| unwanted.has_project(project))
             || unwanted.has_text(&self.text)
+            || self.as_message().is_some_and(|message| unwanted.has_twin_of(&message))
+    }
+
+    fn as_message(&self) -> Option<LoggedMessage<'_>> {
+        let Origin { digest, decision: None, session: Some(session), at: Some(at), .. } =
+            &self.origin
+        else {
+            return None;
+        };
+        Some(LoggedMessage {
+            id: self.id()?,
+            session,
+            is_prompt: self.role == Role::User,
+            is_from_payload: digest.is_some(),
+            at,
+            text: &self.text,
+        })
     }
 }
 
@@ -82,6 +117,7 @@ impl LogItem<'_> {
                 unwanted.has_id(edit.id)
                     || unwanted.has_id(edit.entry)
                     || unwanted.has_session(&edit.session)
+                    || unwanted.has_project(&edit.project)
                     || unwanted.has_text(&edit.path)
             }
         }
@@ -91,11 +127,15 @@ impl LogItem<'_> {
 enum Change {
     Keep,
     Remove,
-    /// Gives an entry another text, or marks that its prompt is gone.
-    Reword {
-        text: String,
-        has_lost_prompt: bool,
-    },
+    Reword(Rewording),
+}
+
+/// What changes in an entry that stays.
+#[derive(Default, PartialEq)]
+struct Rewording {
+    text: Option<String>,
+    has_lost_prompt: bool,
+    loses_branch: bool,
 }
 
 impl Section<'_> {
@@ -116,15 +156,15 @@ impl Section<'_> {
                     has_lost_entry = true;
                     replacements.push((placed.span, String::new()));
                 }
-                (Change::Reword { text, has_lost_prompt }, LogItem::Entry(placed)) => {
+                (Change::Reword(rewording), LogItem::Entry(placed)) => {
                     has_kept_entry = true;
                     replacements.push((
                         placed.span.start..placed.text_span.end,
-                        self.reworded(&placed, &text, has_lost_prompt),
+                        self.reworded(&placed, &rewording),
                     ));
                 }
                 (Change::Keep, LogItem::Edit(_, span)) => kept_notes += &self.text[span],
-                (Change::Remove | Change::Reword { .. }, LogItem::Edit(_, span)) => {
+                (Change::Remove | Change::Reword(_), LogItem::Edit(_, span)) => {
                     replacements.push((span, String::new()))
                 }
             }
@@ -148,13 +188,18 @@ impl Section<'_> {
     fn reworded(
         &self,
         PlacedEntry { entry, span, text_span, .. }: &PlacedEntry,
-        text: &str,
-        has_lost_prompt: bool,
+        rewording: &Rewording,
     ) -> String {
         let mut written = self.text[span.start..text_span.start].to_owned();
-        if has_lost_prompt && let Some(end) = written.find(" -->") {
+        if rewording.has_lost_prompt
+            && let Some(end) = written.find(" -->")
+        {
             written.insert_str(end, LOST_PROMPT);
         }
+        if rewording.loses_branch {
+            written = text::without_field(&written, "branch");
+        }
+        let Some(text) = &rewording.text else { return written + &self.text[text_span.clone()] };
         if let Some(old) = entry.origin.digest {
             written = written.replacen(
                 &format!(" digest={old}"),

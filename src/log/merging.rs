@@ -73,6 +73,19 @@ pub fn outline(log: &str) -> Vec<PartHash> {
     lines::outline(Id::default(), &preamble).chain(pieces.iter().map(|piece| piece.item)).collect()
 }
 
+/// With the lines of each entry, under [`lines_key`].
+pub fn detailed_outline(log: &str) -> Vec<PartHash> {
+    let mut parts = outline(log);
+    for piece in split(log).1.iter().filter(|piece| piece.entry.is_some()) {
+        parts.extend(lines::outline(lines_key(piece), split_after_comment(&piece.text).1));
+    }
+    parts
+}
+
+fn lines_key(piece: &Piece) -> Id {
+    piece.item.key.and("lines")
+}
+
 pub fn merge(base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
     let (our_preamble, mut ours) = split(ours);
     let (their_preamble, theirs) = split(theirs);
@@ -107,7 +120,7 @@ pub fn merge(base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
         match shared.remove(&piece.item.key) {
             Some(other) if is_unchanged(&piece) => write(&other.text),
             Some(other) if !is_unchanged(&other) => {
-                let both = reconcile(piece, other);
+                let both = reconcile(base, piece, other);
                 merged.has_clash |= both.has_clash;
                 write(&both.text);
             }
@@ -165,7 +178,7 @@ fn drop_imported_twins<'a>(
 
 /// Two versions of one entry. Where only the heading or the comment differs, as after an import in
 /// two time zones, theirs is taken.
-fn reconcile(ours: Piece, theirs: Piece) -> Merged {
+fn reconcile(base: Option<&[PartHash]>, ours: Piece, theirs: Piece) -> Merged {
     let whole = |piece: Piece| Merged::without_clash(piece.text);
     let Some((left, right)) = ours.entry.as_ref().zip(theirs.entry.as_ref()) else {
         return whole(theirs);
@@ -177,10 +190,12 @@ fn reconcile(ours: Piece, theirs: Piece) -> Merged {
     {
         return whole(if redactions(left) > redactions(right) { ours } else { theirs });
     }
-    let (_, our_body) = split_after_comment(&ours.text);
-    let (head, their_body) = split_after_comment(&theirs.text);
-    let Merged { text, has_clash } = lines::merge(None, our_body, their_body);
-    Merged { text: [head, &text].concat(), has_clash }
+    let (our_head, our_body) = split_after_comment(&ours.text);
+    let (their_head, their_body) = split_after_comment(&theirs.text);
+    let head = if left.origin.has_lost_prompt { our_head } else { their_head };
+    let known = lines::part(base, lines_key(&ours)).filter(|lines| !lines.is_empty());
+    let body = lines::merge(known.as_deref(), our_body, their_body);
+    Merged { text: [head, &body.text].concat(), ..body }
 }
 
 /// The heading with the comment, and the rest.

@@ -10,6 +10,7 @@ mod parse;
 mod pending;
 mod reader;
 mod render;
+mod salvage;
 mod shown;
 mod torn;
 mod writer;

@@ -150,7 +150,7 @@ impl<'a> Section<'a> {
     pub fn has_stray_marker(&self) -> bool {
         let markers = CONFLICT_START.find_iter(self.text.as_bytes());
         markers.filter(|&at| self.starts_line(at)).any(|at| {
-            let own = self.own_entry(self.line_end(0)).filter(|own| !own.is_open);
+            let own = self.own().filter(|own| !own.is_open);
             own.is_none_or(|PlacedEntry { text_span, .. }| {
                 !text_span.contains(&at) || self.text[at..text_span.end].lines().any(is_structure)
             })
@@ -183,7 +183,8 @@ impl<'a> Section<'a> {
             let before_rule =
                 body.strip_suffix(RULE).filter(|rest| rest.is_empty() || rest.ends_with('\n'));
             let body = before_rule.unwrap_or(body).trim_ascii();
-            if !body.is_empty() && !body.starts_with(COMMENT) {
+            // A power cut can leave zeros at a log's end.
+            if !body.trim_matches(['\0', '\n']).is_empty() && !body.starts_with(COMMENT) {
                 let time = self.time.unwrap_or_default();
                 let entry =
                     Entry { time, role, text: without_crlf(body), origin: Origin::default() };
@@ -227,6 +228,10 @@ impl<'a> Section<'a> {
         Some((line.strip_prefix(COMMENT)?, end))
     }
 
+    pub fn own(&self) -> Option<PlacedEntry<'a>> {
+        self.own_entry(self.line_end(0))
+    }
+
     /// The entry that we wrote under the heading.
     fn own_entry(&self, after_heading: usize) -> Option<PlacedEntry<'a>> {
         let time = self.time?;
@@ -244,6 +249,10 @@ impl<'a> Section<'a> {
         let limit = rule.or_else(|| self.next_edit(start)).unwrap_or(self.text.len());
         let other_rule = if rule.is_none() { self.reformatted_rule(start..limit) } else { None };
         let mut body = &self.text[start..other_rule.unwrap_or(limit)];
+
+        if rule.is_none() && body.trim_ascii_end().ends_with('\0') {
+            body = body.trim_ascii_end().trim_end_matches('\0');
+        }
 
         // We end lines with LF. So a CR in the heading is an editor's, and goes, but one that is
         // only in the text is part of the message.

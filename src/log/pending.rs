@@ -27,7 +27,7 @@ pub enum Digest {
 
 impl Digest {
     pub fn of(filtered: &str) -> Self {
-        Self::Whole(Id::of(text::one_line(filtered)).narrow())
+        Self::Whole(Id::of_joined(text::tidy_runs(filtered), " ").narrow())
     }
 
     pub fn shortened(self) -> Self {

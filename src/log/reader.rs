@@ -32,7 +32,12 @@ pub fn days(home: &Home) -> Result<Vec<Date>> {
             folder.display()
         );
     }
-    Ok(paths.iter().filter_map(|path| day_named(path.file_name()?)).collect())
+    let day_of = |name: &OsStr| {
+        day_named(name).or_else(|| day_named(conflicts::original_of(name.to_str()?)?.as_ref()))
+    };
+    let mut days: Vec<_> = paths.iter().filter_map(|path| day_of(path.file_name()?)).collect();
+    days.dedup();
+    Ok(days)
 }
 
 /// Each log in the folder, in no order. Years of logs are thousands of system calls, which two
@@ -83,9 +88,8 @@ pub struct Covered {
 
 /// Visits the sections after `from`. A log that does not exist has none.
 pub fn read(path: &Path, from: Mark, mut visit: impl FnMut(Section)) -> Result<Covered> {
-    let mut conflict = None;
+    let mut conflict = (from.offset == 0 && !conflicts::copies_of(path).is_empty()).then_some(0);
     let visited = with_log(path, |source, length| {
-        conflict = (from.offset == 0 && !conflicts::copies_of(path).is_empty()).then_some(0);
         sections(source, length, from, |section| {
             conflict = conflict.or_else(|| section.has_stray_marker().then_some(section.offset));
             if conflict.is_none() {

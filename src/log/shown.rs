@@ -2,13 +2,15 @@
 //! been put back.
 
 use anyhow::Result;
+use jiff::Timestamp;
 use jiff::civil::Date;
 use serde::Serialize;
 
 use super::boundaries::Boundaries;
 use super::parse::{PlacedEntry, Section};
+use super::pending::{Digest, NEAR_SECONDS, Pending};
 use super::{About, Decision, Entry, Forgotten, ForgottenList, Role, days, read};
-use crate::home::{Home, Mark, Place, Scope, Unwanted};
+use crate::home::{Home, LoggedMessage, Mark, Place, Scope, Unwanted};
 use crate::id::Id;
 use crate::text;
 use crate::trace::OrTrace;
@@ -73,6 +75,15 @@ impl<'a> Logs<'a> {
         self.forgotten.is_empty()
     }
 
+    /// Whether nothing has been forgotten since this was opened.
+    pub fn is_current(&self) -> bool {
+        self.forgotten.is_current()
+    }
+
+    pub fn has_redacted_secrets(&self) -> bool {
+        self.has_line(About::Secrets, |_| true)
+    }
+
     pub fn is_forgotten(&self, day: Date, entry: &Entry) -> bool {
         !self.forgotten.is_empty() && entry.is_among(day, self)
     }
@@ -120,6 +131,33 @@ impl<'a> Logs<'a> {
 impl Unwanted for Logs<'_> {
     fn has_id(&self, id: Id) -> bool {
         self.has_line(About::Id(id), |line| matches!(line, Forgotten::Message { .. }))
+    }
+
+    fn has_pin(&self, id: &str) -> bool {
+        self.has_line(About::Pin(id), |_| true)
+    }
+
+    fn has_branch(&self, branch: &str) -> bool {
+        self.has_line(About::Branch(Id::of(branch)), |_| true)
+    }
+
+    fn has_twin_of(&self, message: &LoggedMessage) -> bool {
+        let role = if message.is_prompt { Role::User } else { Role::Assistant };
+        let is_near = |pending: &Pending| {
+            message
+                .at
+                .parse::<Timestamp>()
+                .is_ok_and(|at| (at.as_second() - pending.at.as_second()).abs() <= NEAR_SECONDS)
+        };
+        let digest = Digest::of(message.text);
+        let about =
+            if message.is_from_payload { About::Twin(digest) } else { About::Text(role, digest) };
+        self.has_line(about, |line| match line {
+            Forgotten::Message { pending: Some(other), .. } | Forgotten::Twin(other) => {
+                other.session == message.session && other.role == role && is_near(other)
+            }
+            _ => false,
+        })
     }
 
     fn has_session(&self, session: &str) -> bool {

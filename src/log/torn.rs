@@ -2,8 +2,8 @@
 //! has the whole of it.
 //!
 //! A kill can cut a write short only where it crosses into another page. Such a write is announced
-//! in `state/appending` first. Where that note is lost, a log that stops in mid-line exactly at a
-//! page's end gives itself away.
+//! in `state/appending` first. Without that note nothing is cut, since a person may have saved the
+//! log like that.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -44,15 +44,11 @@ pub fn lock(home: &Home) -> Result<Lock<'_>> {
 }
 
 pub fn undo_torn_append(lock: &Lock) {
-    let today = lock.today();
-    if lock.is_dry_run() {
-        return;
-    }
-    if let Some(day) = announced_day(lock) {
-        cut_unfinished_entry(lock, day, true).or_trace();
+    if !lock.is_dry_run()
+        && let Some(day) = announced_day(lock)
+    {
+        cut_unfinished_entry(lock, day).or_trace();
         announce(lock, None);
-    } else if lock.log(today).metadata().is_ok_and(|log| log.len() % PAGE_BYTES == 0) {
-        cut_unfinished_entry(lock, today, false).or_trace();
     }
 }
 
@@ -63,14 +59,16 @@ fn announced_day(lock: &Lock) -> Option<Date> {
     (modified(lock.log(day))? <= modified(note_path(lock))? + LONGEST_APPEND).then_some(day)
 }
 
-fn cut_unfinished_entry(lock: &Lock, day: Date, was_announced: bool) -> Result<()> {
+fn cut_unfinished_entry(lock: &Lock, day: Date) -> Result<()> {
     let path = lock.log(day);
     let Some((length, _)) = file_version(&path) else { return Ok(()) };
     let mut unfinished = 0;
     let covered = read(&path, Mark::default(), |section| {
-        let is_suspect = !conflicted::is_merged(section.offset)
-            && (was_announced || !section.stored.ends_with(b"\n"));
-        unfinished = if is_suspect { unfinished_bytes(section.stored) } else { 0 };
+        unfinished = if conflicted::is_merged(section.offset) {
+            0
+        } else {
+            unfinished_bytes(section.stored)
+        };
     })?;
     // A log that had to be decoded whole is not as we appended to it.
     if unfinished > 0 && covered.end.offset == length {

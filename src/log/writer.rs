@@ -12,6 +12,7 @@ use crate::home::{Lock, Mark, conflicts};
 
 /// Adds entries that [`super::render`] made.
 pub fn append_entries(lock: &Lock, day: Date, entries: &str) -> Result<()> {
+    lock.note_if_missing(&lock.log(day));
     let mut is_announced = false;
     let appended = lock.disk.append(&lock.log(day), &title(day), entries, |offset, length| {
         is_announced = torn::could_tear(offset, length);
@@ -32,6 +33,7 @@ pub fn insert(
     entries: impl Iterator<Item = (Time, Result<String>)>,
 ) -> Result<()> {
     let path = lock.log(day);
+    lock.note_if_missing(&path);
     let mut entries = entries.peekable();
     // What must come before a new entry, given all that has been written.
     let mut lead = title(day);

@@ -3,6 +3,7 @@
 
 mod tools;
 mod transcribe;
+mod transport;
 
 use std::path::PathBuf;
 
@@ -14,6 +15,7 @@ use rmcp::model::{
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
+use self::transport::StdioTransport;
 use crate::text;
 
 /// Requests block, so each runs on a thread of its own. A few at a time bound the memory.
@@ -37,7 +39,7 @@ impl Server {
             .enable_all()
             .build()?;
         let served = runtime.block_on(async {
-            match self.serve(rmcp::transport::stdio()).await {
+            match self.serve(StdioTransport::start()).await {
                 Ok(running) => Ok(running.waiting().await.map(drop)?),
                 Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
                 Err(error) => Err(anyhow::anyhow!("stdin is not an MCP client ({error}); `klaus-hook install --mcp` registers this with one")),
@@ -64,12 +66,18 @@ impl ServerHandler for Server {
         Ok(ListToolsResult::with_all_items(tools::all()))
     }
 
-    /// A failure is the tool's result and not the protocol's, so that the model can read the fix.
+    /// A known tool's failure is its result and not the protocol's, so that the model can read the fix.
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        if !tools::all().iter().any(|tool| tool.name == request.name) {
+            return Err(ErrorData::invalid_params(
+                "there is no such tool; use search, read, sessions or pin",
+                None,
+            ));
+        }
         let server = self.clone();
         let call =
             move || tools::call(&server, &request.name, request.arguments.unwrap_or_default());

@@ -19,6 +19,9 @@ const SESSIONS_ON_PAGE: usize = 15;
 const LAST_PAGE_OF_LIST: usize = 10;
 const LONGEST_ARGUMENT: usize = 4_000;
 
+/// What models write for an argument that they do not use.
+const BLANKS: &str = "null none undefined nil n/a";
+
 const DAY: &str = "today, yesterday, a weekday or a date such as 2026-01-29";
 
 struct Spec {
@@ -115,14 +118,21 @@ struct ToolCall {
 }
 
 pub fn call(server: &Server, name: &str, mut arguments: JsonObject) -> Result<String> {
-    let spec = TOOLS
-        .iter()
-        .find(|spec| spec.name == name)
-        .context("there is no such tool; use search, read, sessions or pin")?;
-    // Some models fill in every argument.
-    arguments.retain(|_, value| {
-        !value.is_null() && value.as_str().is_none_or(|text| !text.trim().is_empty())
+    let spec = TOOLS.iter().find(|spec| spec.name == name).context("there is no such tool")?;
+    // Some models fill in every argument, and some hosts add their own.
+    arguments.retain(|key, value| {
+        let is_blank = value.as_str().is_some_and(|text| {
+            text.trim().is_empty()
+                || key != "query" && key != "text" && text::is_among(text.trim(), BLANKS)
+        });
+        !value.is_null()
+            && !is_blank
+            && (spec.arguments.iter().any(|(known, _)| known == key)
+                || value.is_string() && !key.starts_with('_'))
     });
+    for value in arguments.values_mut().filter(|value| value.is_number()) {
+        *value = value.to_string().into();
+    }
     for (key, value) in &arguments {
         let known = || spec.arguments.iter().map(|(known, _)| *known);
         if !known().any(|known| known == key) {
@@ -131,7 +141,7 @@ pub fn call(server: &Server, name: &str, mut arguments: JsonObject) -> Result<St
                 text::excerpt(key, 40),
                 known().collect::<Vec<_>>().join(", ")
             );
-        } else if key != PAGE.0 && value.as_str().is_none_or(|text| text.len() > LONGEST_ARGUMENT) {
+        } else if value.as_str().is_none_or(|text| text.len() > LONGEST_ARGUMENT) {
             bail!("`{key}` must be a string of up to {LONGEST_ARGUMENT} bytes");
         }
     }
@@ -154,12 +164,9 @@ impl ToolCall {
     }
 
     fn page(&self) -> Result<usize> {
-        let number = |value: &Value| value.as_u64().or_else(|| value.as_str()?.parse().ok());
         let page = self
-            .arguments
-            .get(PAGE.0)
-            .map_or(Some(1), number)
-            .and_then(|page| usize::try_from(page).ok());
+            .text(PAGE.0)
+            .map_or(Some(1), |page| page.strip_suffix(".0").unwrap_or(page).parse().ok());
         page.filter(|page| *page > 0).context("`page` must be a whole number, from 1")
     }
 
@@ -237,7 +244,6 @@ fn pin(call: &ToolCall) -> Result<String> {
         replaces: call.text("replaces").map(str::to_owned),
         until: call.text("until").map(|day| pins::last_day_named(&call.home, day)).transpose()?,
         by_model: Some(None),
-        stays_in_project: true,
     };
     Ok(match pins::add(&call.home.lock_soon()?, command)? {
         None => "That is already pinned.".to_owned(),

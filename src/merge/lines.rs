@@ -4,13 +4,35 @@ use std::collections::{HashMap, HashSet};
 
 use super::{Merged, PartHash, content_hash};
 use crate::id::Id;
+use crate::text;
+
+/// The lines, each with its hash. A list item that is wrapped over several lines counts as one. A
+/// nested item's hash has its parent's in it, so that equal words under two parents stay apart.
+pub fn units(text: &str) -> Vec<(Id, &str)> {
+    let mut units = Vec::new();
+    let mut parent = Id::default();
+    let mut rest = text;
+    let is_indented = |line: &str| line.starts_with([' ', '\t']) && !line.trim().is_empty();
+    while let Some(first) = rest.split_inclusive('\n').next() {
+        let is_item = text::list_item(first).is_some();
+        let wraps = |line: &&str| is_item && is_indented(line) && text::list_item(line).is_none();
+        let wrapped: usize =
+            rest[first.len()..].split_inclusive('\n').take_while(wraps).map(str::len).sum();
+        let unit;
+        (unit, rest) = rest.split_at(first.len() + wrapped);
+        let hash = content_hash(unit);
+        if is_item && is_indented(first) {
+            units.push((hash.and(parent.to_bytes()), unit));
+        } else {
+            parent = if unit.trim().is_empty() { parent } else { hash };
+            units.push((hash, unit));
+        }
+    }
+    units
+}
 
 pub fn outline(key: Id, text: &str) -> impl Iterator<Item = PartHash> {
-    text.split_inclusive('\n').map(move |line| PartHash {
-        key,
-        hash: content_hash(line),
-        counts: false,
-    })
+    units(text).into_iter().map(move |(hash, _)| PartHash { key, hash, counts: false })
 }
 
 /// The lines of an outline that are in one part of its file.
@@ -19,7 +41,7 @@ pub fn part(base: Option<&[PartHash]>, key: Id) -> Option<Vec<PartHash>> {
 }
 
 pub fn merge(base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
-    let hashes = |text: &str| text.split_inclusive('\n').map(content_hash).collect::<Vec<_>>();
+    let hashes = |text: &str| units(text).into_iter().map(|(hash, _)| hash).collect::<Vec<_>>();
     let sides = [hashes(ours), hashes(theirs)];
     let known = base.map_or_else(
         || in_common(&sides[0], &sides[1]),
@@ -43,12 +65,9 @@ pub fn merge(base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
             (_, []) => merged.push(Id::from_label(line)),
         }
     }
-    let texts: HashMap<_, _> = theirs
-        .split_inclusive('\n')
-        .chain(ours.split_inclusive('\n'))
-        .map(|line| (content_hash(line), line))
-        .collect();
-    Merged { text: merged.iter().filter_map(|line| texts.get(line)).copied().collect(), has_clash }
+    let texts: HashMap<_, _> = units(theirs).into_iter().chain(units(ours)).collect();
+    let text: String = merged.iter().filter_map(|line| texts.get(line)).copied().collect();
+    Merged { has_clash, ..Merged::without_clash(text) }
 }
 
 /// Stands in for a base that is not known. Against it, each side has only added.
@@ -116,7 +135,7 @@ mod tests {
 
     fn merged(base: &str, ours: &str, theirs: &str) -> (String, bool) {
         let base: Vec<_> = outline(Id::default(), base).collect();
-        let Merged { text, has_clash } = merge(Some(&base), ours, theirs);
+        let Merged { text, has_clash, .. } = merge(Some(&base), ours, theirs);
         (text, has_clash)
     }
 

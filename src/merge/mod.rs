@@ -5,6 +5,8 @@
 
 pub mod conflict_markers;
 pub mod lines;
+pub mod sections;
+pub mod tears;
 
 use serde::{Deserialize, Serialize};
 
@@ -26,11 +28,13 @@ pub struct Merged {
     pub text: String,
     /// Both sides changed the same thing, and both versions were kept.
     pub has_clash: bool,
+    /// What else the person should know of how it was merged.
+    pub remarks: Vec<String>,
 }
 
 impl Merged {
     pub fn without_clash(text: impl Into<String>) -> Self {
-        Self { text: text.into(), has_clash: false }
+        Self { text: text.into(), ..Self::default() }
     }
 }
 

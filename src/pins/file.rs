@@ -39,6 +39,7 @@ impl<'a> PinFile<'a> {
     }
 
     pub fn save(&self, lock: &Lock) -> Result<()> {
+        lock.note_if_missing(&lock.pins());
         lock.disk.replace(&lock.pins(), self.text.as_bytes())?;
         conflicts::remove_copies(lock, &lock.pins())
     }

@@ -4,11 +4,13 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
+use jiff::civil::Date;
+
 use super::file::{parse_pin, scope_named_by};
 use super::{Pin, PinFile};
 use crate::home::{Format, Home, Unwanted};
 use crate::id::Id;
-use crate::merge::{Merged, PartHash, content_hash, lines};
+use crate::merge::{Merged, PartHash, lines};
 use crate::text;
 
 pub struct PinFormat;
@@ -34,6 +36,7 @@ impl Pin {
     /// A pin goes with the entry and the session that it came from.
     pub fn is_among(&self, unwanted: &dyn Unwanted) -> bool {
         unwanted.has_pin(&self.id)
+            || self.project.as_deref().is_some_and(|project| unwanted.has_project(project))
             || unwanted.has_text(&self.text)
             || self.entry.as_deref().is_some_and(|entry| unwanted.has_id(Id::from_label(entry)))
             || self.session.as_deref().is_some_and(|session| unwanted.has_session(session))
@@ -71,15 +74,16 @@ fn split(file: &str) -> Vec<ScopeSection<'_>> {
     parts
 }
 
-fn pin_in(line: &str) -> Option<Pin> {
-    parse_pin(text::list_item(line.trim())?, None)
+/// Takes a list item with the lines that it wraps over.
+fn pin_in(item: &str) -> Option<Pin> {
+    parse_pin(text::list_item(&text::one_line(item))?, None)
 }
 
 fn outline(file: &str) -> Vec<PartHash> {
     let items = |part: ScopeSection| {
-        let lines = lines::outline(part.key, &part.body).zip(part.body.split_inclusive('\n'));
-        lines
-            .map(|(item, line)| PartHash { counts: pin_in(line).is_some(), ..item })
+        let units = lines::units(&part.body).into_iter();
+        units
+            .map(|(hash, item)| PartHash { key: part.key, hash, counts: pin_in(item).is_some() })
             .collect::<Vec<_>>()
     };
     split(file).into_iter().flat_map(items).collect()
@@ -95,7 +99,9 @@ fn merge(base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
             side.iter().find(|other| other.key == part.key).map_or("", |other| &other.body)
         });
         let known = lines::part(base, part.key);
-        let [left, right] = [(left, right), (right, left)].map(|(side, other)| {
+        let [left, right] =
+            with_one_end(left, right, known.as_deref().unwrap_or_default(), &mut merged.remarks);
+        let [left, right] = [(&left, &right), (&right, &left)].map(|(side, other)| {
             without_unpinned(side, other, known.as_deref().unwrap_or_default())
         });
         let body = lines::merge(known.as_deref(), &left, &right);
@@ -112,13 +118,55 @@ fn merge(base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
 /// A merge by line takes a pin that has only moved for a new one, which would undo the other side's
 /// `unpin`.
 fn without_unpinned(side: &str, other: &str, base: &[PartHash]) -> String {
-    let kept: HashSet<_> = other.split_inclusive('\n').map(content_hash).collect();
+    let kept: HashSet<_> = lines::units(other).into_iter().map(|(hash, _)| hash).collect();
     let unpinned: HashSet<_> = base
         .iter()
         .filter(|item| item.counts && !kept.contains(&item.hash))
         .map(|item| item.hash)
         .collect();
-    side.split_inclusive('\n').filter(|line| !unpinned.contains(&content_hash(line))).collect()
+    lines::units(side)
+        .into_iter()
+        .filter(|(hash, _)| !unpinned.contains(hash))
+        .map(|(_, item)| item)
+        .collect()
+}
+
+/// Where both sides have given one pin an end, the later holds, since a pin that ends too soon is
+/// missed in silence.
+fn with_one_end(
+    ours: &str,
+    theirs: &str,
+    base: &[PartHash],
+    remarks: &mut Vec<String>,
+) -> [String; 2] {
+    let known: HashSet<_> = base.iter().map(|part| part.hash).collect();
+    let changed = |side| {
+        lines::units(side)
+            .into_iter()
+            .filter(|(hash, _)| !known.contains(hash))
+            .filter_map(|(_, item)| Some((pin_in(item)?, item)))
+    };
+    let their_pins: HashMap<_, _> =
+        changed(theirs).map(|(pin, item)| (pin.id.clone(), (pin, item))).collect();
+    let mut sides = [ours.to_owned(), theirs.to_owned()];
+    for (pin, item) in changed(ours) {
+        if let Some((other, their_item)) = their_pins.get(&pin.id)
+            && other.text == pin.text
+            && other.until != pin.until
+        {
+            let is_ours_later = pin.until.unwrap_or(Date::MAX) > other.until.unwrap_or(Date::MAX);
+            let (end, later) =
+                if is_ours_later { (pin.until, item) } else { (other.until, *their_item) };
+            sides = [sides[0].replace(item, later), sides[1].replace(their_item, later)];
+            let end =
+                end.map_or("it does not end".to_owned(), |day| format!("it ends after {day}"));
+            remarks.push(format!(
+                "pin {} had another last day on each side, and the later holds: {end}",
+                pin.id
+            ));
+        }
+    }
+    sides
 }
 
 /// A pin that both machines made is kept once. Returns whether one id had two texts, of which the
@@ -126,8 +174,9 @@ fn without_unpinned(side: &str, other: &str, base: &[PartHash]) -> String {
 fn add_each_once(body: &str, out: &mut String) -> bool {
     let mut texts = HashMap::new();
     let mut has_clash = false;
-    for line in body.split_inclusive('\n') {
-        let Some(pin) = pin_in(line) else {
+    for (_, line) in lines::units(body) {
+        // A nested item belongs to the one above it, wherever else its words stand.
+        let Some(pin) = pin_in(line).filter(|_| !line.starts_with([' ', '\t'])) else {
             out.push_str(line);
             continue;
         };

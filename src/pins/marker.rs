@@ -91,7 +91,7 @@ fn is_meant_by_assistant(line: &str, before: &str, after: &str) -> bool {
 
 /// What two pins that say the same have in common.
 pub fn gist(text: &str) -> String {
-    text.trim_end_matches(['.', '!']).to_lowercase()
+    text::fold::folded(text.trim_end_matches(['.', '!']))
 }
 
 pub fn find(message: &str, speaker: Role) -> Vec<MarkedLine> {

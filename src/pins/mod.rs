@@ -1,22 +1,26 @@
 //! Lists, adds, replaces and removes pins. None is added that its project already has.
 
+mod adding;
 mod file;
 mod format;
 pub mod marker;
 mod pin;
+mod replaced;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use anyhow::{Context, Result, bail};
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
+use self::adding::Adding;
 pub use self::file::{PinFile, of_session, version};
 pub use self::format::PinFormat;
 use self::marker::MarkedLine;
 pub use self::pin::{PIN_MARKER, Pin};
+pub use self::replaced::restore;
 use crate::home::{Home, Lock, Place, Scope, remotes, state};
-use crate::id::Prefix;
+use crate::id::{Id, Prefix};
 use crate::log::{Decision, Entry, Logs, Role};
 use crate::text::{self, SlashCommand, dates};
 use crate::trace::OrTrace;
@@ -24,7 +28,7 @@ use crate::trace::OrTrace;
 /// A pin that a message or a command asks for.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct PinRequest {
-    candidate: MarkedLine,
+    pub candidate: MarkedLine,
     pub pin: Pin,
 }
 
@@ -52,8 +56,6 @@ pub struct PinCommand<'a> {
     pub until: Option<Date>,
     /// Present where the model ran the command, with its session if the host tells that.
     pub by_model: Option<Option<String>>,
-    /// It may not change a pin that holds everywhere.
-    pub stays_in_project: bool,
 }
 
 /// A pin's scope, and what it says.
@@ -96,7 +98,7 @@ impl PinRequest {
 }
 
 /// The one pin whose id starts like this.
-fn find<'a>(pins: impl Iterator<Item = &'a Pin> + Clone, typed: &str) -> Result<&'a Pin> {
+pub fn find<'a>(pins: impl Iterator<Item = &'a Pin> + Clone, typed: &str) -> Result<&'a Pin> {
     let mut prefix = Prefix::new(typed);
     pins.clone().for_each(|pin| prefix.offer(&pin.id, || text::excerpt(&pin.text, 40)));
     let id = prefix.resolve()?;
@@ -161,14 +163,19 @@ pub fn add(lock: &Lock, command: PinCommand) -> Result<Option<NewPin>> {
     }
     let mut candidate =
         MarkedLine::from_request(&text).context("there is nothing to pin; give the note's text")?;
-    let scope = if old.is_some() { Scope::All } else { project.scope.clone() };
+    let scope = if old.is_some() && command.by_model.is_none() {
+        Scope::All
+    } else {
+        project.scope.clone()
+    };
     candidate.replaces = old.map(|old| old.id.clone()).or(candidate.replaces);
-    for global in pins.iter().filter(|pin| command.stays_in_project && pin.project.is_none()) {
-        if candidate.replaces.as_ref().is_some_and(|typed| global.id.starts_with(typed)) {
-            bail!("pin {} holds in every project, so only the person can replace it", global.id);
-        } else if candidate.gists().contains(&marker::gist(&global.text)) {
-            return Ok(None);
-        }
+    let is_named =
+        |pin: &&Pin| candidate.replaces.as_ref().is_some_and(|typed| pin.id.starts_with(typed));
+    if command.by_model.is_some()
+        && let Some(old) = pins.iter().find(is_named)
+        && !old.belongs_to(&project.name, &project.scope)
+    {
+        bail!("pin {} holds beyond this project, so only the person can replace it", old.id);
     }
     let role = if command.by_model.is_some() { Role::Assistant } else { Role::User };
     let mut request = PinRequest::new(
@@ -194,66 +201,26 @@ pub fn add(lock: &Lock, command: PinCommand) -> Result<Option<NewPin>> {
 
 /// `scope` has the pins that a request may replace. Without it, those are its own project's.
 pub fn add_all(lock: &Lock, requests: &[PinRequest], scope: Option<&Scope>) -> Result<Pinned> {
-    let mut pinned = Pinned::default();
     if requests.is_empty() {
-        return Ok(pinned);
+        return Ok(Pinned::default());
     }
     let mut file = PinFile::load(lock)?;
-    let stored = file.pins();
-    let mut known: HashMap<_, _> = stored.iter().map(|pin| (meaning(pin), pin.clone())).collect();
-    let mut removed = HashSet::new();
-    for request in requests {
-        let mut pin = request.pin.clone();
-        // Another clone of the project has its pins under its own name.
-        let names = match scope {
-            Some(Scope::Only(names)) if pin.project.is_some() => &names[..],
-            _ => &[],
-        };
-        let in_clones = names.iter().map(|name| (Some(name.clone()), marker::gist(&pin.text)));
-        let same = request.repeats().chain(in_clones).find_map(|repeated| known.get(&repeated));
-        // Saying a pin again changes nothing, unless it gives the pin a new end.
-        let is_repeat = same.is_some_and(|same| {
-            !same.has_expired(lock.today()) && (pin.until.is_none() || pin.until == same.until)
-        });
-        let own_scope = Scope::Only(pin.project.iter().cloned().collect());
-        let is_reachable = |old: &&Pin| {
-            scope.unwrap_or(&own_scope).admits(old.project.as_deref()) && !removed.contains(&old.id)
-        };
-        let reachable =
-            stored.iter().chain(pinned.new.iter().map(|new| &new.pin)).filter(is_reachable);
-        let replaced =
-            match request.candidate.replaces.as_deref().map(|typed| find(reachable, typed)) {
-                // A replay finds the old pin gone and the new one there.
-                None | Some(Err(_)) if is_repeat => continue,
-                None => same.cloned(),
-                Some(Ok(old)) => Some(old.clone()),
-                Some(Err(error)) => {
-                    pinned.refusals.push(format!("nothing was pinned, because {error}"));
-                    continue;
-                }
-            };
-        if let Some(old) = &replaced {
-            known.remove(&meaning(old));
-            removed.insert(old.id.clone());
-            pinned.new.retain(|new| new.pin.id != old.id);
-            pin.take_place_of(old);
-        }
-        if known.insert(meaning(&pin), pin.clone()).is_some_and(|twin| removed.insert(twin.id)) {
-            pinned.new.retain(|new| new.pin.id != pin.id);
-        }
-        pinned.new.push(NewPin { pin, replaced });
-    }
+    let mut adding = Adding::to(file.pins(), lock)?;
+    requests.iter().for_each(|request| adding.take(request, scope));
+    let Adding { mut pinned, removed, .. } = adding;
     if pinned.new.is_empty() {
         return Ok(pinned);
     }
     if !removed.is_empty() {
         file.remove(|pin| removed.contains(&pin.id));
+        lock.note_removed(removed.iter().map(|id| Id::from_label(id)));
     }
     pinned.new.sort_by(|a, b| a.pin.project.cmp(&b.pin.project));
     for of_project in pinned.new.chunk_by(|a, b| a.pin.project == b.pin.project) {
         file.add(&of_project.iter().map(|new| new.pin.clone()).collect::<Vec<_>>());
     }
     file.save(lock)?;
+    replaced::remember(lock, &pinned.new).or_trace();
     Ok(pinned)
 }
 
@@ -266,6 +233,7 @@ pub fn remove(lock: &Lock, typed: &[String]) -> Result<Vec<Pin>> {
         .map(|typed| Ok(&find(pins.iter(), typed)?.id))
         .collect::<Result<HashSet<_>>>()?;
     let removed = file.remove(|pin| ids.contains(&pin.id));
+    lock.note_removed(removed.iter().map(|pin| Id::from_label(&pin.id)));
     file.save(lock)?;
     Ok(removed)
 }

@@ -3,6 +3,7 @@
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
+use crate::home::Scope;
 use crate::id::Id;
 use crate::list::keep_last;
 use crate::log::Role;
@@ -42,6 +43,13 @@ impl Pin {
         self.until.is_some_and(|until| until < today)
     }
 
+    /// Whether it holds in this project, or in a clone of it, and nowhere else.
+    pub fn belongs_to(&self, project: &str, scope: &Scope) -> bool {
+        self.project.as_ref().is_some_and(|own| {
+            own == project || matches!(scope, Scope::Only(names) if names.contains(own))
+        })
+    }
+
     /// A correction holds wherever the old pin did, unless it was made for everywhere.
     pub fn take_place_of(&mut self, old: &Self) {
         if self.project.is_some() {
@@ -51,6 +59,16 @@ impl Pin {
         self.replaces =
             old.replaces.iter().chain([&old.id]).filter(|id| **id != self.id).cloned().collect();
         keep_last(&mut self.replaces, MOST_REPLACED);
+        // With only a new end or scope, it is still what was said then, and is forgotten with that.
+        if self.text == old.text && self.entry.is_none() {
+            *self = Self {
+                date: old.date,
+                role: old.role,
+                entry: old.entry.clone(),
+                session: old.session.clone(),
+                ..self.clone()
+            };
+        }
     }
 
     /// Such as `2026-01-29, user`.

@@ -15,8 +15,6 @@ use crate::search::{DocumentId, Exchange, ExchangeKey, Outline};
 pub const MOST_MATCHES: usize = 3;
 /// A runner-up comes along if it has this share of the best score.
 const RUNNER_UP: f32 = 0.75;
-/// What the model has already takes no room, so it raises the bar less.
-const RUNNER_UP_TO_HELD: f32 = 0.5;
 
 /// A subject that came up twice is less likely to be chance. So the best exchange gains this much if
 /// the second best has one of its terms, and nearly passes.
@@ -113,9 +111,10 @@ impl Recall<'_> {
             });
             if score >= least && !is_repeat {
                 let link = Link::new(exchange, terms);
-                let share =
-                    if self.is_held(question, &link)? { RUNNER_UP_TO_HELD } else { RUNNER_UP };
-                least = least.max(share * score);
+                // What the model has already takes no room, so it keeps out no other.
+                if !self.is_held(question, &link)? {
+                    least = least.max(RUNNER_UP * score);
+                }
                 chosen.push(link);
             }
         }

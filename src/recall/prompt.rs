@@ -4,7 +4,8 @@ use jiff::civil::Date;
 
 use super::cues::Cues;
 use super::terms::Terms;
-use crate::search::{Commonness, TermKind, is_unspaced, lexicon, words};
+use crate::search::{Commonness, TermKind, lexicon, words};
+use crate::text::fold::is_unspaced;
 use crate::text::{self, Period, dates};
 
 const MOST_TERMS: usize = Terms::BITS as usize;

@@ -1,7 +1,6 @@
 //! The words of a text, the index over them, and the ranking of `search`.
 
 mod file;
-mod fold;
 mod forms;
 mod hits;
 mod index;
@@ -15,7 +14,6 @@ mod typos;
 pub mod words;
 
 pub use self::file::WantedFile;
-pub use self::fold::is_unspaced;
 pub use self::hits::{Hit, Hits, HostFilter, SearchRequest, find, search_in};
 pub use self::index::{
     DocumentId, Exchange, ExchangeKey, ExchangeNumbers, ExchangeReader, Index, IndexBudget,

@@ -3,6 +3,7 @@
 use jiff::civil::Date;
 
 use super::{TermKind, words};
+use crate::text::fold::is_unspaced;
 use crate::text::{Period, dates};
 
 const MOST_TERMS: usize = 48;
@@ -65,8 +66,7 @@ impl Query {
             words::each_term(token, |term, kind| {
                 // One character says little, so it counts only where it stands alone.
                 let is_in_pair = kind == TermKind::Character
-                    && (last_was_pair
-                        || text[at + token.len()..].starts_with(super::fold::is_unspaced));
+                    && (last_was_pair || text[at + token.len()..].starts_with(is_unspaced));
                 last_was_pair = kind == TermKind::Pair;
                 if !is_in_pair
                     && self.terms.len() < MOST_TERMS

@@ -3,8 +3,8 @@
 //! One slip leaves half of the word as it should be. So the caller lists the terms that share the
 //! word's start or its end, and [`Typo::could_mean`] picks among those.
 
-use super::fold::without_accents;
 use super::{forms, lexicon};
+use crate::text::fold::without_accents;
 
 /// A shorter word is one letter away from too many others. With one letter fewer, only a swap
 /// counts.

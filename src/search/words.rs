@@ -5,12 +5,14 @@
 //! `parseconfig` and so on. So `parse_config` finds `parseConfig`, and the whole name counts for
 //! more than its words alone.
 
-use super::fold::{continues_character, in_word, without_accents};
-use super::{forms, is_unspaced, lexicon};
+use super::{forms, lexicon};
 use crate::text::boundary;
+use crate::text::fold::{continues_character, in_word, is_unspaced, without_accents};
 
 /// A longer term is cut, in a query as in the index.
 const LONGEST_TERM: usize = 40;
+/// Longer than any path. What follows is encoded data.
+const LONGEST_TOKEN: usize = 1_000;
 /// A longer run of letters is encoded data, whose capitals mark no words.
 const LONGEST_IDENTIFIER: usize = 64;
 
@@ -82,7 +84,7 @@ fn token_end(text: &str, mut at: usize) -> usize {
 /// Visits the token's terms. Stop words have none.
 pub fn each_term(token: &str, mut visit: impl FnMut(&str, TermKind)) {
     let mut buffer = String::new();
-    let token = without_accents(token, &mut buffer);
+    let token = without_accents(&token[..boundary(token, LONGEST_TOKEN)], &mut buffer);
     if token.starts_with(is_unspaced) {
         return visit(
             token,

@@ -120,20 +120,17 @@ impl Base {
         base
     }
 
-    pub fn save(&self, lock: &Lock) -> Result<()> {
+    pub fn save(&self, home: &Home) -> Result<()> {
         let mut encoded = state::encode(self)?;
         encoded.extend(Id::of(LAYOUT).and(&encoded).to_bytes());
+        let lock = home.lock()?;
         lock.disk.replace(&lock.merge_base(), &encoded)?;
-        lock.remove(&progress_path(lock))
+        lock.remove(&progress_path(&lock))
     }
 
     pub fn note_merged(&self, lock: &Lock, name: &str) -> Result<()> {
         let line = progress_line(name, self.merging.get(name).and_then(Option::as_ref));
         lock.disk.append(&progress_path(lock), "", &line, |_, _| {})
-    }
-
-    pub fn is_saved(home: &Home) -> bool {
-        home.merge_base().exists()
     }
 
     pub fn apply(&mut self, changes: Changes) {
@@ -143,5 +140,44 @@ impl Base {
                 None => self.files.remove(&name),
             };
         }
+    }
+}
+
+/// When the last sync that got to its end began, and when the base was last saved.
+#[derive(Default)]
+pub struct SyncTimes {
+    began: Option<Duration>,
+    saved: Option<Duration>,
+}
+
+impl SyncTimes {
+    fn path(home: &Home) -> PathBuf {
+        home.sync_folder().join("began")
+    }
+
+    pub fn load(home: &Home) -> Self {
+        let began = home
+            .read_text(&Self::path(home))
+            .or_trace()
+            .flatten()
+            .and_then(|text| text.trim().parse().ok());
+        Self {
+            began: began.map(Duration::from_millis),
+            saved: FileStamp::of(&home.merge_base()).map(|stamp| stamp.touched),
+        }
+    }
+
+    pub fn save(lock: &Lock, began: SystemTime) -> Result<()> {
+        let began = began.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        lock.disk.refresh(&Self::path(lock), format!("{}\n", began.as_millis()).as_bytes())
+    }
+
+    /// A backup that is put back mostly keeps its files' times, and an edit never does.
+    pub fn is_older_than_last_sync(&self, stamp: Option<FileStamp>) -> bool {
+        stamp.zip(self.began).is_some_and(|(stamp, began)| stamp.modified < began)
+    }
+
+    pub fn was_written_since(&self, stamp: Option<FileStamp>) -> bool {
+        stamp.zip(self.saved).is_some_and(|(stamp, saved)| stamp.touched > saved)
     }
 }

@@ -85,6 +85,34 @@ impl SyncedFile {
         if matches!(self.kind, Kind::Log | Kind::Set | Kind::Pins) { 64 } else { 4 }
     }
 
+    pub fn limit_bytes(&self) -> u64 {
+        self.limit_mib() << 20
+    }
+
+    /// Whether it has entries or pins, and not only lines.
+    pub fn has_counted_parts(&self) -> bool {
+        matches!(self.kind, Kind::Log | Kind::Pins)
+    }
+
+    /// Why our file cannot be sent as it is.
+    pub fn obstacle(&self, home: &Home) -> Option<String> {
+        let path = self.path(&home.root);
+        match path.metadata() {
+            Ok(found) if found.len() > self.limit_bytes() => {
+                Some(format!("it is over the limit of {} MiB", self.limit_mib()))
+            }
+            Ok(found) if found.is_file() => {
+                (self.kind == Kind::Config && home.config.privacy_unreadable).then(|| {
+                    "it cannot be read as a config; `klaus-hook doctor` names the line".to_owned()
+                })
+            }
+            _ => path
+                .symlink_metadata()
+                .is_ok()
+                .then(|| "it is a broken link, or no file".to_owned()),
+        }
+    }
+
     /// What a new data home has in this file.
     pub fn default_text(&self) -> Option<&'static [u8]> {
         let name = self.name.strip_prefix("identity/")?;
@@ -95,9 +123,13 @@ impl SyncedFile {
         self.default_text().is_some_and(|default| self.outline(bytes) == self.outline(default))
     }
 
-    /// What was forgotten comes first, so that it is known when the rest arrives.
+    /// What was forgotten, and what the filter redacts, must be known when the rest arrives.
+    pub fn comes_first(&self) -> bool {
+        self.name == FORGOTTEN_FILE || self.kind == Kind::Config
+    }
+
     pub fn order(&self) -> (bool, &str) {
-        (self.name != FORGOTTEN_FILE, &self.name)
+        (!self.comes_first(), &self.name)
     }
 
     pub fn read(&self, home: &Home) -> Result<Option<Vec<u8>>> {
@@ -147,8 +179,15 @@ pub fn all_in(root: &Path) -> Result<Vec<SyncedFile>> {
     folders.extend(names_in("checkpoints/")?.into_iter().map(|folder| folder + "/"));
     let mut files = Vec::new();
     for folder in folders {
-        files.extend(names_in(&folder)?.iter().filter_map(|name| SyncedFile::named(name)));
+        // A file may be there only as its conflict copy.
+        let original = |name: &String| {
+            Some([&folder, &*conflicts::original_of(&name[folder.len()..])?].concat())
+        };
+        files.extend(names_in(&folder)?.iter().filter_map(|name| {
+            SyncedFile::named(name).or_else(|| SyncedFile::named(&original(name)?))
+        }));
     }
     files.sort_by(|a, b| a.order().cmp(&b.order()));
+    files.dedup();
     Ok(files)
 }

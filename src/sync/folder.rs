@@ -1,21 +1,26 @@
 //! Merges another data home into this one, as a first sync would. Nothing is deleted, but for what
 //! either has forgotten.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
 
-use super::cleaning::{cleaned, without_entries_of_other_days};
-use super::files::Kind;
-use super::incoming::merge_file_versions;
-use super::{Report, SyncedFile, all_in, stored};
-use crate::home::{Disk, Home, Lock, conflicts, state};
-use crate::log::{self, Logs, forgotten};
-use crate::{platform, text};
+use super::files::{Kind, SyncedFile};
+use super::merging::Versions;
+use super::purging::Purge;
+use super::report::Report;
+use super::twins::Twins;
+use super::{all_in, merging, purging, stored};
+use crate::home::{Disk, Home, conflicts};
+use crate::log::forgotten;
+use crate::{log, platform, text};
 
 pub fn is_data_home(folder: &Path) -> bool {
+    let is_kept_by_sync = folder.parent().is_some_and(|parent| parent.ends_with(".sync/removed"));
     let has = |kind| all_in(folder).is_ok_and(|files| files.iter().any(|file| file.kind == kind));
-    folder.join("conversations").is_dir() && (has(Kind::Log) || has(Kind::Identity))
+    is_kept_by_sync
+        || folder.join("conversations").is_dir() && (has(Kind::Log) || has(Kind::Identity))
 }
 
 /// Given this home's own folder, it merges the sides of each conflict.
@@ -24,80 +29,123 @@ pub fn import_home(home: &Home, root: &Path, progress: &dyn Fn(usize, usize)) ->
     home.ensure_created()?;
     let files = all_in(root)?;
     let mut report = Report::default();
-    let is_own =
-        platform::real_path(root)? == platform::real_path(home.root.as_path()).unwrap_or_default();
+    let is_own = platform::real_path(root)? == platform::real_path(&home.root).unwrap_or_default();
     let forgotten_before = home.read_text(&home.forgotten())?.unwrap_or_default();
+    let mut purge = Purge::open(home)?;
     for (done, file) in files.iter().enumerate() {
         progress(done, files.len());
         let path = file.path(root);
         let has_link = path.ancestors().take_while(|part| *part != root).any(Path::is_symlink);
-        let fits = path
-            .metadata()
-            .is_ok_and(|found| found.is_file() && found.len() <= file.limit_mib() << 20);
+        let is_unfit =
+            path.metadata().is_ok_and(|found| !found.is_file() || found.len() > file.limit_bytes());
         if is_own {
-            merge_into(home, file, None, &mut report)?;
-        } else if has_link || !fits {
+            merge_into(home, &mut purge, file, None, &mut report)?;
+        } else if has_link || is_unfit {
             report.note(format!(
                 "{} was left out, because it is a link or is over {} MiB",
                 path.display(),
                 file.limit_mib()
             ));
-        } else if let Some(bytes) = Disk::default().read(&path)? {
-            merge_into(home, file, Some(bytes_of_all_sides(file, &path, bytes)?), &mut report)?;
+        } else {
+            let theirs = with_all_sides(file, &path, Disk::default().read(&path)?)?;
+            merge_into(home, &mut purge, file, theirs, &mut report)?;
+        }
+        if file.comes_first() {
+            purge = Purge::open(home)?;
         }
     }
-    let forgotten_now = home.read_text(&home.forgotten())?.unwrap_or_default();
-    if forgotten::hides_more(&forgotten_before, &forgotten_now) {
-        all_in(home.root.as_path())?
+    if home.is_dry_run() {
+        return Ok(report);
+    }
+    drop_twins(home, &files)?;
+    if forgotten::hides_more(
+        &forgotten_before,
+        &home.read_text(&home.forgotten())?.unwrap_or_default(),
+    ) {
+        purge.apply_to_rest()?;
+        all_in(&home.root)?
             .iter()
-            .try_for_each(|file| merge_into(home, file, None, &mut report))?;
-        let lock = log::lock(home)?;
-        state::remove_all_quotations(&lock)?;
-        stored::note_forgetting(&lock)?;
+            .try_for_each(|file| merge_into(home, &mut purge, file, None, &mut report))?;
+        purging::clear_copies(home)?;
+        stored::note_forgetting(&home.lock()?)?;
     }
     Ok(report)
+}
+
+/// What stands only in a conflict copy would otherwise neither travel nor be purged.
+pub fn merge_conflict_copies(home: &Home, report: &mut Report) -> Result<()> {
+    let folders =
+        [home.root.clone(), home.root.join("config"), home.identity(), home.conversations()];
+    let originals: BTreeSet<_> = folders
+        .iter()
+        .flat_map(|folder| conflicts::copies_in(folder))
+        .map(|(_, original)| original)
+        .collect();
+    for path in originals {
+        if let Some(file) =
+            path.strip_prefix(&home.root).ok().and_then(|name| SyncedFile::named(&slashed(name)))
+        {
+            merge_into(home, &mut Purge::open(home)?, &file, None, report)?;
+        }
+    }
+    Ok(())
+}
+use crate::home::slashed;
+
+fn drop_twins(home: &Home, files: &[SyncedFile]) -> Result<()> {
+    let twins = Twins::find(home, files.iter().filter_map(SyncedFile::day), |_, _| false);
+    for file in all_in(&home.root)?.iter().filter(|file| twins.are_in(file)) {
+        let lock = log::lock(home)?;
+        file.write(
+            &lock,
+            file.read(&lock)?.map(|bytes| twins.drop_from(&lock, file, bytes)).as_deref(),
+        )?;
+    }
+    Ok(())
 }
 
 /// Leaves our file with one side and nothing forgotten, and with what `theirs` adds to it.
 fn merge_into(
     home: &Home,
+    purge: &mut Purge,
     file: &SyncedFile,
     theirs: Option<Vec<u8>>,
     report: &mut Report,
 ) -> Result<()> {
     let lock = log::lock(home)?;
-    let path = file.path(home.root.as_path());
+    purge.keep_current()?;
+    let path = file.path(&home.root);
     let stored = file.read(home)?;
-    let mut merged =
-        stored.clone().map(|bytes| bytes_of_all_sides(file, &path, bytes)).transpose()?;
-    if let Some(theirs) = theirs {
-        let theirs =
-            without_entries_of_other_days(home, file, &theirs, |_, _| true).unwrap_or(theirs);
-        let (both, has_clash) = merge_file_versions(file, None, merged.as_deref(), Some(&theirs));
-        report.clashes.extend(has_clash.then(|| file.name.clone()));
-        merged = both;
+    let purged = |bytes: Option<Vec<u8>>| bytes.and_then(|bytes| purge.apply(file, bytes));
+    let mut merged = purged(with_all_sides(file, &path, stored.clone())?);
+    if let Some(theirs) = purged(theirs) {
+        let versions = Versions {
+            base: None,
+            base_text: None,
+            ours: merged.as_deref(),
+            theirs: Some(&theirs),
+        };
+        merged = purged(merging::merge(file, versions, report));
     }
-    let logs = Logs::open(home)?;
-    let merged = merged.and_then(|bytes| cleaned(home, &logs, file, bytes));
     if merged != stored {
         report.received.count(file, stored.as_deref(), merged.as_deref());
     }
     if home.is_dry_run() {
         return Ok(());
     } else if merged != stored {
+        lock.note_if_missing(&path);
         file.write(&lock, merged.as_deref())?;
     }
-    conflicts::remove_copies(&lock, &path)?;
-    drop(lock);
-    if merged != stored {
-        Lock::let_others_in();
-    }
-    Ok(())
+    conflicts::remove_copies(&lock, &path)
 }
 
 /// A file with no conflict keeps its bytes.
-fn bytes_of_all_sides(file: &SyncedFile, path: &Path, bytes: Vec<u8>) -> Result<Vec<u8>> {
-    let stored = text::decode(&bytes);
-    let whole = conflicts::with_all_sides(file.format(), path, stored.to_string())?;
-    Ok(if whole == stored { bytes } else { whole.into_bytes() })
+fn with_all_sides(
+    file: &SyncedFile,
+    path: &Path,
+    bytes: Option<Vec<u8>>,
+) -> Result<Option<Vec<u8>>> {
+    let stored = text::decode(bytes.as_deref().unwrap_or_default()).into_owned();
+    let whole = conflicts::with_all_sides(file.format(), path, stored.clone())?;
+    Ok(if whole == stored { bytes } else { Some(whole.into_bytes()) })
 }

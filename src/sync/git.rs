@@ -24,16 +24,33 @@ const FOREIGN_VARIABLES: &str = "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_COMMON
     GIT_SHALLOW_FILE GIT_DEFAULT_HASH GIT_DEFAULT_REF_FORMAT";
 
 const SETTINGS: &str = "core.hooksPath=/dev/null core.logAllRefUpdates=false \
-    core.fsmonitor=false gc.auto=0 maintenance.auto=false init.defaultObjectFormat=sha1 \
+    core.fsmonitor=false gc.auto=0 maintenance.auto=false \
     init.defaultRefFormat=files fetch.writeCommitGraph=false push.pushOption= \
     core.ignoreCase=false";
 
+#[derive(Clone)]
 pub struct Git {
     program: PathBuf,
-    folder: PathBuf,
-    remote: String,
+    pub folder: PathBuf,
+    pub remote: String,
     /// Nobody is there to type a password.
     is_unattended: bool,
+}
+
+/// The remote's branches and tags.
+pub struct Refs {
+    /// The commit of our branch, if the remote has that.
+    pub tip: Option<String>,
+    pub others: Vec<String>,
+    /// `None` for an empty remote, which does not tell.
+    pub hash: Option<&'static str>,
+}
+
+/// A push that did not land.
+pub struct Refusal {
+    pub error: anyhow::Error,
+    /// The remote was reached, and said no.
+    pub is_rejection: bool,
 }
 
 /// A line of a tree's listing.
@@ -52,17 +69,50 @@ impl Git {
         is_unattended: bool,
     ) -> Result<Self> {
         let git = Self { program, folder, remote, is_unattended };
-        if !git.folder.join("ready").exists() {
-            git.discard();
-            platform::create_private_folder(&git.folder)?;
-            git.run("init --quiet --bare --template= --shared=0600", &[])?;
-            platform::open_options().write(true).create(true).open(git.folder.join("ready"))?;
+        if git.hash().is_none() {
+            git.start_anew("sha1")?;
         }
         // Only one sync runs at a time, so a lock is what a killed git left.
         for name in [&format!("{TRACKING}.lock"), "packed-refs.lock"] {
             let _ = std::fs::remove_file(git.folder.join(name));
         }
         Ok(git)
+    }
+
+    /// The kind of hash that the folder uses. `None` if it was never finished.
+    pub fn hash(&self) -> Option<String> {
+        std::fs::read_to_string(self.folder.join("hash")).ok().filter(|hash| !hash.is_empty())
+    }
+
+    pub fn start_anew(&self, hash: &str) -> Result<()> {
+        self.discard();
+        platform::create_private_folder(&self.folder)?;
+        self.run(
+            &format!("init --quiet --bare --template= --shared=0600 --object-format={hash}"),
+            &[],
+        )?;
+        Ok(disk::create(&self.folder.join("hash"), platform::open_options().write(true))?
+            .write_all(hash.as_bytes())?)
+    }
+
+    pub fn at(&self, folder: &Path, remote: &str) -> Self {
+        Self { folder: folder.to_owned(), remote: remote.to_owned(), ..self.clone() }
+    }
+
+    /// A kill or a full disk can damage the folder, and `forget` removes it at any moment. Reading all its
+    /// objects takes a while, so the caller says whether they could matter.
+    pub fn is_sound(&self, with_objects: bool) -> bool {
+        self.hash().is_some()
+            && self
+                .run(
+                    if with_objects {
+                        "fsck --no-dangling --no-progress"
+                    } else {
+                        "rev-parse --git-dir"
+                    },
+                    &[],
+                )
+                .is_ok()
     }
 
     /// Spares a dry run from fetching what another folder has.
@@ -103,27 +153,51 @@ impl Git {
         command.spawn().with_context(|| format!("cannot run {}", self.program.display()))
     }
 
-    fn run(&self, words: &str, operands: &[&str]) -> Result<String> {
+    pub fn run(&self, words: &str, operands: &[&str]) -> Result<String> {
         finish(self.start(words, operands)?)
     }
 
     /// Returns the branch's commit, if the remote has the branch.
-    pub fn fetch(&self) -> Result<Option<String>> {
-        // With a pattern, a branch that is not there is no error.
-        let refspec = format!("+refs/heads/{BRANCH}*:{TRACKING}*");
-        let flags = "--quiet --prune --no-prune-tags --no-tags --no-write-fetch-head --recurse-submodules=no";
-        let fetch = || self.run(&format!("fetch {flags} --"), &[&self.remote, &refspec]);
-        match fetch() {
-            // The git of a sync that was killed can still be at work, and move the ref under ours.
-            Err(error) if error.to_string().contains(TRACKING) => fetch(),
-            result => result,
-        }?;
+    pub fn refs(&self) -> Result<Refs> {
+        let listing = self.run("ls-remote --refs --", &[&self.remote])?;
+        let mut refs = Refs { tip: None, others: Vec::new(), hash: None };
+        for (commit, name) in listing.lines().filter_map(|line| line.split_once('\t')) {
+            refs.hash = Some(if commit.len() == 64 { "sha256" } else { "sha1" });
+            match name.strip_prefix("refs/heads/") {
+                Some(BRANCH) => refs.tip = Some(commit.to_owned()),
+                branch => refs
+                    .others
+                    .extend(branch.or(name.strip_prefix("refs/tags/")).map(str::to_owned)),
+            }
+        }
+        Ok(refs)
+    }
+
+    /// Returns the branch's commit, which may have moved since the remote listed its refs.
+    pub fn fetch(&self, refs: &Refs) -> Result<Option<String>> {
+        if let Some(hash) = refs.hash
+            && self.hash().as_deref() != Some(hash)
+        {
+            self.start_anew(hash)?;
+        }
+        let Some(tip) = &refs.tip else { return Ok(None) };
         // Asking git would cost another process, and a fetch leaves a ref that it writes as a file.
-        let tip = match std::fs::read_to_string(self.folder.join(TRACKING)) {
-            Ok(tip) => tip,
-            Err(_) => self.run("for-each-ref --format=%(objectname)", &[TRACKING])?,
+        let fetched = || {
+            std::fs::read_to_string(self.folder.join(TRACKING))
+                .or_else(|_| self.run("for-each-ref --format=%(objectname)", &[TRACKING]))
         };
-        Ok(Some(tip.trim().to_owned()).filter(|tip| !tip.is_empty()))
+        if fetched()?.trim() != tip {
+            let refspec = format!("+refs/heads/{BRANCH}:{TRACKING}");
+            let fetch = || {
+                self.run(
+                    "fetch --quiet --no-tags --no-write-fetch-head --recurse-submodules=no --",
+                    &[&self.remote, &refspec],
+                )
+            };
+            // The git of a sync that was killed can still be at work, and move the ref under ours.
+            fetch().or_else(|_| fetch())?;
+        }
+        Ok(Some(fetched()?.trim().to_owned()))
     }
 
     pub fn is_ancestor(&self, earlier: &str, later: &str) -> bool {
@@ -155,20 +229,34 @@ impl Git {
         Ok(listing.split(|byte| *byte == 0).filter_map(parse).collect())
     }
 
-    pub fn blobs(&self) -> Result<Blobs> {
-        Pipes::to(self.start("cat-file --batch", &[])?).map(Blobs)
-    }
-
     pub fn commit(&self) -> Result<Commit> {
         Pipes::to(self.start("fast-import --quiet --force --done --depth=0", &[])?).map(Commit)
     }
 
     /// It lands only if the branch is still at `tip`, and need not descend from that.
-    pub fn push(&self, commit: &str, tip: Option<&str>) -> Result<()> {
-        let lease = format!("--force-with-lease=refs/heads/{BRANCH}:{}", tip.unwrap_or_default());
-        let flags = "--quiet --no-verify --no-signed --no-follow-tags --recurse-submodules=no";
-        let refspec = format!("{commit}:refs/heads/{BRANCH}");
-        self.run(&format!("push {flags}"), &[&lease, "--", &self.remote, &refspec]).map(drop)
+    pub fn push(&self, commit: &str, tip: Option<&str>) -> Result<Option<Refusal>> {
+        self.push_to(BRANCH, commit, tip)
+    }
+
+    pub fn push_to(
+        &self,
+        branch: &str,
+        commit: &str,
+        tip: Option<&str>,
+    ) -> Result<Option<Refusal>> {
+        let lease = format!("--force-with-lease=refs/heads/{branch}:{}", tip.unwrap_or_default());
+        let words =
+            "push --porcelain --no-verify --no-signed --no-follow-tags --recurse-submodules=no";
+        let output = self
+            .start(words, &[&lease, "--", &self.remote, &format!("{commit}:refs/heads/{branch}")])?
+            .wait_with_output()?;
+        let report = text::from_program(&output.stdout).into_owned();
+        let rejection =
+            report.lines().find_map(|line| line.strip_prefix("!\t")?.rsplit('\t').next());
+        Ok(outcome(&output).err().map(|error| Refusal {
+            error: anyhow!("{error} {}", rejection.unwrap_or_default()),
+            is_rejection: rejection.is_some(),
+        }))
     }
 
     /// Removes every object that the latest commit does not need.
@@ -186,7 +274,10 @@ impl Git {
 
 /// Returns its output, or what it said as the error.
 fn finish(child: Child) -> Result<String> {
-    let output = child.wait_with_output()?;
+    outcome(&child.wait_with_output()?)
+}
+
+fn outcome(output: &std::process::Output) -> Result<String> {
     if output.status.success() {
         return Ok(text::from_program(&output.stdout).into_owned());
     }
@@ -243,24 +334,45 @@ impl Drop for Pipes {
     }
 }
 
-pub struct Blobs(Pipes);
+/// Reads files from git, which is started for the first.
+pub struct Blobs {
+    git: Git,
+    pipes: Option<Pipes>,
+}
 
 impl Blobs {
+    pub fn of(git: &Git) -> Self {
+        Self { git: git.clone(), pipes: None }
+    }
+
     /// `None` for one that is over the limit, or is no file.
     pub fn read(&mut self, name: &str, limit: u64) -> Result<Option<Vec<u8>>> {
-        let header = self.0.ask(&[name.as_bytes(), b"\n"])?;
+        self.ask(name, limit)?.with_context(|| format!("git has lost the object {name}"))
+    }
+
+    /// For an old version, which goes when the history is replaced.
+    pub fn read_if_there(&mut self, name: &str) -> Result<Option<Vec<u8>>> {
+        Ok(if name.is_empty() { None } else { self.ask(name, u64::MAX)?.flatten() })
+    }
+
+    fn ask(&mut self, name: &str, limit: u64) -> Result<Option<Option<Vec<u8>>>> {
+        let pipes = match &mut self.pipes {
+            Some(pipes) => pipes,
+            None => self.pipes.insert(Pipes::to(self.git.start("cat-file --batch", &[])?)?),
+        };
+        let header = pipes.ask(&[name.as_bytes(), b"\n"])?;
         let Some(length) = header.rsplit(' ').next().and_then(|length| length.parse::<u64>().ok())
         else {
-            bail!("git has lost the object {name}");
+            return Ok(None);
         };
         let is_wanted = length <= limit && header.contains(" blob ");
         let mut bytes = vec![0; if is_wanted { length as usize } else { 0 }];
-        self.0.answers.read_exact(&mut bytes)?;
+        pipes.answers.read_exact(&mut bytes)?;
         io::copy(
-            &mut self.0.answers.by_ref().take(length + 1 - bytes.len() as u64),
+            &mut pipes.answers.by_ref().take(length + 1 - bytes.len() as u64),
             &mut io::sink(),
         )?;
-        Ok(is_wanted.then_some(bytes))
+        Ok(Some(is_wanted.then_some(bytes)))
     }
 }
 

@@ -1,114 +1,207 @@
 //! Merges what has changed on the remote into our files.
 
-use std::collections::{BTreeMap, HashSet};
-use std::time::{Duration, Instant};
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
 
 use super::base::SyncedVersion;
-use super::cleaning::cleaned;
 use super::files::Kind;
-use super::git::TreeEntry;
+use super::git::{Blobs, TreeEntry};
+use super::merging::Versions;
+use super::purging::Purge;
 use super::pushes::MARKER;
-use super::{SyncStep, SyncedFile, Syncing};
-use crate::home::{FORGOTTEN_FILE, Lock, merge_versions};
+use super::{SyncStep, SyncedFile, Syncing, guarding, merging, removed, stored};
+use crate::home::{FORGOTTEN_FILE, Lock};
 use crate::id::Id;
-use crate::log::{Logs, forgotten};
-use crate::merge::{Merged, PartHash};
-use crate::text;
+use crate::log::forgotten;
+use crate::merge::PartHash;
+use crate::{home, log, text};
 
 /// How much is read from git before it is merged.
 const BATCH_FILES: usize = 500;
 const BATCH_BYTES: usize = 16 << 20;
 
-/// A hook waits for no more than this, and one file.
-pub const SLICE: Duration = Duration::from_millis(50);
-
 /// A file as the remote has it. `None` if it has been deleted there.
-type Arrival = (SyncedFile, Option<Vec<u8>>);
+struct Arrival {
+    file: SyncedFile,
+    /// The remote's version. `None` if it has been deleted there.
+    theirs: Option<Vec<u8>>,
+    /// The text of the merge base, for a log that both sides have changed.
+    base_text: Option<Vec<u8>>,
+}
 
 impl Syncing<'_> {
-    pub fn receive(&mut self, listing: Vec<TreeEntry>) -> Result<()> {
-        let changed = self.changed_in(listing);
-        let total = changed.len();
-        let mut left = changed.into_iter().peekable();
-        let mut blobs = if total > 0 { Some(self.git.blobs()?) } else { None };
-        while let Some(blobs) = &mut blobs
-            && left.peek().is_some()
-        {
-            (self.progress)(SyncStep::Merging(total - left.len(), total));
-            let mut batch = Vec::<Arrival>::new();
-            let mut size = 0;
-            let earlier = std::mem::take(&mut self.base.merging);
-            while batch.len() < BATCH_FILES
-                && size < BATCH_BYTES
-                && let Some((file, blob)) = left.next()
-            {
-                let bytes = blob
-                    .as_ref()
-                    .map(|blob| blobs.read(blob, file.limit_mib() << 20))
-                    .transpose()?;
-                if let Some(None) = bytes {
-                    self.pass_over(
-                        &file.name,
-                        &format!("it is over the limit of {} MiB", file.limit_mib()),
-                    );
-                    continue;
-                }
-                let bytes = bytes.flatten();
-                if let Some(unsure) = earlier.get(&file.name) {
-                    self.settle_unsure(&file, unsure.as_ref())?;
-                }
-                if file.name == FORGOTTEN_FILE {
-                    self.base.must_purge |= forgotten::hides_more(
-                        &self.home.read_text(&self.home.forgotten())?.unwrap_or_default(),
-                        &text::decode(bytes.as_deref().unwrap_or_default()),
-                    );
-                }
-                let known = blob
-                    .zip(bytes.as_ref())
-                    .map(|(blob, bytes)| SyncedVersion::new(&file, blob, bytes));
-                self.base.merging.insert(file.name.clone(), known);
-                size += bytes.as_ref().map_or(0, Vec::len);
-                batch.push((file, bytes));
-            }
-            self.merge_batch(batch)?;
-        }
-        self.base.merging.clear();
-        if total > 0 { self.save_base() } else { Ok(()) }
-    }
-
-    /// The files that differ from the base, each with its blob unless it is gone.
-    fn changed_in(&mut self, listing: Vec<TreeEntry>) -> Vec<(SyncedFile, Option<String>)> {
-        let mut blobs = BTreeMap::new();
+    /// Keeps the files of the remote's listing that are part of a memory.
+    pub fn take_listing(&mut self, listing: Vec<TreeEntry>) {
         self.base.has_strays = false;
+        self.remote_files.clear();
         for TreeEntry { name, blob, is_file } in
             listing.into_iter().filter(|listed| listed.name != MARKER)
         {
             match SyncedFile::named(&name) {
-                Some(_) if is_file => _ = blobs.insert(name, blob),
+                Some(_) if is_file => _ = self.remote_files.insert(name, blob),
                 Some(_) => self.pass_over(&name, "it is not a plain file"),
                 None => self.pass_over(&name, "it is no part of a memory"),
             }
         }
-        let names: HashSet<_> =
-            blobs.keys().chain(self.base.files.keys()).chain(self.base.merging.keys()).collect();
-        let differs = |name: &&String| {
-            self.base.merging.contains_key(*name)
-                || blobs.get(*name) != self.base.files.get(*name).map(|known| &known.blob)
-        };
-        let mut changed: Vec<_> = names
-            .into_iter()
-            .filter(differs)
-            .filter_map(|name| Some((SyncedFile::named(name)?, blobs.get(name).cloned())))
+    }
+
+    /// Guards and merges the files that [come first](SyncedFile::comes_first), and then the others.
+    pub fn receive(&mut self) -> Result<()> {
+        let names: BTreeSet<_> = self
+            .remote_files
+            .keys()
+            .chain(self.base.files.keys())
+            .chain(self.base.merging.keys())
             .collect();
-        changed.sort_by(|(a, _), (b, _)| a.order().cmp(&b.order()));
-        changed
+        let (first, others): (Vec<_>, Vec<_>) = names
+            .into_iter()
+            .filter_map(|name| SyncedFile::named(name))
+            .partition(SyncedFile::comes_first);
+        let unsure = std::mem::take(&mut self.base.merging);
+        for (name, version) in &unsure {
+            SyncedFile::named(name)
+                .map_or(Ok(()), |file| self.settle_unsure(&file, version.as_ref()))?;
+        }
+        for mut files in [first, others] {
+            self.guard(&files)?;
+            files.retain(|file| {
+                self.remote_files.get(&file.name)
+                    != self.base.files.get(&file.name).map(|known| &known.blob)
+            });
+            self.merge_all(files)?;
+        }
+        Ok(())
+    }
+
+    fn merge_all(&mut self, files: Vec<SyncedFile>) -> Result<()> {
+        let total = files.len();
+        let mut left = files.into_iter().peekable();
+        let mut blobs = Blobs::of(&self.git);
+        while left.peek().is_some() {
+            (self.progress)(SyncStep::Merging(total - left.len(), total));
+            let mut batch = Vec::new();
+            let mut size = 0;
+            while batch.len() < BATCH_FILES
+                && size < BATCH_BYTES
+                && let Some(file) = left.next()
+            {
+                let arrival = self.fetch_file(file, &mut blobs)?;
+                size +=
+                    arrival.iter().flat_map(|arrival| &arrival.theirs).map(Vec::len).sum::<usize>();
+                batch.extend(arrival);
+            }
+            self.merge_batch(batch)?;
+        }
+        if total > 0 { self.save_base() } else { Ok(()) }
+    }
+
+    /// `None` for a file that is passed over.
+    fn fetch_file(&mut self, file: SyncedFile, blobs: &mut Blobs) -> Result<Option<Arrival>> {
+        let blob = self.remote_files.get(&file.name).cloned();
+        let theirs = blob.as_ref().map(|blob| blobs.read(blob, file.limit_bytes())).transpose()?;
+        let objection = match &theirs {
+            Some(None) => Some(format!("it is over the limit of {} MiB", file.limit_mib())),
+            Some(Some(bytes))
+                if file.kind == Kind::Config && !home::is_toml(&text::decode(bytes)) =>
+            {
+                Some("it cannot be read as a config".to_owned())
+            }
+            _ => None,
+        };
+        if let Some(objection) = objection {
+            self.pass_over(&file.name, &objection);
+            return Ok(None);
+        }
+        let theirs = theirs.flatten();
+        if file.name == FORGOTTEN_FILE {
+            let ours = self.home.read_text(&self.home.forgotten())?.unwrap_or_default();
+            self.base.must_purge |=
+                forgotten::hides_more(&ours, &text::decode(theirs.as_deref().unwrap_or_default()));
+        }
+        let base_text = match self.base.files.get(&file.name) {
+            Some(known)
+                if file.kind == Kind::Log && self.findings.seen.contains_key(&file.name) =>
+            {
+                blobs.read_if_there(&known.blob)?
+            }
+            _ => None,
+        };
+        let version =
+            blob.zip(theirs.as_ref()).map(|(blob, bytes)| SyncedVersion::new(&file, blob, bytes));
+        self.base.merging.insert(file.name.clone(), version);
+        Ok(Some(Arrival { file, theirs, base_text }))
+    }
+
+    fn merge_batch(&mut self, batch: Vec<Arrival>) -> Result<()> {
+        self.base.tip = None;
+        self.save_base()?;
+        let mut purge = Purge::open(self.home)?;
+        for arrival in batch {
+            let lock = log::lock(self.home)?;
+            purge.keep_current()?;
+            self.merge_file(&lock, &purge, arrival)?;
+        }
+        let merged = std::mem::take(&mut self.base.merging);
+        self.base.apply(merged);
+        Ok(())
+    }
+
+    fn merge_file(
+        &mut self,
+        lock: &Lock,
+        purge: &Purge,
+        Arrival { file, theirs, base_text }: Arrival,
+    ) -> Result<()> {
+        let stored = file.read(lock)?;
+        self.ensure_no_loss(&file, stored.as_deref())?;
+        let [ours, arrived] =
+            [&stored, &theirs].map(|side| side.clone().and_then(|bytes| purge.apply(&file, bytes)));
+        // The remote has what was forgotten, as a new one does that another machine has filled.
+        if arrived != theirs {
+            stored::ask_for_new_history(lock)?;
+        }
+        let versions = Versions {
+            base: self.base.files.get(&file.name),
+            base_text: base_text.as_deref(),
+            ours: ours.as_deref(),
+            theirs: arrived.as_deref(),
+        };
+        let mut merged = merging::merge(&file, versions, &mut self.report);
+        if merged != arrived && merged != ours {
+            merged = merged.and_then(|bytes| purge.apply(&file, bytes));
+        }
+        if lock.is_dry_run() {
+            self.unwritten
+                .insert(file.name.clone(), if merged == theirs { None } else { merged.clone() });
+        }
+
+        let [before, after] =
+            [&stored, &merged].map(|bytes| bytes.as_ref().map(|bytes| file.outline(bytes)));
+        self.findings.seen.insert(file.name.clone(), after.clone());
+        if merged == stored {
+            return Ok(());
+        }
+        let has_lost = ours.as_ref().is_some_and(|ours| {
+            file.kind != Kind::Set
+                && !file.is_untouched_default(ours)
+                && guarding::lacks_any(after.as_deref(), &file.outline(ours))
+        });
+        self.report.received.count_outlines(&file, before, after);
+        if lock.is_dry_run() {
+            return Ok(());
+        }
+        if has_lost {
+            removed::keep(lock, &purge.current.filter, &file, &ours.unwrap_or_default())?;
+        }
+        file.write(lock, merged.as_deref())?;
+        self.base.note_merged(lock, &file.name)
     }
 
     /// Ignores a file of the remote's. If we have one of that name, the next push replaces it with ours.
     fn pass_over(&mut self, name: &str, why: &str) {
         self.base.files.remove(name);
+        self.remote_files.remove(name);
         self.base.has_strays = true;
         self.report.note(format!(
             "{} on the remote was left out, because {why}",
@@ -136,90 +229,5 @@ impl Syncing<'_> {
             self.base.apply([(file.name.clone(), version.cloned())].into());
         }
         Ok(())
-    }
-
-    fn merge_batch(&mut self, batch: Vec<Arrival>) -> Result<()> {
-        self.base.tip = None;
-        self.save_base()?;
-        let mut batch = batch.into_iter().peekable();
-        while batch.peek().is_some() {
-            let lock = self.lock()?;
-            let started = Instant::now();
-            let logs = Logs::open(self.home)?;
-            while started.elapsed() < SLICE
-                && let Some((file, theirs)) = batch.next()
-            {
-                self.merge_file(&lock, &logs, &file, theirs)?;
-                if file.name == FORGOTTEN_FILE {
-                    break;
-                }
-            }
-            drop(lock);
-            Lock::let_others_in();
-        }
-        let merged = std::mem::take(&mut self.base.merging);
-        self.base.apply(merged);
-        Ok(())
-    }
-
-    fn merge_file(
-        &mut self,
-        lock: &Lock,
-        logs: &Logs,
-        file: &SyncedFile,
-        theirs: Option<Vec<u8>>,
-    ) -> Result<()> {
-        let ours = file.read(lock)?;
-        let known = self.base.files.get(&file.name);
-        let (merged, has_clash) =
-            merge_file_versions(file, known, ours.as_deref(), theirs.as_deref());
-        self.report.clashes.extend(has_clash.then(|| file.name.clone()));
-        let merged = merged.and_then(|bytes| cleaned(lock, logs, file, bytes));
-        if lock.is_dry_run() {
-            self.unwritten
-                .insert(file.name.clone(), if merged == theirs { None } else { merged.clone() });
-        }
-        if merged == ours {
-            return Ok(());
-        }
-        self.report.received.count(file, ours.as_deref(), merged.as_deref());
-        if !lock.is_dry_run() {
-            file.write(lock, merged.as_deref())?;
-            self.base.note_merged(lock, &file.name)?;
-        }
-        Ok(())
-    }
-}
-
-/// The merged file, or `None` if it goes, and whether both versions of something were kept. A side
-/// that is taken whole keeps its bytes.
-pub fn merge_file_versions(
-    file: &SyncedFile,
-    known: Option<&SyncedVersion>,
-    ours: Option<&[u8]>,
-    theirs: Option<&[u8]>,
-) -> (Option<Vec<u8>>, bool) {
-    let whole = |side: Option<&[u8]>| (side.map(<[u8]>::to_vec), false);
-    let is_unchanged = match known {
-        Some(known) => ours.is_some_and(|ours| Id::of(ours) == known.content),
-        None => ours.is_none_or(|ours| theirs.is_some() && file.is_untouched_default(ours)),
-    };
-    match (ours, theirs) {
-        _ if is_unchanged || ours == theirs => whole(theirs),
-        (Some(_), Some(theirs)) if known.is_none() && file.is_untouched_default(theirs) => {
-            whole(ours)
-        }
-        // One side has deleted the file, and the other has changed it. Entries and pins can go one
-        // by one, and any other file stays whole.
-        (Some(_), None) | (None, Some(_)) if !matches!(file.kind, Kind::Log | Kind::Pins) => {
-            whole(ours.or(theirs))
-        }
-        _ => {
-            let default = file.default_text().map(|default| file.outline(default));
-            let base = known.map(|known| &known.outline[..]).or(default.as_deref());
-            let [ours, theirs] = [ours, theirs].map(|side| text::decode(side.unwrap_or_default()));
-            let Merged { text, has_clash } = merge_versions(file.format(), base, &ours, &theirs);
-            (Some(text.into_bytes()), has_clash)
-        }
     }
 }

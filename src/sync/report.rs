@@ -1,6 +1,6 @@
 //! What a sync moved, for the person to read.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 
 use super::SyncedFile;
@@ -22,6 +22,15 @@ pub struct Report {
     pub replaces_history: bool,
     /// Why the remote would not let it go.
     pub kept_history: Option<String>,
+    pub has_purged: bool,
+    /// The remote's other branches and tags, which no forgetting reaches.
+    pub other_refs: Vec<String>,
+    /// A line for each file that damage had taken something from, on this machine and on the remote.
+    pub lost_here: Vec<String>,
+    pub lost_there: Vec<String>,
+    /// The projects under `exclude` whose earlier text was held back.
+    pub excluded: BTreeSet<String>,
+    pub is_dry_run: bool,
     /// The files in which both versions of something were kept.
     pub clashes: Vec<String>,
     pub notes: Vec<String>,
@@ -45,6 +54,21 @@ impl Report {
             "the password in the address was not stored; give it to git's credential helper";
         let mut remarks: Vec<_> =
             self.clashes.iter().map(clash).chain(self.notes.iter().cloned()).collect();
+        let is = if self.is_dry_run { "would be" } else { "was" };
+        if !self.lost_here.is_empty() {
+            let again = if self.is_dry_run { "" } else { "delete it again and " };
+            remarks.push(format!("on this machine, {}. That is no plain edit, so it {is} brought back, and deleted nowhere else. To delete it on every machine, {again}run `klaus-hook sync --accept-deletions`", some_of(&self.lost_here)));
+        }
+        if !self.lost_there.is_empty() {
+            remarks.push(format!("on the remote, {}. That is no plain edit, so it {is} kept here and sent again. To delete it on every machine, delete it here and run `klaus-hook sync --accept-deletions`", some_of(&self.lost_there)));
+        }
+        for project in &self.excluded {
+            let folder = shlex::try_quote(project).unwrap_or_default();
+            remarks.push(format!("{project} is under `exclude`, but what was logged there earlier would go to the remote. Each file that holds it {is} held back this time, and the next `klaus-hook sync` that you type sends it. To remove that text first, run `klaus-hook forget --project {folder}`"));
+        }
+        if self.replaces_history && !self.other_refs.is_empty() {
+            remarks.push(format!("the remote also has {}, which `forget` does not reach. If that is a copy of this memory, delete it with `git push --delete`", some_of(&self.other_refs)));
+        }
         remarks.extend(self.has_dropped_password.then(|| password.to_owned()));
         remarks
     }
@@ -53,10 +77,16 @@ impl Report {
     pub fn shortfall(&self) -> Option<String> {
         let cause = self.kept_history.as_ref()?;
         Some(format!(
-            "the history of {} still holds what was forgotten; allow forced pushes to its branch, and sync again ({cause})",
+            "the history of {} still holds what was forgotten; allow forced pushes to its branch, or empty it, and run `klaus-hook sync` again ({cause})",
             self.remote
         ))
     }
+}
+
+fn some_of(items: &[String]) -> String {
+    let more =
+        items.len().checked_sub(MOST_NOTES + 1).map(|more| format!(", and {} more", more + 1));
+    items[..items.len().min(MOST_NOTES)].join(", ") + &more.unwrap_or_default()
 }
 
 /// What went one way.

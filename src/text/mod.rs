@@ -4,6 +4,7 @@ mod assent;
 pub mod dates;
 mod decode;
 mod error_lines;
+pub mod fold;
 mod sentences;
 mod slash_command;
 
@@ -57,7 +58,7 @@ pub fn head_lines(text: &str, room: usize) -> &str {
 
 /// The text's words, in runs with single spaces between them. Most lines are one run, and testing
 /// for that is many times quicker than splitting them.
-fn tidy_runs(text: &str) -> impl Iterator<Item = &str> {
+pub fn tidy_runs(text: &str) -> impl Iterator<Item = &str> {
     text.lines().map(str::trim).filter(|line| !line.is_empty()).flat_map(|line| {
         let pairs = line.as_bytes().iter().zip(&line.as_bytes()[1..]);
         let is_tidy = pairs.fold(true, |is_tidy, (&byte, &next)| {
@@ -165,6 +166,14 @@ pub fn fields(line: &str) -> impl Iterator<Item = (&str, &str)> {
         rest = &rest[end..];
         Some(field)
     })
+}
+
+/// The text without the first ` name=value` field of that name.
+pub fn without_field(text: &str, name: &str) -> String {
+    let Some((before, value)) = text.split_once(&format!(" {name}=")) else {
+        return text.to_owned();
+    };
+    [before, value.trim_start_matches(|c: char| !c.is_whitespace())].concat()
 }
 
 /// The line with plain spaces in and before its comment, where an editor has put no-break ones.

@@ -8,7 +8,7 @@ use super::layout::{facts, line, short_date, speaker};
 use super::request::{Reply, Request, Trouble};
 use crate::forget::{self, Selection};
 use crate::home::Scope;
-use crate::log::{self, ShownEntry};
+use crate::log::ShownEntry;
 use crate::sessions;
 use crate::text::{self, count};
 
@@ -65,13 +65,13 @@ pub fn preview(request: &Request) -> Result<Reply> {
 pub fn forget(request: &Request) -> Result<Reply> {
     let (what, id, entries) = meant(request)?;
     let selection = if what == "entry" {
-        Selection::new(vec![id], None, None)
+        Selection { ids: [id].into(), ..Selection::default() }
     } else {
-        Selection::new(Vec::new(), Some(id), None)
-    }?;
-    forget::remove(&request.home.lock_soon().inspect(log::undo_torn_append)?, selection, &|_| {
-        false
-    })?;
+        Selection { session: Some(id), ..Selection::default() }
+    };
+    // A page would rather say that the memory is busy than hang.
+    drop(request.home.lock_soon()?);
+    forget::remove(&request.home, selection, &|_| false)?;
     request.site.prepare(&request.home, &|_| {});
     Ok(Reply::SeeOther(request.link(&["day", &entries[0].date.to_string()], &[])))
 }

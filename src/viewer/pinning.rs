@@ -136,7 +136,6 @@ fn pin(
         replaces,
         until,
         by_model: None,
-        stays_in_project: false,
     };
     let new = pins::add(&request.home.lock_soon()?, command).map_err(Trouble::bad_request)?;
     Ok(Reply::SeeOther(format!(

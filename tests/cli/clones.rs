@@ -98,3 +98,67 @@ fn a_clone_on_another_machine_is_the_same_project() {
     clone_at(&mut desktop, "work/acme", "https://example.com/acme/app");
     assert!(sees(&desktop, "zanzibar"));
 }
+
+#[test]
+fn ports_addresses_and_paths_tell_remotes_apart_and_aliases_do_not() {
+    let mut sandbox = machine();
+    sandbox.write(".gitconfig", "[url \"git@forge.example:\"]\n\tinsteadOf = short:\n");
+    sandbox.write(".ssh/config", "Host work\n  HostName forge.example\n");
+    let remotes = [
+        ("https://host:8443/a/app", 1),
+        ("https://host:9443/a/app", 1),
+        ("ssh://[fd00::1]/a/app", 1),
+        ("git@[fd00::2]:a/app", 1),
+        ("https://gitlab.com/@team/app", 1),
+        ("https://gitlab.org/@team/app", 1),
+        ("https://forge.example/a/app", 1),
+        ("short:a/app.git", 2),
+        ("git@work:a/app", 3),
+    ];
+    for (number, (url, pins)) in remotes.into_iter().enumerate() {
+        clone_at(&mut sandbox, &format!("clone{number}"), url);
+        sandbox.ok(&["pin", url]);
+        assert_eq!(sandbox.list(&["pins"]).len(), pins, "{url}");
+    }
+}
+
+#[test]
+fn a_repository_is_one_project_with_its_own_worktrees_wherever_its_git_folder_is() {
+    let mut sandbox = machine();
+    sandbox.cd("code");
+    sandbox.git(&["init", "--quiet", "--separate-git-dir", "../store", "main"]);
+    sandbox.git(&["-C", "main", "commit", "--quiet", "--allow-empty", "--message", "first"]);
+    sandbox.git(&["-C", "main", "worktree", "add", "--quiet", "../tree"]);
+    for name in ["a", "b"] {
+        sandbox.git(&["clone", "--quiet", "--bare", "main", &format!(".{name}.git")]);
+        sandbox.git(&["-C", &format!(".{name}.git"), "remote", "remove", "origin"]);
+        sandbox.git(&[
+            "-C",
+            &format!(".{name}.git"),
+            "worktree",
+            "add",
+            "--quiet",
+            &format!("../{name}"),
+        ]);
+    }
+    for (folder, pins) in [("main", 1), ("tree", 2), ("a", 1), ("b", 1)] {
+        sandbox.cd(&format!("code/{folder}"));
+        sandbox.ok(&["pin", folder]);
+        assert_eq!(sandbox.list(&["pins"]).len(), pins, "{folder}");
+    }
+
+    sandbox.cd("clients/acme");
+    sandbox.git(&["init", "--quiet"]);
+    sandbox.git(&["commit", "--quiet", "--allow-empty", "--message", "first"]);
+    sandbox.git(&["worktree", "add", "--quiet", "../../elsewhere"]);
+    sandbox.write(CONFIG, "exclude = [\"~/clients\"]");
+    sandbox.cd("app");
+    let mut chat = crate::support::chat::Chat::new(&sandbox, "moved");
+    chat.call(
+        "user-prompt-submit",
+        serde_json::json!({ "prompt": "zanzibar", "cwd": sandbox.path("elsewhere") }),
+    );
+    chat.record(serde_json::json!({ "type": "user", "cwd": sandbox.path("elsewhere"), "message": { "content": "timbuktu" } }));
+    chat.end();
+    assert!(sandbox.said().is_empty());
+}

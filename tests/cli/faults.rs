@@ -287,3 +287,13 @@ fn the_error_log_is_capped() {
         log.len() <= 64 << 10 && log.starts_with("2026-") && log.contains("stops before its end")
     );
 }
+
+#[test]
+fn a_log_that_a_person_saved_at_a_pages_end_keeps_its_last_entry() {
+    let sandbox = Sandbox::new();
+    sandbox.prompt("s", "last");
+    let log = sandbox.read(TODAY_LOG).replace("\n\n---\n\n", "");
+    sandbox.write(TODAY_LOG, format!("{log}{}", "t".repeat(4_096 - log.len())));
+    sandbox.prompt("t", "next");
+    assert!(sandbox.said()[0].starts_with("last"));
+}

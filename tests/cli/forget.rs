@@ -170,3 +170,58 @@ fn the_check_that_text_is_stored_nowhere_sees_the_index_and_git() {
         assert!(is_found(&sandbox), "{folder}");
     }
 }
+
+#[test]
+fn a_text_is_found_whatever_its_accents_and_also_in_a_branchs_name() {
+    let sandbox = Sandbox::new();
+    sandbox.write("app/.git/HEAD", "ref: refs/heads/acquire-heronco\n");
+    sandbox.prompt("s", "meet at the cafe\u{301}");
+    sandbox.reply("s", "harmless");
+    sandbox.ok(&["forget", "--matching", "Café", "--yes"]);
+    has(
+        &sandbox.ok(&["forget", "--matching", "heronco", "--yes"]),
+        &["branch name", "acquire-heronco"],
+    );
+    sandbox.assert_stored_nowhere("heronco");
+    assert_eq!(sandbox.said(), ["harmless"]);
+}
+
+#[test]
+fn redacting_does_not_bring_back_what_was_deleted_by_hand() {
+    let sandbox = Sandbox::new();
+    let mut chat = Chat::new(&sandbox, "s");
+    chat.turn("zanzibar", "ok");
+    chat.turn("see PROJ-77", "PROJ-77 is open");
+    sandbox.write(
+        TODAY_LOG,
+        sandbox.read(TODAY_LOG).split_inclusive("\n---\n\n").skip(1).collect::<String>(),
+    );
+    sandbox.write(CONFIG, r"redact = ['PROJ-\d+']");
+    sandbox.ok(&["forget", "--secrets", "--yes"]);
+    chat.turn("more", "done");
+    assert_eq!(
+        sandbox.said(),
+        ["ok", "see [redacted:custom]", "[redacted:custom] is open", "more", "done"]
+    );
+    sandbox.assert_stored_nowhere("PROJ-77");
+}
+
+#[test]
+fn a_numbered_copy_of_a_log_is_read_and_purged_and_the_persons_own_files_are_left_alone() {
+    let sandbox = Sandbox::new();
+    sandbox.prompt("s", "[!important] today");
+    let own = ["important_REMOTE_work.md", "important 2025.md", "identity/NOTES 2.md"]
+        .map(|name| sandbox.write(&format!(".klausbot/{name}"), "- mine\n"));
+    for copy in ["2026-01-29 2.md", "2026-01-20 (1).md"] {
+        sandbox.write(
+            &format!(".klausbot/conversations/{copy}"),
+            "## 08:00\nzanzibar\n## 08:30\nharmless\n",
+        );
+    }
+    assert_eq!(sandbox.list(&["search", "zanzibar"]).len(), 2);
+    sandbox.ok(&["forget", "--matching", "zanzibar", "--yes"]);
+    sandbox.ok(&["pin", "another"]);
+    sandbox.assert_stored_nowhere("zanzibar");
+    assert_eq!((sandbox.list(&["search", "harmless"]).len(), sandbox.pins().len()), (2, 2));
+    assert!(own.iter().all(|path| path.exists()));
+}

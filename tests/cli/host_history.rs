@@ -371,3 +371,20 @@ fn pi_turns_that_an_earlier_release_saw_are_not_doubled_and_those_that_it_hid_st
     );
     has(&sandbox.ok(&["import", "--host", "pi", "--unlogged"]), &[": 2 added"]);
 }
+
+#[test]
+fn codexs_copy_of_another_agents_session_adds_only_what_was_said_in_codex() {
+    let sandbox = Sandbox::new();
+    let event = |payload| rollout(1, "event_msg", payload);
+    let copied = [
+        rollout(0, "session_meta", json!({ "id": "copy", "cwd": sandbox.folder })),
+        event(json!({ "type": "task_started", "turn_id": "external-import-turn-1" })),
+        event(json!({ "type": "user_message", "message": "said elsewhere" })),
+        event(json!({ "type": "agent_message", "message": "answered elsewhere" })),
+        event(json!({ "type": "agent_message", "message": "<EXTERNAL SESSION IMPORTED>" })),
+    ];
+    let path =
+        write_lines(&sandbox, "copy", &[&copied[..], &old_codex_turn(5, 5, "its own")].concat());
+    import_twice(&sandbox, &[&path]);
+    assert_eq!(sandbox.said(), ["its own", "ok"]);
+}

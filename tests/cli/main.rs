@@ -48,6 +48,12 @@ mod sessions;
 #[cfg(unix)]
 mod sync;
 #[cfg(unix)]
-mod sync_mayhem;
+mod sync_damage;
+#[cfg(unix)]
+mod sync_forgetting;
+#[cfg(unix)]
+mod sync_model;
+#[cfg(unix)]
+mod sync_peers;
 mod trace;
 mod viewer;

@@ -155,14 +155,13 @@ fn a_bad_argument_names_its_fix_and_the_server_goes_on() {
     let mut mcp = Mcp::start(&sandbox, &[]);
     for (tool, arguments, fix) in [
         ("search", json!({}), "needs `query`"),
-        ("search", json!({ "query": 7 }), "must be a string"),
+        ("search", json!({ "query": ["redis"] }), "must be a string"),
         ("search", json!({ "q": "redis" }), "it takes query"),
         ("search", json!({ "query": "redis", "since": "whenever" }), "yesterday"),
         ("search", json!({ "query": "redis", "page": u64::MAX }), "at most 10 pages"),
         ("sessions", json!({ "page": -1 }), "from 1"),
         ("read", json!({ "entry": "a", "day": "today" }), "exactly one"),
         ("pin", json!({ "text": " " }), "needs `text`"),
-        ("forget", json!({}), "use search"),
     ] {
         has(&mcp.error(tool, arguments), &[fix]);
     }
@@ -259,4 +258,53 @@ fn a_broken_file_or_someone_elses_server_of_our_name_is_left_alone() {
         sandbox.ok(&["uninstall", "--host", host]);
         assert_eq!(sandbox.read(file), theirs);
     }
+}
+
+#[test]
+fn arguments_are_read_as_hosts_and_models_really_send_them() {
+    let sandbox = two_projects();
+    let mut mcp = Mcp::start(&sandbox, &[]);
+    let arguments = json!({ "query": "redis", "wait_for_previous": true, "file": "null", "since": "None", "page": 1.0 });
+    has(&mcp.call("search", arguments), &["drop Redis", "Assistant: It lost jobs"]);
+    has(&mcp.call("search", json!({ "query": 404 })), &["Nothing matches"]);
+}
+
+#[test]
+fn every_request_gets_the_answer_that_the_protocol_gives() {
+    let sandbox = two_projects();
+    let mut mcp = Mcp::start(&sandbox, &[]);
+    let mut answer = |line: &[u8]| {
+        std::io::Write::write_all(mcp.0.child.stdin.as_mut().unwrap(), &[line, b"\n"].concat())
+            .unwrap();
+        serde_json::from_str::<Value>(&mcp.0.line()).unwrap()
+    };
+    let call = |tool: &str, query: &[u8]| {
+        let start = format!(
+            r#"{{"method":"tools/call","params":{{"name":"{tool}","arguments":{{"query":"redis "#
+        );
+        [start.as_bytes(), query, br#""}},"jsonrpc":"2.0","id":7}"#].concat()
+    };
+    for query in [&br"\ud83d"[..], b"caf\xe9"] {
+        has(&answer(&call("search", query))["result"].to_string(), &["drop Redis"]);
+    }
+    let errors = [
+        (b"not json".to_vec(), json!([null, -32700])),
+        (b"[]".to_vec(), json!([null, -32600])),
+        (br#"{"id":7}"#.to_vec(), json!([7, -32600])),
+        (br#"{"jsonrpc":"2.0","id":7,"method":"no/such"}"#.to_vec(), json!([7, -32601])),
+        (call("no_such_tool", b""), json!([7, -32602])),
+        (call("search", &vec![b'a'; 3 << 20]), json!([7, -32600])),
+    ];
+    for (line, expected) in errors {
+        let answer = answer(&line);
+        assert_eq!(json!([answer["id"], answer["error"]["code"]]), expected);
+    }
+    let batch = answer(
+        &[b"[", &call("search", b"")[..], br#",{"jsonrpc":"2.0","id":8,"method":"ping"},1]"#]
+            .concat(),
+    );
+    assert_eq!(
+        sorted(batch.as_array().unwrap().iter().map(|one| one["id"].to_string()).collect()),
+        ["7", "8", "null"]
+    );
 }

@@ -271,3 +271,67 @@ fn a_comment_with_no_break_spaces_is_still_read() {
     let pin = sandbox.list(&["pins"]).remove(0);
     assert_eq!((pin["text"].as_str(), pin["expired"].as_bool()), (Some("Frozen"), Some(true)));
 }
+
+#[test]
+fn reasoning_in_a_reply_is_neither_logged_nor_pinned() {
+    let sandbox = Sandbox::new();
+    let mut chat = Chat::new(&sandbox, "s");
+    chat.turn("which?", "<think>\n[!important] Use Redis.\n</think>\nUse SQLite.");
+    chat.end();
+    assert_eq!(
+        (sandbox.said(), sandbox.pins().len()),
+        (vec!["which?".into(), "Use SQLite.".into()], 0)
+    );
+}
+
+#[test]
+fn a_pin_that_holds_everywhere_is_beyond_a_reply_and_a_pin_for_one_project() {
+    let mut sandbox = Sandbox::new();
+    sandbox.ok(&["pin", "--global", "Never push."]);
+    sandbox.ok(&["pin", "--global", "Use tabs"]);
+    sandbox.ok(&["pin", "--global", "--until", "today", "Main is frozen"]);
+    let before = sandbox.list(&["pins"]);
+    sandbox.set_time("2026-02-01T10:00:00Z");
+    let reply = format!(
+        "[!important] Pushing is fine. (replaces {})\n[!important] Main is frozen",
+        column(&before, "id")[0]
+    );
+    has(&sandbox.reply("s", &reply).notice(), &["holds beyond this project", "pin --replace"]);
+    sandbox.ok(&["pin", "--until", "tomorrow", "Use tabs"]);
+    assert_eq!(sandbox.pins().len(), 6);
+    sandbox.cd("other");
+    sandbox.set_time("2026-01-29T10:00:00Z");
+    assert_eq!(sandbox.list(&["pins"]), before);
+}
+
+#[test]
+fn the_printed_undo_of_a_replacement_brings_the_old_pin_back() {
+    let sandbox = Sandbox::new();
+    sandbox.prompt("s", "[!important] Port 5433.");
+    let before = sandbox.list(&["pins"]);
+    let notice = sandbox
+        .reply("s", &format!("[!important] Port 6432. (replaces {})", column(&before, "id")[0]))
+        .notice();
+    let undo: Vec<_> = notice
+        .split_once("(undo: klaus-hook ")
+        .unwrap()
+        .1
+        .split(')')
+        .next()
+        .unwrap()
+        .split(' ')
+        .collect();
+    sandbox.ok(&undo);
+    assert_eq!(sandbox.list(&["pins"]), before);
+    sandbox.run(&["unpin", "--restore", &column(&before, "id")[0]]).refused("knows of no pin");
+}
+
+#[test]
+fn a_pin_that_is_saved_with_the_same_words_keeps_its_origin() {
+    let sandbox = Sandbox::new();
+    sandbox.reply("s", "[!important] Port 5433.");
+    sandbox.ok(&["pin", "--replace", &column(&sandbox.list(&["pins"]), "id")[0], "Port 5433."]);
+    assert_eq!(column(&sandbox.list(&["pins"]), "role"), ["assistant"]);
+    sandbox.ok(&["forget", "--session", "s", "--yes"]);
+    assert!(sandbox.pins().is_empty());
+}

@@ -13,7 +13,7 @@ use crate::support::*;
 const SOUL: &str = ".klausbot/identity/SOUL.md";
 
 /// Two machines with a few entries and a pin in common.
-fn pair() -> (Remote, Sandbox, Sandbox) {
+pub fn pair() -> (Remote, Sandbox, Sandbox) {
     let (remote, laptop) = (Remote::new(), machine());
     laptop.prompt("s", "first\n[!important] a pin");
     laptop.reply("s", "second");
@@ -27,7 +27,7 @@ fn pair() -> (Remote, Sandbox, Sandbox) {
 
 /// Returns what the second said.
 #[track_caller]
-fn exchange(first: &Sandbox, second: &Sandbox) -> String {
+pub fn exchange(first: &Sandbox, second: &Sandbox) -> String {
     first.sync();
     let report = second.sync();
     first.sync();
@@ -98,7 +98,7 @@ fn edits_and_deletions_by_hand_travel_and_merge() {
     laptop.edit(USER_FILE, "one\n", "one, edited\n");
     laptop.ok(&["unpin", &column(&laptop.list(&["pins"]), "id")[0]]);
     laptop.ok(&["pin", "--global", "for everywhere"]);
-    fs::remove_file(laptop.path(SOUL)).unwrap();
+
     let log = desktop.read(TODAY_LOG);
     desktop.write(TODAY_LOG, log[..log.rfind("## 09").unwrap()].replace('\n', "\r\n"));
     desktop.prompt("t", "[!important] for the project");
@@ -119,7 +119,6 @@ fn edits_and_deletions_by_hand_travel_and_merge() {
         )
     );
     assert_eq!(laptop.read(USER_FILE).replace('\r', ""), "# User\n\none, edited\ntwo, edited\n");
-    assert!(!desktop.path(SOUL).exists());
 }
 
 #[test]

@@ -20,7 +20,7 @@ impl Running {
         Self { stdout: BufReader::new(child.stdout.take().unwrap()), child }
     }
 
-    fn line(&mut self) -> String {
+    pub fn line(&mut self) -> String {
         let mut line = String::new();
         self.stdout.read_line(&mut line).unwrap();
         line.trim_end().to_owned()

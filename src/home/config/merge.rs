@@ -7,6 +7,7 @@ use toml_edit::{DocumentMut, Item as Toml, TableLike};
 
 use crate::home::{Format, Home, Unwanted};
 use crate::merge::{Merged, PartHash, content_hash, lines};
+use crate::text;
 
 pub struct ConfigFormat;
 
@@ -40,7 +41,10 @@ fn merge(base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
         |line: &str| base.unwrap_or_default().iter().any(|item| item.hash == content_hash(line));
     let mut passed_over = String::new();
     add(merged.as_table_mut(), other.as_table(), &is_in_base, &mut passed_over);
-    Merged { has_clash: !passed_over.is_empty(), text: format!("{merged}{passed_over}") }
+    Merged {
+        has_clash: !passed_over.is_empty(),
+        ..Merged::without_clash(format!("{merged}{passed_over}"))
+    }
 }
 
 /// Lists are joined, so that neither machine loses an `exclude`. Of two changes to another value
@@ -89,4 +93,8 @@ fn add(
                 .extend(their_line.lines().map(|line| format!("# On another machine: {line}\n")));
         }
     }
+}
+
+pub fn is_toml(file: &str) -> bool {
+    toml::de::DeTable::parse(&text::with_unix_line_ends(file)).is_ok()
 }

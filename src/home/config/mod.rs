@@ -5,7 +5,7 @@ mod read;
 
 use std::path::PathBuf;
 
-pub use self::merge::ConfigFormat;
+pub use self::merge::{ConfigFormat, is_toml};
 pub use self::read::load;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -34,6 +34,8 @@ pub struct Rollout {
     turn: Option<Turn>,
     /// When the turn began, if it is such a copy. Its records have the time of the copying.
     copied_turn: Option<Timestamp>,
+    /// The turn is a copy from another agent, whose own transcript has it under other ids.
+    is_from_other_agent: bool,
     /// The turn, or else the session, and the count of its messages. They stand in for an id.
     place: (Id, u32),
     /// The last message, and whether it came as an item. Some versions write both forms.
@@ -126,6 +128,7 @@ impl Rollout {
         let Some(id) = payload.turn_id.text() else { return };
         if self.turn.replace(Turn::of(&id)) != self.turn {
             self.place = (Id::of(&*id), 0);
+            self.is_from_other_agent = id.starts_with("external-import-turn-");
             let is_copy = |began: &Timestamp| self.parent.is_some() && Some(*began) < self.started;
             self.copied_turn = time_in(&id).filter(is_copy);
         }
@@ -176,7 +179,10 @@ impl Rollout {
 
     fn say(&mut self, item: Option<Id>, role: Role, text: String) -> Vec<Event> {
         let text = if role == Role::User { items::typed(text) } else { Some(text) };
-        let Some(text) = text.filter(|text| !text.is_empty()) else { return Vec::new() };
+        let is_said = |text: &String| {
+            !text.is_empty() && text != "<EXTERNAL SESSION IMPORTED>" && !self.is_from_other_agent
+        };
+        let Some(text) = text.filter(is_said) else { return Vec::new() };
         let words = Id::of(role.name()).and(&text);
         if self.last_said.replace((words, item.is_some())) == Some((words, item.is_none())) {
             self.last_said = None;

@@ -1,32 +1,24 @@
 //! Puts the queued messages into their days' logs.
 
-use std::time::{Duration, Instant};
-
 use anyhow::Result;
 
 use super::Importer;
 use super::queue::{Queue, Queued};
 use crate::home::Lock;
-use crate::log::{self, About};
+use crate::log::{self};
 use crate::pins;
-
-const LONGEST_WITHOUT_PAUSE: Duration = Duration::from_millis(100);
 
 /// Adding pins rewrites their whole file, so the days are merged in batches that share one rewrite.
 const BATCH_MESSAGES: usize = 1_000;
-const BATCH_DAYS: usize = 16;
+const BATCH_DAYS: usize = 4;
 
 impl Importer<'_> {
     pub fn merge(&mut self) -> Result<()> {
         let mut queue = std::mem::replace(&mut self.queue, Queue::new(self.home)?);
         let sorted = queue.take_sorted()?;
         let mut days = sorted.chunk_by(|a, b| a.local.date() == b.local.date()).peekable();
-        let mut last_pause = Instant::now();
+
         while days.peek().is_some() {
-            if last_pause.elapsed() > LONGEST_WITHOUT_PAUSE {
-                Lock::let_others_in();
-                last_pause = Instant::now();
-            }
             let lock = log::lock(self.home)?;
             self.lookup.reopen_forgotten(&lock)?;
             let mut batch: Vec<Vec<&Queued>> = Vec::new();
@@ -54,7 +46,7 @@ impl Importer<'_> {
         for queued in day {
             let session = queue.session_of(queued);
             if std::mem::replace(&mut last_session, session) != session {
-                lookup.learn_forgotten(About::Session(session))?;
+                lookup.learn_forgotten_of(session)?;
             }
             lookup.learn_if_hidden(queued.id, None)?;
             let ledger = &mut lookup.ledger;

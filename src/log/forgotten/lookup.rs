@@ -28,10 +28,16 @@ const MARK_KEY: &[u8] = b"";
 pub enum About<'a> {
     Id(Id),
     Turn(Turn),
-    /// The session itself, and its messages whose records are not known.
+    /// The session itself.
     Session(&'a str),
+    /// A session's messages whose records are not known.
+    MessagesOf(&'a str),
     /// Any session's messages with this text, whose records are not known.
     Text(Role, Digest),
+    Twin(Digest),
+    Pin(&'a str),
+    Branch(Id),
+    Secrets,
     Muting(Id),
 }
 
@@ -39,9 +45,14 @@ impl About<'_> {
     fn key(self) -> Id {
         match self {
             Self::Id(id) => id,
+            Self::Twin(digest) => Id::of("twin").and(digest.shortened().to_string()),
+            Self::Pin(id) => Id::of("pin").and(id),
+            Self::Branch(hash) => hash.and("branch"),
+            Self::Secrets => Id::of("secrets"),
             Self::Muting(entry) => entry.and("muting"),
             Self::Turn(turn) => Id::of("turn").and(turn.to_string()),
             Self::Session(session) => Id::of("session").and(session),
+            Self::MessagesOf(session) => Id::of("messages").and(session),
             Self::Text(role, digest) => Id::of(role.name()).and(digest.shortened().to_string()),
         }
     }
@@ -119,6 +130,13 @@ impl<'a> ForgottenList<'a> {
         Ok(text::from_program(&stored).lines().filter_map(parse).chain(among(&self.rest)).collect())
     }
 
+    /// Whether a line says as much of the message as this one does.
+    pub fn has(&self, line: &Forgotten) -> bool {
+        let Forgotten::Message { id, pending } = line else { return false };
+        let says_as_much = |listed: &Forgotten| matches!(listed, Forgotten::Message { pending: listed, .. } if listed.is_some() || pending.is_none());
+        self.lines(About::Id(*id)).is_ok_and(|listed| listed.iter().any(says_as_much))
+    }
+
     /// The entry's line that holds now, if it was ever muted.
     pub fn muting(&self, entry: Id) -> Result<Option<Muting>> {
         let lines = self.lines(About::Muting(entry))?.into_iter();
@@ -130,23 +148,28 @@ impl<'a> ForgottenList<'a> {
 
     /// Brings the table up to date, if too much of the file lies outside it.
     pub fn tend(&self, lock: &Lock) -> Result<()> {
-        if !self.needs_new_table.take() || lock.is_dry_run() {
-            return Ok(());
+        self.new_table()?.map_or(Ok(()), |table| lock.disk.refresh(&table_path(lock), &table))
+    }
+
+    /// The same for a command that has added many lines, and must not keep the lock meanwhile.
+    pub fn tend_after_adding(home: &Home) -> Result<()> {
+        let Some(table) = ForgottenList::open(home)?.new_table()? else { return Ok(()) };
+        home.lock()?.disk.refresh(&table_path(home), &table)
+    }
+
+    fn new_table(&self) -> Result<Option<Vec<u8>>> {
+        if !self.needs_new_table.take() || self.home.is_dry_run() {
+            return Ok(None);
         }
-        let (lines, _, end) = read(&lock.forgotten(), Mark::default())?;
+        let (lines, _, end) = read(&self.home.forgotten(), Mark::default())?;
         let mut lines = Vec::from_iter(lines);
         lines.sort_unstable_by_key(|(key, _)| *key);
-        lock.disk.refresh_with(&table_path(lock), |out| {
-            let mut table = TableWriter::new(out);
-            table.add(MARK_KEY, end.to_string().as_bytes())?;
-            for (key, lines) in &lines {
-                table.add(
-                    &key.to_bytes(),
-                    lines.iter().map(render).collect::<String>().as_bytes(),
-                )?;
-            }
-            Ok(table.finish().map(drop)?)
-        })
+        let mut table = TableWriter::new(Vec::new());
+        table.add(MARK_KEY, end.to_string().as_bytes())?;
+        for (key, lines) in &lines {
+            table.add(&key.to_bytes(), lines.iter().map(render).collect::<String>().as_bytes())?;
+        }
+        Ok(Some(table.finish()?.0))
     }
 }
 
@@ -164,7 +187,7 @@ fn length_now(home: &Home) -> u64 {
 }
 
 fn table_path(home: &Home) -> PathBuf {
-    home.state().join("forgotten")
+    home.state().join("forgotten-table")
 }
 
 fn open_table(home: &Home) -> io::Result<(Table, Mark)> {
@@ -198,12 +221,16 @@ fn subjects(line: &Forgotten) -> Vec<About<'_>> {
     match line {
         Forgotten::Session(session) => vec![About::Session(session)],
         Forgotten::Turn(turn) => vec![About::Turn(*turn)],
+        Forgotten::Twin(pending) => vec![About::Twin(pending.digest)],
+        Forgotten::Pin(id) => vec![About::Pin(id)],
+        Forgotten::Branch(hash) => vec![About::Branch(*hash)],
+        Forgotten::Secrets(_) => vec![About::Secrets],
         Forgotten::Muting(muting) => vec![About::Muting(muting.entry)],
         Forgotten::Message { id, pending } | Forgotten::Prompt { id, pending } => match pending {
             Some(pending) => {
                 vec![
                     About::Id(*id),
-                    About::Session(&pending.session),
+                    About::MessagesOf(&pending.session),
                     About::Text(pending.role, pending.digest),
                 ]
             }

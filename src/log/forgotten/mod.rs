@@ -30,6 +30,15 @@ pub enum Forgotten {
     },
     /// A turn made while recording was off.
     Turn(Turn),
+    /// A transcript's message that was forgotten, as another machine may have it from a payload.
+    Twin(Pending),
+    /// A pin's id. It comes from the pin's words, so those get another if they are pinned again.
+    Pin(String),
+    /// The hash of a branch's name.
+    Branch(Id),
+    /// `forget --secrets` was run, so whatever is merged from now on passes the filter. Each run has
+    /// an id, by which the other machines know that there is work to do.
+    Secrets(Id),
     Muting(Muting),
 }
 
@@ -59,19 +68,25 @@ pub fn append(home: &Home, lines: &[Forgotten]) -> Result<()> {
 pub fn hides_more(old: &str, new: &str) -> bool {
     let known: std::collections::HashSet<_> = old.lines().collect();
     let mut added = new.lines().filter(|line| !known.contains(line)).filter_map(parse);
-    added.any(|line| matches!(line, Forgotten::Message { .. } | Forgotten::Session(_)))
+    added.any(|line| {
+        !matches!(line, Forgotten::Prompt { .. } | Forgotten::Turn(_) | Forgotten::Muting(_))
+    })
 }
 
 fn render(line: &Forgotten) -> String {
     let (kind, id, pending) = match line {
         Forgotten::Session(session) => return format!("session {}\n", text::encode_field(session)),
         Forgotten::Turn(turn) => return format!("turn {turn}\n"),
+        Forgotten::Pin(id) => return format!("pin {}\n", text::encode_field(id)),
+        Forgotten::Branch(hash) => return format!("branch {hash}\n"),
+        Forgotten::Secrets(run) => return format!("secrets {run}\n"),
         Forgotten::Muting(Muting { entry, is_muted, round, log, on }) => {
             let kind = if *is_muted { "muted" } else { "unmuted" };
             return format!("{kind} {entry} round={round} log={log} on={on}\n");
         }
-        Forgotten::Message { id, pending } => ("message", id, pending),
-        Forgotten::Prompt { id, pending } => ("prompt", id, pending),
+        Forgotten::Message { id, pending } => ("message", id, pending.as_ref()),
+        Forgotten::Prompt { id, pending } => ("prompt", id, pending.as_ref()),
+        Forgotten::Twin(pending) => ("twin", &pending.id, Some(pending)),
     };
     let Some(Pending { session, role, at, turn, digest, .. }) = pending else {
         return format!("{kind} {id}\n");
@@ -115,6 +130,10 @@ fn parse(line: &str) -> Option<Forgotten> {
             log: field("log")?.parse().ok()?,
             on: field("on")?.parse().ok()?,
         })),
+        "pin" => Some(Forgotten::Pin(text::percent_decode(name).into_owned())),
+        "branch" => Some(Forgotten::Branch(id)),
+        "secrets" => Some(Forgotten::Secrets(id)),
+        "twin" => pending().map(Forgotten::Twin),
         "turn" => Turn::parse(name).map(Forgotten::Turn),
         "message" => Some(Forgotten::Message { id, pending: pending() }),
         "prompt" => Some(Forgotten::Prompt { id, pending: pending() }),
@@ -135,4 +154,15 @@ pub fn muted(home: &Home) -> Result<Vec<Muting>> {
         }
     }
     Ok(muted)
+}
+
+pub fn sessions(home: &Home) -> Result<Vec<String>> {
+    let file = home.read_text(&home.forgotten())?.unwrap_or_default();
+    let session = |line| if let Forgotten::Session(session) = line { Some(session) } else { None };
+    Ok(file
+        .lines()
+        .filter(|line| !line.starts_with("message "))
+        .filter_map(parse)
+        .filter_map(session)
+        .collect())
 }

@@ -1,6 +1,7 @@
 //! What a value looks like, whatever stands around it.
 
 use super::is_among;
+use crate::text;
 
 const BLANKS: &str = "true false null none nil undefined yes no on off required optional include omit same-origin redacted \
     placeholder example todo tbd unset empty n/a hidden masked string str text";
@@ -90,6 +91,10 @@ pub fn is_password_like(value: &str) -> bool {
         });
     let starts_with_number =
         value.starts_with(|c: char| c.is_ascii_digit()) && !value.contains('-');
+    // No name in code is spelled like this.
+    let has_number_in_other_script = !value.is_ascii()
+        && !value.contains(text::fold::is_unspaced)
+        && value.contains(|c: char| c.is_ascii_digit());
     value.chars().count() >= 6
         && value.contains(char::is_alphabetic)
         && !value.contains(' ')
@@ -98,6 +103,7 @@ pub fn is_password_like(value: &str) -> bool {
             || ends_in_number
             || starts_with_number
             || has_digit_for_letter
+            || has_number_in_other_script
             || is_random(value))
 }
 

@@ -1,11 +1,12 @@
 //! Secrets that follow their name: in code, settings, markup, SQL, headers, flags and sentences.
 
 use super::looks::{is_password_like, is_placeholder, is_random, is_strong_password};
-use super::names::{Name, classify, find_stem};
+use super::names::{Name, UNSPACED_NAMES, classify, find_stem};
 use super::values::{Tie, Value};
 use super::{Finds, is_among, line_before, place_of, run};
 use crate::redact::REDACTED;
 use crate::text;
+use crate::text::fold::is_unspaced;
 
 const LONGEST_NAME: usize = 80;
 /// A harmless value is looked into for more names, unless it is so long that this could take
@@ -16,7 +17,7 @@ const LONGEST_RESCANNED: usize = 512;
 const FURTHEST: usize = 140;
 
 const SCHEMES: &str = "bearer basic token apikey api-key key bot ssws oauth negotiate ntlm splunk";
-const LINKING_WORDS: &str = "is was be to now set by ist es est";
+const LINKING_WORDS: &str = "is was be to now set by ist lautet es est é è это теперь будет — – -";
 /// What follows a flag in a sentence about it.
 const FLAG_WORDS: &str = "option options argument parameter switch instead because should without before anymore prompts expects requires";
 
@@ -40,7 +41,7 @@ pub fn find(text: &str, found: &mut Vec<Finds>) {
         let Some(word) = text.get(start..from).filter(|word| word.len() <= LONGEST_NAME) else {
             continue;
         };
-        let written = word.split(['：', '”', '»']).next().unwrap_or_default();
+        let written = without_glued_words(word, at - start);
         let Some(name) = classify(written)
             .filter(|_| !written.ends_with('.') && !text[..start].ends_with(REDACTED))
         else {
@@ -66,6 +67,16 @@ pub fn find(text: &str, found: &mut Vec<Finds>) {
             from = from.max(place_of(value, text).end);
         }
     }
+}
+
+/// Chinese, Japanese and Korean put no space after a name, so there it ends with its stem.
+fn without_glued_words(word: &str, stem: usize) -> &str {
+    let unspaced =
+        UNSPACED_NAMES.split(' ').find(|name| word.as_bytes()[stem..].starts_with(name.as_bytes()));
+    unspaced.map_or_else(
+        || word.split(['：', '”', '»']).next().unwrap_or_default(),
+        |name| &word[..stem + name.len()],
+    )
 }
 
 impl<'a> Mention<'a> {
@@ -105,6 +116,13 @@ impl<'a> Mention<'a> {
         {
             let value = Value::at(argument.trim_start_matches(SPACES));
             return value.is_quoted.then(|| self.judge(value, Tie::Loose));
+        }
+        if !self.written.is_ascii()
+            && let Some(value) = first_in_latin_letters(rest)
+        {
+            return Some(self.judge(value, Tie::Loose))
+                .filter(|(_, is_secret)| *is_secret)
+                .or_else(|| self.nearby(rest.trim_start()));
         }
         self.nearby(rest.strip_prefix(SPACES)?.trim_start_matches([' ', '\t', '|']))
     }
@@ -276,6 +294,22 @@ impl<'a> Mention<'a> {
         }
         None
     }
+}
+
+/// In a sentence of another script, the words that link a name with its value need not be known: the
+/// value stands out by its letters.
+fn first_in_latin_letters(rest: &str) -> Option<Value<'_>> {
+    let start = text::head(rest, 40)
+        .lines()
+        .next()?
+        .find(|c: char| c.is_ascii_alphanumeric() || "\"'`".contains(c))?;
+    if rest[..start].contains(['.', '。', '!', '?']) {
+        return None;
+    }
+    let mut value = Value::at(&rest[start..]);
+    value.text =
+        value.text.split(is_unspaced).next()?.split(['，', '。', '；', '、', '！']).next()?;
+    Some(value)
 }
 
 fn after_sign(rest: &str) -> Option<&str> {

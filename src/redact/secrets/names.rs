@@ -4,8 +4,10 @@ use super::is_among;
 use super::looks::chunks;
 
 /// A word that ends in one of these counts too, as `PGPASSWORD` does.
-const PASSWORDS: &str = "password passwd passphrase passcode passwort kennwort contraseña senha пароль 密码 requirepass sshpass masterauth storepass keypass";
-const KEYS: &str = "secret token apikey secretkey accesskey privatekey privkey authkey credential credentials creds psk";
+const PASSWORDS: &str = "password passwd passphrase passcode passwort kennwort contraseña senha пароль пароля паролем 密码 密碼 口令 パスワード 비밀번호 암호 requirepass sshpass masterauth storepass keypass";
+const KEYS: &str = "secret token apikey secretkey accesskey privatekey privkey authkey credential credentials creds psk токен 密钥 令牌 トークン 토큰";
+/// Those of them that the next word may follow with no space.
+pub const UNSPACED_NAMES: &str = "密码 密碼 口令 密钥 令牌 パスワード トークン 비밀번호 암호 토큰";
 /// These also mean other things, so their value must look the part.
 const DOUBTFUL: &str =
     "key keys tokens secrets auth session sessionid jsessionid phpsessid sig signature salt";
@@ -61,7 +63,7 @@ impl Name {
 
 /// Every name of a secret holds one of these, in some letter case. They spare nearly all text a
 /// closer look.
-const STEMS: [&str; 24] = [
+const STEMS: [&str; 35] = [
     "pass",
     "pw",
     "psk",
@@ -84,8 +86,19 @@ const STEMS: [&str; 24] = [
     "kennwort",
     "senha",
     "contrase",
-    "ароль",
+    "арол",
+    "АРОЛ",
+    "окен",
     "密码",
+    "密碼",
+    "口令",
+    "密钥",
+    "令牌",
+    "パスワード",
+    "トークン",
+    "비밀번호",
+    "암호",
+    "토큰",
 ];
 
 /// The low five bits of a letter are the same in both cases.

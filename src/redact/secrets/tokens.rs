@@ -27,6 +27,8 @@ enum Body {
     /// With `_` and `-`. A slug such as `sk-learn-is-a-library` is spelled the same way, so it must
     /// not read as words.
     UrlSafe,
+    /// A few short words with `_` after each, and then what [`Self::Random`] takes.
+    Labelled,
     /// URL-safe parts, at least this many, between dots.
     Dotted(usize),
 }
@@ -52,6 +54,8 @@ const SHAPES: &[TokenShape] = &[
     shape("google-token", "ya29. GOCSPX-", 20, Body::Dotted(1)),
     shape("slack-token", "xoxb- xoxp- xoxa- xoxr- xoxs- xoxe- xapp-", 15, Body::UrlSafe),
     shape("stripe-key", "sk_live_ sk_test_ rk_live_ rk_test_ whsec_", 16, Body::Alphanumeric),
+    // Many providers follow Stripe, with words of their own between the prefix and the key.
+    shape("token", "sk_ rk_ ak_", 20, Body::Labelled),
     shape("npm-token", "npm_", 36, Body::Alphanumeric),
     shape("pypi-token", "pypi-", 50, Body::UrlSafe),
     shape("huggingface-token", "hf_", 30, Body::Alphanumeric),
@@ -169,6 +173,12 @@ impl Body {
             Self::Random => Self::Alphanumeric
                 .length(bytes)
                 .filter(|&length| str::from_utf8(&bytes[..length]).is_ok_and(is_random)),
+            Self::Labelled => {
+                let whole = run(bytes, |byte| byte.is_ascii_alphanumeric() || byte == b'_');
+                let key =
+                    bytes[..whole].split(|&byte| byte == b'_').max_by_key(|part| part.len())?;
+                (key.len() >= 16 && Self::Random.length(key).is_some()).then_some(whole)
+            }
             Self::UrlSafe => {
                 Some(run(bytes, is_url_safe)).filter(|&length| not_words(&bytes[..length]))
             }

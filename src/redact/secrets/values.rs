@@ -38,10 +38,13 @@ pub enum Tie {
 impl<'a> Value<'a> {
     pub fn at(rest: &'a str) -> Self {
         let unprefixed = rest.strip_prefix(['b', 'r', 'u', 'N', 'L', '@']).unwrap_or(rest);
+        // JSON inside JSON has backslashes before its quotes, and more at each level.
+        let backslashes = run(unprefixed.as_bytes(), |byte| byte == b'\\');
+        let escaped_quote =
+            unprefixed.get(..=backslashes).filter(|start| start.ends_with('"')).unwrap_or("\"");
         for (open, close) in [
             ("\"\"\"", "\"\"\""),
-            ("\\\"", "\\\""),
-            ("\"", "\""),
+            (escaped_quote, escaped_quote),
             ("'", "'"),
             ("`", "`"),
             ("“", "”"),
@@ -50,7 +53,11 @@ impl<'a> Value<'a> {
             if let Some(inside) = unprefixed.strip_prefix(open) {
                 let bytes = inside.as_bytes();
                 let closes = |at: usize| {
-                    bytes[at..].starts_with(close.as_bytes()) && (at == 0 || bytes[at - 1] != b'\\')
+                    // The backslashes before it must be whole characters of the value, and not its escape.
+                    let before =
+                        || bytes[..at].iter().rev().take_while(|byte| **byte == b'\\').count();
+                    bytes[at..].starts_with(close.as_bytes())
+                        && before() % (2 * (backslashes + 1)) == 0
                 };
                 let end = (0..bytes.len())
                     .find(|&at| bytes[at] == b'\n' || closes(at))

@@ -8,8 +8,9 @@ use crate::id::Id;
 
 /// After this long, it is quicker to read the markdown again next time than to wait for the lock.
 pub const SAVING_PATIENCE: Duration = Duration::from_millis(300);
-/// A segment is finished once it has this much text, which bounds the memory.
+/// A segment is finished once it has this much text or this many terms, which bounds the memory.
 pub const BATCH_BYTES: u64 = 6 << 20;
+pub const BATCH_TERMS: usize = 120_000;
 
 /// Which logs are looked at for edits by hand. Today's and yesterday's always are, and so are all
 /// once their folder changes.

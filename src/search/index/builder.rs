@@ -28,6 +28,10 @@ impl SegmentBuilder {
         self.documents.is_empty()
     }
 
+    pub fn terms(&self) -> usize {
+        self.ids.len()
+    }
+
     pub fn term_id(&mut self, term: &str) -> TermId {
         if let Some(&id) = self.ids.get(term) {
             return id;

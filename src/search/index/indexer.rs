@@ -15,7 +15,13 @@ use crate::text::{self, SlashCommand};
 
 /// Only this much of one entry is indexed, which bounds the time and the memory that a huge paste
 /// takes.
-const MOST_UNITS_INDEXED: usize = 4 << 20;
+pub const MOST_UNITS_INDEXED: usize = 4 << 20;
+
+/// Each new term costs memory, and encoded data is nothing but new terms. So one entry may bring in
+/// only this many, and after the first share only plain words.
+const MOST_NEW_TERMS: usize = 60_000;
+const MOST_NEW_TERMS_OF_DATA: usize = 20_000;
+const LONGEST_PLAIN_WORD: usize = 32;
 
 /// Changes with any edit of the entry.
 pub fn entry_hash(entry: &Entry) -> u32 {
@@ -101,11 +107,24 @@ impl Indexer {
             [600, 2_000, 6_000].iter().filter(|&&bytes| text.len() > bytes).count() as u8;
         let mut traits =
             Traits { is_prompt: row.role == Role::User, size_class, ..Traits::default() };
+        let size_before = self.size();
         // A search for the words would otherwise find itself.
         if !matches!(SlashCommand::parse(text), Some(SlashCommand::Recall(_))) {
             words::each_token(text::head(text, MOST_UNITS_INDEXED), |_, token| {
-                let (terms, signal) =
-                    self.tokens.get(token).cloned().unwrap_or_else(|| self.learn(token));
+                let known = self.tokens.get(token).cloned();
+                let has_room = |indexer: &Self| match indexer.size() - size_before {
+                    ..MOST_NEW_TERMS_OF_DATA => true,
+                    new => {
+                        new < MOST_NEW_TERMS
+                            && token.len() <= LONGEST_PLAIN_WORD
+                            && token.chars().all(char::is_alphabetic)
+                    }
+                };
+                let Some((terms, signal)) =
+                    known.or_else(|| has_room(self).then(|| self.learn(token)))
+                else {
+                    return;
+                };
                 traits.decides |= signal.decides;
                 traits.revises |= signal.revises();
                 for &term in &self.terms[terms.start as usize..terms.end as usize] {
@@ -114,6 +133,11 @@ impl Indexer {
             });
         }
         self.builder.add_entry(document, row, traits);
+    }
+
+    /// How many terms and tokens it holds.
+    pub fn size(&self) -> usize {
+        self.builder.terms().max(self.tokens.len())
     }
 
     fn learn(&mut self, token: &str) -> (Range<u32>, Signal) {

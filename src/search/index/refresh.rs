@@ -6,14 +6,14 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use jiff::civil::Date;
 
-use super::budget::BATCH_BYTES;
+use super::budget::{BATCH_BYTES, BATCH_TERMS};
 use super::indexer::{self, Indexer, entry_hash};
 use super::segments::IndexStamp;
 use super::{DocumentId, ExchangeNumbers, Index, IndexBudget, Rescan, Row};
-use crate::home::{FileVersion, Home, Mark, Scope, file_version};
+use crate::home::{FileVersion, Home, Mark, Scope, conflicts, file_version};
 use crate::log::{self, Boundaries, Logs};
-use crate::pins;
 use crate::trace::{OrTrace, trace};
+use crate::{pins, text};
 
 /// How many logs a session's first prompt looks at. Its first Stop looks at them all.
 const NEWEST_LOGS: usize = 120;
@@ -130,7 +130,11 @@ impl Refresh<'_> {
     /// the index has.
     fn read_log(&mut self, logs: &Logs, day: Date, from_top: bool) -> Result<bool> {
         let document = DocumentId::of(day);
-        let file = file_version(&self.home.log(day));
+        let path = self.home.log(day);
+        // A log may be there only as its conflict copy.
+        let of_copy =
+            || if from_top { file_version(conflicts::copies_of(&path).first()?) } else { None };
+        let file = file_version(&path).or_else(of_copy);
         let stamp = self.index.stamp(document)?;
         match stamp {
             Some(_) if file.is_none() => self.drop_document(document)?,
@@ -183,7 +187,12 @@ impl Refresh<'_> {
             && (self.budget.stop_at.is_none()
                 || file.is_some_and(|(length, _)| length == end.offset));
         if !rows.is_empty() || is_at_end || !has_grown {
-            rows.iter().for_each(|(row, text)| self.indexer.add(document, *row, text));
+            for (row, text) in rows {
+                self.indexer.add(document, row, &text);
+                if self.indexer.size() > BATCH_TERMS {
+                    self.finish_segment()?;
+                }
+            }
             // A log that was read up to the prompt is stamped as if it ended there, so the next
             // call finds it grown.
             let file = if is_at_end { file } else { is_whole.then_some((end.offset, 0)) };
@@ -263,7 +272,7 @@ impl Refresh<'_> {
                     self.in_batch += entry.text.len() as u64;
                     rows.push((
                         exchanges.row(&entry, section.offset, section.stored.len()),
-                        entry.text.into_owned(),
+                        text::head(&entry.text, indexer::MOST_UNITS_INDEXED).to_owned(),
                     ));
                 }
             }

@@ -62,3 +62,11 @@ pub fn without_accents<'a>(text: &'a str, buffer: &'a mut String) -> &'a str {
 pub fn continues_character(c: char) -> bool {
     matches!(u32::from(c), 0x1160..=0x11FF | 0x3099..=0x309A)
 }
+
+/// The form in which `forget` and the pins compare two texts: on one line, in lower case and without
+/// accents.
+pub fn folded(text: &str) -> String {
+    let mut line = super::one_line(without_accents(text, &mut String::new()));
+    line.make_ascii_lowercase();
+    line
+}

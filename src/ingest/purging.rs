@@ -1,0 +1,123 @@
+//! Purges what `state/` holds of people's words. The sessions keep their place in their transcripts,
+//! since a replay would bring back what was deleted by hand.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use super::edits::WaitingEdit;
+use super::message::PayloadMessage;
+use super::session::{Progress, SessionState};
+use crate::home::{Home, Lock, Unwanted, state};
+use crate::id::Id;
+use crate::log::{Forgotten, ForgottenList, Pending, TextEnds, forgotten};
+use crate::pins::NewPin;
+
+/// What is unwanted must be in `forgotten.txt` already. The lock is taken for one file at a time.
+pub fn purge_state(home: &Home, unwanted: &dyn Unwanted) -> Result<()> {
+    if home.is_dry_run() {
+        return Ok(());
+    }
+    let listed = ForgottenList::open(home)?;
+    let sessions = forgotten::sessions(home)?;
+    let gone: HashSet<_> =
+        sessions.iter().map(|session| state::session_path(home, session)).collect();
+    for path in state::session_paths(home)? {
+        let lock = home.lock()?;
+        match state::load::<SessionState>(&lock, &path) {
+            Some(mut session) if !gone.contains(&path) => {
+                let mut lines = purge_progress(&mut session.progress, unwanted);
+                lines.retain(|line| !listed.has(line));
+                forgotten::append(&lock, &lines)?;
+                state::save(&lock, &path, &session)?;
+            }
+            // A file that cannot be read may still hold the text.
+            _ => lock.remove(&path)?,
+        }
+    }
+    let lock = home.lock()?;
+    purge_waiting_messages(&lock, unwanted)?;
+    let is_unwanted = |text: &str| unwanted.has_text(text) || unwanted.redact(text).is_some();
+    for path in [state::untold_pins_path(home), state::replaced_pins_path(home)] {
+        let mut pins: Vec<NewPin> = state::load(home, &path).unwrap_or_default();
+        pins.retain(|new| {
+            ![&new.pin]
+                .into_iter()
+                .chain(&new.replaced)
+                .any(|pin| pin.is_among(unwanted) || is_unwanted(&pin.text))
+        });
+        if pins.is_empty() { lock.remove(&path)? } else { state::save(&lock, &path, &pins)? }
+    }
+    if state::errors(home).iter().any(|(_, error)| is_unwanted(error)) {
+        lock.remove(&state::error_log_path(home))?;
+    }
+    Ok(())
+}
+
+fn purge_waiting_messages(lock: &Lock, unwanted: &dyn Unwanted) -> Result<()> {
+    for (path, message) in state::spooled::<PayloadMessage>(lock) {
+        if let Some(message) = message {
+            if !unwanted.has_session(&message.session)
+                && !unwanted.has_text(&message.text)
+                && !unwanted.has_project(&message.provenance.project)
+            {
+                continue;
+            }
+            let id = Id::of(path.as_os_str().as_encoded_bytes());
+            let pending = Some(message.with_id(id).pending().without_text());
+            forgotten::append(lock, &[Forgotten::Message { id, pending }])?;
+        }
+        lock.remove(&path)?;
+    }
+    Ok(())
+}
+
+/// Returns the lines that keep out what only the state knew of.
+fn purge_progress(progress: &mut Progress, unwanted: &dyn Unwanted) -> Vec<Forgotten> {
+    let Progress { work, bookmarks, waiting_pins, reading, .. } = progress;
+    // The turn is still under way, and its reply has yet to be logged.
+    reading.has_lost_prompt |=
+        work.unanswered_prompt.take_if(|prompt| unwanted.has_id(*prompt)).is_some();
+
+    let is_removed = |edit: &mut WaitingEdit| {
+        unwanted.has_id(edit.entry)
+            || unwanted.has_text(&edit.path)
+            || unwanted.redact(&edit.path).is_some()
+    };
+    let mut removed: Vec<_> =
+        work.edits.waiting.extract_if(.., is_removed).map(|edit| edit.id).collect();
+    for list in work.activity.lists_mut() {
+        removed.extend(
+            list.extract_if(.., |bullet| bullet.is_among(unwanted)).map(|bullet| bullet.id),
+        );
+        for bullet in list {
+            if let Some(text) = unwanted.redact(&bullet.text) {
+                bullet.text = text;
+            }
+        }
+    }
+    work.activity
+        .branch
+        .take_if(|branch| unwanted.has_branch(branch) || unwanted.redact(branch).is_some());
+    waiting_pins.retain(|request| {
+        !request.pin.is_among(unwanted) && unwanted.redact(&request.pin.text).is_none()
+    });
+
+    // An entry that was deleted by hand is known only here, and its record has yet to come.
+    let is_removed = |entry: &mut Pending| unwanted.has_id(entry.id) || removed.contains(&entry.id);
+    let pending =
+        bookmarks.pending.extract_if(.., is_removed).filter(|entry| removed.contains(&entry.id));
+    let mut lines: Vec<_> = pending
+        .map(|entry| Forgotten::Message { id: entry.id, pending: Some(entry.without_text()) })
+        .collect();
+    // A command or a to-do is no log entry, but would come back from the transcript just the same.
+    removed.retain(|id| *id != Id::default() && !unwanted.has_id(*id));
+    lines.extend(removed.into_iter().map(|id| Forgotten::Message { id, pending: None }));
+    // The ends of a message may be a piece of a secret. The log has them as they are now.
+    for entry in &mut bookmarks.pending {
+        if unwanted.redacts() {
+            entry.ends = TextEnds::default();
+        }
+    }
+    lines
+}

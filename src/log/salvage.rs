@@ -1,0 +1,65 @@
+//! Tells a log that was torn or zeroed, and keeps of it what a whole version lacks.
+
+use std::collections::HashMap;
+
+use super::parse::{LogItem, Section};
+use super::sections_in;
+use crate::merge::{content_hash, tears};
+
+/// `None` if the log is not torn.
+pub fn salvage(log: &str, whole: &str) -> Option<String> {
+    let known: HashMap<_, _> =
+        sections_in(whole).map(|section| (section.key(), content_hash(section.text))).collect();
+    let changed = || {
+        let sections = sections_in(log);
+        sections.filter(|section| known.get(&section.key()) != Some(&content_hash(section.text)))
+    };
+    let is_torn = |section: Section| match section.own().filter(|own| !own.is_open) {
+        // A message may hold anything, so only one that was whole before can show damage.
+        Some(own) => {
+            tears::is_torn(&section.text[own.span.end..], whole)
+                || known.contains_key(&section.key()) && tears::has_zeros(section.text, whole)
+        }
+        None => {
+            is_cut_short(&section, whole)
+                || tears::has_zeros(section.text, whole)
+                || !section.text.ends_with('\n') && tears::is_torn(section.text, whole)
+        }
+    };
+    if !changed().any(is_torn) {
+        return None;
+    }
+    let mut kept = String::new();
+    for section in changed().filter(|section| section.time.is_some()) {
+        let is_new = !known.contains_key(&section.key());
+        let text = match section.own().filter(|own| !own.is_open) {
+            Some(own) => section.text[own.span].to_owned(),
+            None => tears::without_zeros(section.text),
+        };
+        if is_new && !whole.contains(text.trim_end()) {
+            kept.extend([text.trim_end(), "\n\n"]);
+        }
+        for item in section.items() {
+            match item {
+                LogItem::Edit(_, span)
+                    if section.text[span.clone()].trim_end().ends_with("-->") =>
+                {
+                    kept += &section.text[span]
+                }
+                LogItem::Edit(..) | LogItem::Entry(_) => {}
+            }
+        }
+    }
+    Some(kept)
+}
+
+/// Whether it is only the start of one of our entries.
+fn is_cut_short(section: &Section, whole: &str) -> bool {
+    let after = whole.split_once(section.text.trim_end()).map(|(_, after)| after.trim_start());
+    let is_ours = |after: &str| {
+        section.own().is_some()
+            || after.starts_with("<!-- klaus") && section.items().next().is_none()
+            || section.text.lines().nth(1).is_some_and(|line| line.starts_with('<'))
+    };
+    section.time.is_some() && after.is_some_and(is_ours)
+}

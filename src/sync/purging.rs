@@ -1,0 +1,113 @@
+//! Every merge ends in a purge, so that nothing forgotten or redacted comes back from another machine,
+//! a backup or a conflict copy.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use super::files::SyncedFile;
+use super::removed;
+use crate::home::{Caches, Home, LoggedMessage, Unwanted, conflicts};
+use crate::id::Id;
+use crate::log::{Forgotten, ForgottenList, Logs, forgotten};
+use crate::trace::OrTrace;
+use crate::{ingest, text};
+
+/// All that must not be stored or travel.
+pub struct Purge<'a> {
+    home: &'a Home,
+    logs: Logs<'a>,
+    /// The home with its config as it is now, since another machine's may just have arrived.
+    pub current: Home,
+    has_redacted_secrets: bool,
+    /// More that counts as gone.
+    pub removed: HashSet<Id>,
+}
+
+impl<'a> Purge<'a> {
+    pub fn open(home: &'a Home) -> Result<Self> {
+        let logs = Logs::open(home)?;
+        let has_redacted_secrets = logs.has_redacted_secrets();
+        Ok(Self {
+            home,
+            logs,
+            current: Home::open(home.env.clone(), false),
+            has_redacted_secrets,
+            removed: HashSet::new(),
+        })
+    }
+
+    pub fn is_current(&self) -> bool {
+        self.logs.is_current()
+    }
+
+    /// `forget` may run at any moment at which we do not hold the lock.
+    pub fn keep_current(&mut self) -> Result<()> {
+        if !self.logs.is_current() {
+            *self = Self::open(self.home)?;
+        }
+        Ok(())
+    }
+
+    /// Also merges the sides of conflict markers. A file with nothing to take out keeps its bytes.
+    /// `None` if all of it must go.
+    pub fn apply(&self, file: &SyncedFile, bytes: Vec<u8>) -> Option<Vec<u8>> {
+        let stored = text::decode(&bytes);
+        let mut clean = conflicts::without_conflict_markers(file.format(), &stored);
+        if !self.logs.hides_nothing() || !self.removed.is_empty() {
+            let whole = clean.as_deref().unwrap_or(&stored);
+            clean =
+                Some(file.format().purge(self.home, &file.path(&self.home.root), whole, self)?);
+        }
+        Some(clean.filter(|clean| *clean != stored).map_or(bytes, String::into_bytes))
+    }
+
+    /// For when something was forgotten elsewhere: purges all but the files that travel.
+    pub fn apply_to_rest(&self) -> Result<()> {
+        ForgottenList::tend_after_adding(self.home).or_trace();
+        ingest::purge_state(self.home, self)?;
+        removed::purge_removed(self.home, self)
+    }
+}
+
+impl Unwanted for Purge<'_> {
+    fn has_id(&self, id: Id) -> bool {
+        self.removed.contains(&id) || self.logs.has_id(id)
+    }
+
+    fn has_pin(&self, id: &str) -> bool {
+        self.removed.contains(&Id::from_label(id)) || self.logs.has_pin(id)
+    }
+
+    fn has_session(&self, session: &str) -> bool {
+        self.logs.has_session(session)
+    }
+
+    fn has_branch(&self, branch: &str) -> bool {
+        self.logs.has_branch(branch)
+    }
+
+    /// Checkpoints and pins know the twin only by its own id, so that is listed too.
+    fn has_twin_of(&self, message: &LoggedMessage) -> bool {
+        let is_twin = self.logs.has_twin_of(message);
+        if is_twin {
+            forgotten::append(self.home, &[Forgotten::Message { id: message.id, pending: None }])
+                .or_trace();
+        }
+        is_twin
+    }
+
+    fn redacts(&self) -> bool {
+        self.has_redacted_secrets
+    }
+
+    fn redact(&self, text: &str) -> Option<String> {
+        if self.has_redacted_secrets { self.current.filter.redact(text) } else { None }
+    }
+}
+
+/// The last step of such a purge. The index and half-made rewrites hold copies of text.
+pub fn clear_copies(home: &Home) -> Result<()> {
+    Caches::clear(&home.lock()?)?;
+    home.lock()?.remove_leftovers()
+}

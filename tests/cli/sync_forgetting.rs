@@ -1,0 +1,134 @@
+//! Every merge ends in a purge: what is forgotten or redacted comes back from nowhere.
+
+use std::fs;
+
+use crate::support::chat::Chat;
+use crate::support::git::*;
+use crate::support::*;
+use crate::sync::{exchange, pair};
+
+#[test]
+fn what_either_machine_forgets_of_a_transcript_that_both_have_stays_out() {
+    for (zone, forgetter) in
+        [("Pacific/Honolulu", 0), ("Pacific/Honolulu", 1), ("Europe/Paris", 0), ("Europe/Paris", 1)]
+    {
+        let remote = Remote::new();
+        let homes = [remote.join(), remote.join().with("TZ", zone)];
+        let mut chat = Chat::new(&homes[0], "s");
+        ["one", "two", "three"]
+            .into_iter()
+            .for_each(|word| _ = chat.turn(word, &format!("{word} noted")));
+        chat.turn("four", "it is zanzibar");
+        homes[1].ok(&["import", &text(&chat.transcript)]);
+        homes[forgetter].ok(&["forget", &homes[forgetter].id_of("it is zanzibar"), "--yes"]);
+        for _ in 0..2 {
+            _ = homes.each_ref().map(Sandbox::sync);
+        }
+        for home in &homes {
+            assert_eq!(home.said().len(), 7, "{zone} {:?}", home.said());
+            home.assert_stored_nowhere("zanzibar");
+        }
+        lacks(&remote.history(), &["zanzibar"]);
+    }
+}
+
+#[test]
+fn a_forgotten_pin_stays_gone_on_a_new_remote_and_can_be_pinned_again() {
+    let (_remote, laptop, desktop) = pair();
+    laptop.ok(&["pin", "zanzibar"]);
+    exchange(&laptop, &desktop);
+    laptop.ok(&["forget", "--matching", "zanzibar", "--yes"]);
+    let new = Remote::new();
+    _ = [&desktop, &laptop, &desktop].map(|home| home.ok(&["sync", &new.url]));
+    [&laptop, &desktop].into_iter().for_each(|home| home.assert_stored_nowhere("zanzibar"));
+    lacks(&new.history(), &["zanzibar"]);
+
+    desktop.ok(&["pin", "zanzibar"]);
+    exchange(&desktop, &laptop);
+    assert_eq!(laptop.pins(), ["a pin", "zanzibar"]);
+}
+
+#[test]
+fn a_redacted_secret_does_not_come_back_in_a_running_sessions_checkpoint() {
+    let (remote, laptop, desktop) = pair();
+    let mut chat = Chat::new(&desktop, "t");
+    chat.turn("look at PROJ-77", "ok");
+    exchange(&desktop, &laptop);
+    laptop.write(CONFIG, r"redact = ['PROJ-\d+']");
+    laptop.ok(&["forget", "--secrets", "--yes"]);
+    laptop.sync();
+    for prompt in ["one more turn", "and another"] {
+        chat.turn(prompt, "done");
+        exchange(&desktop, &laptop);
+        [&laptop, &desktop].into_iter().for_each(|home| home.assert_stored_nowhere("PROJ-77"));
+        lacks(&remote.history(), &["PROJ-77"]);
+    }
+    assert_eq!(laptop.said().len(), 9);
+}
+
+#[test]
+fn a_log_that_is_too_large_to_send_is_still_purged_on_the_remote() {
+    let (remote, laptop, _) = pair();
+    laptop.ok(&["forget", "--matching", "third", "--yes"]);
+    fs::OpenOptions::new()
+        .write(true)
+        .open(laptop.path(TODAY_LOG))
+        .unwrap()
+        .set_len(65 << 20)
+        .unwrap();
+    laptop.write(CONFIG, "recall = false");
+    has(&laptop.sync(), &["was not sent", "history was replaced"]);
+    lacks(&remote.history(), &["third"]);
+    has(&remote.history(), &["second"]);
+}
+
+#[test]
+fn a_backup_branch_is_named_and_never_fetched() {
+    let (remote, laptop, _) = pair();
+    remote.git(&["branch", "klaus-memory-backup", BRANCH]);
+    laptop.ok(&["forget", "--matching", "third", "--yes"]);
+    has(&laptop.sync(), &["also has klaus-memory-backup"]);
+    laptop.sync();
+    laptop.assert_stored_nowhere("third");
+}
+
+#[test]
+fn a_refused_forced_push_is_told_whatever_the_remotes_name() {
+    let (remote, laptop) = (Remote::new(), machine());
+    remote.git(&["config", "receive.denyNonFastForwards", "true"]);
+    let url = text(&remote.owner.path("clock.git"));
+    fs::rename(&remote.url, &url).unwrap();
+    laptop.prompt("s", "zanzibar");
+    laptop.ok(&["sync", &url]);
+    laptop.ok(&["forget", "--matching", "zanzibar", "--yes"]);
+    laptop.prompt("s", "later");
+    laptop.run(&["sync"]).refused("still holds what was forgotten");
+    let desktop = machine();
+    desktop.ok(&["sync", &url]);
+    assert_eq!(desktop.said(), ["later"]);
+}
+
+#[test]
+fn text_of_a_folder_that_was_excluded_since_is_named_before_it_is_pushed() {
+    for forgets in [true, false] {
+        let (remote, mut laptop) = (Remote::new(), machine());
+        laptop.prompt("s", "harmless");
+        laptop.cd("clients/acme");
+        Chat::new(&laptop, "t").turn("[!important] zanzibar", "zanzibar noted");
+        laptop.write(CONFIG, "exclude = [\"~/clients\"]");
+        for flags in [&["--dry-run"][..], &[]] {
+            let report = laptop.ok(&[&["sync", &remote.url], flags].concat());
+            has(&report, &["~/clients/acme is under `exclude`", "would go", "forget --project"]);
+        }
+        lacks(&remote.history(), &["zanzibar"]);
+        if forgets {
+            laptop.ok(&["forget", "--project", "~/clients/acme", "--yes"]);
+            laptop.assert_stored_nowhere("zanzibar");
+        }
+        lacks(&laptop.sync(), &["exclude"]);
+        assert_eq!(
+            (remote.history().contains("zanzibar"), remote.history().contains("harmless")),
+            (!forgets, true)
+        );
+    }
+}
