@@ -7,6 +7,8 @@ mod checkpoints;
 mod cli;
 mod context;
 mod doctor;
+#[cfg_attr(not(feature = "semantic"), path = "encoder/absent.rs")]
+mod encoder;
 mod forget;
 mod home;
 mod hook;
@@ -25,7 +27,9 @@ mod recall;
 mod redact;
 mod search;
 mod sessions;
+mod stats;
 mod sync;
+mod team;
 mod text;
 mod trace;
 mod viewer;

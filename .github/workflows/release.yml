@@ -30,7 +30,7 @@ jobs:
       RUSTFLAGS: ${{ matrix.flags }}
     steps:
       - uses: actions/checkout@v4
-      - run: cargo build --locked --release --target "$TARGET"
+      - run: cargo build --locked --release --features semantic --target "$TARGET"
       - name: Check that it runs, and has the tag's version
         run: test "$("target/$TARGET/release/klaus-hook" version)" = "klaus-hook ${GITHUB_REF_NAME#v}"
       - name: Pack it

@@ -9,13 +9,13 @@ const PROGRAM: string = "klaus-hook";
 /** A hook gives up by itself after 2 s. This is for one that cannot. */
 const TIMEOUT_MS = 5_000;
 
-/** The start of a command's output is enough to find its error line. */
+/** The two ends of a command's output are enough to find its error line, or its commit. */
 const OUTPUT_CHARS = 4_000;
 
 /** These requests get the session's system hook too, and need no memory. */
 const SIDE_REQUEST = /^You are (a title generator|a context summarization|an anchored context summar)/;
 
-type Hook = "session-start" | "user-prompt-submit" | "stop" | "pre-compact" | "session-end";
+type Hook = "session-start" | "user-prompt-submit" | "stop" | "pre-compact" | "session-end" | "subagent-start";
 type Transform = NonNullable<Hooks["experimental.chat.messages.transform"]>;
 type Message = Parameters<Transform>[1]["messages"][number];
 type Part = Message["parts"][number];
@@ -37,16 +37,24 @@ interface Session {
   handing: Promise<void>;
 }
 
-/** What the binary reads of a part: no thinking, no file contents, no output of a tool that worked. */
+function bothEnds(output: string): string {
+  if (output.length <= 2 * OUTPUT_CHARS) return output;
+  // Only whole lines are kept, since half a secret would pass the filter.
+  const [start, end] = [output.slice(0, OUTPUT_CHARS), output.slice(-OUTPUT_CHARS)];
+  return start.replace(/.*$/, "") + end.replace(/^.*/, "");
+}
+
+/** What the binary reads of a part: no thinking, no file contents, and no output but a command's. */
 function slim(part: Part): object[] {
   if (part.type === "text") return part.synthetic ? [{ metadata: part.metadata }] : [part];
   if (part.type !== "tool") return [];
   const { state } = part;
-  const { command, filePath, todos } = state.input;
-  const { exit, files } = ("metadata" in state && state.metadata) || {};
-  const output = exit && state.status === "completed" ? state.output.slice(0, OUTPUT_CHARS) : undefined;
-  const metadata = { exit, files: Array.isArray(files) ? files.map(({ filePath }) => ({ filePath })) : [] };
-  return [{ ...part, state: { status: state.status, input: { command, filePath, todos }, metadata, output } }];
+  const { command, filePath, todos, questions } = state.input;
+  const { exit, files, answers } = ("metadata" in state && state.metadata) || {};
+  const output = command && state.status === "completed" ? bothEnds(state.output) : undefined;
+  const error = state.status === "error" ? state.error : undefined;
+  const metadata = { exit, answers, files: Array.isArray(files) ? files.map(({ filePath }) => ({ filePath })) : [] };
+  return [{ ...part, state: { status: state.status, input: { command, filePath, todos, questions }, metadata, output, error } }];
 }
 
 /** A summary that failed has dropped nothing. */
@@ -62,6 +70,8 @@ function asTypedToRun(stored: string): string {
 
 export const Klaus: Plugin = async ({ client, directory }) => {
   const sessions = new Map<string, Session>();
+  /** What each subagent is given. Nothing of theirs is logged. */
+  const subagents = new Map<string, string>();
   const commands = new Map<string, string>();
   let instructions: string[] = [];
   let toldOfFailure = false;
@@ -82,7 +92,7 @@ export const Klaus: Plugin = async ({ client, directory }) => {
     }
   }
 
-  function call(hook: Hook, id: string, session: Session, fields: object): Output {
+  function call(hook: Hook, id: string, session: Pick<Session, "folder">, fields: object): Output {
     const input = JSON.stringify({ session_id: id, cwd: session.folder, loaded_files: instructions, ...fields });
     const options = { input, encoding: "utf8", timeout: TIMEOUT_MS, killSignal: "SIGKILL" } as const;
     const { error, status, stdout, stderr } = spawnSync(PROGRAM, [hook, "--host", "opencode"], options);
@@ -134,7 +144,11 @@ export const Klaus: Plugin = async ({ client, directory }) => {
   async function sessionOf(id: string, since: number): Promise<Session | undefined> {
     if (!sessions.has(id)) {
       const { data } = await client.session.get({ path: { id }, throwOnError: true });
-      if (data.parentID) return undefined;
+      if (data.parentID) {
+        const output = call("subagent-start", id, { folder: data.directory || directory }, {});
+        subagents.set(id, output.hookSpecificOutput?.additionalContext ?? "");
+        return undefined;
+      }
       sessions.set(id, { folder: data.directory || directory, memory: "", since, handing: Promise.resolve() });
     }
     return sessions.get(id);
@@ -173,8 +187,10 @@ export const Klaus: Plugin = async ({ client, directory }) => {
       }),
 
     "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
-      const memory = sessions.get(sessionID ?? "")?.memory;
-      if (memory && !SIDE_REQUEST.test(system[0] ?? "")) system.push(memory);
+      const memory = sessions.get(sessionID ?? "")?.memory ?? subagents.get(sessionID ?? "");
+      if (!memory || SIDE_REQUEST.test(system[0] ?? "")) return;
+      // Each item becomes a system message of its own, and strict servers take only one.
+      system.push([...system.splice(-1), memory].join("\n\n"));
     },
 
     "experimental.session.compacting": ({ sessionID: id }, { context }) =>

@@ -8,12 +8,16 @@ const PROGRAM: string = "klaus-hook";
 /** A hook gives up by itself after 2 s. This is for one that cannot. */
 const TIMEOUT_MS = 5_000;
 
+/** The two ends of a command's output are enough to find its error line, or its commit. */
+const OUTPUT_CHARS = 4_000;
+
 const RECALL = "klaus-hook-recall";
 const TYPED = "klaus-hook-typed";
 
-type Hook = "user-prompt-submit" | "stop" | "pre-compact" | "session-end";
+type Hook = "user-prompt-submit" | "stop" | "pre-compact" | "session-end" | "subagent-start";
 type Message = AgentEndEvent["messages"][number];
 type Prompt = Extract<Message, { role: "user" }>;
+type Result = Extract<Message, { role: "toolResult" }>;
 
 interface Output {
   hookSpecificOutput?: { additionalContext?: string };
@@ -32,7 +36,7 @@ function takeTyped(inputs: InputEvent[], prompt: string): string {
   return input?.source === "extension" ? "" : (input?.text ?? prompt);
 }
 
-function textOf({ content }: Prompt): string {
+function textOf({ content }: Prompt | Result): string {
   if (typeof content === "string") return content;
   return content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");
 }
@@ -41,12 +45,21 @@ function isSubagent(context: ExtensionContext): boolean {
   return process.env.KLAUS_PI_PROCESS !== String(process.pid) && !context.hasUI;
 }
 
-/** What the binary reads of a message: no thinking, no images, no tool output, no file contents. */
+function bothEnds(output: string): string {
+  if (output.length <= 2 * OUTPUT_CHARS) return output;
+  // Only whole lines are kept, since half a secret would pass the filter.
+  const [start, end] = [output.slice(0, OUTPUT_CHARS), output.slice(-OUTPUT_CHARS)];
+  return start.replace(/.*$/, "") + end.replace(/^.*/, "");
+}
+
+/** What the binary reads of a message: no thinking, no images, no file contents, and no output but a command's. */
 function slim(message: Message, typed: string[]): object {
   const { role, timestamp } = message;
   switch (message.role) {
-    case "toolResult":
-      return { role, timestamp, toolCallId: message.toolCallId, isError: message.isError };
+    case "toolResult": {
+      const content = ["bash", "powershell"].includes(message.toolName) ? bothEnds(textOf(message)) : undefined;
+      return { role, timestamp, toolCallId: message.toolCallId, isError: message.isError, content };
+    }
     case "user":
       return { role, timestamp, content: typed.shift() ?? textOf(message) };
     case "assistant": {
@@ -85,7 +98,10 @@ export default function klaus(pi: ExtensionAPI): void {
 
   /** Synchronous, because `pi -p` exits without waiting for its last event's handlers. Never throws. */
   function call(hook: Hook, context: ExtensionContext, fields: object): Output {
-    if (isSubagent(context)) return {};
+    if (isSubagent(context)) {
+      if (hook !== "user-prompt-submit") return {};
+      hook = "subagent-start";
+    }
     try {
       const input = JSON.stringify({ session_id: context.sessionManager.getSessionId(), cwd: context.cwd, ...fields });
       const options = { input, encoding: "utf8", timeout: TIMEOUT_MS, killSignal: "SIGKILL" } as const;

@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 
+use super::HostName;
 use super::terminal::{self, BOLD, DIM, harmless, paint, say};
-use crate::context::{self, Delivery, SourceRow, Surroundings};
-use crate::hosts;
+use crate::context::{self, Cap, Delivery, SourceRow, Surroundings};
+use crate::{hosts, text};
 
 /// Print what a new session in this folder would get
 ///
@@ -20,6 +21,9 @@ pub struct ShowContext {
     /// For the project in this folder [default: the current one]
     #[arg(long, value_name = "FOLDER")]
     project: Option<std::path::PathBuf>,
+    /// As this program would get it, without the files that it loads by itself [default: claude-code, for --list]
+    #[arg(long, value_enum)]
+    host: Option<HostName>,
     /// Show each source, its share of the first call, and why it is in, cut or out
     #[arg(long)]
     list: bool,
@@ -31,7 +35,9 @@ pub struct ShowContext {
 impl ShowContext {
     pub fn run(self) -> Result<()> {
         let home = super::open(false)?;
-        let Surroundings { cap, loaded_files, .. } = hosts::DEFAULT.surroundings(&home.env);
+        let host = self.host.map_or(hosts::DEFAULT, |host| host.0);
+        let Surroundings { cap, loaded_files, .. } = host.surroundings(&home.env);
+        let is_list = self.list || self.json;
         let place = super::chosen_place(&home, self.project.as_deref())?;
         if home.is_off_record(&place) {
             terminal::note("a session here gets no context, because of KLAUS_DISABLE or `exclude`");
@@ -40,17 +46,17 @@ impl ShowContext {
         if let Err(error) = home.ensure_created() {
             terminal::note(&format!("{error:#}"));
         }
-        let cap = if self.list || self.json { cap } else { None };
+        let cap = cap.filter(|_| is_list);
+        // Without a host, the text may be for any program, which loads no files.
+        let loaded =
+            if is_list || self.host.is_some() { loaded_files(&place.start) } else { Vec::new() };
         let delivery = Delivery::for_preview(cap);
-        let briefing = context::preview(
-            &home,
-            &place,
-            delivery,
-            loaded_files(&place.start),
-            self.prompt.as_deref(),
-        );
+        let briefing = context::preview(&home, &place, delivery, loaded, self.prompt.as_deref());
         briefing.problems.iter().for_each(|problem| terminal::note(problem));
-        let Some(cap) = cap else { return terminal::print_stored(&(briefing.context.text + "\n")) };
+        if !is_list {
+            return terminal::print_stored(&(briefing.context.text + "\n"));
+        }
+        let cap = cap.unwrap_or(Cap::in_units(text::units(&briefing.context.text)));
 
         let sources = briefing.sources(home.config.profile_budget);
         if self.json {
@@ -74,7 +80,8 @@ impl ShowContext {
                 .try_for_each(|reason| say!("{}", harmless(reason)))?;
         }
         let project = harmless(&place.project.name);
+        let unit = if (cap.measure)("é") == 1 { "UTF-16 units" } else { "bytes" };
         let used = (cap.measure)(&briefing.context.text);
-        Ok(say!("\nProject {project}. The first call takes {used} of {} UTF-16 units.", cap.most)?)
+        Ok(say!("\nProject {project}. The first call takes {used} of {} {unit}.", cap.most)?)
     }
 }

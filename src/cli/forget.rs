@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::terminal::{self, DIM, harmless, paint, say, shown};
 use crate::forget::{self, Selection};
 use crate::home::{Home, Scope};
-use crate::log::ShownEntry;
+use crate::log::{ActionKind, ShownEntry};
 use crate::text::{self, count};
 use crate::trace::OrTrace;
 use crate::{hosts, sessions};
@@ -96,10 +96,16 @@ fn remove(home: &Home, selection: Selection) -> Result<String> {
     for pin in &removed.pins {
         say!("{}  pin: {}", paint(DIM, &pin.id), harmless(&text::excerpt(&pin.text, 100)))?;
     }
-    removed
-        .edits
-        .iter()
-        .try_for_each(|path| say!("{}  {}", paint(DIM, "edited file"), harmless(path)))?;
+    for action in &removed.actions {
+        match action {
+            ActionKind::Edited(path) => say!("{}  {}", paint(DIM, "edited file"), harmless(path))?,
+            ActionKind::Ran(ran) => say!(
+                "{}  {}",
+                paint(DIM, "command"),
+                harmless(&text::excerpt(&ran.to_string(), 100))
+            )?,
+        }
+    }
     for branch in &removed.branches {
         say!(
             "{}  {} (its entries stay, without this name)",
@@ -139,12 +145,18 @@ fn say_what_stays(home: &Home, id: &str) -> Result<()> {
 fn scrub(home: &Home) -> Result<String> {
     let scrubbed = forget::redact_secrets(home)?;
     scrubbed.entries.iter().try_for_each(print_entry)?;
+    scrubbed.actions.iter().try_for_each(|action| say!("command or file: {}", harmless(action)))?;
     scrubbed.pins.iter().try_for_each(|pin| say!("pin: {}", harmless(&text::excerpt(pin, 100))))?;
     Ok(total(scrubbed.entries.len(), scrubbed.pins.len(), scrubbed.checkpoints))
 }
 
-fn print_entry(ShownEntry { id, date, time, role, text, .. }: &ShownEntry) -> Result<()> {
-    Ok(say!("{}  {date} {time} {}: {}", paint(DIM, id), role.title(), harmless(text))?)
+fn print_entry(entry @ ShownEntry { id, date, time, text, .. }: &ShownEntry) -> Result<()> {
+    Ok(say!(
+        "{}  {date} {time} {}: {}",
+        paint(DIM, id),
+        entry.role.speaker(entry.author.as_deref(), None, false),
+        harmless(text)
+    )?)
 }
 
 fn total(entries: usize, pins: usize, checkpoints: usize) -> String {

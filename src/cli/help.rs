@@ -4,9 +4,12 @@ use clap::Command;
 
 const GROUPS: [(&str, &str); 5] = [
     ("Every day", "search view sessions show pins pin unpin ask"),
-    ("Setting up", "install uninstall init import sync"),
-    ("Checking and tidying", "doctor context mute forget"),
-    ("Called by agents", "user-prompt-submit stop pre-compact session-start session-end mcp"),
+    ("Setting up", "install uninstall init import export sync embed"),
+    ("Checking and tidying", "doctor context stats mute forget"),
+    (
+        "Called by agents",
+        "user-prompt-submit stop pre-compact session-start session-end subagent-start mcp",
+    ),
     ("About this program", "completions man version"),
 ];
 

@@ -1,4 +1,4 @@
-//! The five hook subcommands.
+//! The hook subcommands.
 
 use anyhow::{Result, anyhow};
 

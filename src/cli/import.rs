@@ -10,8 +10,8 @@ use super::terminal::{self, say, shown};
 use crate::home::Home;
 use crate::hosts::{self, discovery};
 use crate::ingest::{self, ImportOptions, ImportTally};
-use crate::sync;
 use crate::text::count;
+use crate::{sync, team};
 
 const MOST_NAMED: usize = 20;
 
@@ -23,13 +23,16 @@ const MOST_NAMED: usize = 20;
     after_help = "Examples:\n  klaus-hook import --dry-run\n  klaus-hook import --host codex\n  klaus-hook import --since 2026-01-01 --pins ~/backup/projects"
 )]
 pub struct Import {
-    /// Transcripts of any host, folders of them, or another data home [default: the host's own
+    /// Transcripts of any host, folders of them, a colleague's export, or another data home [default: the host's own
     /// folder]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// The program whose history is read [default: claude-code]
     #[arg(long, value_enum)]
     host: Option<HostChoice>,
+    /// The project of the transcripts that do not name theirs
+    #[arg(long, value_name = "FOLDER")]
+    project: Option<PathBuf>,
     /// Count what would be added, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -50,6 +53,13 @@ impl Import {
         let home = super::open(self.dry_run)?;
         home.require_privacy()?;
         let since = self.since.as_deref().map_or(Ok(Date::MIN), |day| home.day_named(day))?;
+        let folder = self
+            .project
+            .as_deref()
+            .map(|folder| super::chosen_place(&home, Some(folder)))
+            .transpose()?
+            .map(|place| place.start);
+        self.paths = self.paths.iter().flat_map(|path| as_a_shell_would(&home, path)).collect();
         let (only, sources) = match self.host {
             None => (None, vec![hosts::DEFAULT]),
             Some(HostChoice::One(host)) => (Some(host.name()), vec![host]),
@@ -70,6 +80,9 @@ impl Import {
                 )?);
             }
         }
+        for export in self.paths.extract_if(.., |path| team::is_export(path)).collect::<Vec<_>>() {
+            self.take_export(&home, &export, since)?;
+        }
         for other in self.paths.extract_if(.., |path| sync::is_data_home(path)).collect::<Vec<_>>()
         {
             self.merge_home(&home, &other)?;
@@ -80,12 +93,25 @@ impl Import {
         let mut tally = ImportTally::default();
         let files = discovery::transcripts_in(&self.paths, only, &mut tally)?;
         let progress = terminal::progress_bar(files.iter().map(|file| file.length).sum());
-        let options = ImportOptions { since, with_pins: self.pins, with_unlogged: self.unlogged };
+        let options =
+            ImportOptions { since, folder, with_pins: self.pins, with_unlogged: self.unlogged };
         let tally =
             ingest::import(&home, &files, options, tally, &|done| progress.set_position(done))?;
         progress.finish_and_clear();
         terminal::finish_index(&home);
         self.report(&tally)
+    }
+
+    fn take_export(&self, home: &Home, folder: &Path, since: Date) -> Result<()> {
+        let team::Imported { author, project, added, known } =
+            team::import(home, folder, &super::current_place(home), since)?;
+        terminal::finish_index(home);
+        let verb = if self.dry_run { "Would take" } else { "Took" };
+        Ok(say!(
+            "{verb} {} from {author} into {}; {known} already known.",
+            count(added, "entry"),
+            terminal::harmless(&project)
+        )?)
     }
 
     fn merge_home(&self, home: &Home, other: &Path) -> Result<()> {
@@ -129,4 +155,15 @@ impl Import {
         }
         Ok(())
     }
+}
+
+/// No shell on Windows expands `~` or a wildcard.
+fn as_a_shell_would(home: &Home, typed: &Path) -> Vec<PathBuf> {
+    if typed.exists() {
+        return vec![typed.to_owned()];
+    }
+    let path = home.env.user_home.expand(typed);
+    let found: Vec<_> =
+        glob::glob(&path.to_string_lossy()).into_iter().flatten().flatten().collect();
+    if found.is_empty() { vec![path] } else { found }
 }

@@ -1,12 +1,15 @@
 //! `install` and `uninstall`
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result, anyhow};
 
 use super::HostChoice;
 use super::terminal::{self, harmless, say};
-use crate::home::{Disk, Environment};
+use crate::home::{Disk, Environment, Home, servers};
 use crate::hosts::{self, Host, Level, PROGRAM, Setup};
 use crate::platform;
+use crate::trace::OrTrace;
 
 #[derive(clap::Args)]
 pub struct Target {
@@ -87,6 +90,21 @@ impl Target {
         if failures.is_empty() { Ok(()) } else { Err(anyhow!(failures.join("; "))) }
     }
 
+    fn note_server(&self, home: &Home, host: &dyn Host, is_registered: bool) {
+        let folder = if self.level() == Level::User {
+            PathBuf::new()
+        } else {
+            super::current_place(home).checkout
+        };
+        let note = || {
+            home.ensure_created()?;
+            servers::note(&home.lock()?, host.name(), &folder, is_registered)
+        };
+        if !self.dry_run && (is_registered || home.is_created()) {
+            note().or_trace();
+        }
+    }
+
     fn conclude(&self, outcome: &str) -> Result<()> {
         let dry = "This was a dry run, and nothing was written.";
         Ok(say!("{}", harmless(if self.dry_run { dry } else { outcome }))?)
@@ -111,7 +129,9 @@ impl Install {
         self.target.change(&setup, is_meant, |host, setup| {
             let hooks = host.install(setup, &program)?;
             Ok(if self.mcp {
-                format!("{hooks}\n{}", host.install_server(setup, &program)?)
+                let server = host.install_server(setup, &program)?;
+                self.target.note_server(&home, host, true);
+                format!("{hooks}\n{server}")
             } else {
                 hooks
             })
@@ -124,7 +144,8 @@ impl Install {
             HostChoice::All => (" --host all".to_owned(), false),
         };
         let mut outcome = format!(
-            "New sessions have memory, kept in {root}. `klaus-hook import{flag}` brings in earlier ones.\nThe assistant is called Klaus; change the name in {root}/identity/IDENTITY.md."
+            "New sessions have memory, kept in {root}. `klaus-hook import{flag}` brings in earlier ones.\nThe assistant is called Klaus; change the name in {}.",
+            home.identity().join("IDENTITY.md").display()
         );
         let lacks_memory =
             |host: &&dyn Host| hosts::is_used(*host, env) && !host.is_installed(&setup);
@@ -168,13 +189,26 @@ impl Uninstall {
                 // Where both are in one file, the hooks go with the server.
                 let had_hooks = host.is_installed(setup);
                 let server = host.uninstall_server(setup)?;
+                self.target.note_server(&home, host, false);
                 let hooks = (server.is_none() || had_hooks == host.is_installed(setup))
                     .then(|| host.uninstall(setup))
                     .transpose()?;
                 Ok(hooks.into_iter().chain(server).collect::<Vec<_>>().join("\n"))
             },
         )?;
-        self.target.conclude(&format!("Your memory is kept in {}.", home.root.as_path().display()))
+        let left: Vec<_> = hosts::ALL
+            .into_iter()
+            .filter(|host| host.is_installed(&setup))
+            .map(Host::title)
+            .collect();
+        let mut outcome = format!("Your memory is kept in {}.", home.root.as_path().display());
+        if !left.is_empty() {
+            outcome += &format!(
+                "\nIt is still installed in {}. `klaus-hook uninstall --host all` removes it there, and `klaus-hook doctor` says from which files.",
+                left.join(", ")
+            );
+        }
+        self.target.conclude(&outcome)
     }
 }
 

@@ -3,6 +3,8 @@
 mod ask;
 mod context;
 mod doctor;
+mod embed;
+mod export;
 mod forget;
 mod help;
 mod hook;
@@ -16,11 +18,13 @@ mod search;
 mod serve;
 mod sessions;
 mod show;
+mod stats;
 mod stdin;
 mod sync;
 mod terminal;
 
 use std::ffi::OsString;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -28,6 +32,7 @@ use anyhow::{Result, bail};
 use clap::builder::PossibleValue;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
+use jiff::civil::Date;
 
 use crate::home::{Environment, Home, Place, Scope};
 use crate::hook::Hook;
@@ -71,6 +76,9 @@ enum Command {
     Mute(mute::Mute),
     Forget(forget::Forget),
     Import(import::Import),
+    Embed(embed::Embed),
+    Export(export::ExportCommand),
+    Stats(stats::ShowStats),
     Sync(sync::Sync),
     Ask(ask::Ask),
     Mcp(serve::Mcp),
@@ -84,6 +92,8 @@ enum Command {
     PreCompact(hook::Options),
     /// Hook: log what is left
     SessionEnd(hook::Options),
+    /// Hook: print the pins and USER.md for a subagent
+    SubagentStart(hook::Options),
     Completions(manual::Completions),
     /// Print the man page
     #[command(after_help = "Example:\n  klaus-hook man | man -l -")]
@@ -117,7 +127,11 @@ pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
         Command::Mute(command) => command.run(),
         Command::Forget(command) => command.run(),
         Command::Import(command) => command.run(),
+        Command::Embed(command) => command.run(),
+        Command::Export(command) => command.run(),
+        Command::Stats(command) => command.run(),
         Command::Sync(command) => command.run(),
+        Command::SubagentStart(options) => options.run(Hook::SubagentStart),
         Command::View(command) => command.run(),
         Command::Mcp(command) => command.run(),
         Command::Ask(command) => command.run(),
@@ -194,6 +208,29 @@ impl Projects {
 
     fn scope<'a>(&self, place: &'a Place) -> &'a Scope {
         if self.all { &Scope::All } else { &place.project.scope }
+    }
+}
+
+/// Which of the history a command lists.
+#[derive(clap::Args)]
+struct Narrowing {
+    /// Only this day and later
+    #[arg(long, value_name = "DAY")]
+    since: Option<String>,
+    /// Only this day and earlier
+    #[arg(long, value_name = "DAY")]
+    until: Option<String>,
+    /// Only sessions that were on this git branch at some time
+    #[arg(long, value_name = "NAME")]
+    branch: Option<String>,
+}
+
+impl Narrowing {
+    fn days(&self, home: &Home) -> Result<RangeInclusive<Date>> {
+        let day = |name: &Option<String>, default| {
+            name.as_ref().map_or(Ok(default), |name| home.day_named(name))
+        };
+        Ok(day(&self.since, Date::MIN)?..=day(&self.until, Date::MAX)?)
     }
 }
 

@@ -25,10 +25,11 @@ pub struct Pins {
   klaus-hook pin 'Postgres listens on 5433'
   klaus-hook pin --global 'Answer in British English'
   klaus-hook pin --replace 3fa2 'Postgres listens on 6432'
-  klaus-hook pin --until friday 'Main is frozen'")]
+  klaus-hook pin --until friday 'Main is frozen'
+  klaus-hook pin --share 3fa2")]
 pub struct Add {
     /// The note, of up to 500 characters
-    #[arg(required_unless_present = "replace")]
+    #[arg(required_unless_present_any = ["replace", "share"])]
     text: Vec<String>,
     /// Pin it for every project
     #[arg(long)]
@@ -39,6 +40,9 @@ pub struct Add {
     /// The last day on which it is sent: today, tomorrow, a weekday or a date
     #[arg(long, value_name = "DAY")]
     until: Option<String>,
+    /// Move this pin into the repository's AGENTS.md or CLAUDE.md, for the team
+    #[arg(long, value_name = "ID", conflicts_with_all = ["text", "global", "replace", "until"])]
+    share: Option<String>,
 }
 
 /// Remove a pin
@@ -93,6 +97,18 @@ impl Add {
     pub fn run(self) -> Result<()> {
         let home = super::open(false)?;
         home.require_privacy()?;
+        if let Some(id) = &self.share {
+            let place = super::current_place(&home);
+            let (pin, file) =
+                pins::share(&home.lock()?, &place, id, hosts::teams_file(&place.checkout))?;
+            say!(
+                "Moved {} into {}: {}",
+                harmless(&pin.id),
+                terminal::shown(&file),
+                harmless(&pin.text)
+            )?;
+            return Ok(say!("Commit that file, so that your colleagues get it.")?);
+        }
         let command = PinCommand {
             text: self.text.join(" "),
             place: &super::current_place(&home),

@@ -1,21 +1,21 @@
 //! `sessions`
 
 use anyhow::Result;
-use jiff::civil::Date;
 
 use super::Projects;
 use super::terminal::{self, BOLD, DIM, harmless, paint, say};
-use crate::text::count;
 use crate::{hosts, sessions};
 
 /// List this project's sessions, newest first
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  klaus-hook sessions\n  klaus-hook sessions --project ~/code/app -n 5 --json"
+    after_help = "Examples:\n  klaus-hook sessions --branch fix-login\n  klaus-hook sessions --project ~/code/app -n 5 --json"
 )]
 pub struct Sessions {
     #[command(flatten)]
     projects: Projects,
+    #[command(flatten)]
+    narrowing: super::Narrowing,
     /// The most sessions to show
     #[arg(long, short = 'n', value_name = "N", default_value_t = 20)]
     limit: usize,
@@ -28,9 +28,14 @@ impl Sessions {
     pub fn run(self) -> Result<()> {
         let home = super::open(false)?;
         let place = self.projects.place(&home)?;
-        let mut sessions =
-            sessions::list(&home, self.projects.scope(&place), Date::MAX, self.limit)?;
-        for session in &mut sessions {
+        let mut sessions = sessions::list(
+            &home,
+            self.projects.scope(&place),
+            self.narrowing.days(&home)?,
+            self.narrowing.branch.as_deref(),
+            self.limit,
+        )?;
+        for session in sessions.iter_mut().filter(|session| session.author.is_none()) {
             let host = session.host.as_deref().map_or(Some(hosts::DEFAULT), hosts::named);
             session.resume = host.and_then(|host| host.resume_command(&home.env, &session.id));
         }
@@ -38,7 +43,15 @@ impl Sessions {
             return terminal::print_json(&sessions);
         } else if sessions.is_empty() {
             terminal::note(&format!(
-                "there are no sessions in {}; --all lists every project's",
+                "there are no {}sessions in {}; --all lists every project's",
+                if self.narrowing.branch.is_some()
+                    || self.narrowing.days(&home)?
+                        != (jiff::civil::Date::MIN..=jiff::civil::Date::MAX)
+                {
+                    "such "
+                } else {
+                    ""
+                },
                 place.project.name
             ));
         }
@@ -47,17 +60,10 @@ impl Sessions {
                 BOLD,
                 format_args!("{}  {}", session.updated.strftime("%Y-%m-%d %H:%M"), session.id),
             );
-            let project = if self.projects.all { session.project } else { None };
-            let details = [
-                project,
-                session.branch,
-                session.host,
-                Some(count(session.exchanges as usize, "exchange")),
-            ];
-            say!(
-                "{heading}  {}",
-                paint(DIM, details.into_iter().flatten().collect::<Vec<_>>().join(", "))
-            )?;
+            let project = session.project.clone().filter(|_| self.projects.all);
+            let details: Vec<_> =
+                [project].into_iter().chain(session.details()).flatten().collect();
+            say!("{heading}  {}", paint(DIM, harmless(&details.join(", "))))?;
             say!("  {}", harmless(&session.title))?;
             if let Some(command) = session.resume {
                 say!("  {}", paint(DIM, command))?;

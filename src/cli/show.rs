@@ -2,21 +2,21 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use super::terminal::{self, BOLD, DIM, harmless, paint, say};
-use crate::home::Scope;
+use crate::home::{Home, Scope};
 use crate::log::{self, ShownEntry};
-use crate::sessions;
+use crate::sessions::{self, UnknownId};
 
 /// Print a day's log, a session, or the exchange around an entry
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  klaus-hook show yesterday\n  klaus-hook show --session 20e91914\n  klaus-hook show --entry 3fa2b1c9 --json"
+    after_help = "Examples:\n  klaus-hook show yesterday\n  klaus-hook show 20e91914\n  klaus-hook show --entry 3fa2b1c9 --json"
 )]
 pub struct Show {
-    /// today, yesterday, a weekday or a date
-    #[arg(default_value = "today")]
+    /// today, yesterday, a weekday or a date; or the id of an entry or a session
+    #[arg(default_value = "today", value_name = "DAY|ID")]
     day: String,
     /// A whole session, by the start of its id
     #[arg(long, value_name = "ID", conflicts_with_all = ["day", "entry", "project"])]
@@ -35,15 +35,17 @@ pub struct Show {
 impl Show {
     pub fn run(self) -> Result<()> {
         let home = super::open(false)?;
-        let day = home.day_named(&self.day)?;
+
         let place =
             self.project.map(|folder| super::chosen_place(&home, Some(&folder))).transpose()?;
         let scope = place.map_or(Scope::All, |place| place.project.scope);
-        let entries = match (&self.session, &self.entry) {
-            (Some(session), _) => sessions::entries(&home, session, &scope)?,
-            (_, Some(entry)) => sessions::exchange_around(&home, entry, &scope)?,
-            _ if self.json => log::entries_of(&home, day, &scope)?,
-            _ => {
+        let mut entries = match (&self.session, &self.entry, home.day_named(&self.day)) {
+            (Some(session), ..) => sessions::entries(&home, session, &scope)?,
+            (_, Some(entry), _) => sessions::exchange_around(&home, entry, &scope)?,
+            (.., Err(not_a_day)) => by_id(&home, &self.day, &scope)?
+                .ok_or_else(|| anyhow!("{not_a_day:#}, or the id of an entry or a session"))?,
+            (.., Ok(day)) if self.json => log::entries_of(&home, day, &scope)?,
+            (.., Ok(day)) => {
                 match log::text_of(&home, day, &scope)? {
                     Some(text) => terminal::print_stored(&text)?,
                     None => terminal::note(&format!("nothing was logged on {day}")),
@@ -51,6 +53,7 @@ impl Show {
                 return Ok(());
             }
         };
+        log::add_commands(&home, &mut entries)?;
         if self.json {
             terminal::print_json(&entries)
         } else {
@@ -59,11 +62,27 @@ impl Show {
     }
 }
 
+/// `None` if the id is of nothing.
+fn by_id(home: &Home, typed: &str, scope: &Scope) -> Result<Option<Vec<ShownEntry>>> {
+    for read in [sessions::entries, sessions::exchange_around] {
+        match read(home, typed, scope) {
+            Err(error) if error.is::<UnknownId>() => {}
+            found => return found.map(Some),
+        }
+    }
+    Ok(None)
+}
+
 fn print_entry(entry: &ShownEntry) -> Result<()> {
     let heading = paint(BOLD, format_args!("{} {} {}", entry.date, entry.time, entry.speaker()));
+    let commands = entry
+        .commands
+        .iter()
+        .map(|ran| format!("{}\n", paint(DIM, format_args!("  $ {}", harmless(&ran.to_string())))));
     Ok(say!(
-        "{heading}  {}\n{}\n",
+        "{heading}  {}\n{}\n{}",
         paint(DIM, format_args!("id {}", entry.id)),
-        harmless(entry.text.trim_end())
+        harmless(entry.text.trim_end()),
+        commands.collect::<String>()
     )?)
 }

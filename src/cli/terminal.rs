@@ -132,3 +132,14 @@ pub fn print_plan(plan: Vec<Planned>) -> Result<()> {
     }
     Ok(())
 }
+
+/// Asks a person who is at a terminal. A script has nobody to ask, and has said what it wants.
+pub fn agrees(question: &str) -> io::Result<bool> {
+    if !io::stdin().is_terminal() {
+        return Ok(true);
+    }
+    eprint!("{question} [y/N] ");
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    Ok(crate::text::is_among(answer.trim(), "y yes"))
+}

@@ -22,6 +22,9 @@ use crate::sessions::{self, RecentSessions};
 use crate::trace::trace;
 use crate::{pins, search};
 
+/// How much of the end of today's log is read for a new session, if that has enough to show.
+const MOST_READ: u64 = 256 << 10;
+
 /// The model that the context is for.
 pub struct Audience<'a> {
     pub delivery: Delivery,
@@ -31,11 +34,15 @@ pub struct Audience<'a> {
     pub has_own_since: DateTime,
     /// The entry of the prompt that the context comes with.
     pub prompt: Option<Id>,
+    /// The session's first prompt, while that is what the model is answering or is sent all anew.
+    pub first_prompt: Option<String>,
     /// The session's own checkpoint, once its conversation has been compacted.
     pub restored: Option<Checkpoint>,
     /// The sessions that it follows by `/clear`.
     pub cleared: Vec<String>,
     pub loaded_files: Vec<PathBuf>,
+    /// It has the MCP server's tools.
+    pub has_tools: bool,
     /// What the recall command found.
     pub searched: Option<Note>,
 }
@@ -49,9 +56,11 @@ impl Audience<'_> {
             held: Held::default(),
             has_own_since: DateTime::MIN,
             prompt: None,
+            first_prompt: None,
             restored: None,
             cleared: Vec::new(),
             loaded_files: Vec::new(),
+            has_tools: false,
             searched: None,
         }
     }
@@ -93,7 +102,11 @@ pub fn preview(
         };
         Recollection { exchanges: Vec::new(), reasons: vec![reason] }
     };
-    let audience = Audience { loaded_files, ..Audience::new(delivery) };
+    let audience = Audience {
+        loaded_files,
+        first_prompt: prompt.map(str::to_owned),
+        ..Audience::new(delivery)
+    };
     brief(home, &mut Caches::open(home), place, audience, Some(&mut recall))
 }
 
@@ -102,7 +115,6 @@ pub fn brief(
     caches: &mut Caches,
     place: &Place,
     mut audience: Audience,
-
     recall: Option<Recaller>,
 ) -> Briefing {
     let files = identity::resolve(home, caches, place, &audience.loaded_files);
@@ -163,8 +175,16 @@ pub fn compose_for<'r>(
     let pins = or_note(lacking_pins(home, place, &audience.held), problems);
     let (today, others_spoke) = or_note(lacking_today(home, place, &audience), problems);
     let is_new = audience.held.today().is_none() && audience.restored.is_none();
-    let recent =
-        is_new.then(|| sessions::recent(home, caches, place, audience.session, &audience.cleared));
+    let may_go_on = audience.first_prompt.is_some()
+        && audience.restored.is_none()
+        && !audience.held.has_checkpoint()
+        && place.git_branch().is_some_and(|branch| place.is_default_branch(&branch));
+    let recent = (is_new || may_go_on).then(|| {
+        let mut recent =
+            sessions::recent(home, caches, place, audience.session, &audience.cleared)?;
+        recent.fit_to(home, place, audience.first_prompt.as_deref());
+        anyhow::Ok(recent)
+    });
     let RecentSessions { sessions, to_go_on_from } =
         or_note(recent.transpose(), problems).unwrap_or_default();
     // Today's entries are more to go on than a slight session of another day.
@@ -192,6 +212,7 @@ pub fn compose_for<'r>(
         recent: sessions,
         checkpoint: if audience.held.has_checkpoint() { None } else { checkpoint },
         searched: audience.searched,
+        has_tools: audience.has_tools,
         today,
         recalled: &[],
     };
@@ -214,7 +235,11 @@ fn lacking_pins(home: &Home, place: &Place, held: &Held) -> Result<Option<PinLis
     if held.has_pins(version) {
         return Ok(None);
     }
-    Ok(Some(PinList { version, list: pins::current(home, &place.project.scope)? }))
+    Ok(Some(PinList {
+        version,
+        list: pins::current(home, &place.project.scope)?,
+        shared: pins::lately_shared(home),
+    }))
 }
 
 /// What the model lacks of today, and whether another session of the project has a part in
@@ -225,9 +250,10 @@ fn lacking_today(home: &Home, place: &Place, audience: &Audience) -> Result<(Tod
     }
     // Only the newest entries can be shown, and the end of the log mostly has enough of them.
     let path = home.log(home.today());
-    for from in [32 << 10, 256 << 10].into_iter().filter_map(|bytes| log::tail(&path, bytes)) {
+    for bytes in [32 << 10, MOST_READ] {
+        let Some(from) = log::tail(&path, bytes) else { break };
         let (mut today, others_spoke) = today_from(home, place, audience, from)?;
-        if today.is_full() && (others_spoke || audience.restored.is_some()) {
+        if today.is_full(bytes == MOST_READ) && (others_spoke || audience.restored.is_some()) {
             today.has_earlier = true;
             return Ok((today, others_spoke));
         }
@@ -251,7 +277,9 @@ fn today_from(
         if !place.project.scope.admits(entry.project()) {
             return;
         }
-        let is_own = entry.session().is_some() && entry.session() == audience.session;
+        let is_own = entry.session().is_some()
+            && entry.session() == audience.session
+            && entry.origin.author.is_none();
         others_spoke |= entry.session().is_some() && !is_own;
         let is_cleared = |session| audience.cleared.iter().any(|cleared| cleared == session);
         if is_first

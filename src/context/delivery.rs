@@ -15,6 +15,13 @@ pub enum Delivery {
 }
 
 impl Delivery {
+    pub fn cap(self) -> Option<Cap> {
+        match self {
+            Self::Conversation(cap) => cap,
+            Self::SystemPrompt { .. } => None,
+        }
+    }
+
     /// For showing a first call within a cap, or else all of the context.
     pub fn for_preview(cap: Option<Cap>) -> Self {
         cap.map_or(Self::SystemPrompt { stable: false }, |cap| Self::Conversation(Some(cap)))

@@ -16,6 +16,10 @@ use crate::text;
 
 const OPENING: &str = "<klaus parts=\"";
 
+/// A long injection says how many words it has. Hosts escape some signs, but none changes that.
+const WORDS: &str = "\" words=\"";
+const SURE_TO_ARRIVE: usize = 500;
+
 pub const GUIDANCE: &str = "guidance";
 /// Its value lists the entries that it quotes.
 pub const CHECKPOINT: &str = "checkpoint";
@@ -51,9 +55,26 @@ pub fn id_list(ids: impl Iterator<Item = Id>) -> String {
 
 pub fn wrap(names: Option<&str>, body: &str) -> String {
     match names {
-        Some(names) => format!("{OPENING}{names}\">\n{body}</klaus>"),
+        Some(names) if body.len() < SURE_TO_ARRIVE => {
+            format!("{OPENING}{names}\">\n{body}</klaus>")
+        }
+        Some(names) => format!(
+            "{OPENING}{names}{WORDS}{}\">\n{body}</klaus>",
+            body.split_ascii_whitespace().count()
+        ),
         None => format!("<klaus>\n{body}</klaus>"),
     }
+}
+
+/// Whether the injection at the text's start has lost neither its end nor its middle.
+pub fn is_whole(text: &str) -> bool {
+    let (opening, rest) = text.split_once('\n').unwrap_or_default();
+    let promised = opening
+        .split_once(WORDS)
+        .and_then(|(_, rest)| rest.split('"').next()?.parse::<usize>().ok());
+    rest.split_once("</klaus>").is_some_and(|(body, _)| {
+        promised.is_none_or(|words| words == body.split_ascii_whitespace().count())
+    })
 }
 
 /// The `name=value` list of one of our injections.
@@ -104,6 +125,11 @@ impl Held {
     pub fn hear(&mut self, messages: &[Id]) {
         self.messages.extend(messages);
         keep_last(&mut self.messages, MOST_MESSAGES);
+    }
+
+    /// Changes when the model gains or loses a part.
+    pub fn fingerprint(&self) -> Id {
+        Id::of(format!("{:?}", self.parts))
     }
 
     pub fn version(&self, name: &str) -> Option<&str> {
@@ -172,4 +198,13 @@ impl InContext for Held {
 fn file_span(value: &str) -> Option<(&str, usize, usize)> {
     let mut fields = value.split(':');
     Some((fields.next()?, fields.next()?.parse().ok()?, fields.next()?.parse().ok()?))
+}
+
+#[test]
+fn an_injection_that_was_cut_anywhere_proves_nothing() {
+    let injection = wrap(Some("pins=1"), &"some words\n".repeat(100));
+    assert!(is_whole(&format!("{injection}\nanother hook's text")));
+    assert!(
+        !is_whole(&injection[..600]) && !is_whole(&[&injection[..300], &injection[600..]].concat())
+    );
 }

@@ -56,7 +56,7 @@ pub fn parts<'a>(sources: &'a Sources, held: &'a Held) -> Vec<Part<'a>> {
         .collect()
 }
 
-fn part<'a>(file: &'a ProfileFile, allowance: usize, held: &Held) -> Option<Part<'a>> {
+pub fn part<'a>(file: &'a ProfileFile, allowance: usize, held: &Held) -> Option<Part<'a>> {
     let name = part_name(file);
     let version = Id::of(&file.text).short(6);
     let allowed =

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::path::Path;
 
+use crate::home::slashed;
 use crate::text;
 
 /// Ours, and the host's own around them. A name that ends in `.md` counts too.
@@ -43,7 +44,7 @@ pub fn escape(text: &str) -> Cow<'_, str> {
 /// A path that is safe inside an attribute and inside a line.
 pub fn path(path: &Path) -> String {
     let mut safe = String::new();
-    for c in text::head(&path.to_string_lossy(), LONGEST_PATH).chars() {
+    for c in text::head(&slashed(path), LONGEST_PATH).chars() {
         match c {
             '"' => safe.push_str("&quot;"),
             '<' => safe.push_str("&lt;"),

@@ -14,6 +14,7 @@ mod recall;
 mod recent;
 mod searched;
 mod stable;
+mod subagent;
 mod today;
 
 use std::path::Path;
@@ -32,6 +33,7 @@ pub use self::notes::Note;
 use self::pins::PinList;
 pub use self::pins::for_summariser;
 pub use self::searched::search_for_model;
+pub use self::subagent::for_subagent;
 use self::today::Today;
 use crate::checkpoints::Checkpoint;
 use crate::id::Id;
@@ -62,6 +64,7 @@ pub struct Sources<'a> {
     pub recent: Vec<Checkpoint>,
     pub checkpoint: Option<LeftOff>,
     pub searched: Option<Note>,
+    pub has_tools: bool,
     pub today: Today,
     pub recalled: &'a [Recalled],
 }
@@ -84,6 +87,11 @@ pub struct Context {
 }
 
 impl Context {
+    /// Whether it has more than the news of today.
+    pub fn restores_anything(&self) -> bool {
+        self.shares.iter().any(|share| share.sent > 0 && share.name != held::TODAY)
+    }
+
     /// What the model holds once it has this too. A checkpoint in it does not count, since that
     /// gives way to what is recalled.
     pub fn added_to(&self, held: &Held) -> Held {
@@ -113,7 +121,7 @@ pub fn compose_recall(recalled: &[Recalled]) -> String {
 pub fn compose(sources: &Sources, held: &Held, delivery: Delivery) -> Context {
     let mut parts = Vec::from_iter(notes::guidance(sources, held));
     parts.extend(identity::parts(sources, held));
-    parts.extend(pins::part(sources, held));
+    parts.extend(sources.pins.iter().map(|pins| pins::part(pins, sources.pins_file, held)));
     parts.extend(held.today().is_none().then(|| recent::part(sources)));
     parts.extend(checkpoint::part(sources));
     parts.extend(sources.searched.iter().map(notes::part));

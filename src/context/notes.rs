@@ -39,12 +39,22 @@ pub fn part(note: &Note) -> Part<'_> {
 pub fn guidance<'a>(sources: &'a Sources, held: &Held) -> Option<Part<'a>> {
     let home = markup::path(sources.data_home);
     let user_file = markup::path(sources.user_file);
+    let (searching, reading) = match sources.has_tools {
+        true => (
+            "The `search` tool of the MCP server `klaus` finds exchanges there.",
+            "That server's `read` tool gives one whole, or a session.",
+        ),
+        false => (
+            "`klaus-hook search WORDS` finds exchanges there, and so does grep.",
+            "`klaus-hook show --entry ID` prints one whole, and `klaus-hook show --session ID` a session.",
+        ),
+    };
     let text = format!(
         "This block is the assistant's memory, which klaus-hook keeps in markdown.\n\
          - Past conversations are in {home}/conversations/YYYY-MM-DD.md, one file a day. \
-         `klaus-hook search WORDS` finds exchanges there, and so does grep. \
+         {searching} \
          It is worth running before changing something that looks deliberate, and when the person refers to earlier work.\n\
-         - A recall part beside a prompt has passages of earlier exchanges. `klaus-hook show --entry ID` prints one whole, and `klaus-hook show --session ID` a session.\n\
+         - A recall part beside a prompt has passages of earlier exchanges. {reading}\n\
          - When the person states a lasting preference, it belongs in {user_file}, with its date.\n\
          - A line of a reply that starts with `[!important]`, written without the backticks, becomes a pin, \
          which later sessions in this project get. Pins suit decisions and facts that must outlive the session. \

@@ -8,7 +8,7 @@ use jiff::civil::Date;
 
 use super::budget::{Part, Rendered, most_that_fit, until_too_long};
 use super::held::{GONE, PIN, PINS};
-use super::{Held, Sources, markup};
+use super::{Held, markup};
 use crate::id::Id;
 use crate::log::Role;
 use crate::pins::Pin;
@@ -26,6 +26,8 @@ const MOST_NAMED_REMOVALS: usize = 12;
 pub struct PinList {
     pub version: Id,
     pub list: Vec<Pin>,
+    /// The ids of pins that have moved into a repository's file. They still apply.
+    pub shared: Vec<String>,
 }
 
 /// The person's first, then the newest. A pin with no date was placed by hand, and leads.
@@ -45,8 +47,7 @@ fn version(pin: &Pin) -> String {
     pin.until.iter().fold(Id::of(&pin.text), |id, day| id.and(day.to_string())).short(3)
 }
 
-pub fn part<'a>(sources: &'a Sources, held: &'a Held) -> Option<Part<'a>> {
-    let pins = sources.pins.as_ref()?;
+pub fn part<'a>(pins: &'a PinList, pins_file: &'a Path, held: &'a Held) -> Part<'a> {
     let ranked: Vec<_> = by_priority(&pins.list)
         .into_iter()
         .map(|pin| (format!("{PIN}{}", short_id(pin)), pin))
@@ -54,6 +55,7 @@ pub fn part<'a>(sources: &'a Sources, held: &'a Held) -> Option<Part<'a>> {
     let gone: Vec<_> = held
         .names_under(PIN)
         .filter(|name| ranked.iter().all(|(current, _)| current != name))
+        .filter(|name| pins.shared.iter().all(|id| *id != name[PIN.len()..]))
         .collect();
     let start_again = gone.len() > MOST_NAMED_REMOVALS;
     let (lead, withdrawn) =
@@ -105,22 +107,19 @@ pub fn part<'a>(sources: &'a Sources, held: &'a Held) -> Option<Part<'a>> {
                 names += name;
             }
             let cut = (shown < total).then(|| count(total - shown, "more pin"));
-            body.extend(cut.as_ref().map(|cut| markup::cut_notice(cut, sources.pins_file)));
-            let text = if body.is_empty() {
-                body
-            } else {
-                markup::tagged("pins", sources.pins_file, &body)
-            };
+            body.extend(cut.as_ref().map(|cut| markup::cut_notice(cut, pins_file)));
+            let text =
+                if body.is_empty() { body } else { markup::tagged("pins", pins_file, &body) };
             Rendered { text, names, summary: count(shown, "pin"), cut }
         })
     };
-    Some(Part {
+    Part {
         name: "pins".to_owned(),
-        path: sources.pins_file,
+        path: pins_file,
         weight: 4,
         is_file: false,
         render: Box::new(render),
-    })
+    }
 }
 
 /// What `pre-compact` prints. The person and the model see it too, so it stays short.

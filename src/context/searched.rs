@@ -20,21 +20,21 @@ pub fn search_for_model(
         Ok((search::search_in(home, index, &search)?, index.manifest.backlog.len()))
     });
     let (mut hits, unread) = searched.unwrap_or_else(|error| {
-        (Hits { found: Vec::new(), problems: vec![format!("{error:#}")] }, 0)
+        (Hits { problems: vec![format!("{error:#}")], ..Hits::default() }, 0)
     });
     if unread > 0 {
         hits.problems.push(format!(
             "the oldest {unread} logs are not indexed yet; `klaus-hook search` reads them all"
         ));
     }
-    let line = |Hit { date, path, line, time, role, snippet, answer, is_pin, .. }: &Hit| {
+    let line = |hit @ Hit { date, path, line, time, role, snippet, answer, is_pin, .. }: &Hit| {
         let file = path.file_name().unwrap_or_default().display();
         let time = if *is_pin { format!("pinned {date}") } else { time.clone() };
         let answer =
             answer.as_ref().map(|answer| format!(" → Assistant: {answer}")).unwrap_or_default();
         format!(
             "- {file} line {line}, {time}, {}: {}\n",
-            role.title(),
+            if *is_pin { role.title().to_owned() } else { hit.speaker() },
             marker::without_markers(&format!("{snippet}{answer}"))
         )
     };

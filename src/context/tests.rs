@@ -78,11 +78,16 @@ fn composed(stored: &Stored, held: &Held, cap: Cap) -> Context {
         log_file: &stored.home.join("log.md"),
         files: &stored.files,
         profile_budget: usize::MAX,
-        pins: (!held.has_pins(Id::default())).then_some(PinList { version: Id::default(), list }),
+        pins: (!held.has_pins(Id::default())).then_some(PinList {
+            version: Id::default(),
+            list,
+            shared: Vec::new(),
+        }),
         checkpoints: &stored.home,
         project: Id::default(),
         recent: Vec::new(),
         checkpoint: None,
+        has_tools: false,
         searched: held
             .today()
             .is_none()

@@ -1,5 +1,6 @@
 //! Today's part of the context: the entries that the model has not seen. The room goes to the
-//! newest prompts and last replies, and only what they leave to the narration between tool calls.
+//! newest prompts and last replies of this branch. What they leave goes to a few of other branches, and
+//! then to the narration between tool calls.
 
 use std::collections::VecDeque;
 
@@ -23,6 +24,9 @@ const LONGEST_ENTRY: usize = 450;
 const SHORTEST_ENTRY: usize = 60;
 /// An entry that the session's own checkpoint quotes needs only to keep its place in the day.
 const RESTORED_ENTRY: usize = 100;
+/// Work on another branch is another task, of which it is enough to know that it goes on.
+const ROOM_OF_OTHER_BRANCHES: usize = 700;
+const ENTRY_OF_OTHER_BRANCH: usize = 200;
 /// No entry's label is shorter.
 const LABEL: usize = 24;
 
@@ -30,6 +34,8 @@ const LABEL: usize = 24;
 pub struct Today {
     main: Newest,
     narration: Newest,
+    /// The last prompt and the last reply of each session on another branch, oldest first.
+    elsewhere: Vec<TodayEntry>,
     /// How many entries have been added.
     added: usize,
     /// There are entries before these.
@@ -106,6 +112,9 @@ impl Today {
             is_clipped: kept < whole.len(),
         };
         self.added += 1;
+        if other_branch.is_some() {
+            return self.add_elsewhere(shown_entry);
+        }
 
         let before =
             self.main.entries.iter().rposition(|before| before.session == shown_entry.session);
@@ -132,6 +141,26 @@ impl Today {
         self.has_earlier |= self.main.push(shown_entry);
     }
 
+    fn add_elsewhere(&mut self, mut entry: TodayEntry) {
+        let kept = text::head(&entry.text, ENTRY_OF_OTHER_BRANCH).len();
+        entry.is_clipped |= kept < entry.text.len();
+        entry.text.truncate(kept);
+        let count = self.elsewhere.len() + 1;
+        self.elsewhere.retain(|earlier| earlier.label != entry.label);
+        self.elsewhere.push(entry);
+        while self
+            .elsewhere
+            .iter()
+            .map(|entry| LABEL + entry.label.len() + entry.text.len())
+            .sum::<usize>()
+            > ROOM_OF_OTHER_BRANCHES
+            && self.elsewhere.len() > 2
+        {
+            self.elsewhere.remove(0);
+        }
+        self.has_earlier |= self.elsewhere.len() < count;
+    }
+
     /// Whether the entry is among the newest few, which are all but sure of their room.
     pub fn has(&self, entry: Id) -> bool {
         let mut used = 0;
@@ -142,8 +171,9 @@ impl Today {
         self.main.entries.iter().rev().take_while(fits).any(|shown_entry| shown_entry.id == entry)
     }
 
-    pub fn is_full(&self) -> bool {
-        self.main.is_full()
+    /// With `counts_elsewhere`, entries of other branches that had to go show that enough has been read.
+    pub fn is_full(&self, counts_elsewhere: bool) -> bool {
+        self.main.is_full() || counts_elsewhere && self.has_earlier && !self.main.entries.is_empty()
     }
 }
 
@@ -175,8 +205,15 @@ impl TodayEntry {
 pub fn part<'a>(sources: &'a Sources, held: &Held) -> Part<'a> {
     let today = &sources.today;
     let most = if held.today().is_some() { ROOM_LATER } else { ROOM_AT_FIRST };
-    let by_priority =
-        || today.main.entries.iter().rev().chain(today.narration.entries.iter().rev());
+    let by_priority = || {
+        today
+            .main
+            .entries
+            .iter()
+            .rev()
+            .chain(today.elsewhere.iter().rev())
+            .chain(today.narration.entries.iter().rev())
+    };
     let restored = sources
         .checkpoint
         .as_ref()
@@ -213,7 +250,11 @@ pub fn part<'a>(sources: &'a Sources, held: &Held) -> Part<'a> {
                 if shown > 0 && longest == LONGEST_ENTRY {
                     rendered.names += &format!(
                         "{QUOTED}={} ",
-                        held::id_list(lines[..shown].iter().map(|(shown_entry, _)| shown_entry.id))
+                        held::id_list(
+                            lines[..shown].iter().map(|(shown_entry, _)| shown_entry.id).filter(
+                                |id| today.elsewhere.iter().all(|clipped| clipped.id != *id)
+                            )
+                        )
                     );
                 }
                 rendered

@@ -17,6 +17,7 @@ use crate::hook::Hook;
 use crate::ingest::SessionState;
 use crate::pins::PinFile;
 use crate::platform;
+use crate::search::meaning::{Coverage, Model};
 use crate::text::{count, units};
 use crate::trace::OrTrace;
 
@@ -31,6 +32,7 @@ pub fn check(home: &Home, place: &Place, briefing: &Briefing, checks: &mut Check
     check_config(home, place, checks);
     check_context(home, briefing, checks);
     check_pins(home, briefing, checks);
+    check_meaning(home, checks);
     check_history(home, checks);
     check_sync(home, checks);
 }
@@ -135,6 +137,21 @@ fn check_pins(home: &Home, briefing: &Briefing, checks: &mut Checks) {
                 path.display()
             ),
         );
+    }
+}
+
+fn check_meaning(home: &Home, checks: &mut Checks) {
+    let Some(model) = Model::in_use(home) else { return };
+    match model.ensure_unchanged().and_then(|()| model.coverage(home)) {
+        Ok(Coverage { embedded, all }) => checks.fine(
+            "meaning",
+            format!("{embedded} of {all} exchanges are embedded, with {}", model.name),
+        ),
+        Err(error) => checks.fault(
+            "meaning",
+            format!("search goes by words alone: {error:#}"),
+            "or run: klaus-hook embed --off",
+        ),
     }
 }
 

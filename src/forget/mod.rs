@@ -15,13 +15,13 @@ use jiff::civil::Date;
 
 use self::ids::with_whole_ids;
 pub use self::secrets::redact_secrets;
-use crate::checkpoints::{self, Checkpoint, CheckpointFormat};
+use crate::checkpoints::{self, Checkpoint, CheckpointFormat, FAILED};
 use crate::home::{Caches, Home, Mark, PINS_FILE, Unwanted, purge_file};
 use crate::id::Id;
 use crate::ingest::{self, pending_of};
 use crate::log::{
-    self, Digest, Entry, Forgotten, ForgottenList, LogFormat, LogItem, Pending, PlacedEntry,
-    ShownEntry, TextEnds, forgotten,
+    self, ActionKind, Digest, Entry, Forgotten, ForgottenList, LogFormat, LogItem, Pending,
+    PlacedEntry, ShownEntry, TextEnds, forgotten,
 };
 use crate::pins::{self, Meaning, Pin, PinFile, PinFormat, PinRequest};
 use crate::text::fold;
@@ -45,8 +45,7 @@ pub struct Removed {
     pub entries: Vec<ShownEntry>,
     pub pins: Vec<Pin>,
     pub checkpoints: usize,
-    /// The paths in notes of edited files.
-    pub edits: Vec<String>,
+    pub actions: Vec<ActionKind>,
     /// The branches whose name has the text. Their entries stay, without that name.
     pub branches: BTreeSet<String>,
     /// The projects whose name has the text. That name stays.
@@ -257,9 +256,16 @@ fn find_in_logs(home: &Home, removal: &mut Removal, removed: &mut Removed) -> Re
                         removed.entries.push(ShownEntry { text, ..ShownEntry::new(day, &entry) });
                         add_entry(home, removal, day, &entry, record_of(&entry));
                     }
-                    LogItem::Edit(edit, _) => {
-                        removal.keep_out(edit.id);
-                        removed.edits.push(edit.path.into_owned());
+                    LogItem::Action(action, _) => {
+                        removal.keep_out(action.id);
+                        if let ActionKind::Ran(ran) = &action.kind {
+                            removal
+                                .openings
+                                .entry(action.session.to_string())
+                                .or_default()
+                                .insert(opening_of(&ran.command));
+                        }
+                        removed.actions.push(action.kind);
                     }
                 }
             }
@@ -334,5 +340,8 @@ fn find_pins(home: &Home, removal: &mut Removal) -> Result<Vec<Pin>> {
 }
 
 fn opening_of(text: &str) -> Id {
+    // A checkpoint puts a failed command between a mark and its error.
+    let text =
+        text.strip_prefix(FAILED).map_or(text, |rest| rest.split(" → ").next().unwrap_or(rest));
     Id::of(text::excerpt(text, 100))
 }

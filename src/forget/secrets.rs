@@ -17,6 +17,8 @@ use crate::{ingest, text};
 pub struct Redacted {
     /// With only the line of their first change, as it is afterwards.
     pub entries: Vec<ShownEntry>,
+    /// Commands, and the paths of edited files.
+    pub actions: Vec<String>,
     pub pins: Vec<String>,
     pub checkpoints: usize,
 }
@@ -39,7 +41,13 @@ pub fn redact_secrets(home: &Home) -> Result<Redacted> {
                         redacted.entries.push(ShownEntry { text, ..ShownEntry::new(day, &entry) });
                         days.insert(day);
                     }
-                    LogItem::Edit(edit, _) => days.extend(filter.redact(&edit.path).map(|_| day)),
+                    LogItem::Action(action, _) => {
+                        for old in action.kind.texts() {
+                            let Some(new) = filter.redact(old) else { continue };
+                            redacted.actions.push(first_change(old, &new));
+                            days.insert(day);
+                        }
+                    }
                 }
             }
         })?;

@@ -1,13 +1,13 @@
 //! Reading takes no lock, but it often works out something that is worth keeping. That is collected
 //! here, and saved afterwards under a short lock.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
-use super::{Home, Lock, state};
+use super::{Home, Lock, disk, file_version, state};
 use crate::trace::OrTrace;
 
 pub struct Caches<'a> {
@@ -55,7 +55,18 @@ impl<'a> Caches<'a> {
             path if path.is_file() => lock.remove(&path)?,
             path => lock.remove_folder(&path)?,
         }
-        lock.remove_folder(&state::recent_folder(lock))
+        lock.remove_folder(&state::recent_folder(lock))?;
+        // Vectors take long to make, so only those go whose log has been written since.
+        let written = |path: &Path| file_version(path).map(|(_, time)| time);
+        for vectors in disk::children(&state::vectors_folder(lock))? {
+            let day = vectors.file_name().and_then(|name| name.to_str()?.parse().ok());
+            if written(&day.map_or_else(|| lock.pins(), |day| lock.log(day)))
+                .is_none_or(|log| Some(log) >= written(&vectors))
+            {
+                lock.remove(&vectors)?;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -16,6 +16,9 @@ use crate::trace::{self, OrTrace};
 /// down.
 pub const ASK_VARIABLE: &str = "KLAUS_ASK";
 
+/// On GitHub's runners, one host passes its hooks only the variables that start like the second.
+const DISABLING: [&str; 2] = ["KLAUS_DISABLE", "GEMINI_CLI_KLAUS_DISABLE"];
+
 #[derive(Clone)]
 pub struct Environment {
     pub started: Instant,
@@ -70,7 +73,7 @@ impl Environment {
             data_home: folder.join(user_home.expand(data_home)),
             temp_folder: std::env::temp_dir(),
             mode: text("KLAUS_MODE"),
-            disabled: text("KLAUS_DISABLE").is_some_and(|value| is_switched_on(&value)),
+            disabled: DISABLING.into_iter().filter_map(text).any(|value| is_switched_on(&value)),
             inside_ask: variable(ASK_VARIABLE).is_some(),
             user_home,
             folder,

@@ -155,6 +155,7 @@ pub fn purge_file(
             held = Some(lock);
             continue;
         }
+        lock.note_if_zeroed(path, stored.as_deref().unwrap_or_default());
         match purged {
             Some(purged) => lock.disk.replace(path, purged.as_bytes())?,
             None => lock.remove(path)?,

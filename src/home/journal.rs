@@ -1,6 +1,16 @@
 //! `.sync/journal`: what this machine has done since the last sync that its files cannot show. A log
 //! that was lost and begun anew looks like one that was edited, and many unpins look like a loss.
 
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::lock::Lock;
+use super::{Home, file_version, slashed};
+use crate::id::Id;
+use crate::trace::OrTrace;
+
 #[derive(Default)]
 pub struct SyncJournal {
     /// The files that were missing when something was added to them, by their path in the home.
@@ -36,11 +46,19 @@ impl Lock<'_> {
     /// To be called before the file is written.
     pub fn note_if_missing(&self, file: &Path) {
         if file_version(file).is_none_or(|(length, _)| length == 0) {
-            self.note(&format!(
-                "created {}\n",
-                slashed(file.strip_prefix(&self.root).unwrap_or(file))
-            ));
+            self.note_begun_anew(file);
         }
+    }
+
+    /// To be called with a file's text before it is rewritten, which may take away the sign of the damage.
+    pub fn note_if_zeroed(&self, file: &Path, text: &str) {
+        if text.contains('\0') {
+            self.note_begun_anew(file);
+        }
+    }
+
+    fn note_begun_anew(&self, file: &Path) {
+        self.note(&format!("created {}\n", slashed(file.strip_prefix(&self.root).unwrap_or(file))));
     }
 
     pub fn note_removed(&self, ids: impl Iterator<Item = Id>) {
@@ -54,12 +72,3 @@ impl Lock<'_> {
         }
     }
 }
-use std::collections::HashSet;
-use std::path::{Path, PathBuf};
-
-use anyhow::Result;
-
-use super::lock::Lock;
-use super::{Home, file_version, slashed};
-use crate::id::Id;
-use crate::trace::OrTrace;

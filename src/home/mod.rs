@@ -15,6 +15,7 @@ pub mod origin;
 mod paths;
 pub mod project;
 pub mod remotes;
+pub mod servers;
 mod setup;
 pub mod state;
 pub mod table;

@@ -2,6 +2,8 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use crate::platform;
+
 /// The folder that `~` stands for.
 #[derive(Clone, Debug)]
 pub struct UserHome(pub PathBuf);
@@ -9,15 +11,15 @@ pub struct UserHome(pub PathBuf);
 impl UserHome {
     /// The path with `~` for the home, and `/` between folders on every system.
     pub fn abbreviate(&self, path: &Path) -> String {
-        match path.strip_prefix(&self.0) {
-            Ok(rest) if rest.as_os_str().is_empty() => "~".to_owned(),
-            Ok(rest) => format!("~/{}", slashed(rest)),
-            Err(_) => slashed(path),
+        match platform::inside(path, &self.0) {
+            Some(rest) if rest.as_os_str().is_empty() => "~".to_owned(),
+            Some(rest) => format!("~/{}", slashed(rest)),
+            None => slashed(path),
         }
     }
 
     pub fn expand(&self, path: impl AsRef<Path>) -> PathBuf {
-        let path = path.as_ref();
+        let path = &*platform::native(path.as_ref());
         path.strip_prefix("~")
             .map_or_else(|_| path.to_owned(), |rest| self.0.join(rest))
             .components()

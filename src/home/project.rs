@@ -144,6 +144,20 @@ impl Place {
             .filter(|branch| *branch != ".invalid")
             .map(str::to_owned)
     }
+
+    /// The branch that the remote names as its own default, or else one with a usual name.
+    pub fn is_default_branch(&self, branch: &str) -> bool {
+        let named = self.git_folder.as_ref().and_then(|folder| {
+            let read = |path: PathBuf| read_start_as_text(&path, 1 << 10).ok();
+            let common = folder.join(read(folder.join("commondir")).unwrap_or_default().trim());
+            read(common.join("refs/remotes/origin/HEAD"))
+        });
+        match named.as_ref().and_then(|line| line.trim().strip_prefix("ref: refs/remotes/origin/"))
+        {
+            Some(default) => branch == default,
+            None => ["main", "master", "trunk"].contains(&branch),
+        }
+    }
 }
 
 pub fn is_excluded(folder: &Path, config: &Config) -> bool {
@@ -172,6 +186,10 @@ fn git_folder(checkout: &Path) -> Option<PathBuf> {
             .and_then(|line| Some(checkout.join(line.strip_prefix("gitdir:")?.trim())))
             .unwrap_or(dot_git),
     )
+}
+
+pub fn main_checkout_of(worktree: &Path) -> Option<PathBuf> {
+    main_checkout(&git_folder(worktree)?)
 }
 
 /// The repository that a worktree belongs to.

@@ -86,7 +86,15 @@ impl Lock<'_> {
         if self.is_dry_run() || !folder.exists() {
             return Ok(());
         }
-        std::fs::remove_dir_all(folder).with_context(|| disk::cannot("remove", folder))
+        match std::fs::remove_dir_all(folder) {
+            // On some disks a file that is open stays listed until it is closed, though nobody can open it again.
+            Err(error)
+                if error.kind() == std::io::ErrorKind::DirectoryNotEmpty && cfg!(windows) =>
+            {
+                Ok(())
+            }
+            removed => removed.with_context(|| disk::cannot("remove", folder)),
+        }
     }
 
     pub fn remove(&self, path: &Path) -> Result<()> {

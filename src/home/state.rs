@@ -23,7 +23,10 @@ pub const LAYOUT: u32 = 4;
 pub fn file_stem(session: &str) -> String {
     let is_safe =
         |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"-_".contains(&byte);
-    if (1..=64).contains(&session.len()) && session.bytes().all(is_safe) {
+    // Windows takes these for devices, with any ending.
+    let is_device =
+        text::is_among(session.trim_end_matches(char::is_numeric), "con prn aux nul com lpt");
+    if (1..=64).contains(&session.len()) && !is_device && session.bytes().all(is_safe) {
         session.to_owned()
     } else {
         Id::of(session).to_string()
@@ -187,6 +190,11 @@ pub fn log_error(home: &Home, at: Timestamp, hook: &str, filtered: &str) {
         let whole_lines = newer.splitn(2, |&byte| byte == b'\n').last().unwrap_or_default();
         disk.replace(&path, whole_lines).or_trace();
     }
+}
+
+/// A file for each log, under its date, and `important` for the pins.
+pub fn vectors_folder(home: &Home) -> PathBuf {
+    home.state().join("vectors")
 }
 
 pub fn index_folder(home: &Home) -> PathBuf {

@@ -1,37 +1,42 @@
 //! The hook after a tool, in a host that has none after a compaction. It gives the context back in
-//! the middle of a turn that was compacted.
+//! the middle of a turn that was compacted. Hosts take little here, so that may need several tools.
 
 use super::Answer;
 use super::running::RunningHook;
+use crate::context::Context;
 
 pub fn run(mut hook: RunningHook) -> Answer {
     if hook.is_off_record() {
         return Answer::default();
     }
-    let must_restore;
+    let may_lack_context;
     match hook.lock_and_load() {
         Some(lock) => {
             hook.log(&lock, |log| log.read_transcript());
-            must_restore = note_new_compaction(&mut hook);
+            may_lack_context = note_change_since_compaction(&mut hook);
             hook.save(lock);
         }
         None => {
             hook.go_on_unlogged();
-            must_restore = note_new_compaction(&mut hook);
+            may_lack_context = note_change_since_compaction(&mut hook);
         }
     }
-    let context = if must_restore { hook.brief(None, None).context.text } else { String::new() };
-    hook.tell(Answer { context, ..Answer::default() })
+    let context = may_lack_context.then(|| hook.brief(None, None).context);
+    // What other sessions have said meanwhile can wait for the next prompt.
+    let context = context.filter(Context::restores_anything);
+    hook.tell(Answer {
+        context: context.map(|context| context.text).unwrap_or_default(),
+        ..Answer::default()
+    })
 }
 
-/// True once for each compaction that has left the model without its context. The transcript may be
-/// too slow to show that this was mended, so the session remembers it.
-fn note_new_compaction(hook: &mut RunningHook) -> bool {
+/// True once for each thing that the transcript shows the model to hold after a compaction. The
+/// transcript may be slow, and the next part must wait until it shows that the last one arrived.
+fn note_change_since_compaction(hook: &mut RunningHook) -> bool {
     let live = &hook.state.progress.live;
-    let is_lost = live.was_compacted() && live.held().today().is_none();
-    let is_new = is_lost && !hook.is_repeat && hook.state.restored_for != live.started_at();
-    if is_new {
-        hook.state.restored_for = live.started_at();
+    if !live.was_compacted() || hook.is_repeat {
+        return false;
     }
-    is_new
+    let held = live.held().fingerprint().and(format!("{:?}", live.started_at()));
+    hook.state.held_after_tool.replace(held) != Some(held)
 }

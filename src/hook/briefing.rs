@@ -2,9 +2,11 @@
 
 use jiff::civil::DateTime;
 
+use super::Hook;
 use super::running::RunningHook;
 use crate::context::{self, Audience, Briefing, Delivery, Note, Recaller};
-use crate::home::{Caches, Inject};
+use crate::home::{Caches, Inject, servers};
+use crate::stats;
 
 impl RunningHook<'_> {
     /// What the model lacks. `searched` is what the recall command found.
@@ -13,6 +15,14 @@ impl RunningHook<'_> {
         let audience = Audience { searched, ..self.audience() };
         let mut briefing = context::brief(self.home, &mut caches, &self.place, audience, recall);
         caches.save();
+        if self.call.hook != Hook::AfterTool || briefing.context.restores_anything() {
+            stats::record_briefing(
+                self.home,
+                &self.place,
+                &briefing,
+                self.call.hook == Hook::UserPromptSubmit,
+            );
+        }
         self.notices.problems.append(&mut briefing.problems);
         briefing
     }
@@ -20,10 +30,21 @@ impl RunningHook<'_> {
     /// Works out what the model already has.
     fn audience(&self) -> Audience<'_> {
         let Self { home, call, state, logged, .. } = self;
+        let activity = &state.progress.work.activity;
         let mut audience = Audience {
             session: Some(&self.session),
             prompt: logged.entry,
+            first_prompt: activity
+                .first_request
+                .first()
+                .map(|request| request.text.clone())
+                .or_else(|| (activity.exchanges > 0).then(String::new))
+                .filter(|_| {
+                    activity.exchanges == 1
+                        || matches!(call.delivery, Delivery::SystemPrompt { .. })
+                }),
             cleared: state.cleared.clone(),
+            has_tools: servers::is_registered(home, call.host, &self.place.start),
             loaded_files: (call.loaded_files)(&self.place.start),
             ..Audience::new(call.delivery)
         };

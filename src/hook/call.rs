@@ -19,6 +19,9 @@ pub enum Hook {
     Stop,
     PreCompact,
     SessionEnd,
+    SubagentStart,
+    /// A subagent has lost what its start gave it. It shares the subcommand of [`Self::SessionStart`].
+    SubagentCompacted,
     /// In a host with no hook after a compaction, the one moment at which a turn that was compacted
     /// can be reached. It shares the subcommand of [`Self::SessionStart`].
     AfterTool,
@@ -26,17 +29,19 @@ pub enum Hook {
 
 impl Hook {
     /// One for each subcommand.
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 6] = [
         Self::SessionStart,
         Self::UserPromptSubmit,
         Self::Stop,
         Self::PreCompact,
         Self::SessionEnd,
+        Self::SubagentStart,
     ];
 
     pub fn subcommand(self) -> &'static str {
         match self {
-            Self::SessionStart | Self::AfterTool => "session-start",
+            Self::SessionStart | Self::AfterTool | Self::SubagentCompacted => "session-start",
+            Self::SubagentStart => "subagent-start",
             Self::UserPromptSubmit => "user-prompt-submit",
             Self::Stop => "stop",
             Self::PreCompact => "pre-compact",
@@ -46,7 +51,7 @@ impl Hook {
 
     /// Its subcommand's place in [`Self::ALL`].
     pub fn position(self) -> usize {
-        if self == Self::AfterTool { Self::SessionStart as usize } else { self as usize }
+        Self::named(self.subcommand()).unwrap_or(self) as usize
     }
 
     pub fn named(subcommand: &str) -> Option<Self> {
@@ -100,6 +105,17 @@ pub struct Call {
 }
 
 impl Call {
+    /// For a host that gives a subagent its task as a prompt, and calls the other hooks for it too.
+    pub fn for_subagent(self, agent: &str) -> Option<Self> {
+        let fingerprint = Some(Id::of(agent));
+        (self.hook == Hook::UserPromptSubmit).then_some(Self {
+            hook: Hook::SubagentStart,
+            message: None,
+            fingerprint,
+            ..self
+        })
+    }
+
     /// A call that says nothing yet.
     pub fn new(
         hook: Hook,

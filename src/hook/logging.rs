@@ -166,13 +166,12 @@ impl Logging<'_> {
         Ok(())
     }
 
-    /// Logs the files that the exchange has edited, unless a record that is still unread could say
-    /// that an edit failed.
-    pub fn settle_edits(&mut self) -> Result<()> {
+    /// Logs what the exchange has done, unless a record that is still unread could say that a call failed.
+    pub fn settle_actions(&mut self) -> Result<()> {
         if self.logged.is_behind {
             Ok(())
         } else {
-            self.recorder.settle_edits(self.source, self.progress)
+            self.recorder.settle_actions(self.source, self.progress)
         }
     }
 

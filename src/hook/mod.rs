@@ -17,6 +17,7 @@ mod running;
 mod session_end;
 mod session_start;
 mod stop;
+mod subagent_start;
 mod user_prompt_submit;
 
 pub use self::call::{Answer, Call, Hook};
@@ -30,6 +31,7 @@ pub fn answer(home: &Home, call: Call) -> Answer {
         Hook::SessionStart => session_start::run(hook),
         Hook::UserPromptSubmit => user_prompt_submit::run(hook),
         Hook::AfterTool => after_tool::run(hook),
+        Hook::SubagentStart | Hook::SubagentCompacted => subagent_start::run(hook),
         Hook::Stop => stop::run(hook),
         Hook::PreCompact => pre_compact::run(hook),
         Hook::SessionEnd => session_end::run(hook),

@@ -15,7 +15,7 @@ pub fn run(mut hook: RunningHook) -> Answer {
                 log.read_transcript()?;
                 log.recover_checkpoint()?;
                 log.take_records()?;
-                log.settle_edits()
+                log.settle_actions()
             });
             if !hook.is_repeat {
                 hook.state.progress.live.expect_compaction(lock.now());

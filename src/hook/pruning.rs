@@ -20,6 +20,7 @@ pub fn prune_old_sessions(lock: &Lock) -> Result<()> {
     if lock.is_dry_run() || state::load::<Date>(home, &marker) == Some(lock.today()) {
         return Ok(());
     }
+    crate::stats::prune(lock)?;
     let oldest_kept = lock.now().as_second() - KEPT_SECONDS;
     let mut has_removed = false;
     for path in state::session_paths(home)?.into_iter().chain(state::of_first_release(home)?) {

@@ -113,7 +113,8 @@ impl<'a> RunningHook<'a> {
     fn note_call(&mut self) {
         let Self { call, state, .. } = self;
         let now = self.home.now();
-        self.is_first_call = state.last_runs.iter().all(Option::is_none);
+        self.is_first_call =
+            state.last_runs[..Hook::SubagentStart.position()].iter().all(Option::is_none);
         self.is_repeat = state
             .last_call
             .is_some_and(|(last, at)| Some(last) == call.fingerprint && is_same_call(at, now));

@@ -13,7 +13,7 @@ pub fn run(mut hook: RunningHook) -> Answer {
         let activity_before = hook.state.progress.work.activity.clone();
         hook.log(&lock, |log| {
             log.catch_up()?;
-            log.settle_edits()
+            log.settle_actions()
         });
         if hook.state.progress.work.activity != activity_before {
             hook.refresh_checkpoint(&lock);

@@ -16,7 +16,7 @@ pub fn run(mut hook: RunningHook) -> Answer {
     };
     hook.log(&lock, |log| {
         log.catch_up()?;
-        log.settle_edits()?;
+        log.settle_actions()?;
         log.take_message()
     });
     hook.refresh_checkpoint(&lock);

@@ -22,7 +22,7 @@ pub fn run(mut hook: RunningHook) -> Answer {
         Some(lock) => {
             hook.log(&lock, |log| {
                 log.catch_up()?;
-                log.settle_edits()?;
+                log.settle_actions()?;
                 log.take_message()
             });
             hook.save(lock);

@@ -2,26 +2,49 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::context::held;
 use crate::id::Id;
 use crate::ingest::{Event, Record};
-use crate::log::Digest;
+use crate::log::{Decision, Digest, Role};
 use crate::text;
 
 /// An injection names its parts in its first line, and is never longer than this.
 const LONGEST_OPENING: usize = 10_000;
 
+/// `context` is what the model got, from our first line on. If the host has cut it, all of it is sent again.
 pub fn injected(context: &str, stays_unanswered: bool) -> Event {
-    let first_line = context.lines().next().unwrap_or_default();
+    let first_line = context.lines().next().filter(|_| held::is_whole(context)).unwrap_or_default();
     Event::Injected {
         opening: text::head(first_line, LONGEST_OPENING).to_owned(),
         stays_unanswered,
     }
 }
 
-/// A shell command, with its output if it failed.
-pub fn ran(call: Id, command: Option<String>, failure: Option<String>) -> Vec<Event> {
-    let failed = failure.map(|output| Event::Failed { call, output });
-    command.map(|command| Event::Ran { call, command }).into_iter().chain(failed).collect()
+/// A shell command that has ended.
+pub fn ran(call: Id, command: Option<String>, output: String, has_failed: bool) -> Vec<Event> {
+    let result =
+        if has_failed { Event::Failed { call, output } } else { Event::Succeeded { call, output } };
+    command.map(|command| Event::Ran { call, command }).into_iter().chain([result]).collect()
+}
+
+/// What the person answered in a dialog: each question that is known, with its answer.
+pub fn answers(id: Id, answers: impl Iterator<Item = (Option<String>, String)>) -> Vec<Event> {
+    let pair = |(question, answer): (Option<String>, String)| {
+        format!("{}A: {answer}", question.map(|text| format!("Q: {text}\n")).unwrap_or_default())
+    };
+    let pairs: Vec<_> = answers.filter(|(_, answer)| !answer.trim().is_empty()).map(pair).collect();
+    decided(id, Decision::Answer, &pairs.join("\n\n"))
+}
+
+/// What the person said in a dialog, if anything.
+pub fn decided(id: Id, decision: Decision, text: &str) -> Vec<Event> {
+    let said = || Event::Message {
+        id,
+        role: Role::User,
+        text: text.trim().to_owned(),
+        decision: Some(decision),
+    };
+    Vec::from_iter((!text.trim().is_empty()).then(said))
 }
 
 /// One call can edit several files, and each is a line of its own in a checkpoint.

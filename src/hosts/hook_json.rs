@@ -21,7 +21,8 @@ const LONGEST_SESSION_ID: usize = 128;
 
 pub const fn event_name(hook: Hook) -> &'static str {
     match hook {
-        Hook::SessionStart | Hook::AfterTool => "SessionStart",
+        Hook::SessionStart | Hook::AfterTool | Hook::SubagentCompacted => "SessionStart",
+        Hook::SubagentStart => "SubagentStart",
         Hook::UserPromptSubmit => "UserPromptSubmit",
         Hook::Stop => "Stop",
         Hook::PreCompact => "PreCompact",
@@ -50,6 +51,7 @@ pub struct Payload<'a> {
     pub source: Loose<'a>,
     pub reason: Loose<'a>,
     pub trigger: Loose<'a>,
+    pub tool_name: Loose<'a>,
     pub prompt: Loose<'a>,
     #[serde(alias = "prompt_response")]
     pub last_assistant_message: Loose<'a>,
@@ -124,7 +126,11 @@ struct HookOutput<'a> {
 
 pub fn render(hook: Hook, answer: &Answer) -> String {
     let context = match hook {
-        Hook::SessionStart | Hook::AfterTool | Hook::UserPromptSubmit => answer.context.as_str(),
+        Hook::SessionStart
+        | Hook::AfterTool
+        | Hook::UserPromptSubmit
+        | Hook::SubagentStart
+        | Hook::SubagentCompacted => answer.context.as_str(),
         // Context from Stop would make the model go on with the turn.
         Hook::Stop => "",
         Hook::PreCompact => return answer.context.clone(),

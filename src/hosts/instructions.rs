@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use pulldown_cmark::{Event, Parser, Tag, TagEnd, TextMergeStream};
 
+use crate::home::{UserHome, read_start_as_text};
 use crate::{platform, text};
 
 pub const MOST_BYTES_SCANNED: u64 = 1 << 20;
@@ -16,38 +17,59 @@ pub fn up_to_repository(start: &Path) -> Option<Vec<&Path>> {
     Some(start.ancestors().take(above + 1).collect())
 }
 
+/// The file that a team's notes belong in. Claude Code reads `AGENTS.md` only where there is no `CLAUDE.md`, or where that imports it.
+pub fn teams_file(checkout: &Path) -> PathBuf {
+    let agents = checkout.join("AGENTS.md");
+    let imports_agents = |file: &PathBuf| {
+        let text = read_start_as_text(file, MOST_BYTES_SCANNED).unwrap_or_default();
+        imports(&text).iter().any(|name| name.ends_with("AGENTS.md"))
+    };
+    found_in(&[checkout], &["CLAUDE.md", ".claude/CLAUDE.md"])
+        .into_iter()
+        .next()
+        .filter(|file| !imports_agents(file))
+        .unwrap_or(agents)
+}
+
 /// The files of these names that the folders have.
 pub fn found_in(folders: &[&Path], names: &[impl AsRef<Path>]) -> Vec<PathBuf> {
     let paths = folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name)));
     paths.filter(|path| path.is_file()).collect()
 }
 
-/// Adds the real paths of a file and of what it imports with `@path`, as far as that is `within`.
-pub fn add_with_imports(file: &Path, start: &Path, within: &Path, loaded: &mut Vec<PathBuf>) {
-    follow_imports(file, start, within, MOST_IMPORT_HOPS, loaded);
+/// Follows the files that an instruction file imports with `@path`.
+pub struct Imports<'a> {
+    pub start: &'a Path,
+    /// For a host that reads `~` in an import.
+    pub user_home: Option<&'a UserHome>,
+    /// Whether the host loads an import that lies here.
+    pub allows: &'a dyn Fn(&Path) -> bool,
 }
 
-fn follow_imports(
-    file: &Path,
-    start: &Path,
-    within: &Path,
-    hops: usize,
-    loaded: &mut Vec<PathBuf>,
-) {
-    let Ok(bytes) = platform::read_start(file, MOST_BYTES_SCANNED) else { return };
-    let Some(real) =
-        platform::real_path_under(start, file).ok().filter(|real| !loaded.contains(real))
-    else {
-        return;
-    };
-    loaded.push(real);
-    if hops == 0 || memchr::memchr(b'@', &bytes).is_none() {
-        return;
+impl Imports<'_> {
+    /// Adds the real paths of the file and of its imports.
+    pub fn add(&self, file: &Path, loaded: &mut Vec<PathBuf>) {
+        self.follow(file, MOST_IMPORT_HOPS, loaded);
     }
-    for name in imports(&text::decode(&bytes)) {
-        let import = file.parent().unwrap_or(file).join(name);
-        if platform::real_path(&import).is_ok_and(|real| real.starts_with(within)) {
-            follow_imports(&import, start, within, hops - 1, loaded);
+
+    fn follow(&self, file: &Path, hops: usize, loaded: &mut Vec<PathBuf>) {
+        let Ok(bytes) = platform::read_start(file, MOST_BYTES_SCANNED) else { return };
+        let Some(real) =
+            platform::real_path_under(self.start, file).ok().filter(|real| !loaded.contains(real))
+        else {
+            return;
+        };
+        loaded.push(real);
+        if hops == 0 || memchr::memchr(b'@', &bytes).is_none() {
+            return;
+        }
+        for name in imports(&text::decode(&bytes)) {
+            let import = file.parent().unwrap_or(file).join(
+                self.user_home.map_or_else(|| PathBuf::from(&name), |home| home.expand(&name)),
+            );
+            if platform::real_path(&import).is_ok_and(|real| (self.allows)(&real)) {
+                self.follow(&import, hops - 1, loaded);
+            }
         }
     }
 }

@@ -17,6 +17,7 @@ mod opencode;
 mod pi;
 mod resuming;
 mod settings;
+mod wrapping;
 
 use std::path::{Path, PathBuf};
 
@@ -25,6 +26,7 @@ use anyhow::{Result, bail};
 use self::discovery::{Candidate, FileKind};
 pub use self::foreign::Caller;
 pub use self::hook_json::EXAMPLE;
+pub use self::instructions::teams_file;
 pub use self::json::without_lone_surrogates;
 use crate::context::Surroundings;
 use crate::doctor::Checks;
@@ -124,10 +126,15 @@ pub trait Host: Sync {
     /// What one of its sessions would be like, for a command that shows the context without being a
     /// hook.
     fn surroundings(&self, env: &Environment) -> Surroundings {
+        let call = self
+            .read_call(Hook::UserPromptSubmit, r#"{"session_id":"preview"}"#, env)
+            .ok()
+            .flatten();
         Surroundings {
             folder: env.folder.clone(),
-            cap: None,
-            loaded_files: Box::new(|_| Vec::new()),
+            cap: call.as_ref().and_then(|call| call.delivery.cap()),
+            loaded_files: call
+                .map_or_else(|| Box::new(|_: &_| Vec::new()) as _, |call| call.loaded_files),
         }
     }
 }

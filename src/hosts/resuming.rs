@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::settings::Shell;
 use crate::home::Environment;
 use crate::trace::OrTrace;
 
@@ -22,10 +23,15 @@ pub fn file_name(path: &Path) -> &str {
 
 /// A shell command, led by a `cd` if it must run in another folder than ours.
 pub fn command_in(env: &Environment, folder: Option<&Path>, words: &[&str]) -> Option<String> {
-    let command = shlex::try_join(words.iter().copied()).ok()?;
-    let elsewhere = folder.filter(|folder| *folder != env.folder);
-    Some(match elsewhere.and_then(|folder| shlex::try_quote(folder.to_str()?).ok()) {
-        Some(folder) => format!("cd {folder} && {command}"),
-        None => command,
+    let shell = if cfg!(windows) { Shell::PowerShell } else { Shell::Posix };
+    let command = words.iter().map(|word| shell.quote(word)).collect::<Option<Vec<_>>>()?.join(" ");
+    let elsewhere = folder
+        .filter(|folder| *folder != env.folder)
+        .and_then(|folder| shell.quote(folder.to_str()?));
+    Some(match (elsewhere, shell) {
+        (None, _) => command,
+        (Some(folder), Shell::Posix) => format!("cd {folder} && {command}"),
+        // The PowerShell that comes with Windows has no `&&`, and its `cd` takes brackets for wildcards.
+        (Some(folder), Shell::PowerShell) => format!("cd -LiteralPath {folder}; {command}"),
     })
 }

@@ -4,6 +4,7 @@
 use std::path::Path;
 
 use super::Event;
+use super::commands::{error_line, without_checkout};
 use crate::checkpoints::{Activity, Bullet, Checkpoint, FAILED};
 use crate::home::slashed;
 use crate::id::Id;
@@ -48,17 +49,18 @@ pub fn note_message(
     if let Some(decision) = decision {
         let text = format!("{}: {}", decision.title(), text::excerpt(filtered, REQUEST_CHARS));
         return push(&mut activity.decisions, Bullet { id, text }, DECISIONS);
-    } else if role == Role::Assistant
-        && activity.is_signed_off
-        && filtered.len() < COURTESY_BYTES
-        && !activity.last_reply.is_empty()
-    {
-        return;
     } else if role == Role::Assistant {
-        activity.last_reply = vec![Bullet {
-            id,
-            text: text::both_ends(filtered, REPLY_START_CHARS, REPLY_END_CHARS),
-        }];
+        let result = text::without_courtesies(filtered);
+        let is_courtesy =
+            result.is_empty() || activity.is_signed_off && filtered.len() < COURTESY_BYTES;
+        if !is_courtesy || activity.last_reply.is_empty() {
+            let text = text::both_ends(
+                if result.is_empty() { filtered } else { result },
+                REPLY_START_CHARS,
+                REPLY_END_CHARS,
+            );
+            activity.last_reply = vec![Bullet { id, text }];
+        }
         return;
     }
     activity.exchanges += 1;
@@ -77,6 +79,8 @@ pub fn item_id(event: &Event, session: &str) -> Option<Id> {
         Event::Edited { call, .. }
         | Event::Ran { call, .. }
         | Event::Failed { call, .. }
+        | Event::Succeeded { call, .. }
+        | Event::Refused { call }
         | Event::Planned { call, .. } => Some(*call),
         Event::TaskOpened { number, .. } | Event::TaskClosed { number } => {
             Some(Id::of(session).and(number))
@@ -104,10 +108,7 @@ pub fn note_event(activity: &mut Activity, id: Id, event: Event, filter: &Filter
         Some(Bullet { id, text: text::excerpt(&filter.apply(raw), DETAIL_CHARS) })
             .filter(|item| !item.text.is_empty())
     };
-    let without_checkout = |text: String| match checkout.to_str() {
-        Some(folder) if checkout.parent().is_some() => text.replace(&format!("{folder}/"), ""),
-        _ => text,
-    };
+
     match event {
         Event::Edited { path, .. } => {
             let Some(file) = item(relative(&path, checkout)) else { return };
@@ -117,7 +118,10 @@ pub fn note_event(activity: &mut Activity, id: Id, event: Event, filter: &Filter
             push(&mut activity.files, earlier.unwrap_or(file), FILES);
         }
         Event::Ran { command, .. } => {
-            let Some(command) = item(without_checkout(command)) else { return };
+            let Some(command) = item(filter.apply_to_command(without_checkout(&command, checkout)))
+            else {
+                return;
+            };
             activity.commands.retain(|earlier| earlier.id != id && earlier.text != command.text);
             push(&mut activity.commands, command, COMMANDS);
         }
@@ -127,7 +131,7 @@ pub fn note_event(activity: &mut Activity, id: Id, event: Event, filter: &Filter
                 |command: &&mut Bullet| command.id == id && !command.text.starts_with(FAILED);
             if let Some(command) = activity.commands.iter_mut().find(is_unmarked) {
                 command.text.insert_str(0, FAILED);
-                if let Some(line) = error_line(&filter.apply(without_checkout(output))) {
+                if let Some(line) = error_line(&filter.apply(without_checkout(&output, checkout))) {
                     command.text.extend([" → ", &text::excerpt(line, DETAIL_CHARS)]);
                 }
             }
@@ -142,32 +146,14 @@ pub fn note_event(activity: &mut Activity, id: Id, event: Event, filter: &Filter
         }
         Event::TaskClosed { .. } => activity.todos.retain(|todo| todo.id != id),
         Event::Titled { title, .. } => activity.title = item(title).into_iter().collect(),
-        Event::Message { .. }
+        Event::Succeeded { .. }
+        | Event::Refused { .. }
+        | Event::Message { .. }
         | Event::OnChannel { .. }
         | Event::Scheduled { .. }
         | Event::Injected { .. }
         | Event::Compacted { .. } => {}
     }
-}
-
-/// The line of a failed command's output that says what went wrong.
-fn error_line(output: &str) -> Option<&str> {
-    let lines = || {
-        output
-            .lines()
-            .map(str::trim)
-            .filter(|line| !line.is_empty() && !line.starts_with("Exit code"))
-    };
-    let names_error = |line: &&str| {
-        ["error:", "error[", "exception:", "fatal:", "panicked"]
-            .iter()
-            .any(|sign| line.to_ascii_lowercase().contains(sign))
-    };
-    let last_line = || if output.starts_with("Exit code") { lines().next_back() } else { None };
-    lines()
-        .find(names_error)
-        .or_else(|| lines().find(|line| text::reports_error(line)))
-        .or_else(last_line)
 }
 
 fn push<T>(list: &mut Vec<T>, item: T, most: usize) {

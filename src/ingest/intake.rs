@@ -13,7 +13,7 @@ use super::ledger::{Fate, ReadingState};
 use super::lookup::Lookup;
 use super::message::Message;
 use super::work::{ToolUse, Work};
-use super::{Event, Provenance, Record, TranscriptFile, WaitingEdit, reasoning};
+use super::{Event, Provenance, Record, TranscriptFile, WaitingAction, reasoning};
 use crate::home::Place;
 use crate::id::Id;
 use crate::log::Digest;
@@ -37,8 +37,8 @@ pub struct Intake<'a, 'source, 'home> {
     pub work: &'a mut Work,
     /// With these, a record that is newer than all before it is looked for only at the logs' ends.
     pub bookmarks: Option<&'a Bookmarks>,
-    /// Edits have waited since an earlier call, so an import may have logged them meanwhile.
-    pub has_old_edits: bool,
+    /// Actions have waited since an earlier call, so an import may have logged them meanwhile.
+    pub has_old_actions: bool,
     /// The caller's own reason to leave out what happened at this time, if it has one.
     pub leaves_out: &'a dyn Fn(Timestamp, Fate) -> Option<&'static str>,
 }
@@ -47,7 +47,7 @@ pub struct Intake<'a, 'source, 'home> {
 #[derive(Default)]
 pub struct Taken<'a> {
     /// Those of the exchange that has just ended, which the log lacks.
-    pub edits: Vec<WaitingEdit>,
+    pub actions: Vec<WaitingAction>,
     pub message: Option<Judged<'a>>,
 }
 
@@ -76,7 +76,8 @@ impl<'s> Intake<'_, 's, '_> {
             }
             return Ok(Taken::default());
         };
-        let edits = if role.begins_exchange(decision) { self.settle_edits()? } else { Vec::new() };
+        let actions =
+            if role.begins_exchange(decision) { self.settle_actions()? } else { Vec::new() };
         self.reading.has_hidden_text |= Filter::finds_private(&text);
         let (text, with_reasoning) = reasoning::as_said(role, text);
         let mut message = Message::new(id, session, role, at, home.filter.apply(text), decision)
@@ -91,7 +92,7 @@ impl<'s> Intake<'_, 's, '_> {
         let was_known = ledger.knows_record(id);
         let fate = ledger.judge(self.reading, &message);
         let entry = ledger.entry_of(id);
-        let if_empty = message.text.trim().is_empty().then_some("private or empty");
+        let if_empty = message.text.trim().is_empty().then_some("marked as private");
         let left_out = self.reason_to_leave_out(record, at, fate).or(if_empty);
 
         message.has_lost_prompt =
@@ -104,22 +105,22 @@ impl<'s> Intake<'_, 's, '_> {
         let provenance =
             Provenance { project: place.project.name.clone(), host: Some(host.to_owned()), branch };
         Ok(Taken {
-            edits,
+            actions,
             message: Some(Judged { message, provenance, fate, entry, was_known, left_out }),
         })
     }
 
-    /// The files that the exchange has edited so far, and that the log lacks.
-    pub fn settle_edits(&mut self) -> Result<Vec<WaitingEdit>> {
+    /// What the exchange has done so far, as far as the log lacks it.
+    pub fn settle_actions(&mut self) -> Result<Vec<WaitingAction>> {
         let is_at_end =
-            self.bookmarks.is_some() && self.reading.is_past_copies && !self.has_old_edits;
+            self.bookmarks.is_some() && self.reading.is_past_copies && !self.has_old_actions;
         let mut new = Vec::new();
-        for edit in self.work.edits.settle() {
-            let day = self.lookup.home.local(edit.at).date();
+        for action in self.work.actions.settle() {
+            let day = self.lookup.home.local(action.at).date();
             if is_at_end { self.lookup.read_once(day) } else { self.lookup.read_around(day) }?;
-            self.lookup.learn_if_hidden(edit.id, None)?;
-            if !self.lookup.ledger.knows(edit.id) {
-                new.push(edit);
+            self.lookup.learn_if_hidden(action.id, None)?;
+            if !self.lookup.ledger.knows(action.id) {
+                new.push(action);
             }
         }
         Ok(new)

@@ -162,7 +162,7 @@ impl<'a> Lookup<'a> {
             for item in section.items() {
                 match item {
                     LogItem::Entry(placed) => add_entry(home, ledger, day, placed),
-                    LogItem::Edit(edit, _) => ledger.add_logged(edit.id),
+                    LogItem::Action(action, _) => ledger.add_logged(action.id),
                 }
             }
         })?;

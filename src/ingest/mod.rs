@@ -3,9 +3,10 @@
 //!
 //! `docs/architecture.md` follows one turn through these files.
 
+mod actions;
 mod activity;
 mod bookmarks;
-mod edits;
+mod commands;
 mod following;
 mod forks;
 mod import;
@@ -24,7 +25,7 @@ mod spool;
 mod transcript;
 mod work;
 
-pub use self::edits::WaitingEdit;
+pub use self::actions::WaitingAction;
 pub use self::following::{Pass, catch_up};
 pub use self::import::{ImportOptions, ImportTally, Importable, import};
 pub use self::intake::Source;

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::edits::WaitingEdit;
+use super::actions::WaitingAction;
 use super::message::PayloadMessage;
 use super::session::{Progress, SessionState};
 use crate::home::{Home, Lock, Unwanted, state};
@@ -79,13 +79,16 @@ fn purge_progress(progress: &mut Progress, unwanted: &dyn Unwanted) -> Vec<Forgo
     reading.has_lost_prompt |=
         work.unanswered_prompt.take_if(|prompt| unwanted.has_id(*prompt)).is_some();
 
-    let is_removed = |edit: &mut WaitingEdit| {
-        unwanted.has_id(edit.entry)
-            || unwanted.has_text(&edit.path)
-            || unwanted.redact(&edit.path).is_some()
+    let is_removed = |action: &mut WaitingAction| {
+        unwanted.has_id(action.entry)
+            || action
+                .kind
+                .texts()
+                .into_iter()
+                .any(|text| unwanted.has_text(text) || unwanted.redact(text).is_some())
     };
     let mut removed: Vec<_> =
-        work.edits.waiting.extract_if(.., is_removed).map(|edit| edit.id).collect();
+        work.actions.waiting.extract_if(.., is_removed).map(|action| action.id).collect();
     for list in work.activity.lists_mut() {
         removed.extend(
             list.extract_if(.., |bullet| bullet.is_among(unwanted)).map(|bullet| bullet.id),

@@ -77,6 +77,15 @@ pub enum Event {
         call: Id,
         output: String,
     },
+    /// A shell command has ended well.
+    Succeeded {
+        call: Id,
+        output: String,
+    },
+    /// The person did not let a call run.
+    Refused {
+        call: Id,
+    },
     /// The session's name in the host's list.
     Titled {
         title: String,

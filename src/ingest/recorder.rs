@@ -9,7 +9,7 @@ use jiff::civil::Date;
 use super::intake::{Intake, Judged, Taken};
 use super::ledger::{Claim, Fate};
 use super::lookup::Lookup;
-use super::{Event, PayloadMessage, Progress, Record, Source, WaitingEdit, activity};
+use super::{Event, PayloadMessage, Progress, Record, Source, WaitingAction, activity};
 use crate::home::{Lock, Mark, Scope, file_version};
 use crate::id::Id;
 use crate::log::{self, About, Digest, Entry, Logs, Pending, Role};
@@ -29,8 +29,8 @@ pub struct Recorder<'a> {
     has_bookmarks: bool,
     /// The pins that a new one may replace. `None` for those of its own project.
     pub scope: Option<&'a Scope>,
-    /// Edits have waited since an earlier call, so an import may have logged them before the marks.
-    has_old_edits: bool,
+    /// Actions have waited since an earlier call, so an import may have logged them before the marks.
+    has_old_actions: bool,
     unwritten: BTreeMap<Date, String>,
     pub written_days: BTreeSet<Date>,
     pin_requests: Vec<PinRequest>,
@@ -48,7 +48,7 @@ impl<'a> Recorder<'a> {
             has_bookmarks: progress.bookmarks.newest.is_some()
                 && progress.bookmarks.calendar == calendar(lock),
             scope: None,
-            has_old_edits: !progress.work.edits.waiting.is_empty(),
+            has_old_actions: !progress.work.actions.waiting.is_empty(),
             unwritten: BTreeMap::new(),
             written_days: BTreeSet::new(),
             pin_requests: std::mem::take(&mut progress.waiting_pins),
@@ -81,8 +81,8 @@ impl<'a> Recorder<'a> {
                 record.events.push(event);
                 continue;
             }
-            let Taken { edits, message } = self.intake(source, progress).take(event, record)?;
-            self.log_edits(source, edits);
+            let Taken { actions, message } = self.intake(source, progress).take(event, record)?;
+            self.log_actions(source, actions);
             if let Some(judged) = message {
                 entries.extend(self.take_message(source, progress, judged)?);
             }
@@ -90,10 +90,10 @@ impl<'a> Recorder<'a> {
         Ok(entries)
     }
 
-    /// Logs the files that the exchange has edited so far.
-    pub fn settle_edits(&mut self, source: Source, progress: &mut Progress) -> Result<()> {
-        let edits = self.intake(source, progress).settle_edits()?;
-        self.log_edits(source, edits);
+    /// Logs what the exchange has done so far.
+    pub fn settle_actions(&mut self, source: Source, progress: &mut Progress) -> Result<()> {
+        let actions = self.intake(source, progress).settle_actions()?;
+        self.log_actions(source, actions);
         Ok(())
     }
 
@@ -108,16 +108,16 @@ impl<'a> Recorder<'a> {
             reading: &mut progress.reading,
             work: &mut progress.work,
             bookmarks: self.has_bookmarks.then_some(&progress.bookmarks),
-            has_old_edits: self.has_old_edits,
+            has_old_actions: self.has_old_actions,
             leaves_out: &|_, _| None,
         }
     }
 
-    fn log_edits(&mut self, source: Source, edits: Vec<WaitingEdit>) {
-        for edit in edits {
-            self.lookup.ledger.add_logged(edit.id);
-            let unwritten = self.unwritten.entry(self.lock.local(edit.at).date()).or_default();
-            log::render_edit(&edit.in_log(self.session, &source.place.project.name), unwritten);
+    fn log_actions(&mut self, source: Source, actions: Vec<WaitingAction>) {
+        for action in actions {
+            self.lookup.ledger.add_logged(action.id);
+            let unwritten = self.unwritten.entry(self.lock.local(action.at).date()).or_default();
+            action.in_log(self.session, &source.place.project.name).render(unwritten);
         }
     }
 
@@ -226,6 +226,7 @@ impl<'a> Recorder<'a> {
         Logs::open(self.lock)?.each_entry(day, Mark::default(), |entry| {
             if let Some(id) = entry.id()
                 && entry.session() == Some(self.session)
+                && entry.origin.author.is_none()
             {
                 let text = self.lock.filter.apply(entry.text.into_owned());
                 activity::note_message(

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Cursor;
@@ -27,8 +26,8 @@ pub struct SessionState {
     pub cleared: Vec<String>,
     /// The last payload's hash, and its time in Unix milliseconds.
     pub last_call: Option<(Id, i64)>,
-    /// The compaction after which the context was sent in mid-turn.
-    pub restored_for: Option<Timestamp>,
+    /// What the model held when the hook after a tool last looked.
+    pub held_after_tool: Option<Id>,
     /// The warnings that the person has had.
     pub warned: Vec<Id>,
     /// How many pins were made by hooks that cannot show a message.
@@ -40,7 +39,9 @@ pub struct SessionState {
     /// Whether a turn has ended since the session was started or resumed.
     pub has_stopped: bool,
     /// When each hook last ran, in Unix seconds and in the order of `Hook::ALL`.
-    pub last_runs: [Option<i64>; 5],
+    pub last_runs: [Option<i64>; 6],
+    /// The latest calls for subagents, as in `last_call`. Several subagents start at once.
+    pub subagent_calls: Vec<(Id, i64)>,
 }
 
 /// Saved only once all that it stands for is in the log. A call that fails leaves the next to do

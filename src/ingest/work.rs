@@ -1,4 +1,5 @@
-//! What a session has done beside talking: its checkpoint's lists, and the files that it edits.
+//! What a session has done beside talking: its checkpoint's lists, the files that it edits and the
+//! commands that it runs.
 
 use std::path::Path;
 
@@ -6,19 +7,22 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::edits::Edits;
+use super::actions::Actions;
+use super::commands::{self, COMMAND_CHARS, MayMake, RESULT_CHARS, without_checkout};
 use super::ledger::ReadingState;
 use super::lookup::Lookup;
 use super::message::Message;
 use super::{Event, activity};
 use crate::checkpoints::Activity;
+use crate::home::Home;
 use crate::id::Id;
-use crate::log::{Digest, Turn};
+use crate::log::{ActionKind, Digest, ShellCommand, Turn};
+use crate::text;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Work {
     pub activity: Activity,
-    pub edits: Edits,
+    pub actions: Actions,
     /// The entry of the latest prompt, until the log has more of its turn.
     pub unanswered_prompt: Option<Id>,
     /// The person has named the session, which outranks any title that the host makes up.
@@ -37,7 +41,7 @@ impl Work {
     /// `entry` is `None` for a message that is not in the log.
     pub fn note_record(&mut self, message: &Message, entry: Option<Id>) {
         if message.role.begins_exchange(message.decision) {
-            self.edits.begin_exchange(message.id, entry);
+            self.actions.begin_exchange(message.id, entry);
         }
         if let Some(entry) = entry {
             self.note_entry(entry, message);
@@ -83,18 +87,58 @@ impl Work {
                 return Ok(());
             }
             Event::Titled { by_person, .. } => self.is_named |= by_person,
-            Event::Edited { call, path } => {
-                self.edits.attempt(
-                    *call,
-                    path,
-                    filter.apply(activity::relative(path, tool.checkout)),
-                    tool.at,
-                );
-            }
-            Event::Failed { call, .. } => self.edits.fail(*call),
-            _ => {}
+            _ => self.note_action(lookup.home, &event, tool),
         }
         activity::note_event(&mut self.activity, id, event, filter, tool.checkout);
         Ok(())
+    }
+
+    /// The filter comes before each cut, which could leave half a secret that no pattern knows.
+    fn note_action(&mut self, home: &Home, event: &Event, tool: &ToolUse) {
+        let relative = |text| without_checkout(text, tool.checkout);
+        match event {
+            Event::Edited { call, path } => {
+                let edited =
+                    ActionKind::Edited(home.filter.apply(activity::relative(path, tool.checkout)));
+                self.actions.attempt(*call, path, edited, MayMake::default(), tool.at);
+            }
+            Event::Ran { call, command }
+                if home.config.log_commands && !commands::asks_the_memory(command) =>
+            {
+                let ran = ShellCommand {
+                    command: text::excerpt(
+                        &home.filter.apply_to_command(relative(command)),
+                        COMMAND_CHARS,
+                    ),
+                    ..ShellCommand::default()
+                };
+                self.actions.attempt(
+                    *call,
+                    &call.to_string(),
+                    ActionKind::Ran(ran),
+                    MayMake::of(command),
+                    tool.at,
+                );
+            }
+            Event::Succeeded { call, output } => {
+                if let Some((ran, may_make)) = self.actions.command_of(*call) {
+                    ran.made = may_make.found_in(output, &home.filter);
+                }
+            }
+            Event::Failed { call, output } => match self.actions.command_of(*call) {
+                // A commit stands, even if the push after it failed.
+                Some((ran, may_make)) => {
+                    ran.made = may_make.found_in(output, &home.filter);
+                    ran.error = Some(text::excerpt(
+                        commands::error_line(&home.filter.apply(relative(output)))
+                            .unwrap_or_default(),
+                        RESULT_CHARS,
+                    ));
+                }
+                None => self.actions.withdraw(*call),
+            },
+            Event::Refused { call } => self.actions.withdraw(*call),
+            _ => {}
+        }
     }
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Digest, Turn};
 use crate::id::Id;
+use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -33,11 +34,22 @@ impl Role {
         }
     }
 
-    /// Such as `User`, or `User (refusal)` for what was said in a dialog.
-    pub fn speaker(self, decision: Option<Decision>, has_lost_prompt: bool) -> String {
+    /// Such as `User`, or `User (refusal)` for what was said in a dialog. The words of a colleague
+    /// never pass for the person's own.
+    pub fn speaker(
+        self,
+        author: Option<&str>,
+        decision: Option<Decision>,
+        has_lost_prompt: bool,
+    ) -> String {
+        let name = match (author.map(|name| text::excerpt(name, 40)), self) {
+            (None, _) => self.title().to_owned(),
+            (Some(name), Self::User) => format!("Colleague {name}"),
+            (Some(name), Self::Assistant) => format!("Assistant of {name}"),
+        };
         match decision.map(Decision::name).or(has_lost_prompt.then_some("to a forgotten prompt")) {
-            Some(remark) => format!("{} ({remark})", self.title()),
-            None => self.title().to_owned(),
+            Some(remark) => format!("{name} ({remark})"),
+            None => name,
         }
     }
 
@@ -92,18 +104,6 @@ impl Decision {
     }
 }
 
-/// A log's note that an exchange edited a file.
-#[derive(Debug, Default, PartialEq)]
-pub struct Edit<'a> {
-    pub id: Id,
-    /// The entry that began the exchange.
-    pub entry: Id,
-    pub session: Cow<'a, str>,
-    pub project: Cow<'a, str>,
-    /// From the top of the checkout, if it is inside.
-    pub path: Cow<'a, str>,
-}
-
 /// Borrows from the file that it was read from, since a search reads every entry ever written.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry<'a> {
@@ -123,6 +123,8 @@ pub struct Origin<'a> {
     pub at: Option<Cow<'a, str>>,
     pub host: Option<Cow<'a, str>>,
     pub branch: Option<Cow<'a, str>>,
+    /// The colleague from whose export it came.
+    pub author: Option<Cow<'a, str>>,
     pub decision: Option<Decision>,
     /// Its exchange's prompt was forgotten, so it begins the exchange itself.
     pub has_lost_prompt: bool,
@@ -147,7 +149,11 @@ impl Entry<'_> {
     }
 
     pub fn speaker(&self) -> String {
-        self.role.speaker(self.origin.decision, self.origin.has_lost_prompt)
+        self.role.speaker(
+            self.origin.author.as_deref(),
+            self.origin.decision,
+            self.origin.has_lost_prompt,
+        )
     }
 
     pub fn begins_exchange(&self) -> bool {

@@ -10,7 +10,7 @@ use super::entry::{Origin, Role};
 use super::parse::{LOST_PROMPT, Section, is_structure};
 use super::reader::day_named;
 use super::render::escape;
-use super::{Digest, Entry, LogItem, PlacedEntry, merging, salvage, sections_in};
+use super::{Action, Digest, Entry, LogItem, PlacedEntry, merging, salvage, sections_in};
 use crate::home::{Format, Home, LoggedMessage, Unwanted};
 use crate::id::Id;
 use crate::merge::{Hunk, Merged, PartHash};
@@ -59,10 +59,17 @@ impl Format for LogFormat {
                     Change::Reword(rewording)
                 }
             }
-            LogItem::Edit(..) if item.is_among(day, unwanted) => Change::Remove,
-            // A note says nothing without its path.
-            LogItem::Edit(edit, _) => {
-                unwanted.redact(&edit.path).map_or(Change::Keep, |_| Change::Remove)
+            LogItem::Action(..) if item.is_among(day, unwanted) => Change::Remove,
+            LogItem::Action(action, _) => {
+                match action.kind.redacted(|text| unwanted.redact(text)) {
+                    None => Change::Remove,
+                    Some(kind) if kind == action.kind => Change::Keep,
+                    Some(kind) => {
+                        let mut line = String::new();
+                        Action { kind, ..action.clone() }.render(&mut line);
+                        Change::Replace(line)
+                    }
+                }
             }
         };
         Some(sections_in(file).map(|section| section.changed(&mut change)).collect())
@@ -108,18 +115,22 @@ impl Entry<'_> {
     }
 }
 
+impl Action<'_> {
+    /// An action goes with the entry that began its exchange.
+    pub fn is_among(&self, unwanted: &dyn Unwanted) -> bool {
+        unwanted.has_id(self.id)
+            || unwanted.has_id(self.entry)
+            || unwanted.has_session(&self.session)
+            || unwanted.has_project(&self.project)
+            || self.kind.texts().into_iter().any(|text| unwanted.has_text(text))
+    }
+}
+
 impl LogItem<'_> {
-    /// A note of an edited file goes with the entry that began its exchange.
     pub fn is_among(&self, day: Date, unwanted: &dyn Unwanted) -> bool {
         match self {
             Self::Entry(placed) => placed.entry.is_among(day, unwanted),
-            Self::Edit(edit, _) => {
-                unwanted.has_id(edit.id)
-                    || unwanted.has_id(edit.entry)
-                    || unwanted.has_session(&edit.session)
-                    || unwanted.has_project(&edit.project)
-                    || unwanted.has_text(&edit.path)
-            }
+            Self::Action(action, _) => action.is_among(unwanted),
         }
     }
 }
@@ -128,6 +139,8 @@ enum Change {
     Keep,
     Remove,
     Reword(Rewording),
+    /// With the new line of an action.
+    Replace(String),
 }
 
 /// What changes in an entry that stays.
@@ -146,12 +159,12 @@ impl Section<'_> {
 
     fn changed(&self, mut change: impl FnMut(&LogItem) -> Change) -> String {
         let mut replacements = Vec::<(Range<usize>, String)>::new();
-        let mut kept_notes = String::new();
+        let mut kept_actions = String::new();
         let mut has_lost_entry = false;
         let mut has_kept_entry = false;
         for item in self.items() {
             match (change(&item), item) {
-                (Change::Keep, LogItem::Entry(_)) => has_kept_entry = true,
+                (Change::Keep | Change::Replace(_), LogItem::Entry(_)) => has_kept_entry = true,
                 (Change::Remove, LogItem::Entry(placed)) => {
                     has_lost_entry = true;
                     replacements.push((placed.span, String::new()));
@@ -163,15 +176,19 @@ impl Section<'_> {
                         self.reworded(&placed, &rewording),
                     ));
                 }
-                (Change::Keep, LogItem::Edit(_, span)) => kept_notes += &self.text[span],
-                (Change::Remove | Change::Reword(_), LogItem::Edit(_, span)) => {
+                (Change::Keep, LogItem::Action(_, span)) => kept_actions += &self.text[span],
+                (Change::Replace(line), LogItem::Action(_, span)) => {
+                    kept_actions += &line;
+                    replacements.push((span, line));
+                }
+                (Change::Remove | Change::Reword(_), LogItem::Action(_, span)) => {
                     replacements.push((span, String::new()))
                 }
             }
         }
         // A heading goes with its last entry.
         if has_lost_entry && !has_kept_entry && self.time.is_some() {
-            return kept_notes;
+            return kept_actions;
         }
         replacements.sort_by_key(|(span, _)| span.start);
         let mut changed = String::new();

@@ -11,7 +11,7 @@ use crate::id::Id;
 use crate::merge::{Merged, PartHash, content_hash, lines};
 use crate::redact::REDACTED;
 
-/// A section without its notes of edited files, or one such note.
+/// A section without its actions, or one action.
 struct Piece<'a> {
     item: PartHash,
     text: String,
@@ -28,14 +28,16 @@ fn split(log: &str) -> (String, Vec<Piece<'_>>) {
     let mut seen = HashSet::new();
     for section in sections_in(log) {
         let mut own_entry = None;
-        let mut notes = Vec::new();
+        let mut actions = Vec::new();
         for item in section.items() {
             match item {
                 LogItem::Entry(placed) if placed.entry.id().is_some() => {
                     own_entry = Some(placed.entry)
                 }
                 LogItem::Entry(_) => {}
-                LogItem::Edit(edit, span) => notes.push((edit.id, section.text[span].to_owned())),
+                LogItem::Action(action, span) => {
+                    actions.push((action.id, section.text[span].to_owned()))
+                }
             }
         }
         let at = own_entry.as_ref().and_then(Entry::instant);
@@ -56,14 +58,14 @@ fn split(log: &str) -> (String, Vec<Piece<'_>>) {
         };
         let text = section.without(|item| match item {
             LogItem::Entry(_) => false,
-            LogItem::Edit(..) => true,
+            LogItem::Action(..) => true,
         });
         if section.time.is_some() {
             add(own_entry.as_ref().and_then(Entry::id), text, own_entry, true);
         } else {
             preamble = text;
         }
-        notes.into_iter().for_each(|(id, note)| add(Some(id), note, None, false));
+        actions.into_iter().for_each(|(id, action)| add(Some(id), action, None, false));
     }
     (preamble, pieces)
 }

@@ -1,5 +1,6 @@
 //! The daily logs.
 
+mod action;
 mod boundaries;
 mod conflicted;
 mod entry;
@@ -15,9 +16,10 @@ mod shown;
 mod torn;
 mod writer;
 
+pub use self::action::{Action, ActionKind, ShellCommand};
 pub use self::boundaries::Boundaries;
 pub use self::conflicted::days_with_copies;
-pub use self::entry::{Decision, Edit, Entry, Origin, Role};
+pub use self::entry::{Decision, Entry, Origin, Role};
 pub use self::forgotten::{About, Forgotten, ForgottenList, Muting};
 pub use self::format::LogFormat;
 pub use self::parse::{LogItem, PlacedEntry, mentions, sections_in};
@@ -25,7 +27,10 @@ pub use self::pending::{Digest, Likeness, NEAR_SECONDS, Pending, TextEnds, Turn}
 pub use self::reader::{
     add_projects, days, days_holding, line_at, mark_at, read, read_sections, tail, versions_in,
 };
-pub use self::render::{render, render_edit};
-pub use self::shown::{Logs, ShownEntry, entries_of, last_speaker, newest_session, text_of};
+pub use self::render::{render, title};
+pub use self::shown::{
+    Logs, ShownEntry, add_commands, entries_of, last_speaker, newest_session, sessions_on_branch,
+    text_of,
+};
 pub use self::torn::{lock, undo_torn_append};
 pub use self::writer::{append_entries, insert};

@@ -9,20 +9,20 @@ use std::sync::LazyLock;
 use jiff::civil::Time;
 use memchr::memmem::Finder;
 
+use super::action::ACTION_STARTS;
 use super::render::unescape;
-use super::{Decision, Digest, Edit, Entry, Origin, Role, Turn};
+use super::{Action, Decision, Digest, Entry, Origin, Role, Turn};
 use crate::id::Id;
 use crate::text;
 
 pub const TITLE: &str = "# Conversation Log";
 pub const COMMENT: &str = "<!-- klaus";
-pub const EDIT: &str = "<!-- klaus edited ";
 /// The field of an entry whose prompt was forgotten.
 pub const LOST_PROMPT: &str = " prompt=forgotten";
 pub const RULE: &str = "---";
 
 static RULE_START: LazyLock<Finder> = LazyLock::new(|| Finder::new("\n---"));
-static EDIT_START: LazyLock<Finder> = LazyLock::new(|| Finder::new(EDIT));
+static COMMENT_START: LazyLock<Finder> = LazyLock::new(|| Finder::new(COMMENT));
 static CONFLICT_START: LazyLock<Finder> = LazyLock::new(|| Finder::new("<<<<<<< "));
 static MARKER_START: LazyLock<Finder> = LazyLock::new(|| Finder::new("\n**"));
 
@@ -31,7 +31,7 @@ static MARKER_START: LazyLock<Finder> = LazyLock::new(|| Finder::new("\n**"));
 pub enum LogItem<'a> {
     Entry(PlacedEntry<'a>),
     /// With the bytes of the section that removing it removes.
-    Edit(Edit<'a>, Range<usize>),
+    Action(Action<'a>, Range<usize>),
 }
 
 pub struct PlacedEntry<'a> {
@@ -49,14 +49,14 @@ impl<'a> LogItem<'a> {
     pub fn id(&self) -> Option<Id> {
         match self {
             Self::Entry(placed) => placed.entry.id(),
-            Self::Edit(edit, _) => Some(edit.id),
+            Self::Action(action, _) => Some(action.id),
         }
     }
 
     pub fn project(&self) -> Option<&str> {
         match self {
             Self::Entry(placed) => placed.entry.project(),
-            Self::Edit(edit, _) => Some(&edit.project),
+            Self::Action(action, _) => Some(&action.project),
         }
     }
 }
@@ -125,23 +125,29 @@ impl<'a> Section<'a> {
         Self { text, time: heading_time(text.as_bytes()), offset, stored: text.as_bytes() }
     }
 
-    /// Its entries, and then its notes of edited files.
+    /// Its entries, and then its actions.
     pub fn items(&self) -> impl Iterator<Item = LogItem<'a>> {
-        let is_titled = self.time.is_some() || self.text.starts_with("# ");
-        let after_title = if is_titled { self.line_end(0) } else { 0 };
-        let own = self.own_entry(after_title);
-        let mut entries_from = own.as_ref().map_or(after_title, |own| own.span.end);
-        let by_hand = std::iter::from_fn(move || self.next_entry_by_hand(&mut entries_from));
-        let mut edits_from = 0;
-        let edits = std::iter::from_fn(move || self.read_next_edit(&mut edits_from));
-        own.into_iter().chain(by_hand).map(LogItem::Entry).chain(edits)
+        let actions = self.actions().map(|(action, span)| LogItem::Action(action, span));
+        self.entries().map(LogItem::Entry).chain(actions)
     }
 
     /// What was said, for a reader that shows nothing but the conversation.
     pub fn entries(&self) -> impl Iterator<Item = PlacedEntry<'a>> {
-        self.items().filter_map(|item| match item {
-            LogItem::Entry(placed) => Some(placed),
-            LogItem::Edit(..) => None,
+        let is_titled = self.time.is_some() || self.text.starts_with("# ");
+        let after_title = if is_titled { self.line_end(0) } else { 0 };
+        let own = self.own_entry(after_title);
+        let mut from = own.as_ref().map_or(after_title, |own| own.span.end);
+        own.into_iter().chain(std::iter::from_fn(move || self.next_entry_by_hand(&mut from)))
+    }
+
+    /// What was done, each with the bytes that removing it removes.
+    pub fn actions(&self) -> impl Iterator<Item = (Action<'a>, Range<usize>)> {
+        let mut from = 0;
+        std::iter::from_fn(move || {
+            let start = self.next_action(from)?;
+            let end = self.line_end(start);
+            from = self.skip_blank(end);
+            Some((Action::parse(&self.text[start..end]), start..from))
         })
     }
 
@@ -170,15 +176,15 @@ impl<'a> Section<'a> {
     fn next_entry_by_hand(&self, at: &mut usize) -> Option<PlacedEntry<'a>> {
         while *at < self.text.len() {
             let start = *at;
-            let next_edit = self.next_edit(start);
-            if next_edit == Some(self.skip_blank(start)) {
+            let next_action = self.next_action(start);
+            if next_action == Some(self.skip_blank(start)) {
                 *at = self.skip_blank(self.line_end(self.skip_blank(start)));
                 continue;
             }
             let (role, marker) = role_marker(&self.text[start..]).unwrap_or((Role::User, 0));
             let next_entry =
                 self.next_line(start, &MARKER_START, |rest| role_marker(rest).is_some());
-            *at = next_entry.into_iter().chain(next_edit).min().unwrap_or(self.text.len());
+            *at = next_entry.into_iter().chain(next_action).min().unwrap_or(self.text.len());
             let body = self.text[start + marker..*at].trim_ascii();
             let before_rule =
                 body.strip_suffix(RULE).filter(|rest| rest.is_empty() || rest.ends_with('\n'));
@@ -196,35 +202,17 @@ impl<'a> Section<'a> {
         None
     }
 
-    /// Reads the next note of an edited file, and moves `at` past it.
-    fn read_next_edit(&self, at: &mut usize) -> Option<LogItem<'a>> {
-        let start = self.next_edit(*at)?;
-        *at = self.skip_blank(self.line_end(start));
-        let mut edit = Edit::default();
-        for (name, value) in text::fields(&self.text[start..self.line_end(start)]) {
-            match name {
-                "id" => edit.id = Id::from_label(value),
-                "entry" => edit.entry = Id::from_label(value),
-                "session" => edit.session = text::percent_decode(value),
-                "project" => edit.project = text::percent_decode(value),
-                "path" => edit.path = text::percent_decode(value),
-                _ => {}
-            }
-        }
-        Some(LogItem::Edit(edit, start..*at))
-    }
-
-    /// A message's line that looks like a note is escaped, so one at a line's start is ours.
-    fn next_edit(&self, from: usize) -> Option<usize> {
-        let mut found = EDIT_START.find_iter(&self.text.as_bytes()[from..]).map(|at| from + at);
-        found.find(|&at| self.starts_line(at))
+    /// A message's line that looks like an action is escaped, so one at a line's start is ours.
+    fn next_action(&self, from: usize) -> Option<usize> {
+        let mut found = COMMENT_START.find_iter(&self.text.as_bytes()[from..]).map(|at| from + at);
+        found.find(|&at| self.starts_line(at) && is_action(&self.text[at..]))
     }
 
     /// The fields of our comment under the heading, and where its line ends.
     fn comment(&self, after_heading: usize) -> Option<(&'a str, usize)> {
         let start = self.skip_blank(after_heading);
         let end = self.line_end(start);
-        let line = Some(&self.text[start..end]).filter(|line| !line.starts_with(EDIT))?;
+        let line = Some(&self.text[start..end]).filter(|line| !is_action(line))?;
         Some((line.strip_prefix(COMMENT)?, end))
     }
 
@@ -246,7 +234,7 @@ impl<'a> Section<'a> {
             rest if rest.trim_ascii().is_empty() => after_marker + rest.len(),
             rest => after_marker + usize::from(rest.starts_with(' ')),
         };
-        let limit = rule.or_else(|| self.next_edit(start)).unwrap_or(self.text.len());
+        let limit = rule.or_else(|| self.next_action(start)).unwrap_or(self.text.len());
         let other_rule = if rule.is_none() { self.reformatted_rule(start..limit) } else { None };
         let mut body = &self.text[start..other_rule.unwrap_or(limit)];
 
@@ -300,6 +288,10 @@ impl<'a> Section<'a> {
     }
 }
 
+fn is_action(line: &str) -> bool {
+    ACTION_STARTS.iter().any(|start| line.starts_with(start))
+}
+
 fn without_crlf(text: &str) -> Cow<'_, str> {
     if text.contains('\r') { text.replace("\r\n", "\n").into() } else { text.into() }
 }
@@ -314,6 +306,7 @@ fn origin(comment: &str) -> Origin<'_> {
             "at" => origin.at = Some(value.into()),
             "host" => origin.host = Some(text::percent_decode(value)),
             "branch" => origin.branch = Some(text::percent_decode(value)),
+            "by" => origin.author = Some(text::percent_decode(value)),
             "kind" => origin.decision = Decision::parse(value),
             "prompt" => origin.has_lost_prompt = true,
             "digest" => origin.digest = Digest::parse(value),

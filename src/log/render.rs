@@ -5,8 +5,8 @@ use std::fmt::Write;
 
 use jiff::civil::Date;
 
-use super::parse::{COMMENT, EDIT, LOST_PROMPT, RULE, TITLE, heading_time, role_marker};
-use super::{Edit, Entry, Origin};
+use super::parse::{COMMENT, LOST_PROMPT, RULE, TITLE, heading_time, role_marker};
+use super::{Entry, Origin};
 use crate::text;
 
 pub fn title(day: Date) -> String {
@@ -14,8 +14,19 @@ pub fn title(day: Date) -> String {
 }
 
 pub fn render(entry: &Entry, out: &mut String) {
-    let Origin { id, session, project, at, host, branch, decision, has_lost_prompt, digest, turn } =
-        &entry.origin;
+    let Origin {
+        id,
+        session,
+        project,
+        at,
+        host,
+        branch,
+        author,
+        decision,
+        has_lost_prompt,
+        digest,
+        turn,
+    } = &entry.origin;
     let hour = entry.time.hour();
     let minute = entry.time.minute();
     let second = entry.time.second();
@@ -28,6 +39,7 @@ pub fn render(entry: &Entry, out: &mut String) {
         ("at", at),
         ("host", host),
         ("branch", branch),
+        ("by", author),
     ] {
         if let Some(value) = value {
             out.extend([" ", name, "=", &text::encode_field(value)]);
@@ -54,15 +66,6 @@ pub fn escape(text: &str, out: &mut String) {
     for line in text.split_inclusive('\n') {
         out.extend([if needs_escape(line) { "\\" } else { "" }, line]);
     }
-}
-
-/// A comment between entries, which a markdown viewer hides.
-pub fn render_edit(Edit { id, entry, session, project, path }: &Edit, out: &mut String) {
-    let [session, project, path] = [session, project, path].map(|value| text::encode_field(value));
-    let _ = write!(
-        out,
-        "{EDIT}path={path} id={id} entry={entry} session={session} project={project} -->\n\n"
-    );
 }
 
 /// A line that is structure once its backslashes are gone gets one more, so that taking one away is

@@ -41,12 +41,12 @@ pub fn salvage(log: &str, whole: &str) -> Option<String> {
         }
         for item in section.items() {
             match item {
-                LogItem::Edit(_, span)
+                LogItem::Action(_, span)
                     if section.text[span.clone()].trim_end().ends_with("-->") =>
                 {
                     kept += &section.text[span]
                 }
-                LogItem::Edit(..) | LogItem::Entry(_) => {}
+                LogItem::Action(..) | LogItem::Entry(_) => {}
             }
         }
     }

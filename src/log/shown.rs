@@ -1,6 +1,8 @@
 //! Reads the logs for showing. What was forgotten is left out, even if an old copy of a log has
 //! been put back.
 
+use std::collections::{BTreeSet, HashMap};
+
 use anyhow::Result;
 use jiff::Timestamp;
 use jiff::civil::Date;
@@ -9,7 +11,10 @@ use serde::Serialize;
 use super::boundaries::Boundaries;
 use super::parse::{PlacedEntry, Section};
 use super::pending::{Digest, NEAR_SECONDS, Pending};
-use super::{About, Decision, Entry, Forgotten, ForgottenList, Role, days, read};
+use super::{
+    About, ActionKind, Decision, Entry, Forgotten, ForgottenList, Role, ShellCommand, days,
+    days_holding, read,
+};
 use crate::home::{Home, LoggedMessage, Mark, Place, Scope, Unwanted};
 use crate::id::Id;
 use crate::text;
@@ -30,6 +35,12 @@ pub struct ShownEntry {
     #[serde(rename = "kind")]
     pub decision: Option<Decision>,
     pub text: String,
+    /// The colleague from whose export it came.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub author: Option<String>,
+    /// Those of the exchange that it began, once [`add_commands`] has looked for them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub commands: Vec<ShellCommand>,
     #[serde(skip)]
     pub has_lost_prompt: bool,
 }
@@ -40,7 +51,7 @@ impl ShownEntry {
     }
 
     pub fn speaker(&self) -> String {
-        self.role.speaker(self.decision, self.has_lost_prompt)
+        self.role.speaker(self.author.as_deref(), self.decision, self.has_lost_prompt)
     }
 
     pub fn new(day: Date, entry: &Entry) -> Self {
@@ -56,6 +67,8 @@ impl ShownEntry {
             branch: entry.origin.branch.as_deref().map(str::to_owned),
             decision: entry.origin.decision,
             text: entry.text.to_string(),
+            author: entry.origin.author.as_deref().map(str::to_owned),
+            commands: Vec::new(),
             has_lost_prompt: entry.origin.has_lost_prompt,
         }
     }
@@ -174,6 +187,42 @@ pub fn entries_of(home: &Home, day: Date, scope: &Scope) -> Result<Vec<ShownEntr
     Ok(entries)
 }
 
+/// Gives each prompt the commands that were run for it, which may have been after midnight.
+pub fn add_commands(home: &Home, entries: &mut [ShownEntry]) -> Result<()> {
+    let logs = Logs::open(home)?;
+    let with_next = |entry: &ShownEntry| [entry.date, entry.date.tomorrow().unwrap_or(entry.date)];
+    let days: BTreeSet<_> = entries.iter().flat_map(with_next).collect();
+    let mut prompts: HashMap<_, _> =
+        entries.iter_mut().map(|entry| (Id::from_label(&entry.id), entry)).collect();
+    for day in days {
+        read(&home.log(day), Mark::default(), |section| {
+            for (action, _) in section.actions() {
+                if let Some(prompt) = prompts.get_mut(&action.entry)
+                    && !action.is_among(&logs)
+                    && let ActionKind::Ran(ran) = action.kind
+                {
+                    prompt.commands.push(ran);
+                }
+            }
+        })?;
+    }
+    Ok(())
+}
+
+/// A session counts for every branch that it was on, since people often branch after the work.
+pub fn sessions_on_branch(home: &Home, scope: &Scope, branch: &str) -> Result<BTreeSet<String>> {
+    let logs = Logs::open(home)?;
+    let mut sessions = BTreeSet::new();
+    for day in days_holding(home, &format!(" branch={} ", text::encode_field(branch)))? {
+        logs.each_entry(day, Mark::default(), |entry| {
+            if entry.origin.branch.as_deref() == Some(branch) && scope.admits(entry.project()) {
+                sessions.extend(entry.session().map(str::to_owned));
+            }
+        })?;
+    }
+    Ok(sessions)
+}
+
 /// The day's log as it is written. `None` if there is none.
 pub fn text_of(home: &Home, day: Date, scope: &Scope) -> Result<Option<String>> {
     let logs = Logs::open(home)?;
@@ -198,7 +247,10 @@ pub fn newest_session(home: &Home, place: &Place) -> Result<Option<(String, Date
 pub fn last_speaker(home: &Home, place: &Place, day: Date) -> Result<Option<String>> {
     let mut last = None;
     Logs::open(home)?.each_entry(day, Mark::default(), |entry| {
-        if entry.session().is_some() && entry.project() == Some(&place.project.name) {
+        if entry.session().is_some()
+            && entry.origin.author.is_none()
+            && entry.project() == Some(&place.project.name)
+        {
             last = entry.session().map(str::to_owned);
         }
     })?;

@@ -11,7 +11,8 @@ use std::time::Duration;
 use anyhow::Result;
 use jiff::civil::Date;
 
-use super::parse::{COMMENT, EDIT};
+use super::action::ACTION_STARTS;
+use super::parse::COMMENT;
 use super::{conflicted, read};
 use crate::home::{Home, Lock, Mark, file_version};
 use crate::platform;
@@ -83,14 +84,17 @@ fn unfinished_bytes(section: &[u8]) -> usize {
     let after_rule = memchr::memmem::rfind(section, b"\n---\n").map_or(0, |rule| rule + 5);
     let mut rest = section[after_rule..].trim_ascii_start();
     if after_rule == 0 && !rest.starts_with(b"## ") {
-        rest = memchr::memmem::find(rest, EDIT.as_bytes()).map_or(rest, |note| &rest[note..]);
+        let found = ACTION_STARTS.map(|start| memchr::memmem::find(rest, start.as_bytes()));
+        rest = &rest[found.into_iter().flatten().min().unwrap_or(0)..];
     }
-    while rest.starts_with(EDIT.as_bytes())
+    while ACTION_STARTS.iter().any(|start| rest.starts_with(start.as_bytes()))
         && let Some(end) = memchr::memchr(b'\n', rest)
     {
         rest = rest[end..].trim_ascii_start();
     }
-    if rest.iter().zip(EDIT.bytes()).all(|(found, wanted)| *found == wanted) {
+    let begins =
+        |start: &str| rest.iter().zip(start.bytes()).all(|(found, wanted)| *found == wanted);
+    if ACTION_STARTS.into_iter().any(begins) {
         return rest.len();
     }
     let opening = format!("## 00:00:00\n{COMMENT} v=1 ");

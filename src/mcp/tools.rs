@@ -33,15 +33,17 @@ struct Spec {
     run: fn(&ToolCall) -> Result<String>,
 }
 
+const BRANCH: (&str, &str) = ("branch", "Only sessions that were on this git branch");
 const PAGE: (&str, &str) = ("page", "From 1");
 
 const TOOLS: [Spec; 4] = [
     Spec {
         name: "search",
-        description: "Search earlier conversations and pins of this project. Use it when the person refers to earlier work, or before changing something that looks deliberate.",
+        description: "Search earlier conversations, shell commands and pins of this project. Use it when the person refers to earlier work, or before changing something that looks deliberate.",
         arguments: &[
             ("query", "A few words in any form, \"quoted phrases\", and times such as: last week"),
             ("file", "Only exchanges that edited this file or name it"),
+            BRANCH,
             ("since", DAY),
             ("until", DAY),
             PAGE,
@@ -63,8 +65,8 @@ const TOOLS: [Spec; 4] = [
     },
     Spec {
         name: "sessions",
-        description: "List this project's sessions, newest first, with how each ended. Use it to pick up earlier work when there are no words to search for.",
-        arguments: &[("until", DAY), PAGE],
+        description: "List this project's sessions, newest first, with how each ended and whether its branch was merged. Use it to pick up earlier work when there are no words to search for.",
+        arguments: &[BRANCH, ("since", DAY), ("until", DAY), PAGE],
         required: &[],
         run: sessions,
     },
@@ -188,6 +190,11 @@ fn search(call: &ToolCall) -> Result<String> {
             .text("file")
             .map(|file| WantedFile::new(&call.home, &call.place, Path::new(file))),
         days: call.day("since", Date::MIN)?..=call.day("until", Date::MAX)?,
+        sessions: call
+            .text(BRANCH.0)
+            .map(|branch| log::sessions_on_branch(&call.home, &call.scope, branch))
+            .transpose()?,
+        uses_meaning: true,
         ..SearchRequest::new(
             call.text("query").unwrap_or_default(),
             &call.scope,
@@ -204,17 +211,19 @@ fn search(call: &ToolCall) -> Result<String> {
         HITS_ON_PAGE,
     );
     answer.extend(hits.problems.iter().take(3).map(|problem| format!("\nNot searched: {problem}")));
+    answer.extend(hits.remarks.iter().map(|remark| format!("\nNote: {remark}.")));
     Ok(answer)
 }
 
 fn read(call: &ToolCall) -> Result<String> {
     let ToolCall { home, scope, .. } = call;
-    let entries = match ["entry", "session", "day"].map(|key| call.text(key)) {
+    let mut entries = match ["entry", "session", "day"].map(|key| call.text(key)) {
         [Some(entry), None, None] => sessions::exchange_around(home, entry, scope)?,
         [None, Some(session), None] => sessions::entries(home, session, scope)?,
         [None, None, Some(day)] => log::entries_of(home, home.day_named(day)?, scope)?,
         _ => bail!("give exactly one of `entry`, `session` and `day`"),
     };
+    log::add_commands(home, &mut entries)?;
     transcribe::conversation(&entries, call.page()?, call.names_projects())
 }
 
@@ -223,7 +232,8 @@ fn sessions(call: &ToolCall) -> Result<String> {
     let sessions = sessions::list(
         &call.home,
         &call.scope,
-        call.day("until", Date::MAX)?,
+        call.day("since", Date::MIN)?..=call.day("until", Date::MAX)?,
+        call.text(BRANCH.0),
         page * SESSIONS_ON_PAGE + 1,
     )?;
     let lines = sessions.iter().map(|session| transcribe::session(session, call.names_projects()));

@@ -6,7 +6,7 @@ use crate::context::as_history;
 use crate::log::ShownEntry;
 use crate::search::Hit;
 use crate::sessions::ListedSession;
-use crate::text::{self, count};
+use crate::text;
 
 /// In UTF-16 units.
 const PAGE: usize = 8_000;
@@ -21,7 +21,8 @@ fn label(parts: &[Option<String>]) -> String {
 }
 
 pub fn hit(hit: &Hit, names_project: bool) -> String {
-    let (kind, speaker) = if hit.is_pin { ("pin", "Pin") } else { ("entry", hit.role.title()) };
+    let kind = if hit.is_pin { "pin" } else { "entry" };
+    let speaker = hit.speaker();
     let session =
         hit.session.as_ref().map(|session| format!("session {}", text::short_session(session)));
     let label = label(&[
@@ -29,6 +30,7 @@ pub fn hit(hit: &Hit, names_project: bool) -> String {
         Some(format!("{kind} {}", hit.id)),
         session,
         if names_project { hit.project.clone() } else { None },
+        hit.by_meaning.then(|| "by meaning".to_owned()),
     ]);
     let answer =
         hit.answer.as_ref().map(|answer| format!("\nAssistant: {answer}")).unwrap_or_default();
@@ -39,14 +41,12 @@ pub fn hit(hit: &Hit, names_project: bool) -> String {
 }
 
 pub fn session(session: &ListedSession, names_project: bool) -> String {
-    let label = label(&[
+    let start = [
         Some(session.updated.strftime("%Y-%m-%d %H:%M").to_string()),
         Some(format!("session {}", session.id)),
-        if names_project { session.project.clone() } else { None },
-        session.branch.clone(),
-        session.host.clone(),
-        Some(count(session.exchanges as usize, "exchange")),
-    ]);
+        session.project.clone().filter(|_| names_project),
+    ];
+    let label = label(&start.into_iter().chain(session.details()).collect::<Vec<_>>());
     let ending =
         session.ending.as_ref().map(|ending| format!("\nIt ended: {ending}")).unwrap_or_default();
     format!("[{label}] {}", indented(&format!("{}{ending}", session.title)))
@@ -94,7 +94,8 @@ pub fn conversation(entries: &[ShownEntry], page: usize, names_project: bool) ->
             session,
             project,
         ]);
-        let body = indented(&entry.text);
+        let commands = entry.commands.iter().map(|ran| format!("\n[the assistant ran] {ran}"));
+        let body = indented(&format!("{}{}", entry.text.trim_end(), commands.collect::<String>()));
         let role = entry.speaker();
         let mut rest = &body[..];
         let mut going_on = "";

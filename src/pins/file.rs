@@ -40,6 +40,7 @@ impl<'a> PinFile<'a> {
 
     pub fn save(&self, lock: &Lock) -> Result<()> {
         lock.note_if_missing(&lock.pins());
+        lock.note_if_zeroed(&lock.pins(), &lock.read_text(&lock.pins())?.unwrap_or_default());
         lock.disk.replace(&lock.pins(), self.text.as_bytes())?;
         conflicts::remove_copies(lock, &lock.pins())
     }

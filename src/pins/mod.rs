@@ -6,6 +6,7 @@ mod format;
 pub mod marker;
 mod pin;
 mod replaced;
+mod sharing;
 
 use std::collections::HashSet;
 
@@ -19,6 +20,7 @@ pub use self::format::PinFormat;
 use self::marker::MarkedLine;
 pub use self::pin::{PIN_MARKER, Pin};
 pub use self::replaced::restore;
+pub use self::sharing::{lately_shared, share};
 use crate::home::{Home, Lock, Place, Scope, remotes, state};
 use crate::id::{Id, Prefix};
 use crate::log::{Decision, Entry, Logs, Role};
@@ -73,6 +75,7 @@ impl PinRequest {
 
     pub fn in_entry(day: Date, entry: &Entry) -> Vec<Self> {
         let candidates = match (entry.role, SlashCommand::parse(&entry.text)) {
+            _ if entry.origin.author.is_some() => Vec::new(),
             // The model wrote the question, and mostly the answer too.
             _ if entry.origin.decision == Some(Decision::Answer) => Vec::new(),
             (Role::User, Some(SlashCommand::Pin(text))) => {

@@ -1,5 +1,6 @@
 //! Linux and macOS.
 
+use std::borrow::Cow;
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
 use std::io;
 use std::os::fd::AsRawFd;
@@ -22,6 +23,17 @@ pub fn open_options() -> OpenOptions {
 
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// A path that a person wrote, in the form that the system takes.
+pub fn native(path: &Path) -> Cow<'_, Path> {
+    path.into()
+}
+
+/// Makes the file appear at a second path. Where links need a privilege, it is moved there.
+#[cfg(feature = "semantic")]
+pub fn link_or_move(file: &Path, to: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(file, to)
 }
 
 pub fn real_path(path: &Path) -> io::Result<PathBuf> {

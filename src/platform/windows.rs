@@ -1,5 +1,6 @@
 //! Windows. `unix.rs` says what each item is for.
 
+use std::borrow::Cow;
 use std::fs::{self, File, Metadata, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::os::windows::io::{AsRawHandle, RawHandle};
@@ -19,9 +20,26 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
     fs::create_dir_all(path)
 }
 
+/// Git Bash, Cygwin and WSL write `C:\x` as `/c/x`, `/cygdrive/c/x` and `/mnt/c/x`.
+pub fn native(path: &Path) -> Cow<'_, Path> {
+    let on_drive = |text: &str| {
+        let rest =
+            ["/cygdrive/", "/mnt/", "/"].iter().find_map(|start| text.strip_prefix(start))?;
+        let (drive, rest) = rest.split_once('/').unwrap_or((rest, ""));
+        let is_drive = drive.len() == 1 && drive.starts_with(char::is_alphabetic);
+        is_drive.then(|| PathBuf::from(format!("{}:/{rest}", drive.to_uppercase())))
+    };
+    path.to_str().and_then(on_drive).map_or(dunce::simplified(path).into(), Cow::Owned)
+}
+
 /// Without the `\\?\` prefix, which shells and people do not use.
 pub fn real_path(path: &Path) -> io::Result<PathBuf> {
     dunce::canonicalize(path)
+}
+
+#[cfg(feature = "semantic")]
+pub fn link_or_move(file: &Path, to: &Path) -> io::Result<()> {
+    fs::rename(file, to)
 }
 
 pub fn read_at(mut file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {

@@ -51,6 +51,10 @@ impl Quotation {
         }
     }
 
+    pub fn whole(speaker: String, text: String) -> Self {
+        Self { speaker, sentences: vec![text], is_cut_before: false, is_cut_after: false }
+    }
+
     /// On one line.
     pub fn text(&self) -> String {
         let mut line = if self.is_cut_before { "…" } else { "" }.to_owned();

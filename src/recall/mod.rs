@@ -8,9 +8,11 @@
 //! 3. `matching` makes a shortlist from the index, reads it, and keeps what `scoring` finds enough.
 //! 4. `following` takes each match to where its subject ended.
 //! 5. `quoting` cuts out what was asked and answered, and `block` fits that into the context.
+//! 6. `fixes` adds, for a pasted error, the command that once got past it.
 
 mod block;
 mod cues;
+mod fixes;
 mod following;
 mod habit;
 mod known;
@@ -26,6 +28,7 @@ mod subject;
 mod terms;
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use anyhow::Result;
 use jiff::civil::DateTime;
@@ -34,6 +37,7 @@ pub use self::block::{Quotation, RECALL_ROOM, Recalled, render, shorten};
 pub use self::known::InContext;
 pub use self::muting::{muted_exchanges, set_muted};
 use self::prompt::Prompt;
+use self::question::Evidence;
 use crate::home::{Home, Place};
 use crate::log::ShownEntry;
 use crate::search::{Exchange, ExchangeKey, ExchangeReader, Index, ProjectFilter};
@@ -67,9 +71,6 @@ struct Recall<'a> {
     /// `None` unless someone asks why.
     reasons: Option<Vec<String>>,
 }
-use std::rc::Rc;
-
-use self::question::Evidence;
 
 pub fn find(
     home: &Home,
@@ -101,7 +102,14 @@ pub fn find(
         recall.follow_all(&question, matches)?
     };
     trace!("recalled {} exchanges for {} terms", links.len(), question.prompt.terms.len());
-    let exchanges = quoting::quote_all(&question, links, recall.branch.as_deref());
+    let mut exchanges = quoting::quote_all(&question, links, recall.branch.as_deref());
+    if let Some(fix) = recall.fix_for(home, place, text)? {
+        match exchanges.iter_mut().find(|recalled| recalled.id == fix.id) {
+            Some(same) => same.quotes.extend(fix.quotes),
+            None => exchanges
+                .insert(exchanges.partition_point(|recalled| recalled.date <= fix.date), fix),
+        }
+    }
     Ok(Recollection { exchanges, reasons: recall.reasons.unwrap_or_default() })
 }
 

@@ -33,6 +33,15 @@ impl Filter {
         matches!(without_private(text), Cow::Owned(_))
     }
 
+    /// For a shell command, in which more counts as a secret.
+    pub fn apply_to_command(&self, command: String) -> String {
+        let command = self.apply(command);
+        let mut found = Vec::new();
+        secrets::arguments::find(&command, &mut found);
+        found.retain(|(place, _)| !command[place.clone()].contains(['[', ']']));
+        redact(&command, found)
+    }
+
     pub fn apply(&self, text: String) -> String {
         let text = match without_private(&text) {
             Cow::Borrowed(_) => text,

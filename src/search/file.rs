@@ -7,11 +7,11 @@ use std::path::Path;
 use anyhow::Result;
 use unicode_normalization::UnicodeNormalization;
 
+use super::commands::{PlacedAction, actions_of};
 use super::{DocumentId, ExchangeKey, ExchangeNumbers, SearchRequest};
 use crate::home::{Home, Mark, Place, slashed, without_dots};
-use crate::id::Id;
-use crate::log::{self, Boundaries, LogItem, Logs};
-use crate::text;
+use crate::log::{self, ActionKind, Boundaries, Logs};
+use crate::{platform, text};
 
 /// A file or a folder as a person gave it.
 pub struct WantedFile {
@@ -29,8 +29,8 @@ impl WantedFile {
             || typed.is_absolute()
             || typed.starts_with("..")
             || typed.starts_with(".");
-        let path = match absolute.strip_prefix(&place.checkout) {
-            Ok(inside) if is_meant_here => slashed(inside),
+        let path = match platform::inside(&absolute, &place.checkout) {
+            Some(inside) if is_meant_here => slashed(inside),
             _ if is_meant_here => slashed(&absolute),
             _ => slashed(&without_dots(typed)),
         };
@@ -92,36 +92,20 @@ pub fn exchanges_with(
             continue;
         }
         let mut exchanges = ExchangeNumbers::default();
-        let mut entries = Vec::<(Option<Id>, Option<String>, u32)>::new();
-        let mut edits = Vec::new();
         let mut boundaries = Boundaries::default();
         log::read(&path, Mark::default(), |section| {
             for entry in logs.entries_in(day, &section, &mut boundaries) {
                 let number = exchanges.row(&entry, 0, 0).exchange;
-                entries.push((entry.id(), entry.session().map(str::to_owned), number));
                 if search.scope.admits(entry.project()) && file.is_named_in(&entry.text) {
-                    found.entry(ExchangeKey { document, number }).or_insert(false);
-                }
-            }
-            for item in section
-                .items()
-                .filter(|item| !item.is_among(day, &logs) && search.scope.admits(item.project()))
-            {
-                match item {
-                    LogItem::Edit(edit, _) if file.is(&edit.path) => {
-                        edits.push((edit.entry, edit.session.into_owned()))
-                    }
-                    LogItem::Entry(_) | LogItem::Edit(..) => {}
+                    found.insert(ExchangeKey { document, number }, false);
                 }
             }
         })?;
-        for (prompt, session) in edits {
-            // An exchange that began before midnight goes on as its session's first of the day.
-            let of_session = || entries.iter().find(|(_, own, _)| own.as_ref() == Some(&session));
-            if let Some(&(.., number)) =
-                entries.iter().find(|(id, ..)| *id == Some(prompt)).or_else(of_session)
+        for PlacedAction { action, exchange, .. } in actions_of(home, &logs, day)? {
+            if matches!(&action.kind, ActionKind::Edited(path) if file.is(path))
+                && search.scope.admits(Some(&action.project))
             {
-                found.insert(ExchangeKey { document, number }, true);
+                found.extend(exchange.map(|key| (key, true)));
             }
         }
     }

@@ -1,11 +1,14 @@
 //! The words of a text, the index over them, and the ranking of `search`.
 
+mod command_hits;
+pub mod commands;
 mod file;
 mod forms;
 mod hits;
 mod index;
 pub mod lexicon;
 mod matcher;
+pub mod meaning;
 mod query;
 mod rank;
 mod signals;

@@ -26,6 +26,8 @@ pub struct Query {
     pub periods: Vec<Period>,
     /// The query says nothing but when, so all that was said then is a hit.
     pub has_only_dates: bool,
+    /// As it was typed, but for the words that name a time.
+    pub without_dates: String,
 }
 
 impl Query {
@@ -38,12 +40,14 @@ impl Query {
             if position % 2 == 1 && position + 1 < pieces.len() {
                 query.add_phrase(piece);
                 query.add_terms(piece, true);
+                query.without_dates.extend([piece, " "]);
             } else {
                 loose.extend([piece, " "]);
             }
         }
         let named = dates::find(&loose, today);
         query.add_terms(&named.other_words, false);
+        query.without_dates += &named.other_words;
         query.has_only_dates =
             query.terms.is_empty() && query.phrases.is_empty() && !named.periods.is_empty();
         query.periods = named.periods;
@@ -84,9 +88,17 @@ impl Query {
         });
     }
 
+    pub fn may_mean(&self, day: Date) -> bool {
+        self.periods.is_empty() || self.periods.iter().any(|period| period.holds(day))
+    }
+
     /// Whether it can have hits in which none of its terms is.
     pub fn needs_no_term(&self) -> bool {
         self.has_only_dates || self.terms.is_empty() && !self.phrases.is_empty()
+    }
+
+    pub fn has_phrases(&self) -> bool {
+        !self.phrases.is_empty()
     }
 
     /// Whether each phrase is in one of an exchange's texts.

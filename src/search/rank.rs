@@ -28,6 +28,9 @@ const ONLY_DAY_NAMED: f64 = 3.0;
 pub struct Ranked {
     pub exchange: ExchangeKey,
     pub score: f64,
+    pub has_every_term: bool,
+    /// It has none of the query's words.
+    pub is_by_meaning: bool,
 }
 
 /// Places, each with how often a term is there.
@@ -138,13 +141,19 @@ impl Ranking {
                     hits.push((
                         score.to_bits(),
                         ExchangeKey { document: *document, number: self.exchanges[place].number },
+                        terms.count_ones() as usize == query.terms.len(),
                     ));
                 }
             }
         }
         let mut hits = BinaryHeap::from(hits);
         std::iter::from_fn(move || {
-            hits.pop().map(|(score, exchange)| Ranked { exchange, score: f64::from_bits(score) })
+            hits.pop().map(|(score, exchange, has_every_term)| Ranked {
+                exchange,
+                has_every_term,
+                is_by_meaning: false,
+                score: f64::from_bits(score),
+            })
         })
     }
 

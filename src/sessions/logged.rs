@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::checkpoints::{Bullet, EXCHANGES_OF_SUBSTANCE};
 use crate::home::{Home, Mark, Scope};
 use crate::id::Id;
-use crate::log::{self, Entry, LogItem, Logs, PlacedEntry, Role};
+use crate::log::{self, ActionKind, Entry, LogItem, Logs, PlacedEntry, Role};
 use crate::pins::{PIN_MARKER, marker};
 use crate::text::{self, is_mere_assent};
 
@@ -38,7 +38,7 @@ impl Pointer {
                 if entry.id() == Some(self.id) && !logs.is_forgotten(self.day, &entry) {
                     item = Some(Bullet {
                         id: self.id,
-                        text: text::excerpt(&entry.text, QUOTED_CHARS),
+                        text: text::excerpt(as_quoted(&entry), QUOTED_CHARS),
                     });
                 }
             }
@@ -58,6 +58,10 @@ pub struct LoggedSession {
     pub project: Option<String>,
     pub host: Option<String>,
     pub branch: Option<String>,
+    /// Every branch that it was on.
+    pub branches: Vec<String>,
+    /// The colleague from whose export it came.
+    pub author: Option<String>,
     pub started: Timestamp,
     pub updated: Timestamp,
     pub exchanges: u32,
@@ -69,8 +73,9 @@ pub struct LoggedSession {
 }
 
 impl LoggedSession {
+    /// Whether it is work of the person's own that a new session is told of.
     pub fn has_substance(&self) -> bool {
-        self.exchanges >= EXCHANGES_OF_SUBSTANCE || self.has_edit_or_pin
+        self.author.is_none() && (self.exchanges >= EXCHANGES_OF_SUBSTANCE || self.has_edit_or_pin)
     }
 
     /// Days come newest first, and a day's entries oldest first.
@@ -79,7 +84,7 @@ impl LoggedSession {
             pointer,
             item: Bullet {
                 id: pointer.id,
-                text: text::head(entry.text.trim(), 2 * QUOTED_CHARS).to_owned(),
+                text: text::head(as_quoted(entry), 2 * QUOTED_CHARS).to_owned(),
             },
         };
         let is_first = self.id.is_empty();
@@ -90,7 +95,13 @@ impl LoggedSession {
             self.host = owned(entry.origin.host.as_deref()).or(self.host.take());
             self.branch = owned(entry.origin.branch.as_deref()).or(self.branch.take());
         }
+        if let Some(branch) = &entry.origin.branch
+            && self.branches.iter().all(|known| known != branch)
+        {
+            self.branches.push(branch.to_string());
+        }
         if is_first {
+            self.author = entry.origin.author.as_deref().map(str::to_owned);
             self.log = pointer.day;
             self.id = entry.session().unwrap_or_default().to_owned();
             self.started = at;
@@ -109,11 +120,9 @@ impl LoggedSession {
                 }
             }
             (Role::Assistant, None) => {
-                if self
-                    .last_reply
-                    .as_ref()
-                    .is_none_or(|last| last.pointer.day == pointer.day && at == self.updated)
-                {
+                let is_latest =
+                    |last: &Quote| last.pointer.day == pointer.day && at == self.updated;
+                if !as_quoted(entry).is_empty() && self.last_reply.as_ref().is_none_or(is_latest) {
                     self.last_reply = Some(quote());
                 }
             }
@@ -145,8 +154,10 @@ pub fn scan(
             for item in section.items() {
                 let entry = match item {
                     LogItem::Entry(placed) => placed.entry,
-                    LogItem::Edit(edit, _) => {
-                        if let Some(&place) = places.get(&*edit.session) {
+                    LogItem::Action(action, _) => {
+                        if let (Some(&place), ActionKind::Edited(_)) =
+                            (places.get(&*action.session), action.kind)
+                        {
                             sessions[place].has_edit_or_pin = true;
                         }
                         continue;
@@ -176,4 +187,12 @@ pub fn scan(
     sessions.reverse();
     sessions.sort_by_key(|session| std::cmp::Reverse(session.updated));
     Ok(sessions)
+}
+
+fn as_quoted<'a>(entry: &'a Entry) -> &'a str {
+    if entry.role == Role::Assistant {
+        text::without_courtesies(&entry.text)
+    } else {
+        entry.text.trim()
+    }
 }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use super::going_on;
 use super::logged::{self, LoggedSession, Pointer};
 use crate::checkpoints::{self, Activity, Checkpoint, Summary};
 use crate::home::{
@@ -42,6 +43,34 @@ struct InLog {
 pub struct LogCache {
     folder: Option<FileVersion>,
     sessions: Vec<InLog>,
+}
+
+impl RecentSessions {
+    /// On the default branch, keeps the checkpoint to go on from only if it fits the session's first prompt,
+    /// or left work open.
+    pub fn fit_to(&mut self, home: &Home, place: &Place, first_prompt: Option<&str>) {
+        if !place.git_branch().is_some_and(|branch| place.is_default_branch(&branch)) {
+            return;
+        }
+        let chosen = self.to_go_on_from.take();
+        let candidates: Vec<_> = chosen
+            .iter()
+            .map(|(checkpoint, _)| checkpoint)
+            .chain(&self.sessions)
+            .filter(|checkpoint| !checkpoint.project.is_empty())
+            .cloned()
+            .collect();
+        let on_subject = first_prompt.and_then(|prompt| going_on::on_subject(prompt, &candidates));
+        let with_path = |checkpoint: &Checkpoint| {
+            (
+                checkpoint.clone(),
+                checkpoints::rolling_path(home, &checkpoint.project, &checkpoint.session),
+            )
+        };
+        self.to_go_on_from = on_subject.map(with_path).or(chosen.filter(|(checkpoint, _)| {
+            going_on::has_open_work(checkpoint) || first_prompt.is_some_and(going_on::asks_to_go_on)
+        }));
+    }
 }
 
 /// `own` is the session that asks. `cleared` are those that it follows by `/clear`, which get a

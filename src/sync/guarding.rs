@@ -112,7 +112,7 @@ impl Syncing<'_> {
     /// What shows, beyond its text, that our file was lost or put back.
     fn sign_of_loss(&self, absence: &Absence, stamp: Option<FileStamp>) -> Option<&'static str> {
         if self.journal.created.contains(&absence.file.name) {
-            Some("was missing and has been begun anew")
+            Some("was missing or damaged, and has been written since")
         } else {
             self.times.is_older_than_last_sync(stamp).then_some(AS_IN_A_BACKUP)
         }

@@ -55,6 +55,7 @@ impl Syncing<'_> {
 
     fn round(&mut self, tip: Option<&str>, is_first: bool) -> Result<Option<Refusal>> {
         self.base = Base::load(self.home);
+        self.times = SyncTimes::load(self.home);
         let history = self.read_branch(tip)?;
         if is_first {
             self.prepare()?;
@@ -164,6 +165,7 @@ impl Syncing<'_> {
             // The remote's history still has what was forgotten, and so does our copy of that.
             self.git.discard();
         } else if self.base.must_prune
+            || has_purged
             || has_pushed && pushes.is_multiple_of(PUSHES_BETWEEN_PACKING)
         {
             self.git.prune()?;

@@ -10,7 +10,7 @@ mod slash_command;
 
 use std::borrow::Cow;
 
-pub use self::assent::{is_mere_assent, is_sign_off};
+pub use self::assent::{is_mere_assent, is_sign_off, without_courtesies};
 pub use self::dates::Period;
 pub use self::decode::{
     SAMPLE_BYTES, can_be_read_in_pieces, decode, from_program, with_unix_line_ends,

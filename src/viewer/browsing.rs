@@ -1,41 +1,46 @@
 //! The home page, and the list of sessions.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 use jiff::ToSpan;
 use jiff::civil::Date;
 use maud::{Markup, html};
 
-use super::layout::{facts, line, long_date, pager, project_picker, short_date};
+use super::calendar::calendar;
+use super::layout::{branch_picker, day_pickers, facts, line, pager, project_picker, short_date};
+use super::overview::{ProjectSummary, short_name};
 use super::request::{Reply, Request, Trouble};
 use crate::sessions::{self, ListedSession};
 use crate::text::count;
 
 const LATEST_SESSIONS: usize = 8;
 const SESSIONS_ON_PAGE: usize = 30;
-const WEEKS: i32 = 53;
-const SHADES: usize = 4;
+const LATEST_PROJECTS: usize = 10;
 
 pub fn home(request: &Request) -> Result<Reply> {
     let home = &request.home;
     let scope = request.scope();
-    let (activity, projects) =
-        request.overview().map(|overview| (overview.activity(&scope), overview.projects(home)))?;
+    let projects = request.projects()?;
+    let activity = request.overview()?.activity(&scope);
     let (Some((&first, _)), Some((&last, _))) =
         (activity.first_key_value(), activity.last_key_value())
     else {
-        return request.page("", "Welcome", welcome(request));
+        return match request.field("project") {
+            Some(_) => Ok(Reply::SeeOther(request.link_in_project(&["pins"], &[]))),
+            None => request.page("", "Welcome", welcome(request)),
+        };
     };
     let until = request.day("until")?.unwrap_or(home.today().max(last));
     let chosen = request.field("project");
-    let sessions = sessions::list(home, &scope, until.min(last), LATEST_SESSIONS)?;
+    let sessions =
+        sessions::list(home, &scope, Date::MIN..=until.min(last), None, LATEST_SESSIONS)?;
     let year_link = |day: Date, words| {
         (request.link_in_project(&[], &[("until", Some(&day.to_string()))]), words)
     };
     let [before, after] = [-1, 1].map(|years| until.saturating_add(years.years()));
+    let title = chosen.map_or("Your memory".to_owned(), |name| short_name(&projects, name));
+    let (latest, earlier) = projects.split_at(projects.len().min(LATEST_PROJECTS));
     let content = html! {
-        h1 { (chosen.unwrap_or("Your memory")) }
+        h1 title=[chosen] { (title) }
         p.lead {
             (count(activity.values().sum(), "exchange")) " on " (count(activity.len(), "day")) ", since " (short_date(first)) "."
             @if chosen.is_some() { " " a href=(request.root) { "All projects" } }
@@ -46,23 +51,31 @@ pub fn home(request: &Request) -> Result<Reply> {
         div.columns {
             section #latest {
                 h2 { "Latest sessions" }
-                (session_list(request, &sessions))
+                (session_list(request, &sessions, &projects))
                 p { a href=(request.link_in_project(&["sessions"], &[])) { "All sessions →" } }
             }
             section {
                 h2 { "Projects" }
-                ul.rows {
-                    @for project in &projects {
-                        li {
-                            a.title href=(request.link(&[], &[("project", Some(&project.name))])) aria-current=[(chosen == Some(&project.name)).then_some("true")] { (project.name) }
-                            (facts([Some(count(project.exchanges, "exchange")), Some(short_date(project.last_day))]))
-                        }
-                    }
-                }
+                (project_list(request, latest))
+                @if !earlier.is_empty() { details { summary { (count(earlier.len(), "more project")) } (project_list(request, earlier)) } }
             }
         }
     };
-    request.page("", chosen.unwrap_or("Your memory"), content)
+    request.page("", &title, content)
+}
+
+fn project_list(request: &Request, projects: &[ProjectSummary]) -> Markup {
+    html! {
+        ul.rows {
+            @for project in projects {
+                @let is_chosen = request.field("project") == Some(&project.name);
+                li {
+                    a.title href=(request.link(&[], &[("project", Some(&project.name))])) title=(project.name) aria-current=[is_chosen.then_some("true")] { (project.short_name) }
+                    (facts([Some(count(project.exchanges, "exchange")), Some(short_date(project.last_day))]))
+                }
+            }
+        }
+    }
 }
 
 fn welcome(request: &Request) -> Markup {
@@ -83,37 +96,11 @@ fn welcome(request: &Request) -> Markup {
     }
 }
 
-/// A column a week, up to that of `until`. The shades part the active days into quarters.
-fn calendar(request: &Request, activity: &BTreeMap<Date, usize>, until: Date) -> Markup {
-    let start = until.saturating_sub(
-        (7 * (WEEKS - 1) + i32::from(until.weekday().to_monday_zero_offset())).days(),
-    );
-    let mut amounts: Vec<_> =
-        activity.range(start..=until).map(|(_, exchanges)| *exchanges).collect();
-    amounts.sort_unstable();
-    let shade = |exchanges: usize| {
-        (SHADES * amounts.partition_point(|other| *other <= exchanges)).div_ceil(amounts.len())
-    };
-    html! {
-        div.calendar { div.weeks {
-            @for monday in start.series(1.week()).take_while(|monday| *monday <= until) {
-                div.week {
-                    span.month { @if monday.day() <= 7 && monday.saturating_add(10.days()) < until { (monday.strftime("%b")) } }
-                    @for day in monday.series(1.day()).take(7).take_while(|day| *day <= until) {
-                        @if let Some(&exchanges) = activity.get(&day) {
-                            @let label = format!("{}: {}", long_date(day), count(exchanges, "exchange"));
-                            a class={ "day shade" (shade(exchanges)) } href=(request.link_in_project(&["day", &day.to_string()], &[])) title=(label) aria-label=(label) {}
-                        } @else {
-                            span.day {}
-                        }
-                    }
-                }
-            }
-        } }
-    }
-}
-
-fn session_list(request: &Request, sessions: &[ListedSession]) -> Markup {
+fn session_list(
+    request: &Request,
+    sessions: &[ListedSession],
+    projects: &[ProjectSummary],
+) -> Markup {
     html! {
         ul.rows {
             @for session in sessions {
@@ -122,11 +109,8 @@ fn session_list(request: &Request, sessions: &[ListedSession]) -> Markup {
                     @if let Some(ending) = &session.ending { p.ending { (line(ending)) } }
                     (facts([
                         Some(format!("{}, {}", short_date(session.updated.date()), session.updated.strftime("%H:%M"))),
-                        session.project.clone(),
-                        session.branch.clone(),
-                        session.host.clone(),
-                        Some(count(session.exchanges as usize, "exchange")),
-                    ]))
+                        session.project.as_ref().map(|name| short_name(projects, name)),
+                    ].into_iter().chain(session.details())))
                 }
             }
         }
@@ -136,10 +120,28 @@ fn session_list(request: &Request, sessions: &[ListedSession]) -> Markup {
 /// A page starts at a day, less the sessions of that day which the page before has shown. So an old
 /// page is as quick as the first.
 pub fn sessions(request: &Request) -> Result<Reply> {
-    let until = request.day("until")?.unwrap_or(Date::MAX);
+    let projects = request.projects()?;
+    let days = request.days()?;
+    let branch = request.field("branch");
+    let link = |until: Option<&str>, skip: Option<&str>| {
+        request.link_in_project(
+            &["sessions"],
+            &[
+                ("branch", branch),
+                ("since", request.field("since")),
+                ("until", until),
+                ("skip", skip),
+            ],
+        )
+    };
     let skip = request.number("skip")?.unwrap_or(0);
-    let listed =
-        sessions::list(&request.home, &request.scope(), until, skip + SESSIONS_ON_PAGE + 1)?;
+    let listed = sessions::list(
+        &request.home,
+        &request.scope(),
+        days.clone(),
+        branch,
+        skip + SESSIONS_ON_PAGE + 1,
+    )?;
     let rest = listed
         .get(skip..)
         .ok_or_else(|| Trouble::not_found("There are not that many sessions."))?;
@@ -147,26 +149,19 @@ pub fn sessions(request: &Request) -> Result<Reply> {
     let older = next.first().map(|next| {
         let seen =
             listed[..listed.len() - 1].iter().filter(|session| session.log == next.log).count();
-        (
-            request.link_in_project(
-                &["sessions"],
-                &[("until", Some(&next.log.to_string())), ("skip", Some(&seen.to_string()))],
-            ),
-            "Older",
-        )
+        (link(Some(&next.log.to_string()), Some(&seen.to_string())), "Older")
     });
-    let newest =
-        (until != Date::MAX).then(|| (request.link_in_project(&["sessions"], &[]), "Newest"));
-    let projects = request.overview()?.projects(&request.home);
+    let newest = (*days.end() != Date::MAX).then(|| (link(None, None), "Newest"));
     let content = html! {
         h1 { "Sessions" }
         form.filters {
             (project_picker(&projects, request.field("project"), Some("All projects")))
-            label { "Until" input type="date" name="until" value=[request.field("until")]; }
+            (branch_picker(branch))
+            (day_pickers(request.field("since"), request.field("until")))
             button { "Show" }
         }
-        @if shown.is_empty() { p.lead { "There are no sessions here yet." } }
-        (session_list(request, shown))
+        @if shown.is_empty() { p.lead { "There are no such sessions." } }
+        (session_list(request, shown, &projects))
         (pager(newest, "", older))
     };
     request.page("sessions", "Sessions", content)

@@ -3,12 +3,13 @@
 use anyhow::Result;
 use maud::html;
 
-use super::conversation::prose;
-use super::layout::{facts, line, short_date, speaker};
+use super::conversation::{link_back, prose};
+use super::layout::{facts, hidden_fields, line, short_date, speaker};
 use super::request::{Reply, Request, Trouble};
 use crate::forget::{self, Selection};
 use crate::home::Scope;
-use crate::log::ShownEntry;
+use crate::id::Id;
+use crate::log::{self, ShownEntry};
 use crate::sessions;
 use crate::text::{self, count};
 
@@ -35,16 +36,33 @@ pub fn preview(request: &Request) -> Result<Reply> {
     let (what, id, entries) = meant(request)?;
     let pins = sessions::pins_made_by(&request.home, &entries, (what == "session").then_some(&id))?;
     let title = format!("Forget this {what}?");
-    let back = request.link_to_entry(entries[0].date, &entries[0].id);
+    let kept = [("done", Some("kept"))];
+    let back = match what {
+        "entry" => link_back(request, entries[0].date, Some(&id), &kept),
+        _ => request.link(&["session", &id], &kept),
+    };
+    let others = if what == "entry" {
+        sessions::exchange_around(&request.home, &id, &Scope::All)?.len() - 1
+    } else {
+        0
+    };
+    let version = version_of(&entries);
+    let fields = [
+        (what, Some(&*id)),
+        ("seen", Some(&version)),
+        ("in", request.field("in")),
+        ("project", request.field("project")),
+    ];
     let content = html! {
         h1 { (title) }
         p.lead {
             "This removes " (count(entries.len(), "entry")) " and " (count(pins.len(), "pin")) ", with whatever the checkpoints and the index quote of them. "
             @if what == "session" { "What the session says from now on is not logged either. " }
+            @if others > 0 { "The rest of its exchange, " (count(others, "entry")) ", stays, and may repeat it. " }
             "It cannot be undone. The agent's own transcript, and any backup, keep their copies."
         }
         form.filters method="post" action=(request.link(&["forget"], &[])) {
-            input type="hidden" name=(what) value=(id);
+            (hidden_fields(&fields))
             button.danger { "Forget for good" }
             a href=(back) { "Keep it" }
         }
@@ -52,8 +70,8 @@ pub fn preview(request: &Request) -> Result<Reply> {
             @for pin in &pins { li { p.snippet { span.badge { "Pin" } " " (line(&pin.text)) } } }
             @for entry in entries.iter().take(MOST_QUOTED) {
                 li {
-                    @if what == "entry" { (prose(entry)) } @else { p.snippet { (line(&text::excerpt(&entry.text, 240))) } }
-                    (facts([Some(format!("{}, {}", short_date(entry.date), entry.time.strftime("%H:%M"))), Some(speaker(entry.role).to_owned())]))
+                    @if what == "entry" { (prose(entry, None)) } @else { p.snippet { (line(&text::excerpt(&entry.text, 240))) } }
+                    (facts([Some(format!("{}, {}", short_date(entry.date), entry.time.strftime("%H:%M"))), Some(speaker(entry.role, entry.author.as_deref()))]))
                 }
             }
             @if entries.len() > MOST_QUOTED { li { "and " (entries.len() - MOST_QUOTED) " more" } }
@@ -64,14 +82,41 @@ pub fn preview(request: &Request) -> Result<Reply> {
 
 pub fn forget(request: &Request) -> Result<Reply> {
     let (what, id, entries) = meant(request)?;
+    if request.field("seen").is_some_and(|seen| seen != version_of(&entries)) {
+        return Ok(Reply::SeeOther(
+            request.link(&["forget"], &[(what, Some(&id)), ("done", Some("grown"))]),
+        ));
+    }
     let selection = if what == "entry" {
-        Selection { ids: [id].into(), ..Selection::default() }
+        Selection { ids: [id.clone()].into(), ..Selection::default() }
     } else {
-        Selection { session: Some(id), ..Selection::default() }
+        Selection { session: Some(id.clone()), ..Selection::default() }
+    };
+    let day = entries[0].date;
+    let around = match request.field("in") {
+        Some(session) => sessions::entries(&request.home, session, &Scope::All)?,
+        None => log::entries_of(&request.home, day, &request.scope())?,
     };
     // A page would rather say that the memory is busy than hang.
     drop(request.home.lock_soon()?);
-    forget::remove(&request.home, selection, &|_| false)?;
+    let removed = forget::remove(&request.home, selection, &|_| false)?;
     request.site.prepare(&request.home, &|_| {});
-    Ok(Reply::SeeOther(request.link(&["day", &entries[0].date.to_string()], &[])))
+
+    let [entries, pins] =
+        [removed.entries.len(), removed.pins.len()].map(|number| number.to_string());
+    let outcome = [("done", Some("forgot")), ("entries", Some(&entries)), ("pins", Some(&pins))];
+    let at = around.iter().position(|entry| entry.id == id).unwrap_or(0);
+    let neighbour = around[..at].last().or(around.get(at + 1));
+    Ok(Reply::SeeOther(
+        if what == "session" || neighbour.is_none() && request.field("in").is_some() {
+            request.link(&["sessions"], &outcome)
+        } else {
+            link_back(request, day, neighbour.map(|entry| &*entry.id), &outcome)
+        },
+    ))
+}
+
+/// Only what the person has seen may be forgotten, and a session can say more meanwhile.
+fn version_of(entries: &[ShownEntry]) -> String {
+    entries.iter().fold(Id::default(), |version, entry| version.and(&entry.id)).to_string()
 }

@@ -6,12 +6,14 @@ use maud::html;
 use super::layout::{project_picker, sentence, short_date};
 use super::request::{Reply, Request};
 use crate::context::{self, Delivery};
+use crate::home::Home;
 use crate::projects;
 
 pub fn context(request: &Request) -> Result<Reply> {
-    let home = &request.home;
+    // Unlike the other pages, this one must follow `scope = "all"`.
+    let home = &Home::open(request.home.env.clone(), true);
     let prompt = request.field("prompt");
-    let projects = request.overview()?.projects(home);
+    let projects = request.projects()?;
     let surroundings = (request.site.surroundings)(&home.env);
     let here = projects::find(home, &surroundings.folder);
     let is_known = projects.iter().any(|project| project.name == here.project.name);
@@ -20,7 +22,7 @@ pub fn context(request: &Request) -> Result<Reply> {
     } else {
         projects.first().map(|project| &*project.name)
     });
-    let place = chosen.map_or(here, |name| request.place_named(name));
+    let place = chosen.map_or(here, |name| projects::find(home, &home.env.resolve(name)));
     let briefing = context::preview(
         home,
         &place,
@@ -58,7 +60,7 @@ pub fn context(request: &Request) -> Result<Reply> {
                         }
                     }
                 }
-                details { summary { "Why" } pre { (recollection.reasons.join("\n")) } }
+                details { summary { "Why" } ul.reasons { @for reason in &recollection.reasons { li { (sentence(reason)) } } } }
             }
             h2 { "The first call takes " (used) " of " (most) " characters" }
             table.shares {

@@ -3,7 +3,7 @@
 use jiff::civil::Date;
 use maud::{DOCTYPE, Markup, html};
 
-use super::overview::ProjectSummary;
+use super::overview::{ProjectSummary, short_name};
 use crate::log::Role;
 
 const ICON: &str = "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 16 16'%3E%3Ccircle cx='8' cy='8' r='6' fill='%23b4532a'/%3E%3C/svg%3E";
@@ -15,8 +15,13 @@ pub fn page(
     problems: &[String],
     content: Markup,
 ) -> Markup {
-    let sections =
-        [("sessions", "Sessions"), ("search", "Search"), ("pins", "Pins"), ("context", "Context")];
+    let sections = [
+        ("sessions", "Sessions"),
+        ("search", "Search"),
+        ("pins", "Pins"),
+        ("context", "Context"),
+        ("stats", "Stats"),
+    ];
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -71,8 +76,12 @@ pub fn line(text: &str) -> Markup {
     }
 }
 
-pub fn speaker(role: Role) -> &'static str {
-    if role == Role::User { "You" } else { role.title() }
+pub fn speaker(role: Role, author: Option<&str>) -> String {
+    if role == Role::User && author.is_none() {
+        "You".to_owned()
+    } else {
+        role.speaker(author, None, false)
+    }
 }
 
 pub fn long_date(day: Date) -> String {
@@ -101,7 +110,7 @@ pub fn project_picker(
             select name="project" {
                 @if let Some(any) = any { option value="" { (any) } }
                 @for name in chosen.filter(is_unlisted).into_iter().chain(projects.iter().map(|project| &*project.name)) {
-                    option value=(name) selected[chosen == Some(name)] { (name) }
+                    option value=(name) selected[chosen == Some(name)] { (short_name(projects, name)) }
                 }
             }
         }
@@ -123,4 +132,19 @@ pub fn pager(
             }
         }
     }
+}
+
+pub fn day_pickers(since: Option<&str>, until: Option<&str>) -> Markup {
+    html! {
+        label { "From" input type="date" name="since" value=[since]; }
+        label { "To" input type="date" name="until" value=[until]; }
+    }
+}
+
+pub fn branch_picker(branch: Option<&str>) -> Markup {
+    html! { label { "Branch" input name="branch" value=[branch] placeholder="Any branch"; } }
+}
+
+pub fn hidden_fields(fields: &[(&str, Option<&str>)]) -> Markup {
+    html! { @for (name, value) in fields { @if let Some(value) = value { input type="hidden" name=(name) value=(value); } } }
 }

@@ -1,15 +1,91 @@
 //! Logged text as HTML. Anyone may have written it, so its own HTML is shown as text, its images
 //! are never fetched, and only links to the web are links.
 
+use std::ops::Range;
+
 use maud::{Markup, PreEscaped, html};
 use pulldown_cmark::{Alignment, CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
-pub fn render(text: &str) -> Markup {
+/// A person's text is no markdown, and only its fences are set apart. `hit` is the bytes to mark.
+pub fn as_typed(text: &str, hit: Option<Range<usize>>) -> Markup {
+    let piece = |bytes: Range<usize>| {
+        let inside = hit.clone().filter(|hit| bytes.start <= hit.start && hit.end <= bytes.end);
+        marked(
+            &text[bytes.clone()],
+            inside.map(|hit| hit.start - bytes.start..hit.end - bytes.start),
+        )
+    };
+    let mut from = 0;
+    html! {
+        @for (whole, code) in fences(text) {
+            @let before = std::mem::replace(&mut from, whole.end)..whole.start;
+            @if !before.is_empty() { div.typed { (piece(before)) } }
+            pre { code { (piece(code)) } }
+        }
+        @if from < text.len() { div.typed { (piece(from..text.len())) } }
+    }
+}
+
+/// The bytes of each fence that is closed, and of the code in it.
+fn fences(text: &str) -> Vec<(Range<usize>, Range<usize>)> {
+    let mut fences = Vec::new();
+    let mut open = None;
+    let mut end = 0;
+    for line in text.split_inclusive('\n') {
+        let start = end;
+        end += line.len();
+        let language = line.trim().trim_start_matches(['`', '~']);
+        let signs = &line.trim()[..line.trim().len() - language.len()];
+        match open {
+            Some((opening, whole, code)) if language.is_empty() && signs.starts_with(opening) => {
+                fences.push((whole..end, code..start));
+                open = None;
+            }
+            // More than a language after the signs would vanish with the line.
+            None if (signs.starts_with("```") || signs.starts_with("~~~"))
+                && language.len() < 12
+                && language.chars().all(char::is_alphanumeric) =>
+            {
+                open = Some((signs, start, end))
+            }
+            _ => {}
+        }
+    }
+    fences
+}
+
+fn marked(text: &str, hit: Option<Range<usize>>) -> Markup {
+    html! {
+        @match hit {
+            Some(hit) => { (text[..hit.start]) mark #hit { (text[hit.clone()]) } (text[hit.end..]) },
+            None => (text),
+        }
+    }
+}
+
+/// The assistant writes markdown.
+pub fn render(text: &str, mut hit: Option<Range<usize>>) -> Markup {
+    let mut with_hit = |shown: &str, source: Range<usize>| {
+        let hit = hit.take_if(|hit| hit.start < source.end && shown.contains(&text[hit.clone()]));
+        let place = |hit: Range<usize>| {
+            let near = hit.start.saturating_sub(source.start);
+            let (at, word) =
+                shown.match_indices(&text[hit]).min_by_key(|(at, _)| at.abs_diff(near))?;
+            Some(at..at + word.len())
+        };
+        marked(shown, hit.and_then(place))
+    };
     // For each link or image that is open, whether it became a link.
     let mut open = Vec::new();
-    let events = Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH).map(
-        |event| match event {
-            Event::Html(html) | Event::InlineHtml(html) => Event::Text(html),
+    let events = Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH)
+        .into_offset_iter()
+        .map(|(event, source)| match event {
+            Event::Text(shown) | Event::Html(shown) | Event::InlineHtml(shown) => {
+                Event::InlineHtml(with_hit(&shown, source).into_string().into())
+            }
+            Event::Code(shown) => Event::InlineHtml(
+                html! { code { (with_hit(&shown, source)) } }.into_string().into(),
+            ),
             Event::Start(Tag::HtmlBlock) => Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)),
             Event::End(TagEnd::HtmlBlock) => Event::End(TagEnd::CodeBlock),
             // In a chat, a new line is meant.
@@ -42,8 +118,7 @@ pub fn render(text: &str) -> Markup {
             }),
             Event::End(TagEnd::Heading(level)) => Event::End(TagEnd::Heading(under_ours(level))),
             other => other,
-        },
-    );
+        });
     let mut rendered = String::new();
     pulldown_cmark::html::push_html(&mut rendered, events);
     PreEscaped(rendered)

@@ -1,19 +1,23 @@
 //! The viewer: pages that are made on the server, with no script, for a browser on this machine.
 
 mod browsing;
+mod calendar;
 mod conversation;
+mod costs;
 mod forgetting;
 mod guard;
 mod inspecting;
 mod layout;
 mod markdown;
+mod outcome;
 mod overview;
 mod pinning;
 mod request;
 mod searching;
 
 use std::net::{Ipv4Addr, TcpListener};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use axum::body::Bytes;
@@ -25,10 +29,13 @@ use self::overview::{Overview, fill_caches};
 use self::request::{Reply, Request, Trouble};
 use crate::context::Surroundings;
 use crate::home::{Environment, Home};
+use crate::id::Id;
 use crate::trace::OrTrace;
 
 /// Requests block, so each runs on a thread of its own. A few at a time bound the memory.
 const MOST_AT_ONCE: usize = 4;
+
+const DOUBLE_CLICK: Duration = Duration::from_secs(5);
 
 pub struct Viewer {
     listener: TcpListener,
@@ -40,9 +47,16 @@ struct Site {
     /// Leads every path. A cookie would also go to every other port of this machine.
     secret: String,
     overview: Mutex<Overview>,
+    last_form: Mutex<Option<HandledForm>>,
     /// The host of the entries that name none, and what its sessions are like.
     default_host: &'static str,
     surroundings: fn(&Environment) -> Surroundings,
+}
+
+struct HandledForm {
+    form: Id,
+    at: Instant,
+    led_to: String,
 }
 
 impl Viewer {
@@ -62,6 +76,7 @@ impl Viewer {
                 port,
                 secret,
                 overview: Mutex::default(),
+                last_form: Mutex::default(),
                 default_host,
                 surroundings,
             }),
@@ -91,6 +106,21 @@ impl Viewer {
 }
 
 impl Site {
+    /// A double click sends a form twice, and the browser shows the second answer. That must be the first's.
+    fn once(&self, form: Id, handle: impl FnOnce() -> Result<Reply>) -> Result<Reply> {
+        let mut last = self.last_form.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(last) =
+            last.as_ref().filter(|last| last.form == form && last.at.elapsed() < DOUBLE_CLICK)
+        {
+            return Ok(Reply::SeeOther(last.led_to.clone()));
+        }
+        let reply = handle()?;
+        if let Reply::SeeOther(address) = &reply {
+            *last = Some(HandledForm { form, at: Instant::now(), led_to: address.clone() });
+        }
+        Ok(reply)
+    }
+
     fn prepare(&self, home: &Home, progress: &dyn Fn(usize)) {
         if let Ok(mut overview) = self.overview.lock() {
             overview.refresh(home).or_trace();
@@ -115,8 +145,8 @@ async fn answer(
         if is_post { body } else { Bytes::from(uri.query().unwrap_or_default().to_owned()) };
     let reply = tokio::task::spawn_blocking(move || {
         let root = format!("/{}/", site.secret);
-        Request::open(&site, &root, &fields, is_post)
-            .and_then(|request| route(&request, &path, is_post))
+        let handle = || route(&Request::open(&site, &root, &fields, is_post)?, &path, is_post);
+        if is_post { site.once(Id::of(path.join("/")).and(&fields), handle) } else { handle() }
             .unwrap_or_else(|error| Reply::of_error(&root, &error))
     });
     guard::respond(reply.await.unwrap_or_else(|error| Reply::of_error("/", &error.into())))
@@ -135,6 +165,8 @@ fn route(request: &Request, path: &[String], is_post: bool) -> Result<Reply> {
         (false, ["pins", id]) => pinning::editor(request, id),
         (false, ["context"]) => inspecting::context(request),
         (false, ["forget"]) => forgetting::preview(request),
+        (false, ["stats"]) => costs::page(request),
+        (true, ["mute"]) => conversation::mute(request),
         (true, ["pins"]) => pinning::add(request),
         (true, ["pins", id]) => pinning::change(request, id),
         (true, ["forget"]) => forgetting::forget(request),

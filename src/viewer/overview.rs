@@ -9,7 +9,7 @@ use jiff::civil::Date;
 use crate::home::{Caches, FileVersion, Home, Mark, Scope, file_version};
 use crate::log::{self, Logs};
 use crate::trace::OrTrace;
-use crate::{projects, search, sessions};
+use crate::{pins, projects, search, sessions};
 
 #[derive(Default)]
 pub struct Overview {
@@ -25,6 +25,8 @@ struct PromptCount {
 pub struct ProjectSummary {
     /// That of the clone which was used last.
     pub name: String,
+    /// As much of the name's end as tells it from the others.
+    pub short_name: String,
     pub exchanges: usize,
     pub last_day: Date,
 }
@@ -64,18 +66,35 @@ impl Overview {
         let mut projects = Vec::new();
         let mut numbers = BTreeMap::new();
         let clones = projects::clones(home);
-        for (last_day, tally) in self.tallies().rev() {
-            let Some(name) = tally.project.as_deref() else { continue };
+        let pins = pins::list(home, &Scope::All).or_trace().unwrap_or_default();
+        let of_pins = pins.iter().map(|pin| (pin.date.unwrap_or(home.today()), &pin.project, 0));
+        for (last_day, project, prompts) in self
+            .tallies()
+            .rev()
+            .map(|(day, tally)| (day, &tally.project, tally.prompts))
+            .chain(of_pins)
+        {
+            let Some(name) = project.as_deref() else { continue };
             let key = clones
                 .iter()
                 .rfind(|clone| clone.project == name)
                 .map_or(name, |clone| &clone.remote);
             let number = *numbers.entry(key).or_insert_with(|| {
-                projects.push(ProjectSummary { name: name.to_owned(), exchanges: 0, last_day });
+                projects.push(ProjectSummary {
+                    name: name.to_owned(),
+                    short_name: String::new(),
+                    exchanges: 0,
+                    last_day,
+                });
                 projects.len() - 1
             });
-            projects[number].exchanges += tally.prompts;
+            projects[number].exchanges += prompts;
         }
+        projects.sort_by_key(|project| std::cmp::Reverse(project.last_day));
+        let names: Vec<_> = projects.iter().map(|project| project.name.clone()).collect();
+        projects.iter_mut().for_each(|project| {
+            project.short_name = shortest_end(&project.name, &names).to_owned()
+        });
         projects
     }
 
@@ -93,6 +112,25 @@ impl Overview {
         };
         self.tallies().filter(|(_, tally)| is_wanted(tally)).map(|(day, _)| day).collect()
     }
+}
+
+fn shortest_end<'a>(name: &'a str, all: &[String]) -> &'a str {
+    let is_distinct =
+        |at: &usize| all.iter().all(|other| other == name || !other.ends_with(&name[*at..]));
+    name.rmatch_indices('/')
+        .map(|(at, _)| at)
+        .filter(|at| at + 1 < name.len())
+        .find(is_distinct)
+        .map_or(name, |at| &name[at + 1..])
+}
+
+/// The name itself, for a clone that is listed under another's.
+pub fn short_name(projects: &[ProjectSummary], name: &str) -> String {
+    projects
+        .iter()
+        .find(|project| project.name == name)
+        .map_or(name, |project| &project.short_name)
+        .to_owned()
 }
 
 fn tally(logs: &Logs, day: Date) -> Vec<PromptCount> {

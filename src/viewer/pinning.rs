@@ -5,15 +5,19 @@ use jiff::civil::Date;
 use maud::{Markup, html};
 
 use super::layout::{facts, line, project_picker, short_date};
+use super::overview::short_name;
 use super::request::{Reply, Request, Trouble};
 use crate::home::Scope;
 use crate::log::Role;
 use crate::pins::{self, Pin, PinCommand};
 use crate::projects;
 
+/// In characters. A longer pin would be cut.
+const LONGEST: usize = 500;
+
 pub fn list(request: &Request) -> Result<Reply> {
     let pins = pins::list(&request.home, &request.scope())?;
-    let projects = request.overview()?.projects(&request.home);
+    let projects = request.projects()?;
     let here = projects::find(&request.home, &request.home.env.folder).project.name;
     let chosen = request
         .field("project")
@@ -22,13 +26,13 @@ pub fn list(request: &Request) -> Result<Reply> {
         h1 { "Pins" }
         p.lead { "Notes that every new session gets. A line with " code { "[!important]" } " in a conversation makes one too." }
         form.filters method="post" {
-            label.wide { "A new pin" input name="text" required maxlength="500" placeholder="Postgres listens on 5433"; }
+            label.wide { "A new pin" input name="text" required maxlength=(LONGEST) placeholder="Postgres listens on 5433"; }
             (project_picker(&projects, chosen, Some("Everywhere")))
             label { "Last day, if any" input type="date" name="until"; }
             button.primary { "Pin it" }
         }
         @for group in pins.chunk_by(|a, b| a.project == b.project) {
-            h2 { (group[0].project.as_deref().unwrap_or("Everywhere")) }
+            h2 title=[&group[0].project] { (group[0].project.as_ref().map_or("Everywhere".to_owned(), |name| short_name(&projects, name))) }
             ul.rows {
                 @for pin in group.iter().rev() {
                     li.expired[pin.has_expired(request.home.today())] id=(pin.id) {
@@ -77,7 +81,7 @@ pub fn editor(request: &Request, id: &str) -> Result<Reply> {
             }
         }
         form.filters method="post" {
-            label.wide { "Text" textarea name="text" required rows="4" dir="auto" { (pin.text) } }
+            label.wide { "Text" textarea name="text" required maxlength=(LONGEST) rows="4" dir="auto" { (pin.text) } }
             label { "Last day, if any" input type="date" name="until" value=[pin.until]; }
             button.primary name="action" value="save" { "Save" }
             @if !pin.has_expired(today) { button name="action" value="expire" formnovalidate { "Expire now" } }
@@ -89,29 +93,41 @@ pub fn editor(request: &Request, id: &str) -> Result<Reply> {
 }
 
 pub fn add(request: &Request) -> Result<Reply> {
-    let until = request
+    pin(
+        request,
+        request.field("project"),
+        request.field("text"),
+        None,
+        last_day(request)?,
+        "pinned",
+    )
+}
+
+fn last_day(request: &Request) -> Result<Option<Date>> {
+    request
         .field("until")
         .map(|day| pins::last_day_named(&request.home, day))
         .transpose()
-        .map_err(Trouble::bad_request)?;
-    pin(request, request.field("project"), request.field("text"), None, until)
+        .map_err(Trouble::bad_request)
 }
 
 pub fn change(request: &Request, id: &str) -> Result<Reply> {
     let old = find(request, id)?;
-    let (text, until) = match request.field("action") {
+    let (text, until, outcome) = match request.field("action") {
         Some("save") => (
             Some(
                 request
                     .field("text")
                     .ok_or_else(|| Trouble::bad_request("A pin needs some text."))?,
             ),
-            request.day("until")?,
+            // The text of a pin that has expired may still be corrected.
+            if request.day("until")? == old.until { old.until } else { last_day(request)? },
+            "saved",
         ),
-        Some("expire") => (None, Some(request.home.today().yesterday()?)),
+        Some("expire") => (None, Some(request.home.today().yesterday()?), "expired"),
         Some("remove") => {
             pins::remove(&request.home.lock_soon()?, &[old.id])?;
-            return Ok(Reply::SeeOther(request.link(&["pins"], &[])));
+            return Ok(Reply::SeeOther(request.link(&["pins"], &[("done", Some("removed"))])));
         }
         _ => {
             return Err(Trouble::bad_request(
@@ -119,7 +135,7 @@ pub fn change(request: &Request, id: &str) -> Result<Reply> {
             ));
         }
     };
-    pin(request, old.project.as_deref(), text, Some(old.id.clone()), until)
+    pin(request, old.project.as_deref(), text, Some(old.id.clone()), until, outcome)
 }
 
 fn pin(
@@ -128,7 +144,15 @@ fn pin(
     text: Option<&str>,
     replaces: Option<String>,
     until: Option<Date>,
+    outcome: &str,
 ) -> Result<Reply> {
+    let length = crate::text::one_line(text.unwrap_or_default()).chars().count();
+    if length > LONGEST {
+        return Err(Trouble::bad_request(format!(
+            "A pin has at most {LONGEST} characters, and this has {length}. Shorten it, or make two."
+        )));
+    }
+    let is_new = replaces.is_none();
     let command = PinCommand {
         text: text.unwrap_or_default().to_owned(),
         place: &request.place_named(project.unwrap_or(".")),
@@ -140,7 +164,10 @@ fn pin(
     let new = pins::add(&request.home.lock_soon()?, command).map_err(Trouble::bad_request)?;
     Ok(Reply::SeeOther(format!(
         "{}#{}",
-        request.link(&["pins"], &[]),
+        request.link(
+            &["pins"],
+            &[("done", Some(if is_new && new.is_none() { "known" } else { outcome }))]
+        ),
         new.map(|new| new.pin.id).unwrap_or_default()
     )))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::sync::MutexGuard;
 
 use anyhow::{Error, Result, anyhow};
@@ -10,8 +11,8 @@ use jiff::civil::Date;
 use maud::{Markup, html};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::overview::Overview;
-use super::{Site, layout};
+use super::overview::{Overview, ProjectSummary};
+use super::{Site, layout, outcome};
 use crate::home::{Busy, Environment, Home, Place, Scope};
 use crate::projects;
 use crate::sessions::UnknownId;
@@ -59,6 +60,35 @@ impl<'a> Request<'a> {
         self.field(name)
             .map(|day| self.home.day_named(day).map_err(Trouble::bad_request))
             .transpose()
+    }
+
+    /// The days from `since` to `until`.
+    pub fn days(&self) -> Result<RangeInclusive<Date>> {
+        let days =
+            self.day("since")?.unwrap_or(Date::MIN)..=self.day("until")?.unwrap_or(Date::MAX);
+        if days.is_empty() {
+            Err(Trouble::bad_request(
+                "The From day is after the To day. Swap them, or leave one out.",
+            ))
+        } else {
+            Ok(days)
+        }
+    }
+
+    /// Every project with a conversation or a pin. Fails if the address names another.
+    pub fn projects(&self) -> Result<Vec<ProjectSummary>> {
+        let projects = self.overview()?.projects(&self.home);
+        let scope = self.scope();
+        let is_known = |name: &&str| {
+            projects.iter().any(|project| scope.admits(Some(&project.name)))
+                || self.home.env.resolve(name).is_dir()
+        };
+        match self.field("project").filter(|name| !is_known(name)) {
+            Some(name) => Err(Trouble::not_found(format!(
+                "There is no project named {name}. The home page lists them all."
+            ))),
+            None => Ok(projects),
+        }
     }
 
     pub fn place_named(&self, project: &str) -> Place {
@@ -113,7 +143,13 @@ impl<'a> Request<'a> {
     pub fn page(&self, section: &str, title: &str, content: Markup) -> Result<Reply> {
         Ok(Reply::Page(
             StatusCode::OK,
-            layout::page(self.root, section, title, &self.home.problems, content),
+            layout::page(
+                self.root,
+                section,
+                title,
+                &self.home.problems,
+                html! { (outcome::line(self)) (content) },
+            ),
         ))
     }
 }

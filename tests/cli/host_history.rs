@@ -388,3 +388,75 @@ fn codexs_copy_of_another_agents_session_adds_only_what_was_said_in_codex() {
     import_twice(&sandbox, &[&path]);
     assert_eq!(sandbox.said(), ["its own", "ok"]);
 }
+
+#[test]
+fn what_the_codex_app_puts_around_a_request_or_sends_by_itself_is_not_the_persons() {
+    let sandbox = Sandbox::new();
+    let prompts = [
+        "<in-app-browser-context source=\"ui\">\nA tab is open.\n</in-app-browser-context>\n\n## My request for Codex:\nfix the header",
+        "<heartbeat>\n<automation_id>a</automation_id>\n<instructions>\n[!important] check the build\n</instructions>\n</heartbeat>",
+        "# Diff comments:\n\nline 3\n\n## My request for Codex:\nmend these",
+        "what does <heartbeat>x</heartbeat> mean?",
+    ];
+    let mut lines = vec![rollout(0, "session_meta", json!({ "id": "s", "cwd": sandbox.folder }))];
+    for (second, prompt) in (1..).zip(prompts) {
+        lines.push(rollout(
+            second,
+            "event_msg",
+            json!({ "type": "user_message", "message": prompt }),
+        ));
+    }
+    import_twice(&sandbox, &["--pins", &write_lines(&sandbox, "rollout.jsonl", &lines)]);
+    let expected = ["fix the header", "mend these", prompts[3]];
+    assert_eq!((sandbox.said(), sandbox.pins().len()), (expected.map(String::from).into(), 0));
+
+    let live = Sandbox::new();
+    for prompt in prompts {
+        live.pipe(
+            &["user-prompt-submit", "--host", "codex"],
+            json!({ "session_id": "s", "prompt": prompt }).to_string(),
+        )
+        .ok();
+    }
+    assert_eq!((live.said(), live.pins().len()), (expected.map(String::from).into(), 0));
+}
+
+#[test]
+fn a_transcript_that_names_no_folder_is_given_one_and_wildcards_need_no_shell() {
+    let sandbox = Sandbox::new();
+    let lines = [
+        json!({ "sessionId": "s", "projectHash": "00" }),
+        gemini_message("u", 0, "user", json!("hello")),
+    ];
+    write_lines(&sandbox, "old/a.jsonl", &lines);
+    let pattern = text(&std::path::Path::new("~").join("old").join("*.jsonl"));
+    has(&sandbox.ok(&["import", &pattern]), &["0 added", "--project FOLDER"]);
+    sandbox.run(&["import", &pattern, "--project", "nowhere"]).refused("there is no folder");
+    import_twice(&sandbox, &[&pattern, "--project", "."]);
+    assert_eq!(column(&sandbox.entries(), "project"), ["~/app"]);
+    sandbox.run(&["import", "*.db"]).refused("cannot read *.db");
+}
+
+#[test]
+fn opencodes_database_is_found_under_a_channels_name_and_behind_a_link() {
+    let sandbox = Sandbox::new();
+    let path = sandbox.write(".local/share/opencode/opencode-stable.db", "");
+    let database = rusqlite::Connection::open(&path).unwrap();
+    let tables = "PRAGMA journal_mode = WAL; CREATE TABLE session (id, directory); CREATE TABLE message (id, session_id, time_created, data); CREATE TABLE part (id, message_id, data);";
+    database.execute_batch(tables).unwrap();
+    let info = json!({ "role": "user", "time": { "created": MORNING } }).to_string();
+    database.execute("INSERT INTO session VALUES ('s', ?)", [text(&sandbox.folder)]).unwrap();
+    database.execute("INSERT INTO message VALUES ('m', 's', 0, ?)", [info]).unwrap();
+    database
+        .execute(
+            "INSERT INTO part VALUES ('p', 'm', ?)",
+            [json!({ "type": "text", "text": "hello" }).to_string()],
+        )
+        .unwrap();
+    has(&sandbox.ok(&["import", "--host", "opencode"]), &["1 added"]);
+    #[cfg(unix)]
+    std::os::unix::fs::symlink(&path, sandbox.path("link.db")).unwrap();
+    let other_name =
+        if cfg!(unix) { text(&sandbox.path("link.db")) } else { format!(r"\\?\{}", text(&path)) };
+    has(&sandbox.ok(&["import", &other_name]), &["1 already known"]);
+}

@@ -204,7 +204,7 @@ fn codex_is_served_by_hooks_that_do_not_name_it_and_vs_code_is_told_once() {
 }
 
 #[test]
-fn a_subagents_call_does_nothing_and_the_models_pin_is_its_own() {
+fn a_subagents_call_logs_nothing_and_the_models_pin_is_its_own() {
     for (host, variable) in [
         ("codex", "CODEX_THREAD_ID"),
         ("copilot", "COPILOT_CLI"),
@@ -216,13 +216,14 @@ fn a_subagents_call_does_nothing_and_the_models_pin_is_its_own() {
         assert_eq!(column(&sandbox.list(&["pins"]), "role"), ["assistant"]);
         if ["codex", "copilot"].contains(&host) {
             let payload = json!({ "session_id": "s", "agent_id": "a", "prompt": "a task" });
-            assert_eq!(
+            let call = || {
                 sandbox
                     .pipe(&["user-prompt-submit", "--host", host], payload.to_string())
                     .ok()
-                    .stdout,
-                ""
-            );
+                    .stdout
+            };
+            has(&call(), &["by the model"]);
+            assert_eq!(call(), "");
             assert_eq!(sandbox.said().len(), 0);
         }
     }

@@ -93,7 +93,7 @@ fn old_formats_are_read_and_what_is_no_transcript_is_passed_over() {
         &sandbox.ok(&["import"]),
         &[
             "Read 1 transcript: 4 added",
-            "3 files: not a transcript",
+            "2 files: not a transcript",
             "2 files: of a subagent",
             "1 line: not valid JSON",
         ],

@@ -6,11 +6,14 @@ mod support;
 mod adapters;
 #[cfg(unix)]
 mod ask;
+#[cfg(unix)]
+mod branches;
 mod channels;
 mod checkpoints;
 #[cfg(unix)]
 mod clones;
 mod command_line;
+mod commands;
 mod config;
 #[cfg(unix)]
 mod conflicts;
@@ -20,6 +23,7 @@ mod doctor;
 mod exactly_once;
 #[cfg(unix)]
 mod faults;
+mod first_minutes;
 mod forget;
 mod formats;
 mod hooks;
@@ -33,6 +37,7 @@ mod limits;
 mod manual;
 mod mayhem;
 mod mcp;
+mod meaning;
 mod mutations;
 mod muting;
 mod pins;
@@ -45,6 +50,9 @@ mod redaction;
 mod search;
 mod send_once;
 mod sessions;
+mod starting;
+mod stats;
+mod subagents;
 #[cfg(unix)]
 mod sync;
 #[cfg(unix)]
@@ -55,5 +63,9 @@ mod sync_forgetting;
 mod sync_model;
 #[cfg(unix)]
 mod sync_peers;
+mod team;
 mod trace;
 mod viewer;
+
+#[cfg(windows)]
+mod windows;

@@ -40,7 +40,7 @@ fn each_folder_gives_its_profile_else_agents_else_claude() {
         [&[".klausbot/identity/TOOLS.md", "CLAUDE.md", "app/AGENTS.md"][..], &profile].concat()
     );
     has(
-        &sandbox.ok(&["context", "--list"]),
+        &sandbox.ok(&["context", "--list", "--host", "gemini"]),
         &["IDENTITY.md", " in ", "it is empty", "its folder gives AGENTS.md instead"],
     );
 

@@ -76,7 +76,7 @@ fn the_checkpoint_of_the_same_branch_wins_and_one_that_was_copied_counts() {
 
     std::fs::create_dir_all(here.folder.join(".git")).unwrap();
     std::fs::write(here.folder.join(".git/HEAD"), "ref: refs/heads/main\n").unwrap();
-    has(&part(&Chat::new(&here, "c").start("startup"), "checkpoint"), &["old13"]);
+    has(&part(&Chat::new(&here, "c").prompt("continue").context(), "checkpoint"), &["old13"]);
 }
 
 #[test]

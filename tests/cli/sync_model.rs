@@ -319,7 +319,19 @@ impl World<'_> {
             let is_whole = |line: &str| {
                 line.contains(&**word) && (!word.starts_with("pin") || line.starts_with("- "))
             };
+            let is_in_whole_entry = |section: &str| {
+                section
+                    .split('\0')
+                    .next()
+                    .unwrap()
+                    .split_once(&**word)
+                    .is_some_and(|(_, after)| after.contains("\n---\n"))
+            };
             let is_gone = match fate {
+                // A torn entry gives way to a whole copy, and is kept only in `.sync/removed/`.
+                Fate::Kept if word.starts_with("edit") => {
+                    !all.split("\n## ").any(is_in_whole_entry)
+                }
                 Fate::Kept => !all.lines().any(is_whole),
                 Fate::Forgotten(signs) => !signs.iter().all(|sign| all.contains(sign)),
                 Fate::Deleted | Fate::Open => false,
@@ -376,22 +388,27 @@ impl World<'_> {
                 sorted(home.pins()).join("\n"),
                 home.read(USER_FILE),
             );
-            let files = home
-                .files(".klausbot")
-                .into_values()
-                .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-            let stored = files.collect::<String>()
-                + &home.git_objects()
-                + &history
-                + &String::from_iter(home.indexed_terms());
+            let files = home.files(".klausbot").into_iter();
+            let mut stores: Vec<_> = files
+                .map(|(path, bytes)| (text(&path), String::from_utf8_lossy(&bytes).into_owned()))
+                .collect();
+            let others = [
+                ("its git objects", home.git_objects()),
+                ("the remote", history.clone()),
+                ("its index", String::from_iter(home.indexed_terms())),
+            ];
+            stores.extend(others.map(|(name, content)| (name.to_owned(), content)));
             for word in self.fates.keys() {
                 let place = match &word[..3] {
                     "pin" | "not" => &pins,
                     "lin" => &user,
                     _ => &said,
                 };
+                let store = stores.iter().find(|(_, content)| content.contains(word));
                 let fault = match (self.fate_of(word), place.matches(word).count()) {
-                    (Fate::Forgotten(_), _) if stored.contains(word) => "is back from forgetting",
+                    (Fate::Forgotten(_), _) if store.is_some() => {
+                        &format!("is back from forgetting, in {},", store.unwrap().0)
+                    }
                     (Fate::Kept, 0) => "is lost",
                     (Fate::Deleted, 1) => "is back from deletion",
                     (_, 2..) => "is doubled",
@@ -399,7 +416,8 @@ impl World<'_> {
                 };
                 return Err(format!("{word} {fault} on machine {machine}"));
             }
-            shown.push((said, pins, user));
+            // An untouched default does not travel, so a machine that lost its own stays without.
+            shown.push((said, pins, words_in(&user).collect::<String>()));
         }
         shown.dedup();
         if shown.len() == 1 { Ok(()) } else { Err(format!("the machines differ: {shown:?}")) }

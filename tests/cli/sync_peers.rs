@@ -22,7 +22,9 @@ fn the_last_release_and_this_one_converge_and_keep_each_others_lines() {
     old.ok(&["sync", &remote.url]);
     let new = remote.join();
     let mut chat = Chat::new(&new, "new");
-    chat.turn("[!important] from the new", "a reply");
+    chat.prompt("[!important] from the new");
+    chat.shell("make all", "");
+    chat.reply("a reply");
     chat.turn("zanzibar", "an orphan");
     old.wait(60_000);
     Chat::new(&old, "old").turn("[!important] from the old", "timbuktu");
@@ -44,7 +46,7 @@ fn the_last_release_and_this_one_converge_and_keep_each_others_lines() {
                 "[!important] from the old"
             ]
         );
-        has(&home.read(TODAY_LOG), &["prompt=forgotten"]);
+        has(&home.read(TODAY_LOG), &["make all", "prompt=forgotten"]);
         has(&home.read(".klausbot/forgotten.txt"), &["muted "]);
         assert_eq!(home.sync(), "Received 0 entries. Sent 0 entries.\n");
     }

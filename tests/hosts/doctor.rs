@@ -39,6 +39,7 @@ fn they_agree_on_other_peoples_settings() {
         ("permissions/allow", json!("Bash")),
         ("permissions/defaultMode", json!("sometimes")),
         ("statusLine", json!("date")),
+        ("cleanupPeriodDays", json!(0)),
     ];
     let harmless = [
         ("hooks/PostToolUse", hook(json!({ "type": "command" }))),
@@ -71,6 +72,14 @@ fn they_agree_on_where_the_hooks_and_the_program_are() {
         rig.sandbox.binary = program;
         rig.ok(&["install"]);
     }));
+    for is_installed_there in [false, true] {
+        assert!(agree("--local, and a worktree", |rig| {
+            crate::instructions::add_worktree(rig, "tree");
+            rig.sandbox.cd(if is_installed_there { "tree" } else { "app" });
+            rig.ok(&["install", "--local"]);
+            rig.sandbox.cd("tree");
+        }));
+    }
     assert!(agree("another file is broken", |rig| {
         rig.ok(&["install"]);
         rig.write("app/.claude/settings.json", "{");

@@ -8,6 +8,16 @@ use crate::support::*;
 
 const PIN: &str = "- Postgres is on 5433 (";
 
+#[track_caller]
+fn assert_work_is_found(rig: &Rig) {
+    has(&rig.ok(&["search", "--file", "made.txt"]), &["make a file"]);
+    let [failed, committed] =
+        ["missing", "3fa2b1c"].map(|word| rig.list(&["search", "--commands", word]));
+    assert_eq!((failed.len(), committed.len()), (1, 1));
+    has(failed[0]["snippet"].as_str().unwrap(), &["ls /missing → failed", "No such file"]);
+    assert_eq!(committed[0]["command"]["made"][0], "commit 3fa2b1c Made");
+}
+
 fn keeps_its_promises(kind: Kind) {
     let rig = &rig_for(&[kind], &[]);
     let agent = Agent::installed(rig, kind);
@@ -24,6 +34,7 @@ fn keeps_its_promises(kind: Kind) {
     rig.model.will_say(&[
         &[narration, agent.create("made.txt")],
         &[agent.shell("ls /missing")],
+        &[agent.shell("echo '[main 3fa2b1c] Made' # git commit")],
         &[Text("It is made.")],
     ]);
     let session = &agent.begin("make a file");
@@ -36,7 +47,7 @@ fn keeps_its_promises(kind: Kind) {
         &rig.checkpoints().concat(),
         &["make a file", "It is made.", "- made.txt", "(failed) ls /missing"],
     );
-    has(&rig.ok(&["search", "--file", "made.txt"]), &["make a file"]);
+    assert_work_is_found(rig);
     assert_eq!(rig.pins(), ["Postgres is on 5433", "pinned by the model"]);
     assert_eq!(rig.entries().last().unwrap()["host"], kind.name());
 
@@ -112,7 +123,7 @@ fn keeps_its_promises(kind: Kind) {
     rig.delete_state();
     rig.ok(&["import", "--host", kind.name()]);
     assert_eq!(sorted(rig.said()), live);
-    has(&rig.ok(&["search", "--file", "made.txt"]), &["make a file"]);
+    assert_work_is_found(rig);
 }
 
 #[test]

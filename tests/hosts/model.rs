@@ -84,6 +84,11 @@ impl Model {
         strings(&self.last_request())
     }
 
+    /// Every string of each request of any conversation, a subagent's too.
+    pub fn all_seen(&self) -> Vec<String> {
+        self.state.turns.lock().unwrap().iter().map(strings).collect()
+    }
+
     /// Every string of each request for a summary.
     pub fn seen_by_summariser(&self) -> Vec<String> {
         self.state.summaries.lock().unwrap().iter().map(strings).collect()

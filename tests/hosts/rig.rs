@@ -18,7 +18,7 @@ pub const CODEX: &str = "@openai/codex@0.177.3";
 pub const COPILOT: &str = "@github/copilot@1.0.102";
 pub const GEMINI: &str = "@google/gemini-cli@0.72.0";
 pub const OPENCODE: &str = "opencode-ai@1.19.5";
-pub const PI: &str = "@earendil-works/pi-coding-agent@1.10.0";
+pub const PI: &str = "@earendil-works/pi-coding-agent@1.11.0";
 pub const OLD_PI: &str = "@mariozechner/pi-coding-agent@0.73.1";
 
 pub const KEY: &str = "dummy-key-for-loopback";

@@ -15,6 +15,7 @@ pub struct Chat<'a> {
     pub session: String,
     pub transcript: PathBuf,
     pub folder: PathBuf,
+    pub branch: &'a str,
     pub env: Vec<(&'static str, &'static str)>,
     /// Whether turns have a `prompt_id`, as they do from 2.1 on.
     pub has_turn_ids: bool,
@@ -35,6 +36,7 @@ impl<'a> Chat<'a> {
             session: session.into(),
             transcript,
             folder: sandbox.folder.clone(),
+            branch: "main",
             env,
             has_turn_ids: true,
             tip,
@@ -104,7 +106,7 @@ impl<'a> Chat<'a> {
         let uuid = format!("{}-record-{}", self.session, self.records);
         let common = json!({
             "uuid": uuid, "parentUuid": self.tip.replace(uuid.clone()), "sessionId": self.session,
-            "timestamp": self.sandbox.now(), "cwd": text(&self.folder), "gitBranch": "main",
+            "timestamp": self.sandbox.now(), "cwd": text(&self.folder), "gitBranch": self.branch,
         });
         self.unwritten.push_back(merged(common, fields).to_string());
         uuid
@@ -135,6 +137,12 @@ impl<'a> Chat<'a> {
         self.record(json!({ "type": "assistant", "message": { "content": [{ "type": "tool_use", "id": id, "name": name, "input": input }] } }));
         let block = merged(json!({ "type": "tool_result", "tool_use_id": id }), result);
         self.record(merged(json!({ "type": "user", "promptId": self.turn_id(), "message": { "content": [block] } }), beside));
+    }
+
+    /// A shell command, with its output. One that starts with `Exit code` is a failure's.
+    pub fn shell(&mut self, command: &str, output: &str) {
+        let result = json!({ "is_error": output.starts_with("Exit code"), "content": output });
+        self.call_tool("Bash", json!({ "command": command }), result, json!({}));
     }
 
     pub fn queued(&mut self, prompt: &str) {
@@ -247,7 +255,7 @@ impl<'a> Chat<'a> {
     }
 }
 
-fn merged(mut base: Value, fields: Value) -> Value {
+pub fn merged(mut base: Value, fields: Value) -> Value {
     base.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
     base
 }

@@ -26,6 +26,7 @@ pub struct Config {
     pub mode: Mode,
     pub inject: Inject,
     pub recall: bool,
+    pub log_commands: bool,
     /// `sync = "auto"`.
     pub syncs_by_itself: bool,
     pub all_projects: bool,
@@ -48,6 +49,7 @@ impl Default for Config {
             mode: Mode::Auto,
             inject: Inject::Once,
             recall: true,
+            log_commands: true,
             syncs_by_itself: false,
             all_projects: false,
             extra_files: Vec::new(),

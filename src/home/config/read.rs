@@ -10,7 +10,7 @@ use super::{Config, ConfigFormat, Inject, Mode};
 use crate::home::{Disk, Environment, UserHome, conflicts};
 use crate::{platform, text};
 
-const KEYS: &str = "mode scope inject recall sync extra_files profile_budget channels exclude \
+const KEYS: &str = "mode scope inject recall log_commands sync extra_files profile_budget channels exclude \
     redact projects";
 const MODES: [(&str, Mode); 3] =
     [("auto", Mode::Auto), ("classic", Mode::Classic), ("profile-only", Mode::ProfileOnly)];
@@ -144,17 +144,19 @@ impl Reader<'_> {
 
     fn set(&mut self, key: &str, value: &SpannedValue) -> Result<(), String> {
         let word = value.get_ref().as_str();
+        let switch = || {
+            value
+                .get_ref()
+                .as_bool()
+                .ok_or_else(|| format!("`{key}` must be true or false, without quotes"))
+        };
         match key {
             "mode" => self.config.mode = choose(key, word, &MODES)?,
             "scope" => self.config.all_projects = choose(key, word, &SCOPES)?,
             "inject" => self.config.inject = choose(key, word, &INJECTS)?,
             "sync" => self.config.syncs_by_itself = choose(key, word, &SYNCS)?,
-            "recall" => {
-                self.config.recall = value
-                    .get_ref()
-                    .as_bool()
-                    .ok_or("`recall` must be true or false, without quotes")?
-            }
+            "recall" => self.config.recall = switch()?,
+            "log_commands" => self.config.log_commands = switch()?,
             "profile_budget" => {
                 let number = value
                     .get_ref()

@@ -169,25 +169,32 @@ pub fn check(setup: &Setup, checks: &mut Checks) {
             format!("hooks keep their memory in {home}; set KLAUS_HOME to that in this shell too"),
         );
     }
-    let events = |test: fn(usize) -> bool| {
+    let events = |test: fn(Hook, usize) -> bool| {
         let times = |hook| registered.iter().filter(|found| found.hook == hook).count();
         Hook::ALL
             .into_iter()
-            .filter(|&hook| test(times(hook)))
+            .filter(|&hook| test(hook, times(hook)))
             .map(event_name)
             .collect::<Vec<_>>()
             .join(", ")
     };
-    let missing = events(|times| times == 0);
-    let doubled = events(|times| times > 1);
+    let missing = events(|hook, times| times == 0 && hook != Hook::SubagentStart);
+    let lacks_subagents =
+        !events(|hook, times| times == 0 && hook == Hook::SubagentStart).is_empty();
+    let doubled = events(|_, times| times > 1);
     let mut sources: Vec<_> = registered.iter().collect();
     sources.dedup_by_key(|found| (&found.source, &found.program));
     let places = sources.iter().map(|found| &*found.source).collect::<Vec<_>>().join(" and ");
 
+    let install =
+        format!("run: klaus-hook install{}", sources.first().map_or("", |found| found.flag));
     if !missing.is_empty() {
-        let fix =
-            format!("run: klaus-hook install{}", sources.first().map_or("", |found| found.flag));
-        checks.fault(TOPIC, format!("missing from Claude Code's settings: {missing}"), fix);
+        checks.fault(TOPIC, format!("missing from Claude Code's settings: {missing}"), install);
+    } else if lacks_subagents {
+        checks.fine(
+            "subagents",
+            format!("they get no pins without the SubagentStart hook; {install}"),
+        );
     }
     if !doubled.is_empty() {
         let flag =

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{config_folder, starting_folder};
 use crate::home::Environment;
+use crate::home::project::main_checkout_of;
 use crate::hosts::Level;
 
 const LOCAL: &str = ".claude/settings.local.json";
@@ -18,7 +19,13 @@ const MANAGED_FOLDER: &str = if cfg!(target_os = "macos") {
 
 /// The files that count for a session in a folder, each of which outranks those before it.
 pub fn of_folder(config: &Path, folder: &Path) -> Vec<(Level, PathBuf)> {
-    let repository = folder.ancestors().find(|folder| folder.join(".git").exists());
+    let repository = folder
+        .ancestors()
+        .find_map(|folder| Some((folder, folder.join(".git").metadata().ok()?.is_file())));
+    // A worktree shares the local settings of its repository.
+    let repository = repository.map(|(root, is_link)| {
+        is_link.then(|| main_checkout_of(root)).flatten().unwrap_or_else(|| root.to_owned())
+    });
     let mut files = vec![
         (Level::User, config.join("settings.json")),
         (Level::Project, folder.join(".claude/settings.json")),
@@ -42,6 +49,14 @@ pub fn to_edit(env: &Environment, level: Level) -> PathBuf {
     let mut paths: Vec<_> =
         here(env).into_iter().filter(|(own, _)| *own == level).map(|(_, path)| path).collect();
     paths.swap_remove(paths.iter().position(|path| path.exists()).unwrap_or(paths.len() - 1))
+}
+
+/// The file in which the client keeps the person's servers, and what they have approved. It prefers one
+/// under its old name.
+pub fn own_state(env: &Environment) -> PathBuf {
+    let old = config_folder(env).join(".config.json");
+    let folder = env.path_variable("CLAUDE_CONFIG_DIR").unwrap_or_else(|| env.resolve("~"));
+    if old.exists() { old } else { folder.join(".claude.json") }
 }
 
 /// An administrator's files, which outrank all others.

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 
 use super::history::Transcripts;
-use super::rules::SEARCH_RULE;
+use super::rules::COMMAND_RULES;
 use super::{NAME, loaded_files};
 use crate::context::Delivery;
 use crate::home::{ASK_VARIABLE, Environment};
@@ -25,7 +25,7 @@ const GRACE: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(10);
 
 /// The client may read its working folder, which is the data home, without any rule.
-const ALLOWED_TOOLS: [&str; 2] = ["Edit(./identity/USER.md)", SEARCH_RULE];
+const ALLOWED_TOOLS: [&str; 3] = ["Edit(./identity/USER.md)", COMMAND_RULES[0], COMMAND_RULES[1]];
 
 /// One turn in the data home, whose hooks we call ourselves.
 pub struct HeadlessTurn {

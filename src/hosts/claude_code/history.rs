@@ -12,6 +12,8 @@ use crate::hosts::{History, jsonl};
 use crate::ingest::{Line, Position, Record, Transcript, TranscriptFile, TranscriptFormat};
 use crate::trace::OrTrace;
 
+const LONGEST_NAME: usize = 200;
+
 pub struct Transcripts;
 
 pub fn transcript(path: PathBuf) -> TranscriptFile {
@@ -58,7 +60,10 @@ impl History for Transcripts {
     }
 
     fn newest_session(&self, env: &Environment, folder: &Path) -> Option<String> {
-        let mut paths: Vec<_> = children(&projects(env).join(mangled(folder))).collect();
+        let mut paths: Vec<_> = children(&projects(env))
+            .filter(|filed| is_filed_under(filed, folder))
+            .flat_map(|filed| children(&filed))
+            .collect();
         paths.sort_by_cached_key(|path| {
             path.metadata().and_then(|metadata| metadata.modified()).or_trace()
         });
@@ -75,14 +80,17 @@ impl History for Transcripts {
 pub fn resume_command(env: &Environment, session: &str) -> Option<String> {
     let projects = projects(env);
     let words = ["claude", "--resume", session];
-    if in_folder(&projects.join(mangled(&env.folder)), session).is_some() {
+    if children(&projects)
+        .any(|filed| is_filed_under(&filed, &env.folder) && in_folder(&filed, session).is_some())
+    {
         return command_in(env, None, &words);
     }
     let path = in_any_project(&projects, session)?;
     let filed_folder = |within: &PathBuf| {
-        let is_filed_under =
-            |folder: &&Path| path.parent().is_some_and(|filed| filed.ends_with(mangled(folder)));
-        within.ancestors().find(is_filed_under).map(Path::to_owned)
+        within
+            .ancestors()
+            .find(|folder| path.parent().is_some_and(|filed| is_filed_under(filed, folder)))
+            .map(Path::to_owned)
     };
     // After `/cd`, only the later records name it.
     let late = path.metadata().or_trace()?.len().saturating_sub(256 << 10);
@@ -97,15 +105,35 @@ pub fn resume_command(env: &Environment, session: &str) -> Option<String> {
 /// The folder that `/cd` has moved the session to. The client then files the transcript under that
 /// folder, but leaves its variable as it was.
 pub fn moved_to<'a>(transcript: &Path, start: &Path, current: &'a Path) -> Option<&'a Path> {
-    let filed_under = transcript.parent()?.file_name()?.to_str()?;
+    let filed = transcript.parent()?;
     current
         .ancestors()
-        .find(|folder| mangled(folder) == filed_under)
-        .filter(|_| mangled(start) != filed_under)
+        .find(|folder| is_filed_under(filed, folder))
+        .filter(|_| !is_filed_under(filed, start))
 }
 
-fn mangled(folder: &Path) -> String {
-    folder.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-")
+/// The client names `filed` after the folder, with a dash for each UTF-16 unit that is no letter or digit. It
+/// cuts a long name, and adds a hash.
+fn is_filed_under(filed: &Path, folder: &Path) -> bool {
+    let plain =
+        |unit: u16| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric).unwrap_or(b'-');
+    let whole: Vec<u8> = folder.to_string_lossy().encode_utf16().map(plain).collect();
+    let name = filed.file_name().unwrap_or_default().as_encoded_bytes();
+    let is_cut = whole.len() > LONGEST_NAME && name.starts_with(&whole[..LONGEST_NAME]);
+    name == whole || is_cut && name[LONGEST_NAME..] == *format!("-{}", hash_of(folder)).as_bytes()
+}
+
+/// Java's hash of a string, without its sign, in base 36.
+fn hash_of(folder: &Path) -> String {
+    let hash = folder
+        .to_string_lossy()
+        .encode_utf16()
+        .fold(0_i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
+    let rests = std::iter::successors(Some(hash.unsigned_abs()), |rest| {
+        Some(rest / 36).filter(|rest| *rest > 0)
+    });
+    let digits: Vec<_> = rests.filter_map(|rest| char::from_digit(rest % 36, 36)).collect();
+    digits.into_iter().rev().collect()
 }
 
 fn projects(env: &Environment) -> PathBuf {

@@ -21,6 +21,7 @@ pub const DIALECT: Dialect = Dialect {
         handler(Hook::Stop),
         handler(Hook::PreCompact),
         handler(Hook::SessionEnd),
+        handler(Hook::SubagentStart),
     ],
 };
 
@@ -81,10 +82,7 @@ pub fn server_file<'a>(setup: &'a Setup) -> ServerFile<'a> {
     let env = setup.env;
     let settings = files::to_edit(setup.env, setup.level);
     let project = settings.ancestors().nth(2).unwrap_or(&env.folder);
-    let own = env
-        .path_variable("CLAUDE_CONFIG_DIR")
-        .unwrap_or_else(|| env.resolve("~"))
-        .join(".claude.json");
+    let own = files::own_state(env);
     let mut file = ServerFile::new(
         setup,
         if setup.level == Level::Project { project.join(".mcp.json") } else { own },

@@ -1,4 +1,4 @@
-//! Claude Code. It calls all five hooks, keeps what they inject in the conversation, and writes a
+//! Claude Code. It calls all six hooks, keeps what they inject in the conversation, and writes a
 //! transcript.
 
 mod channels;
@@ -76,15 +76,9 @@ impl Host for ClaudeCode {
     }
 
     fn surroundings(&self, env: &Environment) -> Surroundings {
-        let starting_folder = starting_folder(env);
         Surroundings {
-            // A person who tries a hook with `echo` has no client that would load any file.
-            loaded_files: if starting_folder.is_some() {
-                loaded_files::lister(env)
-            } else {
-                Box::new(|_| Vec::new())
-            },
-            folder: starting_folder.unwrap_or_else(|| env.folder.clone()),
+            loaded_files: loaded_files::lister(env),
+            folder: starting_folder(env).unwrap_or_else(|| env.folder.clone()),
             cap: Some(CAP),
         }
     }

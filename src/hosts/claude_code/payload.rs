@@ -28,6 +28,7 @@ struct ClaudePayload<'a> {
     cwd: Loose<'a>,
     prompt_id: Loose<'a>,
     agent_id: Loose<'a>,
+    agent_type: Loose<'a>,
     source: Loose<'a>,
     reason: Loose<'a>,
     session_crons: Loose<'a>,
@@ -38,9 +39,13 @@ struct ClaudePayload<'a> {
 pub fn read(hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {
     let payload: ClaudePayload = hook_json::parse(json)?;
     let message = hook_json::message(hook, payload.prompt, payload.last_assistant_message)?;
-    if payload.agent_id.text().is_some() {
-        return Ok(None);
-    }
+    let hook = match (hook, payload.agent_id.text()) {
+        // A fork inherits the conversation, with all that was injected into it.
+        (Hook::SubagentStart, _) if payload.agent_type.is("fork") => return Ok(None),
+        (Hook::SessionStart, Some(_)) if payload.source.is("compact") => Hook::SubagentCompacted,
+        (Hook::SubagentStart, _) | (_, None) => hook,
+        (_, Some(_)) => return Ok(None),
+    };
     let transcript = payload.transcript_path.string().map(|path| env.resolve(path));
     let named_by_transcript =
         || Some(transcript.as_ref()?.file_stem()?.to_string_lossy().into_owned());

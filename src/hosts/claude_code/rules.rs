@@ -18,8 +18,10 @@ pub fn memory_rules(data_home: &str) -> Vec<String> {
         .map(|path| format!("Read({root}/{path})"));
     reads
         .into_iter()
-        .chain([format!("Edit({root}/identity/USER.md)"), SEARCH_RULE.to_owned()])
+        .chain([format!("Edit({root}/identity/USER.md)")])
+        .chain(COMMAND_RULES.map(str::to_owned))
         .collect()
 }
 
-pub const SEARCH_RULE: &str = "Bash(klaus-hook search:*)";
+/// The commands that the guidance recommends.
+pub const COMMAND_RULES: [&str; 2] = ["Bash(klaus-hook search:*)", "Bash(klaus-hook show:*)"];

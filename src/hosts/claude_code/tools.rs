@@ -18,15 +18,25 @@ const REFUSAL: &str = "The user doesn't want to proceed with this tool use";
 const BEFORE_REASON: &str = "the user said:";
 const AFTER_REASON: &str = "\n\nNote: The user's next message";
 
-/// The latest calls that were of no dialog. Any tool can give a result that looks like a dialog's.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Calls(Vec<u32>);
+pub struct Calls {
+    /// The latest that were of no dialog. Any tool can give a result that looks like a dialog's.
+    plain: Vec<u32>,
+    /// The latest shell commands. The results of other tools are whole files, not worth decoding.
+    commands: Vec<u32>,
+}
 
 impl Calls {
     pub fn note(&mut self, block: &WireObject) {
+        let remember = |list: &mut Vec<u32>| {
+            list.push(Id::of(block.id.json()).narrow());
+            keep_last(list, REMEMBERED_CALLS);
+        };
         if !block.name.is("AskUserQuestion") && !block.name.is("ExitPlanMode") {
-            self.0.push(Id::of(block.id.json()).narrow());
-            keep_last(&mut self.0, REMEMBERED_CALLS);
+            remember(&mut self.plain);
+        }
+        if block.name.is("Bash") || block.name.is("PowerShell") {
+            remember(&mut self.commands);
         }
     }
 
@@ -53,7 +63,10 @@ impl Calls {
                     call,
                     output: if is_refusal { String::new() } else { output },
                 });
-            } else if !self.0.contains(&call.narrow()) && decisions.is_empty() {
+                events.extend(is_refusal.then_some(Event::Refused { call }));
+            } else if self.commands.contains(&call.narrow()) {
+                events.push(Event::Succeeded { call, output: block.content.joined_text() });
+            } else if !self.plain.contains(&call.narrow()) && decisions.is_empty() {
                 decisions.extend(dialog_outcome(&part(wire.tool_use_result)));
             }
         }

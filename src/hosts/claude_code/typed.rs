@@ -1,6 +1,8 @@
 //! Tells what a person typed from what the host wrote in their name. A payload and its transcript
 //! record must come out the same here, or the message would be logged twice.
 
+use crate::hosts::wrapping::{opening_tag, own_words};
+
 /// The tags that open a machine-made prompt.
 const MACHINE_TAGS: &str = "task-notification local-command-stdout local-command-stderr \
     local-command-caveat bash-input bash-stdout bash-stderr bash-notification agent-notification \
@@ -24,19 +26,17 @@ pub fn from_payload(prompt: String) -> Option<String> {
 }
 
 pub fn from_record(text: String) -> Option<String> {
-    let own = without_host_blocks(&text);
+    let own = own_words(text)?;
     let opening = own.trim_start();
     let tag = opening_tag(opening);
-    if opening.is_empty()
-        || is_wrapped_by_host(opening, tag)
+    if is_wrapped_by_host(opening, tag)
         || MACHINE_OPENINGS.iter().any(|start| opening.starts_with(start))
     {
         return None;
     }
     let typed = match tag {
         "command-name" | "command-message" => slash_command(opening)?,
-        _ if own.len() == text.len() => text,
-        _ => own.trim().to_owned(),
+        _ => own,
     };
     let command = typed.strip_prefix('/').and_then(|rest| rest.split_whitespace().next());
     command
@@ -57,38 +57,6 @@ fn is_wrapped_by_host(text: &str, tag: &str) -> bool {
         && (tag != "channel" || text.starts_with("<channel source="))
         && text.contains(&format!("</{tag}>"))
         && (may_go_on || text.trim_end().ends_with('>'))
-}
-
-fn opening_tag(text: &str) -> &str {
-    text.strip_prefix('<').and_then(|rest| rest.split(['>', ' ', '\n']).next()).unwrap_or_default()
-}
-
-fn is_host_block(tag: &str) -> bool {
-    tag == "system-reminder" || tag.starts_with("ide_")
-}
-
-/// Drops the host's blocks before and after the person's words. One quoted in the middle is theirs.
-fn without_host_blocks(mut text: &str) -> &str {
-    loop {
-        let tag = opening_tag(text.trim_start());
-        let Some((_, after)) =
-            is_host_block(tag).then(|| text.split_once(&format!("</{tag}>"))).flatten()
-        else {
-            break;
-        };
-        text = after;
-    }
-    while let Some((body, tag)) =
-        text.trim_end().strip_suffix('>').and_then(|text| text.rsplit_once("</"))
-    {
-        let Some((before, _)) =
-            is_host_block(tag).then(|| body.rsplit_once(&format!("<{tag}>"))).flatten()
-        else {
-            break;
-        };
-        text = before;
-    }
-    text
 }
 
 /// The host indents the tags of its own commands. Of those, only one with words after it can be a

@@ -12,7 +12,7 @@ type Shape = (&'static str, fn(&Value) -> bool, &'static [&'static str]);
 
 const SHAPES: [Shape; 5] = [
     ("a string", Value::is_string, &["/model", "/apiKeyHelper", "/outputStyle", "/language"]),
-    ("a number", Value::is_number, &["/cleanupPeriodDays"]),
+    ("a whole number above 0", |days| days.as_u64() > Some(0), &["/cleanupPeriodDays"]),
     (
         "an object",
         Value::is_object,

@@ -2,8 +2,9 @@
 
 use serde::Deserialize;
 
-use crate::hosts::events::{edited, ran};
+use crate::hosts::events::{self, edited, ran};
 use crate::hosts::json::{self, Loose};
+use crate::hosts::wrapping::own_words;
 use crate::id::Id;
 use crate::ingest::Event;
 
@@ -55,6 +56,10 @@ pub struct RolloutFields<'a> {
     aggregated_output: Loose<'a>,
     plan: Loose<'a>,
     step: Loose<'a>,
+    questions: Loose<'a>,
+    question: Loose<'a>,
+    answers: Loose<'a>,
+    output: Loose<'a>,
 }
 
 /// The person's own words. A payload and its record must come out the same here.
@@ -70,13 +75,10 @@ pub fn typed(text: String) -> Option<String> {
     {
         return None;
     }
-    // The editor's extension puts the open files and the selection first.
-    let has_preface = ["# Context from my IDE setup", "# Files mentioned by the user"]
-        .iter()
-        .any(|start| own.starts_with(start));
-    match own.rsplit_once("## My request for Codex:").filter(|_| has_preface) {
-        Some((_, request)) => Some(request.trim().to_owned()),
-        None => Some(text),
+    // The app and the editor's extension put what is open, selected or attached first.
+    match own.rsplit_once("## My request for Codex:").filter(|_| own.starts_with(['<', '#'])) {
+        Some((_, request)) => own_words(request.trim().to_owned()),
+        None => own_words(text),
     }
 }
 
@@ -103,7 +105,7 @@ pub fn file_change(call: Id, change: &RolloutFields) -> Vec<Event> {
 }
 
 pub fn command(call: Id, run: &RolloutFields) -> Vec<Event> {
-    if run.source.is("user_shell") {
+    if run.source.is("user_shell") || run.status.is("declined") {
         return Vec::new();
     }
     let command = match &run.command.list::<String>()[..] {
@@ -114,7 +116,7 @@ pub fn command(call: Id, run: &RolloutFields) -> Vec<Event> {
         words => Some(words.join(" ")),
     };
     let has_failed = run.exit_code.parse::<i64>().is_some_and(|code| code != 0);
-    ran(call, command, has_failed.then(|| run.aggregated_output.string().unwrap_or_default()))
+    ran(call, command, run.aggregated_output.string().unwrap_or_default(), has_failed)
 }
 
 pub fn plan(call: &RolloutFields) -> Option<Event> {
@@ -126,4 +128,39 @@ pub fn plan(call: &RolloutFields) -> Option<Event> {
         .filter(|step| !step.status.is("completed"))
         .filter_map(|step| step.step.string());
     Some(Event::Planned { call: Id::of(call.call_id.json()), open: open.collect() })
+}
+
+/// The questions of a `request_user_input` call, by their ids.
+pub fn questions(call: &RolloutFields) -> Option<Vec<(String, String)>> {
+    let arguments = call.arguments.text()?;
+    let questions =
+        serde_json::from_str::<RolloutFields>(&arguments).ok()?.questions.list::<RolloutFields>();
+    Some(
+        questions
+            .iter()
+            .filter_map(|asked| asked.id.string().zip(asked.question.string()))
+            .collect(),
+    )
+}
+
+pub fn answers(id: Id, result: &RolloutFields, questions: Vec<(String, String)>) -> Vec<Event> {
+    let output = result.output.joined_text();
+    let answers = serde_json::from_str::<RolloutFields>(&output)
+        .unwrap_or_default()
+        .answers
+        .object::<json::Fields>()
+        .0;
+    let with_answer = |(name, question): (String, String)| {
+        let chosen = answers
+            .iter()
+            .find(|(answered, _)| *answered == name)?
+            .1
+            .object::<RolloutFields>()
+            .answers
+            .list::<String>();
+        let chosen: Vec<_> =
+            chosen.iter().map(|answer| answer.trim_start_matches("user_note: ")).collect();
+        Some((Some(question), chosen.join(", ")))
+    };
+    events::answers(id, questions.into_iter().filter_map(with_answer))
 }

@@ -13,7 +13,7 @@ use anyhow::Result;
 use toml::de::DeTable;
 
 use super::hook_json::{self, Payload};
-use super::instructions::{MOST_BYTES_SCANNED, found_in, up_to_repository};
+use super::instructions::{MOST_BYTES_SCANNED, found_in};
 use super::settings::{Dialect, Handler, HookFile, Syntax};
 use super::{About, Host, Setup, resuming};
 use crate::context::Cap;
@@ -52,8 +52,15 @@ impl Host for Codex {
     fn read_call(&self, hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {
         let payload: Payload = hook_json::parse(json)?;
         let mut call = payload.call(hook, NAME, json, Some(CAP), env)?;
-        if payload.agent_id.text().is_some() {
-            return Ok(None);
+        if let Some(agent) = payload.agent_id.text() {
+            // One that was forked from its parent has all that the parent had.
+            let start = payload
+                .transcript_path
+                .string()
+                .and_then(|path| read_start_as_text(&env.resolve(path), MOST_BYTES_SCANNED).ok());
+            return Ok(call
+                .for_subagent(&agent)
+                .filter(|_| !start.unwrap_or_default().contains("<klaus parts=")));
         }
         call.turn = payload.turn_id.text().map(|id| Turn::of(&id));
         call.transcript = payload.transcript(&history::Rollouts, env);
@@ -77,8 +84,12 @@ impl Host for Codex {
     }
 
     fn render(&self, hook: Hook, answer: &Answer) -> String {
-        // Not even the summariser would get it.
-        if hook == Hook::PreCompact { String::new() } else { hook_json::render(hook, answer) }
+        match hook {
+            // Not even the summariser would get it.
+            Hook::PreCompact => String::new(),
+            Hook::SubagentStart => hook_json::render(Hook::UserPromptSubmit, answer),
+            _ => hook_json::render(hook, answer),
+        }
     }
 
     fn install(&self, setup: &Setup, program: &str) -> Result<String> {
@@ -143,16 +154,23 @@ fn config_text(config: &Path) -> String {
 /// An `AGENTS.md` that is overridden, or in a project that the person distrusts, is listed too,
 /// since it must not come in through us.
 fn loaded_files(start: &Path, config: &Path) -> Vec<PathBuf> {
-    const FALLBACKS: &str = "project_doc_fallback_filenames";
-    let folders = up_to_repository(start).unwrap_or_else(|| vec![start]);
+    let text = config_text(config);
+    let table = if text.contains("project_") {
+        DeTable::parse_recoverable(&text).0.into_inner()
+    } else {
+        Default::default()
+    };
+    let names = |key: &str| {
+        let list = table.get(key)?.get_ref().as_array()?;
+        Some(list.iter().filter_map(|name| name.get_ref().as_str()).collect::<Vec<_>>())
+    };
+    let markers = names("project_root_markers").unwrap_or_else(|| vec![".git"]);
+    let above = start
+        .ancestors()
+        .position(|folder| markers.iter().any(|marker| folder.join(marker).exists()));
+    let folders: Vec<_> = start.ancestors().take(above.unwrap_or(0) + 1).collect();
     let mut files =
         found_in(&[&folders[..], &[config]].concat(), &["AGENTS.md", "AGENTS.override.md"]);
-    let text = config_text(config);
-    if text.contains(FALLBACKS) {
-        let (table, _) = DeTable::parse_recoverable(&text);
-        let names = table.get_ref().get(FALLBACKS).and_then(|names| names.get_ref().as_array());
-        let names = names.into_iter().flatten().filter_map(|name| name.get_ref().as_str());
-        files.extend(found_in(&folders, &Vec::from_iter(names)));
-    }
+    files.extend(found_in(&folders, &names("project_doc_fallback_filenames").unwrap_or_default()));
     files
 }

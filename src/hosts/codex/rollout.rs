@@ -16,7 +16,7 @@ use crate::log::{Role, Turn};
 use crate::text::is_among;
 
 /// The kinds of line, event and item that are no part of the conversation.
-const SILENT: &str = "world_state token_usage_record reasoning function_call function_call_output \
+const SILENT: &str = "world_state retained_context token_usage_record reasoning function_call function_call_output \
     local_shell_call token_count task_complete turn_aborted thread_settings_applied item_started \
     agent_reasoning agent_reasoning_raw_content context_compacted mcp_tool_call_end web_search_end \
     view_image_tool_call entered_review_mode exited_review_mode error ContextCompaction HookPrompt \
@@ -40,6 +40,10 @@ pub struct Rollout {
     place: (Id, u32),
     /// The last message, and whether it came as an item. Some versions write both forms.
     last_said: Option<(Id, bool)>,
+    /// The call that has put questions to the person, and those. No hook runs before the answer, so their
+    /// text need not be saved.
+    #[serde(skip)]
+    asked: Option<(Id, Vec<(String, String)>)>,
     /// The file, while a hook reads its first line.
     #[serde(skip)]
     live_path: Option<PathBuf>,
@@ -51,6 +55,7 @@ impl LineReader for Rollout {
         let start = &line[..line.len().min(160)];
         memchr::memmem::find(start, b"_call_output\",").is_some()
             && memchr::memmem::find(start, b"\"response_item\"").is_some()
+            && memchr::memmem::find(&line[..line.len().min(400)], b"answers").is_none()
     }
 
     fn at_top(path: &Path, is_live: bool) -> Self {
@@ -73,7 +78,7 @@ impl LineReader for Rollout {
                 Some(events) => events,
                 None => return Line::Unknown,
             },
-            "response_item" => read_response_item(&payload),
+            "response_item" => self.read_response_item(&payload),
             "compacted" => vec![Event::Compacted { preserved: Vec::new() }],
             "message" => self.read_bare_message(&line),
             kind if is_among(kind, SILENT) => Vec::new(),
@@ -166,6 +171,25 @@ impl Rollout {
         })
     }
 
+    fn read_response_item(&mut self, item: &RolloutFields) -> Vec<Event> {
+        let call = Id::of(item.call_id.json());
+        if item.role.is("developer") {
+            let ours =
+                item.content.block_texts().into_iter().filter(|text| text.starts_with("<klaus"));
+            // Codex keeps an injection even after Esc.
+            ours.map(|text| injected(&text, true)).collect()
+        } else if item.name.is("update_plan") {
+            Vec::from_iter(items::plan(item))
+        } else if item.name.is("request_user_input") {
+            self.asked = items::questions(item).map(|questions| (call, questions));
+            Vec::new()
+        } else if let Some((_, questions)) = self.asked.take_if(|(asking, _)| *asking == call) {
+            items::answers(self.place.0.and(item.call_id.json()), item, questions)
+        } else {
+            Vec::new()
+        }
+    }
+
     fn read_bare_message(&mut self, message: &RolloutFields) -> Vec<Event> {
         let texts = message.content.block_texts();
         self.folder = texts.iter().find_map(|text| items::folder_in(text)).or(self.folder.take());
@@ -192,18 +216,6 @@ impl Rollout {
         let id =
             item.unwrap_or_else(|| message_id(self.place.0.and(self.place.1.to_le_bytes()), &text));
         vec![Event::message(id, role, text)]
-    }
-}
-
-fn read_response_item(item: &RolloutFields) -> Vec<Event> {
-    if item.role.is("developer") {
-        let ours = item.content.block_texts().into_iter().filter(|text| text.starts_with("<klaus"));
-        // Codex keeps an injection even after Esc.
-        ours.map(|text| injected(&text, true)).collect()
-    } else if item.name.is("update_plan") {
-        Vec::from_iter(items::plan(item))
-    } else {
-        Vec::new()
     }
 }
 

@@ -2,13 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::hosts::events::{Chain, edited, injected, ran};
+use crate::hosts::events::{Chain, answers, decided, edited, injected, ran};
 use crate::hosts::json::Loose;
 use crate::hosts::jsonl::LineReader;
+use crate::hosts::wrapping::own_words;
 use crate::id::Id;
 use crate::ingest::{Event, Line, Record};
-use crate::log::Role;
-use crate::text::is_among;
+use crate::log::{Decision, Role};
+use crate::text::{self, is_among};
 
 /// The families of records that are no part of the conversation, and such kinds of the others.
 const SILENT_FAMILIES: &str =
@@ -17,6 +18,8 @@ const SILENT_KINDS: &str = "assistant.turn_start assistant.turn_end assistant.re
     session.warning session.error session.usage_record session.usage_checkpoint session.shutdown \
     session.model_change session.mode_changed session.plan_changed session.permissions_changed \
     session.compaction_start session.compaction_complete session.workspace_file_changed";
+
+const KEPT_AFTER_TOOL: usize = 10_240;
 
 const REMINDER: &str = "<system_reminder>\n";
 
@@ -59,6 +62,10 @@ struct EventFields<'a> {
     prompt: Loose<'a>,
     reason: Loose<'a>,
     additional_context: Loose<'a>,
+    question: Loose<'a>,
+    message: Loose<'a>,
+    tool_name: Loose<'a>,
+    feedback: Loose<'a>,
 }
 
 pub fn is_machine_text(prompt: &str) -> bool {
@@ -83,6 +90,11 @@ pub struct Events {
     /// The next prompt as the hooks were told it, if that is a skill's text.
     #[serde(skip)]
     expanded: Option<String>,
+    /// The call that has put a question to the person.
+    asking: Option<Id>,
+    /// Unfiltered text is never saved. No hook reads the transcript between a question and its answer.
+    #[serde(skip)]
+    question: Option<String>,
 }
 
 impl LineReader for Events {
@@ -102,12 +114,35 @@ impl LineReader for Events {
             "session.context_changed" => self.enter(&data, &data),
             "user.message" => self.read_prompt(id, &data),
             "assistant.message" => read_reply(id, &data),
+            "tool.execution_start" if data.tool_name.is("ask_user") => {
+                let arguments = data.arguments.object::<EventFields>();
+                self.asking = Some(Id::of(data.tool_call_id.json()));
+                self.question = arguments.question.string().or(arguments.message.string());
+                Vec::new()
+            }
+            "permission.completed" => decided(
+                id,
+                Decision::Refusal,
+                &data.result.object::<EventFields>().feedback.text().unwrap_or_default(),
+            ),
             "session.task_complete" => Vec::from_iter(
                 data.summary.string().map(|text| Event::message(id, Role::Assistant, text)),
             ),
             "session.title_changed" => Vec::from_iter(
                 data.title.string().map(|title| Event::Titled { title, by_person: false }),
             ),
+            "tool.execution_complete" if self.asking == Some(Id::of(data.tool_call_id.json())) => {
+                let result = data.result.object::<EventFields>().content.joined_text();
+                let answer = ["User selected:", "User responded:"]
+                    .iter()
+                    .find_map(|lead| result.strip_prefix(lead));
+                answers(
+                    id,
+                    answer
+                        .map(|answer| (self.question.take(), answer.trim().to_owned()))
+                        .into_iter(),
+                )
+            }
             "tool.execution_complete" => read_result(&data),
             "session.compaction_complete" if data.success.is_true() => {
                 vec![Event::Compacted { preserved: Vec::new() }]
@@ -158,8 +193,12 @@ impl Events {
         let is_typed = |text: &String| {
             !is_marked && !is_machine_text(text) && self.hooks_answer.take() != Some(Id::of(text))
         };
-        let said =
-            data.content.string().filter(is_typed).map(|text| Event::message(id, Role::User, text));
+        let said = data
+            .content
+            .string()
+            .filter(is_typed)
+            .and_then(own_words)
+            .map(|text| Event::message(id, Role::User, text));
         let sent = data.transformed_content.text().unwrap_or_default();
         let added = sent.rsplit_once(REMINDER).map_or("", |(_, added)| added);
         said.into_iter().chain(our_injection(added)).collect()
@@ -178,7 +217,11 @@ impl Events {
                 Vec::new()
             }
             "postToolUse" => {
-                Vec::from_iter(our_injection(&output.additional_context.text().unwrap_or_default()))
+                // The record has all that the hooks printed, and the model only its start.
+                Vec::from_iter(our_injection(text::head(
+                    &output.additional_context.text().unwrap_or_default(),
+                    KEPT_AFTER_TOOL,
+                )))
             }
             "agentStop" => {
                 self.hooks_answer = output.reason.text().map(|reason| Id::of(&*reason));
@@ -191,7 +234,7 @@ impl Events {
 
 /// Other hooks' context may come before ours.
 fn our_injection(context: &str) -> Option<Event> {
-    Some(injected(context.lines().find(|line| line.starts_with("<klaus parts="))?, false))
+    Some(injected(&context[context.find("<klaus parts=")?..], false))
 }
 
 fn read_reply(id: Id, data: &EventFields) -> Vec<Event> {
@@ -201,7 +244,8 @@ fn read_reply(id: Id, data: &EventFields) -> Vec<Event> {
         let call = Id::of(request.tool_call_id.json());
         let arguments = request.arguments.object::<EventFields>();
         match &*request.name.text().unwrap_or_default() {
-            "bash" | "powershell" => events.extend(ran(call, arguments.command.string(), None)),
+            "bash" | "powershell" => events
+                .extend(arguments.command.string().map(|command| Event::Ran { call, command })),
             // Old versions do not list the files in the result.
             "edit" | "create" => {
                 events.extend(arguments.path.string().map(|path| Event::Edited { call, path }))
@@ -215,9 +259,10 @@ fn read_reply(id: Id, data: &EventFields) -> Vec<Event> {
 fn read_result(data: &EventFields) -> Vec<Event> {
     let call = Id::of(data.tool_call_id.json());
     let code = data.shell_execution.object::<EventFields>().exit_code.parse::<i64>();
-    if data.success.json() == "false" || code.is_some_and(|code| code != 0) {
+    let has_failed = data.success.json() == "false" || code.is_some_and(|code| code != 0);
+    if has_failed || code.is_some() {
         let output = data.result.object::<EventFields>().content.string().unwrap_or_default();
-        return ran(call, None, Some(output.split("<shellId:").take(1).collect()));
+        return ran(call, None, output.split("<shellId:").take(1).collect(), has_failed);
     }
     edited(call, data.file_edits.list::<EventFields>().iter().filter_map(|edit| edit.path.string()))
 }

@@ -83,7 +83,7 @@ pub fn wait_until_written(transcript: &Path, hook: Hook, at: Timestamp, started:
                     && memmem::find(record, br#""hookType":"agentStop""#).is_some()
             })
         }
-        Hook::SessionStart | Hook::AfterTool => false,
+        _ => false,
     };
     let mark = at.as_millisecond().to_string();
     while is_worth_waiting

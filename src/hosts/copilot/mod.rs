@@ -11,13 +11,18 @@ use jsonc_parser::json;
 use super::hook_json::{self, Payload};
 use super::instructions::{found_in, up_to_repository};
 use super::settings::{Dialect, Handler, HookFile, ServerFile, Settings, Syntax};
+use super::wrapping::own_words;
 use super::{About, Host, Setup, resuming};
+use crate::context::{Cap, Delivery};
 use crate::doctor::Checks;
 use crate::home::Environment;
 use crate::hook::{Answer, Call, Hook};
 use crate::ingest::TranscriptFile;
 
 const NAME: &str = "copilot";
+
+/// It takes 10,240 from all hooks together.
+const CAP_AFTER_TOOL: Cap = Cap::in_units(8_000);
 
 const SECONDS: Option<u32> = Some(10);
 
@@ -45,8 +50,12 @@ impl Host for Copilot {
     fn read_call(&self, hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {
         let payload: Payload = hook_json::parse(json)?;
         let mut call = payload.call(hook, NAME, json, None, env)?;
-        let is_after_tool = payload.hook_event_name.is("PostToolUse");
-        if payload.agent_id.text().is_some() || hook == Hook::SessionStart && !is_after_tool {
+        // After a dialog, the transcript may have its question and still lack the answer.
+        let is_dialog = payload.tool_name.is("ask_user") || payload.tool_name.is("AskUserQuestion");
+        let is_after_tool = payload.hook_event_name.is("PostToolUse") && !is_dialog;
+        if let Some(agent) = payload.agent_id.text() {
+            return Ok(call.for_subagent(&agent));
+        } else if hook == Hook::SessionStart && !is_after_tool {
             return Ok(None);
         }
         call.transcript = payload.transcript(&history::EventLogs, env).or_else(|| {
@@ -60,6 +69,7 @@ impl Host for Copilot {
         }
         if is_after_tool {
             call.hook = Hook::AfterTool;
+            call.delivery = Delivery::Conversation(Some(CAP_AFTER_TOOL));
         } else if call
             .message
             .take_if(|prompt| hook == Hook::UserPromptSubmit && events::is_machine_text(prompt))
@@ -67,6 +77,7 @@ impl Host for Copilot {
         {
             call.takes_context = false;
         }
+        call.message = call.message.and_then(own_words);
         call.is_expanded = call.message.as_deref().is_some_and(events::is_expanded_skill);
         let config = config_folder(env);
         call.loaded_files = Box::new(move |start| loaded_files(start, &config));

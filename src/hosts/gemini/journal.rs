@@ -14,7 +14,7 @@ use crate::hosts::jsonl::LineReader;
 use crate::id::Id;
 use crate::ingest::{Event, Line, Record};
 use crate::list::keep_last;
-use crate::log::Role;
+use crate::log::{Digest, Role};
 
 /// A change to a message from before these makes all context count as lost.
 const REMEMBERED: usize = 64;
@@ -29,6 +29,7 @@ pub struct Journal {
     live: Vec<Live>,
     has_earlier: bool,
     ended_calls: Vec<u32>,
+    last_prompt: Option<Digest>,
     /// Present from a compression's summary to its end, with the copies so far.
     copies: Option<Vec<Id>>,
     /// The file, until its header has been read.
@@ -126,7 +127,11 @@ impl Journal {
         }
         let is_copy = self.copies.is_some();
         let injection = message::injection(message.content);
+        self.find_folder_in(message);
+        let is_retry =
+            is_user && !is_copy && self.position(message.id).is_none() && self.note_prompt(message);
         let live = self.remember(message);
+        live.is_said |= is_retry;
         live.has_injection |= injection.is_some();
         let mut sent_as = None;
         if !is_copy && !live.is_said && (is_user || is_reply) {
@@ -153,6 +158,25 @@ impl Journal {
         })
     }
 
+    /// For a transcript that was taken out of its project's folder.
+    fn find_folder_in(&mut self, message: &ChatFields) {
+        if self.folder.is_none() && message.role.is("user") {
+            self.folder = message::workspace_in(&message::text_of(message.content));
+        }
+    }
+
+    /// Returns whether the message only repeats the last prompt, because another tool's hook has had the
+    /// turn tried again. The model is then sent that hook's reason, and the person shown their prompt.
+    fn note_prompt(&mut self, message: &ChatFields) -> bool {
+        let sent = message::text_of(message.content);
+        let shown = message::typed(&message::text_of(message.display_content));
+        let Some(typed) = shown.or_else(|| message::typed(&sent)) else { return false };
+        let is_expansion = typed.starts_with('/')
+            || sent.contains(&typed)
+            || sent.contains(message::REFERENCED_FILES);
+        self.last_prompt.replace(Digest::of(&typed)) == Some(Digest::of(&typed)) && !is_expansion
+    }
+
     fn add_ended_calls(&mut self, message: &ChatFields, events: &mut Vec<Event>) {
         for call in message.tool_calls.list::<ChatFields>() {
             let id = Id::of(call.id.json()).and(message.id.json()).narrow();
@@ -160,7 +184,7 @@ impl Journal {
                 ["success", "error", "cancelled"].iter().any(|status| call.status.is(status));
             if has_ended && (call.id.is_absent() || !self.ended_calls.contains(&id)) {
                 self.ended_calls.push(id);
-                events.extend(message::tool_call(&call));
+                events.extend(message::tool_call(&call, id_of(message.id)));
             }
         }
         keep_last(&mut self.ended_calls, REMEMBERED);
@@ -181,6 +205,7 @@ impl Journal {
         let mut events =
             Vec::from_iter(is_compressed.then_some(Event::Compacted { preserved: Vec::new() }));
         for message in &messages {
+            self.find_folder_in(message);
             let injection = if is_compressed { None } else { message::injection(message.content) };
             let live = self.remember(message);
             live.is_said = true;

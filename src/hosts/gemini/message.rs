@@ -2,15 +2,19 @@
 
 use serde::Deserialize;
 
-use crate::hosts::events::{edited, injected, ran};
+use crate::hosts::events::{answers, decided, edited, injected, ran};
 use crate::hosts::json::Loose;
+use crate::hosts::wrapping::own_words;
 use crate::id::Id;
 use crate::ingest::Event;
+use crate::log::Decision;
 
 const HOOK_OPENING: &str = "<hook_context>";
 const HOOK_CLOSING: &str = "</hook_context>";
 /// How an injection of ours starts, once Gemini CLI has escaped it.
 const OURS: &str = "&lt;klaus parts=";
+
+pub const REFERENCED_FILES: &str = "\n--- Content from referenced files ---";
 
 const MACHINE_OPENINGS: [&str; 5] = [
     "<session_context>",
@@ -53,6 +57,8 @@ pub struct ChatFields<'a> {
     file_path: Loose<'a>,
     command: Loose<'a>,
     todos: Loose<'a>,
+    questions: Loose<'a>,
+    question: Loose<'a>,
     description: Loose<'a>,
     result: Loose<'a>,
     function_response: Loose<'a>,
@@ -74,9 +80,21 @@ pub fn typed(prompt: &str) -> Option<String> {
     {
         own = before.trim_end();
     }
-    own = own.split_once("\n--- Content from referenced files ---").map_or(own, |(words, _)| words);
+    own = own.split_once(REFERENCED_FILES).map_or(own, |(words, _)| words);
     let is_machine = MACHINE_OPENINGS.iter().any(|opening| own.trim_start().starts_with(opening));
-    (!own.trim().is_empty() && !is_machine).then(|| own.to_owned())
+    own_words(own.to_owned()).filter(|_| !is_machine)
+}
+
+/// The first workspace that the text at a session's start names.
+pub fn workspace_in(text: &str) -> Option<String> {
+    MACHINE_OPENINGS.iter().find(|opening| text.starts_with(*opening))?;
+    let leads = [
+        "**Workspace Directories:**",
+        "working in the following directories:",
+        "working in the directory:",
+    ];
+    let (_, rest) = leads.iter().find_map(|lead| text.split_once(lead))?;
+    Some(rest.trim_start().lines().next()?.trim_start_matches("- ").trim().to_owned())
 }
 
 pub fn text_of(content: Loose) -> String {
@@ -102,8 +120,8 @@ pub fn injection(content: Loose) -> Option<Event> {
     texts.iter().rev().find_map(|text: &String| {
         let (_, context) = text.strip_suffix(HOOK_CLOSING)?.rsplit_once(HOOK_OPENING)?;
         // Another hook's context may share the tag.
-        let ours = context.lines().find(|line| line.starts_with(OURS))?;
-        Some(injected(&ours.replacen("&lt;", "<", 1), false))
+        let ours = &context[context.find(OURS)?..];
+        Some(injected(&ours.replacen("&lt;", "<", 1).replace("&lt;/klaus&gt;", "</klaus>"), false))
     })
 }
 
@@ -112,14 +130,36 @@ fn output_of(part: ChatFields) -> Option<String> {
 }
 
 /// The events of a tool call that has ended.
-pub fn tool_call(call: &ChatFields) -> Vec<Event> {
+pub fn tool_call(call: &ChatFields, message: Id) -> Vec<Event> {
+    let output = || {
+        let output: String = call.result.list().into_iter().filter_map(output_of).collect();
+        output.split(HOOK_OPENING).next().unwrap_or_default().to_owned()
+    };
     let id = Id::of(call.id.json());
     let arguments = call.args.object::<ChatFields>();
     let is_done = call.status.is("success");
     match &*call.name.text().unwrap_or_default() {
         "write_file" | "replace" if is_done => edited(id, arguments.file_path.string()),
-        "run_shell_command" => {
-            let output: String = call.result.list().into_iter().filter_map(output_of).collect();
+        "ask_user" if is_done => {
+            let given = serde_json::from_str::<serde_json::Value>(&output()).unwrap_or_default();
+            let questions = arguments.questions.list::<ChatFields>().into_iter().enumerate();
+            let answer_to = |number: usize| {
+                given["answers"][number.to_string()].as_str().unwrap_or_default().to_owned()
+            };
+            answers(
+                message.and(call.id.json()),
+                questions.map(|(number, asked)| (asked.question.string(), answer_to(number))),
+            )
+        }
+        "exit_plan_mode" => {
+            let output = output();
+            let feedback = output
+                .strip_prefix("Plan rejected. User feedback:")
+                .and_then(|rest| rest.split("\n\nThe plan is stored at").next());
+            decided(message.and(call.id.json()), Decision::Refusal, feedback.unwrap_or_default())
+        }
+        "run_shell_command" if !call.status.is("cancelled") => {
+            let output = output();
             let code = output.rsplit_once("\nExit Code: ").map(|(_, rest)| rest);
             let has_failed =
                 !is_done || code.is_some_and(|code| code.starts_with(|c| matches!(c, '1'..='9')));
@@ -127,7 +167,8 @@ pub fn tool_call(call: &ChatFields) -> Vec<Event> {
             ran(
                 id,
                 arguments.command.string(),
-                has_failed.then(|| output.split("\nExit Code: ").take(1).collect()),
+                output.split("\nExit Code: ").take(1).collect(),
+                has_failed,
             )
         }
         "write_todos" if is_done => {

@@ -11,9 +11,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::hook_json::{self, Payload};
-use super::instructions::{MOST_BYTES_SCANNED, add_with_imports, found_in, up_to_repository};
+use super::instructions::{Imports, MOST_BYTES_SCANNED, found_in, up_to_repository};
 use super::settings::{Dialect, Handler, HookFile, ServerFile, Settings, Syntax};
 use super::{About, Host, READING_TOOLS, SERVER, Setup, resuming};
+use crate::context::{Cap, Delivery};
 use crate::doctor::Checks;
 use crate::home::Environment;
 use crate::hook::{Answer, Call, Hook};
@@ -21,6 +22,9 @@ use crate::ingest::Start;
 use crate::platform;
 
 const NAME: &str = "gemini";
+
+/// Past 40,000 characters, it cuts the middle out of a tool's output and the context together.
+const CAP_AFTER_TOOL: Cap = Cap::in_units(16_000);
 
 const MILLISECONDS: Option<u32> = Some(10_000);
 
@@ -65,14 +69,15 @@ impl Host for Gemini {
             Hook::Stop if path.is_some_and(|path| path.is_file()) => call.message = None,
             Hook::Stop => call.message = call.message.filter(|reply| reply != "[no response text]"),
             Hook::SessionStart if payload.hook_event_name.is("AfterTool") => {
-                call.hook = Hook::AfterTool
+                call.hook = Hook::AfterTool;
+                call.delivery = Delivery::Conversation(Some(CAP_AFTER_TOOL));
             }
             // Context from here is lost or takes the prompt with it, and the path may be a stub's.
             Hook::SessionStart => {
                 call.takes_context = false;
                 call.transcript = None;
             }
-            Hook::PreCompact | Hook::SessionEnd | Hook::AfterTool => {}
+            _ => {}
         }
         if payload.source.is("clear") || payload.reason.is("clear") {
             call.start = Start::Cleared;
@@ -197,7 +202,7 @@ fn loaded_files(start: &Path, config: &Path) -> Vec<PathBuf> {
     let folders = up_to_repository(start).unwrap_or_else(|| vec![start]);
     let mut loaded = Vec::new();
     for file in found_in(&[&folders[..], &[config]].concat(), &names) {
-        add_with_imports(&file, start, Path::new(""), &mut loaded);
+        Imports { start, user_home: None, allows: &|_| true }.add(&file, &mut loaded);
     }
     loaded
 }

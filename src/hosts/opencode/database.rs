@@ -12,8 +12,9 @@ use super::messages::{self, StoredMessage};
 use crate::home::{Environment, slashed};
 use crate::hosts::History;
 use crate::hosts::discovery::{Candidate, FileKind};
-use crate::hosts::resuming::file_name;
+use crate::hosts::resuming::{children, file_name};
 use crate::ingest::{Cursor, Event, Line, Position, Record, Transcript, TranscriptFormat};
+use crate::platform;
 use crate::text::{self, is_among};
 use crate::trace::OrTrace;
 
@@ -54,10 +55,15 @@ impl History for Database {
     fn places(&self, env: &Environment) -> Vec<PathBuf> {
         let data =
             env.path_variable("XDG_DATA_HOME").unwrap_or_else(|| env.resolve("~/.local/share"));
-        vec![
-            data.join("opencode")
-                .join(env.variable("OPENCODE_DB").as_deref().unwrap_or("opencode.db")),
-        ]
+        let folder = data.join("opencode");
+        if let Some(named) = env.variable("OPENCODE_DB") {
+            return vec![folder.join(named)];
+        }
+        // A build from another channel, such as a Linux distribution's, has a database of its own.
+        let of_channels = children(&folder).filter(|path| {
+            file_name(path).starts_with("opencode-") && file_name(path).ends_with(".db")
+        });
+        [folder.join("opencode.db")].into_iter().chain(of_channels).collect()
     }
 
     fn moved_by(&self) -> &'static str {
@@ -79,7 +85,8 @@ impl History for Database {
 /// Even a reader creates the files of SQLite's write-ahead log. Where there are none, nobody is
 /// writing, and `immutable` leaves the folder as it is.
 fn connect(path: &Path) -> rusqlite::Result<Connection> {
-    let path = slashed(path);
+    // The log lies beside the file itself, and not beside a link to it.
+    let path = slashed(&platform::real_path(path).unwrap_or_else(|_| path.to_owned()));
     let options =
         if Path::new(&format!("{path}-wal")).exists() { "mode=ro" } else { "immutable=1" };
     let uri = format!("file:{}?{options}", text::percent_encode(&path, |c| "%?#".contains(c)));
@@ -87,12 +94,12 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
 }
 
 pub fn folder_of(env: &Environment, session: &str) -> Option<PathBuf> {
-    let connection = connect(&Database.places(env).pop()?).or_trace()?;
-    let folder =
-        connection.query_row("SELECT directory FROM session WHERE id = ?", [session], |row| {
+    let ask = |path: &PathBuf| {
+        connect(path)?.query_row("SELECT directory FROM session WHERE id = ?", [session], |row| {
             row.get::<_, String>(0)
-        });
-    folder.or_trace().map(PathBuf::from)
+        })
+    };
+    Database.places(env).iter().find_map(|path| ask(path).or_trace()).map(PathBuf::from)
 }
 
 #[derive(Default)]

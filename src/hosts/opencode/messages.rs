@@ -2,11 +2,14 @@
 
 use serde::Deserialize;
 
-use crate::hosts::events::{edited, message_id, ran};
+use crate::hosts::events::{answers, decided, edited, message_id, ran};
 use crate::hosts::json::Loose;
+use crate::hosts::wrapping::own_words;
 use crate::id::Id;
 use crate::ingest::{Event, Record};
-use crate::log::Role;
+use crate::log::{Decision, Role};
+
+const REFUSAL: &str = "The user rejected permission";
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -48,6 +51,9 @@ pub struct PartFields<'a> {
     file_path: Loose<'a>,
     files: Loose<'a>,
     todos: Loose<'a>,
+    questions: Loose<'a>,
+    question: Loose<'a>,
+    answers: Loose<'a>,
     content: Loose<'a>,
 }
 
@@ -67,7 +73,10 @@ pub fn record(StoredMessage { info, parts }: &StoredMessage, is_from_run: bool) 
             let text = parts.iter().filter_map(own_text).collect::<Vec<_>>().join("\n");
             Some(if is_from_run { unquoted(text) } else { text }).filter(|text| !text.is_empty())
         };
-        events.extend(noted.map_or_else(stored, Loose::string).map(|text| say(Role::User, text)));
+        let own = |text: String| {
+            Some(Event::message(message_id(place, &text), Role::User, own_words(text)?))
+        };
+        events.extend(noted.map_or_else(stored, Loose::string).and_then(own));
     } else if info.role.is("assistant") && !info.summary.is_true() {
         let has_ended = !time.completed.is_absent() || !info.error.is_absent();
         // A text that is still being written would be logged again once it is whole.
@@ -82,7 +91,7 @@ pub fn record(StoredMessage { info, parts }: &StoredMessage, is_from_run: bool) 
                 .filter_map(own_text)
                 .map(|text| say(Role::Assistant, text)),
         );
-        events.extend(parts.iter().flat_map(tool_call));
+        events.extend(parts.iter().flat_map(|part| tool_call(part, place)));
     }
     Record { id: place, at: time.created.instant(), events, ..Record::default() }
 }
@@ -103,26 +112,42 @@ fn unquoted(text: String) -> String {
     }
 }
 
-fn tool_call(part: &PartFields) -> Vec<Event> {
+fn tool_call(part: &PartFields, message: Id) -> Vec<Event> {
     let call = Id::of(part.call_id.json());
     let state = part.state.object::<PartFields>();
     let input = state.input.object::<PartFields>();
     let metadata = state.metadata.object::<PartFields>();
     let is_done = state.status.is("completed");
+    let dialog = message.and(part.call_id.json());
+    let error = state.error.text().unwrap_or_default();
     match &*part.tool.text().unwrap_or_default() {
+        _ if error.contains(REFUSAL) => decided(
+            dialog,
+            Decision::Refusal,
+            error.split_once("following feedback:").unwrap_or_default().1,
+        ),
+        "question" if is_done => {
+            let questions = input
+                .questions
+                .list::<PartFields>()
+                .into_iter()
+                .map(|asked| asked.question.string());
+            answers(
+                dialog,
+                questions.zip(
+                    metadata.answers.list::<Vec<String>>().iter().map(|chosen| chosen.join(", ")),
+                ),
+            )
+        }
         "edit" | "write" | "multiedit" if is_done => edited(call, input.file_path.string()),
         "apply_patch" if is_done => edited(
             call,
             metadata.files.list::<PartFields>().iter().filter_map(|file| file.file_path.string()),
         ),
-        "bash" => {
+        "bash" if is_done || state.status.is("error") => {
             let has_failed = state.status.is("error")
                 || metadata.exit.parse::<i64>().is_some_and(|code| code != 0);
-            ran(
-                call,
-                input.command.string(),
-                has_failed.then(|| state.output.string().unwrap_or_default()),
-            )
+            ran(call, input.command.string(), state.output.string().unwrap_or_default(), has_failed)
         }
         "todowrite" if is_done => {
             let todos = input.todos.list::<PartFields>();

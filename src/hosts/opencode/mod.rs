@@ -12,11 +12,13 @@ use jsonc_parser::json;
 use super::extension::{Extension, ExtensionPayload};
 use super::instructions::{found_in, up_to_repository};
 use super::settings::{ServerFile, Syntax};
+use super::wrapping::own_words;
 use super::{About, Host, Setup, hook_json, resuming};
 use crate::doctor::Checks;
 use crate::home::Environment;
 use crate::hook::{Call, Hook};
 use crate::ingest::Start;
+use crate::text::is_among;
 
 const NAME: &str = "opencode";
 
@@ -34,11 +36,12 @@ impl Host for OpenCode {
         let configured =
             configured.iter().map(|name| env.user_home.expand(name)).collect::<Vec<_>>();
         let reads_claude_md =
-            ["OPENCODE_DISABLE_CLAUDE_CODE", "OPENCODE_DISABLE_CLAUDE_CODE_PROMPT"]
+            !["OPENCODE_DISABLE_CLAUDE_CODE", "OPENCODE_DISABLE_CLAUDE_CODE_PROMPT"]
                 .iter()
-                .all(|name| env.variable(name).is_none());
+                .any(|name| is_set(env, name));
         let own = [config_folder(env).join("AGENTS.md"), env.resolve("~/.claude/CLAUDE.md")];
         Ok(Some(Call {
+            message: call.message.and_then(own_words),
             records: payload
                 .messages
                 .list()
@@ -93,7 +96,7 @@ impl Host for OpenCode {
                 "remove that copy",
             );
         }
-        if setup.env.variable("OPENCODE_PURE").is_some() {
+        if is_set(setup.env, "OPENCODE_PURE") {
             checks.fault(
                 NAME,
                 "OPENCODE_PURE is set, which switches all plugins off",
@@ -115,6 +118,11 @@ impl Host for OpenCode {
     fn shell_session(&self, env: &Environment) -> Option<Option<String>> {
         env.variable("OPENCODE_PID").map(|_| None)
     }
+}
+
+/// As OpenCode reads its switches.
+fn is_set(env: &Environment, name: &str) -> bool {
+    env.variable(name).is_some_and(|value| is_among(&value, "1 true yes y on"))
 }
 
 fn config_folder(env: &Environment) -> PathBuf {
@@ -149,8 +157,9 @@ fn server_file<'a>(setup: &'a Setup) -> ServerFile<'a> {
 fn loaded_files(start: &Path, configured: &[PathBuf], reads_claude_md: bool) -> Vec<PathBuf> {
     let folders = up_to_repository(start).unwrap_or_else(|| start.ancestors().collect());
     let mut files = found_in(&folders, &["AGENTS.md"]);
-    if files.is_empty() && reads_claude_md {
-        files = found_in(&folders, &["CLAUDE.md"]);
+    // A file that the person has told OpenCode to leave out must not come in through us.
+    if files.is_empty() || !reads_claude_md {
+        files.extend(found_in(&folders, &["CLAUDE.md"]));
     }
     [files, found_in(&folders, configured)].concat()
 }

@@ -2,8 +2,9 @@
 
 use serde::Deserialize;
 
-use crate::hosts::events::message_id;
+use crate::hosts::events::{message_id, ran};
 use crate::hosts::json::Loose;
+use crate::hosts::wrapping::own_words;
 use crate::id::Id;
 use crate::ingest::{Event, Record};
 use crate::log::Role;
@@ -20,7 +21,7 @@ pub fn as_typed(prompt: String) -> String {
                 .to_owned(),
         )
     };
-    command().unwrap_or_else(|| with_files_named(prompt))
+    own_words(command().unwrap_or_else(|| with_files_named(prompt))).unwrap_or_default()
 }
 
 fn with_files_named(prompt: String) -> String {
@@ -91,8 +92,8 @@ fn events(message: &WireMessage, typed: Option<String>, place: Id) -> Vec<Event>
         Some("assistant") => said(Role::Assistant, text)
             .chain(message.content.list().iter().filter_map(tool_call))
             .collect(),
-        Some("toolResult") if message.is_error.is_true() => {
-            vec![Event::Failed { call: Id::of(message.tool_call_id.json()), output: text }]
+        Some("toolResult") => {
+            ran(Id::of(message.tool_call_id.json()), None, text, message.is_error.is_true())
         }
         _ => Vec::new(),
     }
@@ -103,7 +104,7 @@ fn tool_call(block: &WireMessage) -> Option<Event> {
     let arguments = block.arguments.parse::<WireMessage>()?;
     match &*block.name.text()? {
         "edit" | "write" => Some(Event::Edited { call, path: arguments.path.string()? }),
-        "bash" => Some(Event::Ran { call, command: arguments.command.string()? }),
+        "bash" | "powershell" => Some(Event::Ran { call, command: arguments.command.string()? }),
         _ => None,
     }
 }

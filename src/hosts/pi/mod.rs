@@ -4,16 +4,19 @@
 mod history;
 mod messages;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use jsonc_parser::json;
 
 use super::extension::{Extension, ExtensionPayload};
+use super::instructions::found_in;
 use super::settings::ServerFile;
 use super::{About, Host, Setup, hook_json, resuming};
+use crate::context::Surroundings;
 use crate::doctor::Checks;
 use crate::home::Environment;
+use crate::home::project::main_checkout_of;
 use crate::hook::{Call, Hook};
 
 const NAME: &str = "pi";
@@ -29,6 +32,7 @@ impl Host for Pi {
         let payload: ExtensionPayload = hook_json::parse(json)?;
         let call = payload.call(hook, NAME, env)?;
         let mut loaded_files: Vec<PathBuf> = payload.loaded_files.list();
+
         // A file that the person has told pi to leave out must not come in through us.
         let overriding = loaded_files
             .iter()
@@ -38,7 +42,13 @@ impl Host for Pi {
             .chain(call.project_folder.ancestors().filter(|_| payload.loads_no_files.is_true()))
             .flat_map(|folder| ["AGENTS.md", "CLAUDE.md"].map(|name| folder.join(name)))
             .collect();
-        loaded_files.extend(left_out);
+        loaded_files.extend(
+            loaded_files
+                .iter()
+                .filter_map(|file| shadowed_by(file))
+                .chain(left_out)
+                .collect::<Vec<_>>(),
+        );
         Ok(Some(Call {
             message: call.message.map(messages::as_typed),
             records: messages::records(
@@ -48,6 +58,16 @@ impl Host for Pi {
             loaded_files: Box::new(move |_| loaded_files.clone()),
             ..call
         }))
+    }
+
+    fn surroundings(&self, env: &Environment) -> Surroundings {
+        let first =
+            |folder: &Path| found_in(&[folder], &["AGENTS.md", "CLAUDE.md"]).into_iter().next();
+        Surroundings {
+            folder: env.folder.clone(),
+            cap: None,
+            loaded_files: Box::new(move |start| start.ancestors().filter_map(first).collect()),
+        }
     }
 
     fn install(&self, setup: &Setup, program: &str) -> Result<String> {
@@ -86,6 +106,16 @@ impl Host for Pi {
     fn shell_session(&self, env: &Environment) -> Option<Option<String>> {
         env.variable("KLAUS_PI_PROCESS").map(|_| None)
     }
+}
+
+/// In a worktree that lies inside its repository, pi takes the worktree's file in place of the repository's.
+fn shadowed_by(file: &Path) -> Option<PathBuf> {
+    let worktree = file.parent().filter(|folder| folder.join(".git").is_file())?;
+    Some(
+        main_checkout_of(worktree)
+            .filter(|main| worktree.starts_with(main))?
+            .join(file.file_name()?),
+    )
 }
 
 fn config_folder(env: &Environment) -> PathBuf {

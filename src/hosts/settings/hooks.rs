@@ -83,6 +83,8 @@ impl Dialect {
             settings.top.append("version", version.into());
         }
         let hooks = settings.section("hooks")?;
+        // On Windows, Claude Code uses Git Bash or else PowerShell, and no quoting suits both. With `args` it uses neither.
+        let needs_no_shell = cfg!(windows) && self.host.is_none() && quoted != program;
         for handler in self.handlers {
             let arguments = self.arguments(handler);
             let mut existing = self
@@ -93,9 +95,7 @@ impl Dialect {
                 let groups = hooks.array_value_or_create(handler.event);
                 let groups = groups
                     .with_context(|| format!("`hooks.{}` must be an array", handler.event))?;
-                // On Windows, Claude Code uses Git Bash or else PowerShell, and no quoting suits
-                // both. With `args` it uses neither.
-                let needs_no_shell = cfg!(windows) && self.host.is_none() && quoted != program;
+
                 groups.append(if needs_no_shell {
                     handler.group(program.to_owned(), Some(handler.hook.subcommand()))
                 } else {
@@ -104,11 +104,16 @@ impl Dialect {
                 continue;
             };
             let is_whole = self.is_whole(&kept);
+            let mut around = kept.around.clone();
+            if needs_no_shell && around.take_if(|(before, _)| before.is_empty()).is_some() {
+                kept.object
+                    .append("args", CstInputValue::Array(vec![handler.hook.subcommand().into()]));
+            }
             let lacks_guard = kept.around.is_some() && !kept.command().starts_with(guard);
-            if (kept.program != program || lacks_guard || !is_whole)
+            if (kept.program != program || lacks_guard || !is_whole || around != kept.around)
                 && let Some(property) = kept.object.get("command")
             {
-                let command = kept.around.map_or(program.to_owned(), |(before, after)| {
+                let command = around.map_or(program.to_owned(), |(before, after)| {
                     let after = if is_whole { after } else { arguments };
                     format!("{guard}{before}{quoted}{after}")
                 });

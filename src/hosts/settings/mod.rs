@@ -17,6 +17,7 @@ pub use self::file::SettingsFile;
 pub use self::hooks::{Dialect, Handler, Registration};
 pub use self::installer::HookFile;
 pub use self::server::{ServerFile, check_server};
+pub use self::shell::Shell;
 use crate::home::Disk;
 
 /// What a host's own parser accepts. A file that it would refuse, we refuse too.

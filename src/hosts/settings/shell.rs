@@ -19,10 +19,20 @@ impl Shell {
                 .context("the program's path cannot be quoted")?
                 .into_owned()),
             // Without `&`, it would only print the path.
-            Self::PowerShell => {
-                let doubled = |c| std::iter::repeat_n(c, 1 + usize::from(APOSTROPHES.contains(&c)));
-                Ok(format!("& '{}'", program.chars().flat_map(doubled).collect::<String>()))
+            Self::PowerShell => Ok(format!("& {}", in_apostrophes(program))),
+        }
+    }
+
+    /// The word as one argument.
+    pub fn quote(self, word: &str) -> Option<String> {
+        match self {
+            Self::Posix => Some(shlex::try_quote(word).ok()?.into_owned()),
+            Self::PowerShell
+                if word.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) =>
+            {
+                Some(word.to_owned())
             }
+            Self::PowerShell => Some(in_apostrophes(word)),
         }
     }
 
@@ -66,6 +76,11 @@ impl Shell {
             Self::PowerShell => "; exit 0",
         }
     }
+}
+
+fn in_apostrophes(text: &str) -> String {
+    let doubled = |c| std::iter::repeat_n(c, 1 + usize::from(APOSTROPHES.contains(&c)));
+    format!("'{}'", text.chars().flat_map(doubled).collect::<String>())
 }
 
 #[cfg(test)]

@@ -49,6 +49,8 @@ impl Importable {
 pub struct ImportOptions {
     pub since: Date,
     pub with_pins: bool,
+    /// For the transcripts that name none.
+    pub folder: Option<PathBuf>,
     /// Adds even the turns that an earlier release may have kept off the record.
     pub with_unlogged: bool,
 }
@@ -176,11 +178,14 @@ impl Importer<'_> {
         let mut so_far = SoFar::new(file);
         let mut is_transcript = false;
         let mut has_sessions = false;
+        // A session that was opened and closed has only the host's own notes.
+        let mut has_known_line = file.length == 0;
         let mut stray = 0;
         let mut failure = None;
         for (line, offset) in
             lines.map_while(|line| line.map_err(|error| failure = Some(error)).ok())
         {
+            has_known_line |= matches!(line, Line::Other | Line::Aside(_));
             match line {
                 Line::Record(record) => {
                     is_transcript = true;
@@ -207,7 +212,7 @@ impl Importer<'_> {
         if let Some(error) = failure {
             self.tally.problems.push(format!("cannot read {}: {error}", path.display()));
             self.tally.skip("file", "unreadable");
-        } else if is_transcript || has_sessions {
+        } else if is_transcript || has_sessions || has_known_line && stray == 0 {
             self.tally.transcripts += usize::from(is_transcript);
             (0..stray).for_each(|_| self.tally.skip("line", "not valid JSON"));
         } else {
@@ -217,7 +222,7 @@ impl Importer<'_> {
     }
 
     fn end_session(&mut self, so_far: &mut SoFar) -> Result<()> {
-        self.settle_edits(so_far)?;
+        self.settle_actions(so_far)?;
         self.save_checkpoint(so_far)
     }
 

@@ -12,7 +12,7 @@ use jiff::civil::{Date, DateTime};
 use crate::home::{Home, state};
 use crate::id::Id;
 use crate::ingest::message::Message;
-use crate::log::{self, Digest, Edit, Entry, Pending, Role, TextEnds, Turn};
+use crate::log::{self, Action, Digest, Entry, Pending, Role, TextEnds, Turn};
 use crate::platform;
 
 const FAILED: &str = "cannot write the import's scratch file in the data home";
@@ -20,7 +20,7 @@ const FAILED: &str = "cannot write the import's scratch file in the data home";
 pub struct Queued {
     pub local: DateTime,
     pub id: Id,
-    /// `None` for a note of an edit.
+    /// `None` for an action.
     said: Option<QueuedMessage>,
     /// Its place in [`Queue::sessions`].
     session: u32,
@@ -83,10 +83,10 @@ impl Queue {
         self.hold(day.to_datetime(entry.time), message.id, message.session, Some(said), &rendered)
     }
 
-    pub fn push_edit(&mut self, local: DateTime, edit: &Edit) -> Result<()> {
+    pub fn push_action(&mut self, local: DateTime, action: &Action) -> Result<()> {
         let mut rendered = String::new();
-        log::render_edit(edit, &mut rendered);
-        self.hold(local, edit.id, &edit.session, None, &rendered)
+        action.render(&mut rendered);
+        self.hold(local, action.id, &action.session, None, &rendered)
     }
 
     fn hold(

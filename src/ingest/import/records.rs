@@ -23,7 +23,8 @@ impl Importer<'_> {
         if let Some(session) = record.session.take() {
             so_far.session = session;
         }
-        if let Some(folder) = record.folder.as_ref().map(PathBuf::from)
+        let given = || self.options.folder.clone().filter(|_| so_far.start.is_none());
+        if let Some(folder) = record.folder.as_ref().map(PathBuf::from).or_else(given)
             && so_far.start.as_ref().is_none_or(|start| !folder.starts_with(start))
         {
             let place = self.place_of(&folder)?;
@@ -49,15 +50,23 @@ impl Importer<'_> {
     }
 
     fn take_event(&mut self, so_far: &mut SoFar, event: Event, record: &Record) -> Result<()> {
-        if matches!(event, Event::Message { .. }) && (so_far.at.is_none() || so_far.place.is_none())
-        {
-            self.tally.skip("message", "without a time or a folder");
+        match &event {
+            Event::Message { text, .. } if text.trim().is_empty() => return Ok(()),
+            Event::Message { .. } if so_far.place.is_none() => {
+                self.tally.skip("message", "without a folder; --project FOLDER says which")
+            }
+            Event::Message { .. } if so_far.at.is_none() => {
+                self.tally.skip("message", "without a time")
+            }
+            _ => {}
         }
         self.queue_from(so_far, |intake| intake.take(event, record))
     }
 
-    pub fn settle_edits(&mut self, so_far: &mut SoFar) -> Result<()> {
-        self.queue_from(so_far, |intake| Ok(Taken { edits: intake.settle_edits()?, message: None }))
+    pub fn settle_actions(&mut self, so_far: &mut SoFar) -> Result<()> {
+        self.queue_from(so_far, |intake| {
+            Ok(Taken { actions: intake.settle_actions()?, message: None })
+        })
     }
 
     /// Queues what a step of the intake gives. Nothing is taken in until a record has said where and
@@ -83,7 +92,7 @@ impl Importer<'_> {
             }
         };
         let session = so_far.session.clone();
-        let Taken { edits, message } = step(&mut Intake {
+        let Taken { actions, message } = step(&mut Intake {
             source: Source {
                 session: &session,
                 host: file.host,
@@ -95,13 +104,15 @@ impl Importer<'_> {
             reading: &mut so_far.reading,
             work: &mut so_far.work,
             bookmarks: None,
-            has_old_edits: false,
+            has_old_actions: false,
             leaves_out: &leaves_out,
         })?;
-        for edit in edits {
-            if !self.queue.has(edit.id) {
-                self.queue
-                    .push_edit(home.local(edit.at), &edit.in_log(&session, &place.project.name))?;
+        for action in actions {
+            if !self.queue.has(action.id) {
+                self.queue.push_action(
+                    home.local(action.at),
+                    &action.in_log(&session, &place.project.name),
+                )?;
             }
         }
         message.map_or(Ok(()), |judged| self.queue_message(so_far, judged))

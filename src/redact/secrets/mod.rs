@@ -1,6 +1,7 @@
 //! Finds secrets in text. These are scans and not regular expressions, because they run in every
 //! hook call and a dozen patterns take longer to compile than the call may last.
 
+pub mod arguments;
 mod commands;
 mod enclosed;
 mod looks;
@@ -14,7 +15,7 @@ use std::ops::Range;
 use crate::text::is_among;
 
 /// A secret's place, and its kind.
-type Finds = (Range<usize>, &'static str);
+pub type Finds = (Range<usize>, &'static str);
 
 /// Finds may overlap. Of two that start together, the more specific comes first.
 pub fn find(text: &str) -> Vec<Finds> {

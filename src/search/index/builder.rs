@@ -57,6 +57,12 @@ impl SegmentBuilder {
         self.documents.entry(document).or_default().0.push(row);
     }
 
+    /// Ends something that has terms and no row.
+    pub fn add_command(&mut self, key: ExchangeKey, project: NameHash) {
+        self.entries.push((key, project, Traits::default()));
+        self.documents.entry(key.document).or_default();
+    }
+
     pub fn set_stamp(&mut self, document: DocumentId, stamp: IndexStamp) {
         self.documents.entry(document).or_default().1 = stamp;
     }

@@ -8,9 +8,9 @@ use jiff::civil::Time;
 use super::builder::{SegmentBuilder, TermId};
 use super::{DocumentId, Row, Traits};
 use crate::id::{Id, NameHash};
-use crate::log::{Entry, Origin, Role};
+use crate::log::{Action, ActionKind, Entry, Origin, Role};
 use crate::pins::Pin;
-use crate::search::{Signal, words};
+use crate::search::{Signal, commands, words};
 use crate::text::{self, SlashCommand};
 
 /// Only this much of one entry is indexed, which bounds the time and the memory that a huge paste
@@ -133,6 +133,16 @@ impl Indexer {
             });
         }
         self.builder.add_entry(document, row, traits);
+    }
+
+    pub fn add_command(&mut self, document: DocumentId, action: &Action) {
+        let ActionKind::Ran(ran) = &action.kind else { return };
+        for term in commands::terms_of(ran) {
+            let term = self.builder.term_id(&term);
+            self.builder.count(term);
+        }
+        self.builder
+            .add_command(commands::key_of(document, action), NameHash::of(Some(&action.project)));
     }
 
     /// How many terms and tokens it holds.

@@ -55,6 +55,7 @@ impl Exchange {
         let asked = self.entries.iter().flat_map(|entry| {
             let origin = Origin {
                 project: entry.project.as_deref().map(Into::into),
+                author: entry.author.as_deref().map(Into::into),
                 decision: entry.decision,
                 ..Origin::default()
             };

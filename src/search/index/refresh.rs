@@ -11,7 +11,7 @@ use super::indexer::{self, Indexer, entry_hash};
 use super::segments::IndexStamp;
 use super::{DocumentId, ExchangeNumbers, Index, IndexBudget, Rescan, Row};
 use crate::home::{FileVersion, Home, Mark, Scope, conflicts, file_version};
-use crate::log::{self, Boundaries, Logs};
+use crate::log::{self, Action, Boundaries, Logs};
 use crate::trace::{OrTrace, trace};
 use crate::{pins, text};
 
@@ -53,6 +53,7 @@ struct Refresh<'a> {
 enum LogRead {
     Read {
         rows: Vec<(Row, String)>,
+        actions: Vec<Action<'static>>,
         end: Mark,
         is_whole: bool,
     },
@@ -175,18 +176,22 @@ impl Refresh<'_> {
         }
         self.spent += comparing;
         let known = if stamp.is_some() { self.index.rows(document)? } else { Vec::new() };
-        let Some(outcome) = self.read_entries(logs, day, from, &known).or_trace() else {
+        let Some(outcome) = self
+            .read_entries(logs, day, from, &known, stamp.unwrap_or_default().indexed.offset)
+            .or_trace()
+        else {
             self.index.unreadable.push(document);
             return Ok(true);
         };
-        let LogRead::Read { rows, end, is_whole } = outcome else {
+        let LogRead::Read { rows, actions, end, is_whole } = outcome else {
             self.drop_document(document)?;
             return self.index_log(logs, day, file, None, true);
         };
         let is_at_end = is_whole
             && (self.budget.stop_at.is_none()
                 || file.is_some_and(|(length, _)| length == end.offset));
-        if !rows.is_empty() || is_at_end || !has_grown {
+        if !rows.is_empty() || !actions.is_empty() || is_at_end || !has_grown {
+            actions.iter().for_each(|action| self.indexer.add_command(document, action));
             for (row, text) in rows {
                 self.indexer.add(document, row, &text);
                 if self.indexer.size() > BATCH_TERMS {
@@ -221,19 +226,22 @@ impl Refresh<'_> {
             && first == Some(self.budget.stop_at)
     }
 
-    /// Reads the entries that follow the `known` ones, for as long as the budget allows.
+    /// Reads the entries that follow the `known` ones, and the actions after the indexed bytes,
+    /// for as long as the budget allows.
     fn read_entries(
         &mut self,
         logs: &Logs,
         day: Date,
         from: Mark,
         known: &[Row],
+        indexed_bytes: u64,
     ) -> Result<LogRead> {
         let path = self.home.log(day);
         let mut exchanges = ExchangeNumbers::after(known);
         let mut boundaries = Boundaries::default();
         let mut unmet = known.iter();
         let mut rows = Vec::new();
+        let mut actions = Vec::new();
         let mut stopped_at = None;
         let mut is_edited = false;
         let mut is_whole = true;
@@ -258,6 +266,12 @@ impl Refresh<'_> {
                 self.spent = self.budget.most_bytes;
                 return;
             }
+            for (action, span) in section.actions() {
+                if section.offset + span.end as u64 > indexed_bytes && !action.is_among(logs) {
+                    self.spent += span.len() as u64;
+                    actions.push(action.into_owned());
+                }
+            }
             for entry in logs.entries_in(day, &section, &mut boundaries) {
                 if !is_after_mark && let Some(row) = unmet.next() {
                     is_edited |= (row.offset, row.hash) != (section.offset, entry_hash(&entry))
@@ -281,7 +295,7 @@ impl Refresh<'_> {
             return Ok(LogRead::Edited);
         }
         let end = stopped_at.map_or(Ok(covered.end), |offset| log::mark_at(&path, offset))?;
-        Ok(LogRead::Read { rows, end, is_whole })
+        Ok(LogRead::Read { rows, actions, end, is_whole })
     }
 
     fn read_pins(&mut self) -> Result<()> {

@@ -1,0 +1,27 @@
+//! Where `install --mcp` has registered the server, so that a hook can name its tools without reading
+//! the host's settings.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::{Home, Lock, state};
+
+/// A host, and the folder that it holds in. An empty one stands for all.
+type Registrations = Vec<(String, PathBuf)>;
+
+fn path(home: &Home) -> PathBuf {
+    home.state().join("servers")
+}
+
+pub fn is_registered(home: &Home, host: &str, folder: &Path) -> bool {
+    let known: Registrations = state::load(home, &path(home)).unwrap_or_default();
+    known.iter().any(|(own, within)| own == host && folder.starts_with(within))
+}
+
+pub fn note(lock: &Lock, host: &str, folder: &Path, is_registered: bool) -> Result<()> {
+    let mut known: Registrations = state::load(lock, &path(lock)).unwrap_or_default();
+    known.retain(|(own, within)| (&**own, &**within) != (host, folder));
+    known.extend(is_registered.then(|| (host.to_owned(), folder.to_owned())));
+    if known.is_empty() { lock.remove(&path(lock)) } else { state::save(lock, &path(lock), &known) }
+}

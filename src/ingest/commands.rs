@@ -1,0 +1,113 @@
+//! Picks the little that is kept of a shell command and of its output.
+
+use std::path::Path;
+
+use crate::redact::Filter;
+use crate::text;
+
+pub const COMMAND_CHARS: usize = 300;
+pub const RESULT_CHARS: usize = 200;
+const MOST_MADE: usize = 4;
+
+/// The text without the checkout's own folder in its paths.
+pub fn without_checkout(text: &str, checkout: &Path) -> String {
+    match checkout.to_str() {
+        Some(folder) if checkout.parent().is_some() => text.replace(&format!("{folder}/"), ""),
+        _ => text.to_owned(),
+    }
+}
+
+/// Noting a search would make it find itself, and noting `forget` would keep what it was to remove.
+pub fn asks_the_memory(command: &str) -> bool {
+    let words: Vec<_> =
+        command.split_whitespace().map(|word| word.trim_matches(['"', '\''])).collect();
+    words.windows(2).any(|pair| {
+        pair[0].trim_end_matches(".exe").ends_with("klaus-hook")
+            && ["search", "forget"].contains(&pair[1])
+    })
+}
+
+/// The line of a failed command's output that says what went wrong.
+pub fn error_line(output: &str) -> Option<&str> {
+    let lines = || {
+        output
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty() && !line.starts_with("Exit code"))
+    };
+    let names_error = |line: &&str| {
+        ["error:", "error[", "exception:", "fatal:", "panicked"]
+            .iter()
+            .any(|sign| line.to_ascii_lowercase().contains(sign))
+    };
+    let last_line = || if output.starts_with("Exit code") { lines().next_back() } else { None };
+    lines()
+        .find(names_error)
+        .or_else(|| lines().find(|line| text::reports_error(line)))
+        .or_else(last_line)
+}
+
+/// What a command may make. It is read before the command is clipped.
+#[derive(Clone, Copy, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct MayMake {
+    commit: bool,
+    pull_request: bool,
+}
+
+impl MayMake {
+    pub fn of(command: &str) -> Self {
+        let has = |list| {
+            command.split(|c: char| !c.is_alphanumeric()).any(|word| text::is_among(word, list))
+        };
+        Self {
+            commit: has("git gt cz")
+                && has("commit ci cherry revert rebase merge am create modify"),
+            pull_request: has("gh glab hub gt tea az")
+                && has("pr mr pull pulls submit")
+                && has("create new request submit"),
+        }
+    }
+
+    /// The commits and pull requests that the output reports. Those that a command only lists or prints
+    /// were not made by it.
+    pub fn found_in(self, output: &str, filter: &Filter) -> Vec<String> {
+        let made = |line: &str| {
+            let commit = || commit_in(line).filter(|_| self.commit);
+            commit().or_else(|| {
+                line.split_whitespace()
+                    .find(|word| self.pull_request && is_pull_request(word))
+                    .map(str::to_owned)
+            })
+        };
+        let found = output.lines().filter_map(made).take(MOST_MADE);
+        found.map(|made| text::excerpt(&filter.apply(made), RESULT_CHARS)).collect()
+    }
+}
+
+/// Git prints `[main 3fa2b1c] Subject`, with a remark after the branch in the person's language.
+fn commit_in(line: &str) -> Option<String> {
+    let (place, subject) = line.trim_start().strip_prefix('[')?.split_once("] ")?;
+    let (_, hash) = place.rsplit_once(' ')?;
+    let is_hash = hash.len() >= 7 && hash.bytes().all(|byte| byte.is_ascii_hexdigit());
+    is_hash.then(|| format!("commit {hash} {subject}"))
+}
+
+fn is_pull_request(word: &str) -> bool {
+    let mut parts = word.rsplit('/');
+    word.starts_with("http")
+        && parts.next().is_some_and(|number| number.parse::<u64>().is_ok())
+        && parts.next().is_some_and(|kind| {
+            text::is_among(kind, "pull pulls merge_requests pull-requests pullrequest")
+        })
+}
+
+#[test]
+fn a_commit_is_read_from_each_form_of_gits_summary() {
+    for place in ["main", "fix/a-b (root-commit)", "detached HEAD", "main (Root-Commit)"] {
+        assert_eq!(
+            commit_in(&format!("[{place} 3fa2b1c] Add [x] it")).unwrap(),
+            "commit 3fa2b1c Add [x] it"
+        );
+    }
+    assert_eq!(commit_in("[INFO 12:00:01] started"), None);
+}

@@ -1,0 +1,155 @@
+//! What an exchange did beside talking. Each action is a comment of one line between the entries,
+//! which a markdown viewer hides.
+
+use std::borrow::Cow;
+use std::fmt::{self, Write};
+
+use serde::{Deserialize, Serialize};
+
+use crate::id::Id;
+use crate::text;
+
+const EDITED: &str = "<!-- klaus edited ";
+const RAN: &str = "<!-- klaus ran ";
+/// How the line of an action starts.
+pub const ACTION_STARTS: [&str; 2] = [EDITED, RAN];
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Action<'a> {
+    pub id: Id,
+    /// The entry that began the exchange.
+    pub entry: Id,
+    pub session: Cow<'a, str>,
+    pub project: Cow<'a, str>,
+    pub kind: ActionKind,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum ActionKind {
+    /// The path is from the top of the checkout, if it is inside.
+    Edited(String),
+    Ran(ShellCommand),
+}
+
+/// Each of its texts is one line. The command's output is never kept.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ShellCommand {
+    pub command: String,
+    /// Present if it failed. It is empty if no line said why.
+    pub error: Option<String>,
+    /// Such as `commit 3fa2b1c Add the queue`, or the address of a pull request.
+    pub made: Vec<String>,
+}
+
+impl fmt::Display for ShellCommand {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.command)?;
+        self.made.iter().try_for_each(|made| write!(f, " → {made}"))?;
+        match self.error.as_deref() {
+            None => Ok(()),
+            Some("") => f.write_str(" → failed"),
+            Some(line) => write!(f, " → failed: {line}"),
+        }
+    }
+}
+
+impl ActionKind {
+    /// All the text that it holds.
+    pub fn texts(&self) -> Vec<&String> {
+        match self {
+            Self::Edited(path) => vec![path],
+            Self::Ran(ShellCommand { command, error, made }) => {
+                [command].into_iter().chain(error).chain(made).collect()
+            }
+        }
+    }
+
+    /// What it is once secrets are taken out. `None` for a file, which says nothing without its path.
+    pub fn redacted(&self, redact: impl Fn(&str) -> Option<String>) -> Option<Self> {
+        let clean = |text: &String| redact(text).unwrap_or_else(|| text.clone());
+        match self {
+            Self::Edited(path) => redact(path).is_none().then(|| self.clone()),
+            Self::Ran(ran) => Some(Self::Ran(ShellCommand {
+                command: clean(&ran.command),
+                error: ran.error.as_ref().map(clean),
+                made: ran.made.iter().map(clean).collect(),
+            })),
+        }
+    }
+}
+
+impl<'a> Action<'a> {
+    /// Reads a line that has one of the [`ACTION_STARTS`].
+    pub fn parse(line: &'a str) -> Self {
+        let (fields, json) = line.split_at(line.find(" {").unwrap_or(line.len()));
+        let field = |wanted: &str| {
+            text::fields(fields).find(|(name, _)| *name == wanted).map_or("", |(_, value)| value)
+        };
+        let kind = if line.starts_with(RAN) {
+            let json = json.trim().trim_end_matches("-->");
+            // What a person has mangled by hand is still found, and can still be forgotten.
+            let as_it_stands = |_| ShellCommand { command: json.to_owned(), ..Default::default() };
+            ActionKind::Ran(serde_json::from_str(json).unwrap_or_else(as_it_stands))
+        } else {
+            ActionKind::Edited(text::percent_decode(field("path")).into_owned())
+        };
+        Self {
+            id: Id::from_label(field("id")),
+            entry: Id::from_label(field("entry")),
+            session: text::percent_decode(field("session")),
+            project: text::percent_decode(field("project")),
+            kind,
+        }
+    }
+
+    pub fn render(&self, out: &mut String) {
+        let Self { id, entry, session, project, kind } = self;
+        let [session, project] = [session, project].map(|value| text::encode_field(value));
+        let fields = format!("id={id} entry={entry} session={session} project={project}");
+        let _ = match kind {
+            ActionKind::Edited(path) => {
+                write!(out, "{EDITED}path={} {fields} -->\n\n", text::encode_field(path))
+            }
+            ActionKind::Ran(ran) => write!(out, "{RAN}{fields} {} -->\n\n", ran.as_json()),
+        };
+    }
+
+    pub fn into_owned(self) -> Action<'static> {
+        let Self { id, entry, session, project, kind } = self;
+        let [session, project] = [session, project].map(|name| Cow::Owned(name.into_owned()));
+        Action { id, entry, session, project, kind }
+    }
+}
+
+impl ShellCommand {
+    /// JSON leaves the command readable, for grep too. Nothing in it may end the comment.
+    fn as_json(&self) -> String {
+        let mut json = format!(r#"{{"command":{}"#, serde_json::json!(self.command));
+        if let Some(error) = &self.error {
+            json += &format!(r#","error":{}"#, serde_json::json!(error));
+        }
+        if !self.made.is_empty() {
+            json += &format!(r#","made":{}"#, serde_json::json!(self.made));
+        }
+        json.replace("-->", r"--\u003e").replace("--!>", r"--!\u003e").replace("<!--", r"\u003c!--")
+            + "}"
+    }
+}
+
+#[test]
+fn any_command_reads_back_as_it_was_and_stays_in_its_comment() {
+    let command = r#"echo "a --> b" id=7 {x} <!-- \ 100%20 | grep é"#.to_owned();
+    let ran = ShellCommand { command, error: Some(String::new()), made: vec!["commit 1".into()] };
+    let action = Action {
+        id: Id::of("a"),
+        entry: Id::of("b"),
+        session: "s {1".into(),
+        project: "~/my app".into(),
+        kind: ActionKind::Ran(ran),
+    };
+    let mut line = String::new();
+    action.render(&mut line);
+    assert_eq!(line.matches("-->").count(), 1);
+    assert_eq!(Action::parse(line.trim_end()), action);
+}

@@ -1,0 +1,102 @@
+//! Finds the shell commands that were run. Their terms are marked, and so kept apart from those of the
+//! conversation, whose rarity they would change.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use jiff::civil::Date;
+
+use super::{DocumentId, ExchangeKey, ExchangeNumbers, Index, ProjectFilter, lexicon, words};
+use crate::home::{Home, Mark};
+use crate::id::Id;
+use crate::log::{self, Action, Boundaries, Logs, ShellCommand};
+
+const MARK: char = '$';
+/// Git shortens a hash to this many digits or more.
+const HASH_DIGITS: usize = 7;
+
+/// An action, with where it is.
+pub struct PlacedAction {
+    pub action: Action<'static>,
+    pub day: Date,
+    pub line: usize,
+    /// `None` if no entry of its exchange is in this day's log.
+    pub exchange: Option<ExchangeKey>,
+}
+
+pub fn terms_in(text: &str) -> BTreeSet<String> {
+    let mut terms = BTreeSet::new();
+    words::each_token(text, |_, token| {
+        let is_hash =
+            token.len() >= HASH_DIGITS && token.bytes().all(|byte| byte.is_ascii_hexdigit());
+        if is_hash {
+            terms.insert(format!("{MARK}{}", token[..HASH_DIGITS].to_ascii_lowercase()));
+        } else {
+            for word in words::words(token).filter(|word| !lexicon::is_stop_word(word)) {
+                words::each_term(word, |term, _| _ = terms.insert(format!("{MARK}{term}")));
+            }
+        }
+    });
+    terms
+}
+
+pub fn terms_of(ran: &ShellCommand) -> BTreeSet<String> {
+    terms_in(&ran.to_string())
+}
+
+/// A command has no row in the index. Its postings name its day, and a part of its id.
+pub fn key_of(document: DocumentId, action: &Action) -> ExchangeKey {
+    ExchangeKey { document, number: action.id.narrow() >> 12 }
+}
+
+/// The commands that have any of the terms, each with how many: the most first, and of equals the
+/// newest day's. A term that more than `most` commands have is passed over.
+pub fn with_terms(
+    index: &Index,
+    projects: &ProjectFilter,
+    terms: &BTreeSet<String>,
+    most: usize,
+) -> Result<Vec<(usize, ExchangeKey)>> {
+    let mut counts = BTreeMap::<ExchangeKey, usize>::new();
+    for term in terms {
+        let mut postings = index.look_up(term, projects, most)?.1.unwrap_or_default();
+        postings.dedup_by_key(|posting| posting.exchange);
+        postings.iter().for_each(|posting| *counts.entry(posting.exchange).or_default() += 1);
+    }
+    let mut found: Vec<_> = counts.into_iter().map(|(key, count)| (count, key)).collect();
+    found.sort_unstable_by(|a, b| b.cmp(a));
+    Ok(found)
+}
+
+/// What was done on the day and is not forgotten, in the log's order.
+pub fn actions_of(home: &Home, logs: &Logs, day: Date) -> Result<Vec<PlacedAction>> {
+    let mut numbers = ExchangeNumbers::default();
+    let mut boundaries = Boundaries::default();
+    let mut entries = Vec::<(Option<Id>, Option<Id>, u32)>::new();
+    let mut actions = Vec::new();
+    let mut lines_before = 0;
+    let count_lines = |text: &str| memchr::memchr_iter(b'\n', text.as_bytes()).count();
+    log::read(&home.log(day), Mark::default(), |section| {
+        for entry in logs.entries_in(day, &section, &mut boundaries) {
+            entries.push((
+                entry.id(),
+                entry.session().map(Id::of),
+                numbers.row(&entry, 0, 0).exchange,
+            ));
+        }
+        for (action, span) in section.actions().filter(|(action, _)| !action.is_among(logs)) {
+            let line = lines_before + count_lines(&section.text[..span.start]) + 1;
+            actions.push(PlacedAction { action: action.into_owned(), day, line, exchange: None });
+        }
+        lines_before += count_lines(section.text);
+    })?;
+    for PlacedAction { action, exchange, .. } in &mut actions {
+        // An exchange that began before midnight goes on as its session's first of the day.
+        let of_session =
+            || entries.iter().find(|(_, session, _)| *session == Some(Id::of(&*action.session)));
+        let entry = entries.iter().find(|(id, ..)| *id == Some(action.entry)).or_else(of_session);
+        *exchange =
+            entry.map(|&(.., number)| ExchangeKey { document: DocumentId::of(day), number });
+    }
+    Ok(actions)
+}

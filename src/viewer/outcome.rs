@@ -1,0 +1,31 @@
+//! Says what a form has done, on the page that it leads to. The address only names the outcome, so a
+//! link cannot put words on a page.
+
+use maud::{Markup, html};
+
+use super::request::Request;
+use crate::text::count;
+
+pub fn line(request: &Request) -> Markup {
+    let number = |name| request.number(name).ok().flatten().unwrap_or(0);
+    let said = match request.field("done").unwrap_or_default() {
+        "forgot" => &format!(
+            "Forgot {} and {}.",
+            count(number("entries"), "entry"),
+            count(number("pins"), "pin")
+        ),
+        "kept" => "Nothing was forgotten.",
+        "grown" => {
+            "This has changed since you looked, so nothing was forgotten yet. Here is what would go now."
+        }
+        "pinned" => "Pinned.",
+        "known" => "That is already pinned.",
+        "saved" => "The pin is saved.",
+        "expired" => "The pin has expired, and is no longer sent.",
+        "removed" => "The pin is removed.",
+        "muted" => "Muted. Recall leaves this exchange out, and search still finds it.",
+        "unmuted" => "Recall may bring this exchange back again.",
+        _ => "",
+    };
+    html! { @if !said.is_empty() { p.outcome role="status" { (said) } } }
+}

@@ -1,0 +1,182 @@
+//! Search by meaning. With the `semantic` feature these fetch a real model, once, into `target/tmp`.
+
+use crate::support::*;
+
+#[test]
+#[cfg(not(feature = "semantic"))]
+fn a_build_without_it_says_how_to_get_it() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["embed"]).refused("--features semantic");
+    assert!(sandbox.files(".klausbot").is_empty());
+}
+
+#[cfg(all(feature = "semantic", unix))]
+mod with_a_model {
+    use std::fs;
+    use std::io::{Read, Write};
+    use std::path::{Path, PathBuf};
+    use std::sync::LazyLock;
+
+    use serde_json::json;
+
+    use super::*;
+    use crate::support::servers::{Mcp, Viewer};
+
+    const EXCHANGES: [(&str, &str); 5] = [
+        ("Invoices show wrong totals", "Rounding cents broke the sum."),
+        ("Login expires too fast", "Tokens last a week now."),
+        ("Which font for headings?", "We chose Charter."),
+        ("Deploys take forever", "Caching layers halved that."),
+        ("Rename the module", "Done."),
+    ];
+    const PARAPHRASE: &str = "billing amount miscalculated";
+    /// Nothing listens there.
+    const NO_NETWORK: &str = "http://127.0.0.1:9";
+
+    /// The cache of models, once it has the default one.
+    static CACHE: LazyLock<String> = LazyLock::new(|| {
+        let cache = text(&Path::new(env!("CARGO_TARGET_TMPDIR")).join("huggingface"));
+        let mut sandbox = Sandbox::new().with("HF_HOME", &cache);
+        let for_network = |name: &str| {
+            name.starts_with("HF_HUB_")
+                || name.starts_with("SSL_CERT_")
+                || name.to_lowercase().ends_with("_proxy")
+        };
+        sandbox.env.extend(
+            std::env::vars().filter(|(name, _)| for_network(name) && name != "HF_HUB_CACHE"),
+        );
+        sandbox.ok(&["embed"]);
+        cache
+    });
+
+    fn with_history() -> Sandbox {
+        let sandbox = Sandbox::new().with("HF_HOME", &CACHE).with("HF_ENDPOINT", NO_NETWORK);
+        for (prompt, reply) in EXCHANGES {
+            sandbox.prompt("s", prompt);
+            sandbox.reply("s", reply);
+            sandbox.wait(86_400_000);
+        }
+        sandbox
+    }
+
+    /// A folder of links to the default model's files.
+    fn model_in(sandbox: &Sandbox) -> PathBuf {
+        let snapshots = Path::new(&*CACHE)
+            .join("hub/models--sentence-transformers--all-MiniLM-L6-v2/snapshots");
+        let original = fs::read_dir(snapshots).unwrap().next().unwrap().unwrap().path();
+        fs::create_dir_all(sandbox.path("model")).unwrap();
+        for file in fs::read_dir(original).unwrap().flatten() {
+            std::os::unix::fs::symlink(file.path(), sandbox.path("model").join(file.file_name()))
+                .unwrap();
+        }
+        sandbox.path("model")
+    }
+
+    #[test]
+    #[ignore = "fetches a model"]
+    fn a_paraphrase_is_found_in_all_three_fronts_until_it_is_forgotten_or_switched_off() {
+        let sandbox = with_history();
+        assert!(sandbox.list(&["search", PARAPHRASE]).is_empty());
+        has(&sandbox.ok(&["embed"]), &["5 new exchanges"]);
+        has(&sandbox.ok(&["embed"]), &["0 new exchanges"]);
+        let hit = &sandbox.list(&["search", PARAPHRASE])[0];
+        assert_eq!((&hit["snippet"], &hit["by_meaning"]), (&json!(EXCHANGES[0].0), &json!(true)));
+        has(
+            &Mcp::start(&sandbox, &[]).call("search", json!({ "query": PARAPHRASE })),
+            &["by meaning", "Invoices"],
+        );
+        has(
+            &Viewer::start(&sandbox).read("search?q=billing"),
+            &["Words only", "Invoices", "found by meaning"],
+        );
+        assert!(
+            sandbox.list(&["search", "--words", PARAPHRASE]).is_empty()
+                && sandbox.list(&["search", "\"billing amount\""]).is_empty()
+        );
+        assert_eq!(sandbox.list(&["search", "font"])[0].get("by_meaning"), None);
+        lacks(
+            &sandbox.prompt("other", &format!("/klaus-hook:recall {PARAPHRASE}")).context(),
+            &["Rounding"],
+        );
+
+        sandbox.prompt("s", "My puppy is ill");
+        has(&sandbox.run(&["doctor"]).stdout, &["5 of 7 exchanges are embedded"]);
+        assert_eq!(sandbox.list(&["search", "sick dog"])[0]["snippet"], "My puppy is ill");
+        sandbox.ok(&["forget", "--exchange", &sandbox.id_of(EXCHANGES[0].0), "--yes"]);
+        assert!(!sandbox.path(".klausbot/state/vectors/2026-01-29").exists());
+        has(&sandbox.run(&["doctor"]).stdout, &["6 of 6 exchanges"]);
+        lacks(&sandbox.ok(&["search", PARAPHRASE]), &["Invoices"]);
+        sandbox.ok(&["embed", "--off"]);
+        assert!(
+            sandbox.files(".klausbot/state/vectors").is_empty()
+                && sandbox.list(&["search", "sick dog"]).is_empty()
+        );
+    }
+
+    #[test]
+    #[ignore = "fetches a model"]
+    fn a_model_that_changes_or_goes_leaves_search_by_words_and_says_so_once() {
+        let sandbox = with_history();
+        let model = model_in(&sandbox);
+        sandbox.ok(&["embed", &text(&model)]);
+        // What a killed run leaves.
+        fs::write(sandbox.path(".klausbot/state/vectors/2026-01-30"), "torn").unwrap();
+        has(&sandbox.ok(&["embed"]), &["1 new exchange"]);
+
+        let weights = model.join("model.safetensors");
+        fs::remove_file(&weights).unwrap();
+        for damage in [None, Some("cut off")] {
+            damage.map(|bytes| fs::write(&weights, bytes)).transpose().unwrap();
+            let search = sandbox.run(&["search", "font"]).ok();
+            assert_eq!(
+                (
+                    search.stdout.matches("Which").count(),
+                    search.stderr.matches("words alone").count()
+                ),
+                (1, 1)
+            );
+            sandbox.run(&["embed"]).refused("cannot use model.safetensors");
+            has(&sandbox.run(&["doctor"]).stdout, &["FAULT", "missing or has changed"]);
+        }
+        has(
+            &sandbox.ok(&["embed", "sentence-transformers/all-MiniLM-L6-v2"]),
+            &["0 new exchanges"],
+        );
+    }
+
+    #[test]
+    #[ignore = "fetches a model"]
+    fn a_model_that_cannot_be_had_or_used_changes_nothing() {
+        let mut sandbox = with_history();
+        sandbox.ok(&["embed"]);
+        let before = sandbox.files(".klausbot");
+        sandbox.run(&["embed", "someone/else"]).refused("check the network");
+        sandbox.run(&["embed", "../no such"]).refused("neither a folder nor a name");
+        sandbox.write("gpt/config.json", r#"{"model_type":"gpt2"}"#);
+        sandbox.run(&["embed", "~/gpt"]).refused("no sentence encoder");
+        sandbox.write("gpt/modules.json", "[]");
+        sandbox.run(&["embed", "~/gpt"]).refused("its architecture is gpt2");
+
+        let hub = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        sandbox.set("HF_ENDPOINT", &format!("http://{}", hub.local_addr().unwrap()));
+        sandbox.set("HF_HUB_CACHE", &text(&sandbox.path("cache")));
+        std::thread::spawn(move || {
+            for mut stream in hub.incoming().flatten() {
+                let mut request = [0; 2_000];
+                let length = stream.read(&mut request).unwrap();
+                let is_known = String::from_utf8_lossy(&request[..length]).contains("/cut/off/");
+                let status = if is_known { "206 Partial Content" } else { "404 Not Found" };
+                let _ = write!(
+                    stream,
+                    "HTTP/1.1 {status}\r\nconnection: close\r\netag: e\r\nx-repo-commit: c\r\ncontent-range: bytes 0-0/900\r\ncontent-length: 900\r\n\r\n{{"
+                );
+            }
+        });
+        sandbox.run(&["embed", "no/such"]).refused("no such model");
+        sandbox.run(&["embed", "cut/off"]).refused("run this again");
+        sandbox.set("HF_HUB_CACHE", &text(&sandbox.write("a file", "")));
+        sandbox.run(&["embed", "cut/off"]).refused("cannot write the Hugging Face cache");
+        assert!(sandbox.files(".klausbot") == before);
+        assert_eq!(sandbox.list(&["search", PARAPHRASE])[0]["by_meaning"], true);
+    }
+}
