@@ -2,7 +2,8 @@
 //! tenth of it.
 //!
 //!     cargo bench                all of it, which needs `cat`, `rg` and 3 GB of temporary space
-//!     cargo bench -- hooks       or: hosts, search, injection, prompts, serve, sync, waiting, import, growth
+//!     cargo bench -- hooks       or: commands, hosts, search, injection, prompts, serve, sync, waiting, import, growth
+//!     cargo bench --features semantic -- meaning
 
 #[cfg(unix)]
 mod growth;
@@ -10,6 +11,8 @@ mod growth;
 mod history;
 #[cfg(unix)]
 mod hosts;
+#[cfg(unix)]
+mod meaning;
 #[cfg(unix)]
 mod measure;
 #[cfg(unix)]
@@ -26,13 +29,14 @@ fn main() {
     let wanted: Vec<_> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let is_wanted = |name: &str| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name);
-    if ["hooks", "hosts", "search", "injection", "prompts", "serve", "sync", "waiting"]
+    if ["hooks", "commands", "hosts", "search", "injection", "prompts", "serve", "sync", "waiting"]
         .into_iter()
         .any(is_wanted)
     {
         let mut homes = [history::Home::heavy(1), history::Home::heavy(10)];
         for (name, work) in [
             ("hooks", work::hooks as fn(&mut _)),
+            ("commands", work::commands),
             ("hosts", hosts::prompt_hooks),
             ("search", work::search),
             ("injection", work::injection),
@@ -48,6 +52,9 @@ fn main() {
     }
     if is_wanted("import") {
         work::import();
+    }
+    if wanted.iter().any(|name| name == "meaning") {
+        meaning::meaning();
     }
     if is_wanted("growth") {
         growth::growth();

@@ -13,7 +13,7 @@ use crate::work::{program, settle};
 const CALLS: usize = 20;
 
 /// Returns the server, and a way to read its next line.
-fn start(home: &Home, arguments: &[&str]) -> (Child, impl FnMut() -> String + use<>) {
+pub fn start(home: &Home, arguments: &[&str]) -> (Child, impl FnMut() -> String + use<>) {
     let mut command = home.klaus(arguments);
     let mut child =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
@@ -21,7 +21,7 @@ fn start(home: &Home, arguments: &[&str]) -> (Child, impl FnMut() -> String + us
     (child, move || lines.next().unwrap().unwrap())
 }
 
-fn report(home: &Home, name: &str, mut ask: impl FnMut()) {
+pub fn report(home: &Home, name: &str, mut ask: impl FnMut()) {
     let mut own = Samples::default();
     let mut cat = Samples::default();
     for _ in 0..CALLS {
@@ -36,7 +36,7 @@ fn report(home: &Home, name: &str, mut ask: impl FnMut()) {
     );
 }
 
-fn stop(mut server: Child) {
+pub fn stop(mut server: Child) {
     println!("| peak memory | {:.0} MB | | |", peak_megabytes(server.id()).unwrap_or_default());
     server.kill().and_then(|()| server.wait()).unwrap();
 }

@@ -141,6 +141,7 @@ pub fn hooks(homes: &mut [Home; 2]) {
     for round in 0..STARTS {
         for (host, session) in &mut live {
             host.turn(session);
+            host.call("subagent-start", session, ("agent_id", &round.to_string()));
             host.call("pre-compact", session, ("trigger", "auto"));
             host.start("session-start (after compaction)", session, "compact");
             host.start(
@@ -174,6 +175,28 @@ pub fn hooks(homes: &mut [Home; 2]) {
         index / MEGABYTE,
         100 * index / logs
     );
+}
+
+/// What it costs to note the one command of each turn. The turns alternate.
+pub fn commands([home, _]: &mut [Home; 2]) {
+    let settings = ["log_commands = true", "log_commands = false"];
+    let mut sides = settings.map(|setting| (setting, Host::new(home), 0));
+    let mut session = Session::new(home, 4);
+    for _ in 0..TURNS {
+        for (setting, host, bytes) in &mut sides {
+            let before = home.bytes_in("conversations");
+            home.with_setting(setting, || host.turn(&mut session));
+            *bytes += home.bytes_in("conversations") - before;
+        }
+    }
+    println!("\n| Setting | Stop | Bytes logged a turn |\n|---|---|---|");
+    for (setting, host, bytes) in sides {
+        println!(
+            "| `{setting}` | {:.2} ms | {} |",
+            host.samples["stop"][0].median(),
+            bytes / TURNS as u64
+        );
+    }
 }
 
 /// What a new session's prompt costs, and what a paste does.

@@ -40,7 +40,9 @@ fn every_console_example_prints_what_it_shows() {
         if page.contains("Should invoices round with floats?") {
             sandbox.set_time("2026-01-05T10:00:00Z");
             sandbox.prompt("old", "Should invoices round with floats?");
-            sandbox.reply("old", "No. Invoices round in integer cents.");
+            sandbox.reply("old", "Floats will do for rounding invoices.");
+            sandbox.prompt("old", "No, that lost us a cent last year.");
+            sandbox.reply("old", "Then it is integer cents, everywhere.");
             sandbox.set_time("2026-01-29T09:15:23Z");
         }
         std::os::unix::fs::symlink(BINARY, sandbox.root.join("bin/klaus-hook")).unwrap();

@@ -174,3 +174,65 @@ fn an_empty_memory_explains_how_to_fill_it_and_is_not_created() {
         .for_each(|path| _ = viewer.read(path));
     assert!(!sandbox.path(".klausbot").exists());
 }
+
+#[test]
+fn a_form_that_cannot_be_followed_says_why_and_a_double_click_is_one_click() {
+    let sandbox = Sandbox::new();
+    sandbox.prompt("s", "hello");
+    let viewer = Viewer::start(&sandbox);
+    let id = sandbox.ok(&["pin", "Port 5433"]).split(' ').nth(1).unwrap().to_owned();
+    let editor = format!("pins/{id}");
+    for (page, status, message) in [
+        (
+            viewer.post(&editor, &format!("action=save&text={}", "a".repeat(590))),
+            400,
+            "at most 500 characters",
+        ),
+        (viewer.post(&editor, "action=save&text=a&until=2020-01-01"), 400, "in the past"),
+        (viewer.get("sessions?project=~/nowhere"), 404, "no project named"),
+        (viewer.get("search?q=a&since=2026-02-01&until=2026-01-01"), 400, "From day is after"),
+    ] {
+        assert_eq!(page.status, status, "{message}");
+        has(&page.body, &[message]);
+    }
+    has(&viewer.post("pins", "text=Port+5433&project=~/app").head, &["done=known"]);
+    for _ in 0..2 {
+        has(&viewer.post(&editor, "action=save&text=Port+6432").head, &["303", "done=saved"]);
+    }
+    assert_eq!(sandbox.pins(), ["Port 6432"]);
+}
+
+#[test]
+fn what_a_session_says_after_the_preview_is_not_forgotten_unseen() {
+    let sandbox = Sandbox::new();
+    sandbox.prompt("s", "hello");
+    let viewer = Viewer::start(&sandbox);
+    let preview = viewer.read("forget?session=s");
+    let seen = preview.split_once(r#"name="seen" value=""#).unwrap().1.split('"').next().unwrap();
+    sandbox.reply("s", "something new");
+    has(
+        &viewer.post("forget", &format!("session=s&seen={seen}")).head,
+        &["forget?session=s&done=grown"],
+    );
+    assert_eq!(sandbox.said().len(), 2);
+}
+
+#[test]
+fn projects_have_short_names_that_differ_and_the_context_page_follows_the_scope() {
+    let mut sandbox = Sandbox::new();
+    for folder in ["clients/acme/api", "clients/zeta/api", "code/long/path/shop"] {
+        sandbox.cd(folder);
+        sandbox.prompt(folder, &format!("said in {folder}"));
+    }
+    sandbox.cd("only-pins");
+    sandbox.ok(&["pin", "a note"]);
+    sandbox.write(CONFIG, "scope = 'all'");
+    let viewer = Viewer::start(&sandbox);
+    for page in ["sessions", "search", "pins", "context", "stats"] {
+        let body = viewer.read(page);
+        [">shop<", ">zeta/api<", ">acme/api<", ">only-pins<"]
+            .into_iter()
+            .for_each(|name| has(&body, &[name]));
+    }
+    has(&viewer.read("context?project=~/only-pins"), &["said in clients/acme/api"]);
+}

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { createRequire } from "node:module";
 
 const { chromium } = createRequire(import.meta.url)("playwright-core");
-const [executablePath, address] = process.argv.slice(2);
+const [executablePath, address, typed] = process.argv.slice(2);
 const browser = await chromium.launch({ executablePath, args: ["--disable-quic"] });
 const page = await browser.newPage();
 
@@ -27,7 +27,7 @@ await shows("Thursday, 29 January 2026");
 
 // A search by keyboard alone leads to the entry.
 await page.goto(address);
-for (let stop = 0; stop < 7; stop++) await page.keyboard.press("Tab");
+for (let stop = 0; stop < 8; stop++) await page.keyboard.press("Tab");
 await page.keyboard.type("losing jobs");
 await page.keyboard.press("Enter");
 await page.locator("mark", { hasText: "jobs" }).waitFor();
@@ -39,8 +39,11 @@ await page.locator(":target", { hasText: "It lost jobs" }).waitFor();
 await page.locator(":target").getByRole("link", { name: "Forget" }).click();
 await shows("the door code is walrus");
 await follow("Keep it");
+await shows("Nothing was forgotten.");
 await page.locator(":target").getByRole("link", { name: "Forget" }).click();
-await press("Forget for good");
+await page.getByRole("button", { name: "Forget for good" }).dblclick();
+await shows("Forgot 1 entry and 0 pins.");
+await page.locator(":target", { hasText: "why did we drop Redis?" }).waitFor();
 await follow("Session regret");
 await follow("Forget this session");
 await shows("2 entries");
@@ -66,6 +69,28 @@ await follow("Pins");
 await follow("a passing note");
 await press("Remove");
 await shows("Postgres is on 5433");
+
+// A person's text is shown as typed, and a hit deep in an entry is in view.
+await page.goto(address + "session/typed");
+assert.equal(await page.locator(".user .prose").innerText(), typed);
+await page.goto(address + "search?q=aardvark");
+await page.locator(".hits a").first().click();
+await page.waitForFunction(() => {
+  const place = document.querySelector("mark:target")?.getBoundingClientRect();
+  return place?.top > 0 && place.bottom < innerHeight && scrollY > innerHeight;
+});
+
+// Commands are folded, and muting shows under Stats.
+await page.goto(address + "session/hostile");
+assert.ok(await page.locator(".commands li").isHidden());
+await page.getByText("1 command").click();
+await shows("echo '<script>");
+await press("Mute");
+await shows("Muted. Recall leaves");
+await follow("Stats");
+await page.locator("svg rect").first().waitFor();
+await press("Unmute");
+await shows("Recall may bring");
 
 // Wherever logged text shows, it stays text, and fits a phone.
 await page.setViewportSize({ width: 360, height: 700 });

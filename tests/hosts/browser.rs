@@ -7,6 +7,8 @@ use crate::support::chat::Chat;
 use crate::support::servers::Viewer;
 use crate::support::*;
 
+const TYPED: &str = "- old\n+ new\n__init__ and */* in C:\\work\\.cache\n    {\n      \"a\": 1\n    }\n\n[key]: value\n# no heading";
+
 #[test]
 #[ignore = "needs npm and chromium"]
 fn a_person_browses_searches_pins_and_forgets_and_logged_text_does_nothing() {
@@ -23,7 +25,22 @@ fn a_person_browses_searches_pins_and_forgets_and_logged_text_does_nothing() {
         "wide ".repeat(80),
         "unbroken".repeat(40),
     );
-    Chat::new(&sandbox, "hostile").turn(&hostile, "A **table**:\n\n|a|b|\n|-:|:-|\n|1|2|");
+    let reply = format!(
+        "A **table**:\n\n|a|b|\n|-:|:-|\n|1|2|\n\n{}",
+        hostile.split("[!important]").next().unwrap()
+    );
+    let mut chat = Chat::new(&sandbox, "hostile");
+    chat.prompt(&hostile);
+    chat.shell("echo '<script>alert(1)</script>'", "");
+    chat.reply(&reply);
+    let lines: String = (0..300)
+        .map(
+            |line| {
+                if line == 250 { "the aardvark line\n".into() } else { format!("line {line}\n") }
+            },
+        )
+        .collect();
+    Chat::new(&sandbox, "typed").turn(TYPED, &lines);
     Chat::new(&sandbox, "queue")
         .turn("why did we drop Redis?", "It lost jobs; the door code is walrus.");
     Chat::new(&sandbox, "regret").turn("a whole session about narwhals", "Narwhals indeed.");
@@ -35,11 +52,11 @@ fn a_person_browses_searches_pins_and_forgets_and_logged_text_does_nothing() {
     }
     sandbox.set("NODE_PATH", &text(&npm_install(&["playwright-core@1.66.1"]).join("node_modules")));
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/hosts/browser.mjs");
-    let arguments = [script, &text(&on_path("chromium")), &viewer.address];
+    let arguments = [script, &text(&on_path("chromium")), &viewer.address, TYPED];
     finish(start(&mut sandbox.program(on_path("node"), &arguments), "")).ok();
 
     assert_eq!(sandbox.pins(), ["<b onmouseover=alert(1)>hostile pin", "Postgres is on 5433"]);
-    assert_eq!(sandbox.said()[2..], ["why did we drop Redis?"]);
+    assert_eq!(sandbox.said()[4..], ["why did we drop Redis?"]);
     ["walrus", "arwhal"].iter().for_each(|word| sandbox.assert_stored_nowhere(word));
     elsewhere.set_nonblocking(true).unwrap();
     assert!(elsewhere.accept().is_err());
