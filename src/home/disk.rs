@@ -118,7 +118,9 @@ impl Disk {
         let append = || {
             let mut file = open()?;
             if !can_be_read_in_pieces(&mut file)? {
-                // Text is added as UTF-8, so the rest has to become that first.
+                // Text is added as UTF-8, so the rest has to become that first. Windows may refuse to
+                // replace a file that is open.
+                drop(file);
                 self.replace(path, self.read_text(path)?.unwrap_or_default().as_bytes())?;
                 file = open()?;
             }

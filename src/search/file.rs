@@ -74,10 +74,10 @@ pub fn exchanges_with(
 ) -> Result<BTreeMap<ExchangeKey, bool>> {
     let logs = Logs::open(home)?;
     let mut found = BTreeMap::new();
-    let encoded = text::encode_field(file.name());
+    let encoded = comparable(&text::encode_field(file.name())).into_owned();
     let is_named_in = |text: &str| {
         let text = comparable(text);
-        text.contains(file.name()) || text.contains(&*encoded)
+        text.contains(file.name()) || text.contains(&encoded)
     };
     for day in log::days(home)?.into_iter().filter(|day| search.days.contains(day)) {
         let path = home.log(day);

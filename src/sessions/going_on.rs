@@ -1,5 +1,5 @@
-//! Decides whether a session on the default branch goes on from an earlier one. There, each session is
-//! mostly a task of its own, and the last one's checkpoint only costs attention.
+//! Decides whether a session goes on from an earlier one, where the branch does not tell. Mostly it is a
+//! task of its own, and the last one's checkpoint only costs attention.
 
 use std::collections::BTreeSet;
 

@@ -46,10 +46,16 @@ pub struct LogCache {
 }
 
 impl RecentSessions {
-    /// On the default branch, keeps the checkpoint to go on from only if it fits the session's first prompt,
-    /// or left work open.
+    /// A branch is one task, whose sessions go on from one another, and from where it was planned. Any
+    /// other checkpoint is kept only if it fits the session's first prompt, or left work open.
     pub fn fit_to(&mut self, home: &Home, place: &Place, first_prompt: Option<&str>) {
-        if !place.git_branch().is_some_and(|branch| place.is_default_branch(&branch)) {
+        let Some(branch) = place.git_branch() else { return };
+        let theirs =
+            self.to_go_on_from.as_ref().and_then(|(left, _)| left.activity.branch.as_ref());
+        let is_same_task = theirs.is_none_or(|theirs| {
+            *theirs == home.filter.apply(branch.clone()) || place.is_default_branch(theirs)
+        });
+        if is_same_task && !place.is_default_branch(&branch) {
             return;
         }
         let chosen = self.to_go_on_from.take();

@@ -94,6 +94,6 @@ fn managed_settings_that_rule_our_hooks_out_are_a_fault() {
         sandbox.write(&format!("../managed/{file}"), format!(r#"{{"{setting}": true}}"#));
         let run = sandbox.run(&["doctor"]);
         assert_eq!(run.code, Some(1));
-        has(&run.stdout, &["FAULT hooks", file]);
+        has(&run.stdout, &["FAULT hooks", &file.replace('/', std::path::MAIN_SEPARATOR_STR)]);
     }
 }

@@ -107,6 +107,8 @@ fn with_fixture(name: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     let fixture =
         std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name);
+    // Under Wine that path lacks its drive.
+    let fixture = std::path::absolute(fixture).unwrap();
     let home = format!("{}/", text(&sandbox.home).replace('\\', "/"));
     for (path, bytes) in sandbox.files(&text(&fixture)) {
         let bytes = match String::from_utf8(bytes) {

@@ -46,7 +46,11 @@ fn an_old_decision_comes_with_its_date_its_id_and_a_line_for_the_person() {
     for unrelated in
         ["run the tests", "yes", "add a dark mode to the settings page", "which library is that?"]
     {
-        assert_eq!(Chat::new(&sandbox, unrelated).prompt(unrelated).recalled(), "", "{unrelated}");
+        assert_eq!(
+            Chat::new(&sandbox, unrelated.trim_end_matches('?')).prompt(unrelated).recalled(),
+            "",
+            "{unrelated}"
+        );
     }
 }
 

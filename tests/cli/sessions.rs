@@ -24,6 +24,14 @@ fn part(context: &str, tag: &str) -> String {
     inside.map_or("", |(inside, _)| inside).to_owned()
 }
 
+fn resuming(folder: &str, session: &str) -> String {
+    if cfg!(windows) {
+        format!("cd -LiteralPath '{folder}'; claude --resume {session}")
+    } else {
+        format!("cd {folder} && claude --resume {session}")
+    }
+}
+
 #[test]
 fn a_new_session_is_told_of_the_last_eight_of_substance() {
     let sandbox = Sandbox::new();
@@ -182,7 +190,7 @@ fn sessions_are_listed_and_shown_by_the_start_of_an_id() {
     let listed = sandbox.list(&["sessions", "--project", &project]);
     assert_eq!(column(&listed, "title"), ["Start on beta", "Start on alpha"]);
     assert_eq!((&listed[0]["resume"], &listed[1]["exchanges"]), (&json!(null), &json!(4)));
-    assert_eq!(listed[1]["resume"], format!("cd {project} && claude --resume abc-one"));
+    assert_eq!(listed[1]["resume"], resuming(&project, "abc-one"));
 
     assert_eq!(sandbox.list(&["show", "--session", "abc"]).len(), 8);
     let id = sandbox.id_of("Finished beta.");
@@ -238,7 +246,7 @@ fn a_session_that_moves_to_another_project_is_that_projects() {
         "",
     ))
     .ok();
-    has(&listed.stdout, &[&format!("cd {} && claude --resume s", text(&sandbox.folder))]);
+    has(&listed.stdout, &[&json!(resuming(&text(&sandbox.folder), "s")).to_string()]);
 }
 
 #[test]

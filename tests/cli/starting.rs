@@ -36,11 +36,11 @@ fn on_the_default_branch_a_checkpoint_comes_only_if_it_bears_on_the_task_or_left
     has(&unrelated, &["<recent>", "Translate the invoice template → The change is in"]);
     lacks(&unrelated, &["<checkpoint", "Good catch"]);
     has(&start("b", "main", "The webhook retries need a limit"), &["Where session older"]);
+    has(&start("e", "feature", "Upgrade the compiler"), &["Where session newer"]);
     sandbox.write("app/.git/refs/remotes/origin/HEAD", "ref: refs/remotes/origin/develop\n");
     lacks(&start("c", "develop", "Upgrade the formatter"), &["<checkpoint"]);
     sandbox.set_time("2026-01-31T10:00:00Z");
     has(&start("d", "develop", "Let's pick up where we left off"), &["Where session newer"]);
-    has(&start("e", "feature", "Upgrade the compiler"), &["Where session newer"]);
 
     let mut open = on_branch(&sandbox, "open", "develop");
     open.tool(
@@ -50,6 +50,22 @@ fn on_the_default_branch_a_checkpoint_comes_only_if_it_bears_on_the_task_or_left
     );
     finish_task(&mut open, "Split the table");
     has(&start("f", "develop", "Upgrade the bundler"), &["Where session open", "migrate the rows"]);
+}
+
+#[test]
+fn the_checkpoint_of_one_branch_is_another_task_to_the_next() {
+    let sandbox = Sandbox::new();
+    finish_task(&mut on_branch(&sandbox, "old", "webhooks"), "Add retries to the webhook sender");
+    sandbox.set_time("2026-01-30T10:00:00Z");
+    for (session, branch, prompt, is_given) in [
+        ("a", "linter", "Upgrade the linter", false),
+        ("b", "limits", "The webhook retries need a limit", true),
+        ("c", "webhooks", "Upgrade the formatter", true),
+    ] {
+        let mut chat = on_branch(&sandbox, session, branch);
+        let context = chat.start("startup") + &chat.prompt(prompt).context();
+        assert_eq!(context.contains("Where session old"), is_given, "{context}");
+    }
 }
 
 #[test]

@@ -282,6 +282,8 @@ pub fn start(command: &mut Command, stdin: impl AsRef<[u8]>) -> Child {
             Err(error) if error.kind() == std::io::ErrorKind::ExecutableFileBusy => {
                 std::thread::yield_now()
             }
+            // Wine now and then fails to start a process, with Windows' "internal error".
+            Err(error) if cfg!(windows) && error.raw_os_error() == Some(1359) => {}
             result => break result.unwrap(),
         }
     };

@@ -120,8 +120,8 @@ pub fn injection(content: Loose) -> Option<Event> {
     texts.iter().rev().find_map(|text: &String| {
         let (_, context) = text.strip_suffix(HOOK_CLOSING)?.rsplit_once(HOOK_OPENING)?;
         // Another hook's context may share the tag.
-        let ours = &context[context.find(OURS)?..];
-        Some(injected(&ours.replacen("&lt;", "<", 1).replace("&lt;/klaus&gt;", "</klaus>"), false))
+        let ours = context[context.find(OURS)?..].replace("&gt;", ">");
+        Some(injected(&ours.replacen("&lt;", "<", 1).replace("&lt;/klaus>", "</klaus>"), false))
     })
 }
 
