@@ -178,7 +178,7 @@ pub fn compose_for<'r>(
     let may_go_on = audience.first_prompt.is_some()
         && audience.restored.is_none()
         && !audience.held.has_checkpoint()
-        && place.git_branch().is_some_and(|branch| place.is_default_branch(&branch));
+        && place.git_branch().is_some();
     let recent = (is_new || may_go_on).then(|| {
         let mut recent =
             sessions::recent(home, caches, place, audience.session, &audience.cleared)?;
@@ -209,6 +209,10 @@ pub fn compose_for<'r>(
         pins,
         checkpoints: &home.checkpoints(),
         project,
+        branch: sessions
+            .first()
+            .and_then(|_| place.git_branch())
+            .map(|branch| home.filter.apply(branch)),
         recent: sessions,
         checkpoint: if audience.held.has_checkpoint() { None } else { checkpoint },
         searched: audience.searched,

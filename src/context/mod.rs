@@ -60,6 +60,8 @@ pub struct Sources<'a> {
     pub pins: Option<PinList>,
     pub checkpoints: &'a Path,
     pub project: Id,
+    /// The branch that is checked out. Only `recent` needs it.
+    pub branch: Option<String>,
     /// The project's last sessions, for a new one.
     pub recent: Vec<Checkpoint>,
     pub checkpoint: Option<LeftOff>,

@@ -13,9 +13,10 @@ const INTRO: &str = "The last sessions here, newest first: date, id, branch, sub
 /// The tags, the introduction, and each line's date and id.
 const FRAME: usize = 20 + INTRO.len();
 const LABEL: usize = 28;
+/// After this many sessions, one of another branch has only its subject, in half the room.
+const NEWEST: usize = 2;
 
-/// `is_shown_elsewhere` tells the entries that another part quotes.
-fn line(session: &Checkpoint, room: usize, is_shown_elsewhere: &impl Fn(Id) -> bool) -> String {
+fn line(session: &Checkpoint, room: usize, wants_ending: impl Fn(Id) -> bool) -> String {
     let activity = &session.activity;
     let branch = activity
         .branch
@@ -28,7 +29,7 @@ fn line(session: &Checkpoint, room: usize, is_shown_elsewhere: &impl Fn(Id) -> b
         format!(" [{} open]", count(activity.todos.len(), "to-do"))
     };
     let room = room.saturating_sub(text::units(&branch) + todos.len()).max(40);
-    let ending = activity.last_reply.first().filter(|reply| !is_shown_elsewhere(reply.id));
+    let ending = activity.last_reply.first().filter(|reply| wants_ending(reply.id));
     let clip = |item: &Bullet, room: usize| {
         let line = marker::without_markers(&item.text);
         let kept = text::head(&line, room.saturating_sub(1));
@@ -65,8 +66,15 @@ pub fn part<'a>(sources: &'a Sources) -> Part<'a> {
     };
     let is_shown_elsewhere = |id| sources.quotes(id) || in_checkpoint(id);
     let room = ((ROOM - FRAME) / sessions.len().max(1) - LABEL).min(240);
-    let lines: Vec<_> =
-        sessions.iter().map(|session| line(session, room, &is_shown_elsewhere)).collect();
+    let line_of = |(place, session): (usize, &Checkpoint)| {
+        let branches = sources.branch.as_ref().zip(session.activity.branch.as_ref());
+        if place >= NEWEST && branches.is_some_and(|(ours, theirs)| ours != theirs) {
+            line(session, room / 2, |_| false)
+        } else {
+            line(session, room, |ending| !is_shown_elsewhere(ending))
+        }
+    };
+    let lines: Vec<_> = sessions.iter().enumerate().map(line_of).collect();
     let names = format!("{RECENT}={} ", sources.project.short(4));
     let render = move |room: usize| {
         most_that_fit(lines.len(), room.min(ROOM + names.len()), |shown| Rendered {

@@ -85,6 +85,7 @@ fn composed(stored: &Stored, held: &Held, cap: Cap) -> Context {
         }),
         checkpoints: &stored.home,
         project: Id::default(),
+        branch: None,
         recent: Vec::new(),
         checkpoint: None,
         has_tools: false,

@@ -53,6 +53,17 @@ fn on_the_default_branch_a_checkpoint_comes_only_if_it_bears_on_the_task_or_left
 }
 
 #[test]
+fn an_older_session_of_another_branch_is_listed_by_its_subject_alone() {
+    let sandbox = Sandbox::new();
+    for (session, branch) in [("first", "main"), ("second", "a"), ("third", "b"), ("fourth", "c")] {
+        finish_task(&mut on_branch(&sandbox, session, branch), &format!("The {session} task"));
+        sandbox.wait(86_400_000);
+    }
+    let context = on_branch(&sandbox, "new", "main").start("startup");
+    has(&context, &["fourth task → ", "third task → ", "second task\n", "first task → "]);
+}
+
+#[test]
 fn the_checkpoint_of_one_branch_is_another_task_to_the_next() {
     let sandbox = Sandbox::new();
     finish_task(&mut on_branch(&sandbox, "old", "webhooks"), "Add retries to the webhook sender");
