@@ -12,8 +12,8 @@ use crate::log::{Decision, Role};
 use crate::text::{self, is_among};
 
 /// The families of records that are no part of the conversation, and such kinds of the others.
-const SILENT_FAMILIES: &str =
-    "abort hook tool system subagent skill permission model mcp command external_tool";
+const SILENT_FAMILIES: &str = "abort hook tool system subagent skill permission model mcp command external_tool \
+    human_response user_input elicitation";
 const SILENT_KINDS: &str = "assistant.turn_start assistant.turn_end assistant.reasoning session.info \
     session.warning session.error session.usage_record session.usage_checkpoint session.shutdown \
     session.model_change session.mode_changed session.plan_changed session.permissions_changed \
