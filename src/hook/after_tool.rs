@@ -32,7 +32,7 @@ pub fn run(mut hook: RunningHook) -> Answer {
 
 /// True once for each thing that the transcript shows the model to hold after a compaction. The
 /// transcript may be slow, and the next part must wait until it shows that the last one arrived.
-fn note_change_since_compaction(hook: &mut RunningHook) -> bool {
+pub fn note_change_since_compaction(hook: &mut RunningHook) -> bool {
     let live = &hook.state.progress.live;
     if !live.was_compacted() || hook.is_repeat {
         return false;

@@ -1,7 +1,7 @@
 //! `pre-compact`: freezes a checkpoint, and gives the summariser the pins.
 
-use super::Answer;
 use super::running::RunningHook;
+use super::{Answer, after_tool};
 use crate::{context, pins};
 
 pub fn run(mut hook: RunningHook) -> Answer {
@@ -19,6 +19,8 @@ pub fn run(mut hook: RunningHook) -> Answer {
             });
             if !hook.is_repeat {
                 hook.state.progress.live.expect_compaction(lock.now());
+                // Copilot goes on running tools while it compacts, and until that ends the model lacks nothing.
+                after_tool::note_change_since_compaction(&mut hook);
                 frozen = hook.freeze_checkpoint(&lock);
             }
             hook.save(lock);
