@@ -247,12 +247,11 @@ impl Marked<'_> {
         if self.matches.is_empty() || rules.peek().is_none() {
             return Vec::new();
         }
-        let mut has_rule = |sentence: &Range<usize>| {
+        let has_rule = |sentence: &Range<usize>| {
             std::iter::from_fn(|| rules.next_if(|(_, place)| place.start < sentence.end)).count()
                 > 0
         };
-        let sentences =
-            text::sentences(self.text).into_iter().filter(|sentence| has_rule(sentence));
+        let sentences = text::sentences(self.text).into_iter().filter(has_rule);
         sentences.map(|sentence| terms_within(&self.matches, &sentence)).collect()
     }
 
