@@ -19,7 +19,7 @@ pub fn run(mut hook: RunningHook) -> Answer {
             });
             if !hook.is_repeat {
                 hook.state.progress.live.expect_compaction(lock.now());
-                // Copilot goes on running tools while it compacts, and until that ends the model lacks nothing.
+                // A host may go on running tools while it compacts. Until that ends, the model lacks nothing.
                 after_tool::note_change_since_compaction(&mut hook);
                 frozen = hook.freeze_checkpoint(&lock);
             }
