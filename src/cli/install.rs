@@ -96,10 +96,7 @@ impl Target {
         } else {
             super::current_place(home).checkout
         };
-        let note = || {
-            home.ensure_created()?;
-            servers::note(&home.lock()?, host.name(), &folder, is_registered)
-        };
+        let note = || servers::note(&home.lock()?, host.name(), &folder, is_registered);
         if !self.dry_run && (is_registered || home.is_created()) {
             note().or_trace();
         }

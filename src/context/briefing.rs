@@ -209,10 +209,7 @@ pub fn compose_for<'r>(
         pins,
         checkpoints: &home.checkpoints(),
         project,
-        branch: sessions
-            .first()
-            .and_then(|_| place.git_branch())
-            .map(|branch| home.filter.apply(branch)),
+        branch: sessions.first().and_then(|_| home.branch_at(place)),
         recent: sessions,
         checkpoint: if audience.held.has_checkpoint() { None } else { checkpoint },
         searched: audience.searched,
@@ -297,11 +294,7 @@ fn today_from(
             .is_some_and(|id| audience.prompt == Some(id) || audience.held.has_message(id))
             || is_own && has_no_transcript && day.to_datetime(entry.time) > audience.has_own_since;
         if !is_held {
-            let own_branch = || {
-                own_branch
-                    .get_or_init(|| place.git_branch().map(|branch| home.filter.apply(branch)))
-                    .as_deref()
-            };
+            let own_branch = || own_branch.get_or_init(|| home.branch_at(place)).as_deref();
             let other_branch = entry
                 .origin
                 .branch

@@ -133,6 +133,11 @@ impl Home {
                 || Place::find(folder, &self.env, config).is_excluded(config))
     }
 
+    /// The branch that is checked out, in the filtered form that the logs have.
+    pub fn branch_at(&self, place: &Place) -> Option<String> {
+        place.git_branch().map(|branch| self.filter.apply(branch))
+    }
+
     /// Refuses to go on while the config cannot say what must not be stored.
     pub fn require_privacy(&self) -> Result<()> {
         if self.config.privacy_unreadable {

@@ -98,10 +98,7 @@ impl Recall<'_> {
         Ok(Some(Recalled {
             date: placed.day,
             id: id.clone(),
-            branch: exchange
-                .branch()
-                .filter(|branch| Some(*branch) != self.branch.as_deref())
-                .map(str::to_owned),
+            branch: exchange.other_branch(self.branch.as_deref()).map(str::to_owned),
             is_later: false,
             rank: Rank::Outcome,
             quotes,

@@ -148,7 +148,7 @@ impl Recall<'_> {
 
     pub fn is_on_wanted_branch(&mut self, question: &Question, exchange: &Exchange) -> bool {
         let is_elsewhere = question.prompt.cues.is_about_own_branch
-            && exchange.branch().is_some_and(|branch| Some(branch) != self.branch.as_deref());
+            && exchange.other_branch(self.branch.as_deref()).is_some();
         if is_elsewhere {
             self.explain(exchange, || {
                 "left out, since the prompt is about this branch, and that was another".into()

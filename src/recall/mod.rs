@@ -91,7 +91,7 @@ pub fn find(
         reader: ExchangeReader::new(home, index, &place.project.scope)?,
         evidence: HashMap::new(),
         knowledge,
-        branch: place.git_branch().map(|branch| home.filter.apply(branch)),
+        branch: home.branch_at(place),
         reasons: explains.then(Vec::new),
     };
     let question = recall.weigh(prompt)?;

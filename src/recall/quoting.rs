@@ -58,10 +58,7 @@ pub fn quote_all(question: &Question, links: Vec<Link>, own_branch: Option<&str>
         let recalled = Recalled {
             date: exchange.entries[entry].date,
             id: exchange.entries[entry].id.clone(),
-            branch: exchange
-                .branch()
-                .filter(|branch| Some(*branch) != own_branch)
-                .map(str::to_owned),
+            branch: exchange.other_branch(own_branch).map(str::to_owned),
             is_later: link.is_later,
             rank: link.rank,
             quotes,

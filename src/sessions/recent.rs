@@ -149,7 +149,7 @@ fn try_recent(
 
 /// The latest of substance, from the same branch or worktree if there is one.
 fn choose<'a>(home: &Home, place: &Place, known: &'a [(PathBuf, Summary)]) -> Option<&'a PathBuf> {
-    let branch = place.git_branch().map(|branch| NameHash::of(Some(&home.filter.apply(branch))));
+    let branch = home.branch_at(place).map(|branch| NameHash::of(Some(&branch)));
     let worktree = NameHash::of(Some(&home.env.user_home.abbreviate(&place.checkout)));
     let closeness = |known: &Summary| (Some(known.branch) == branch, known.worktree == worktree);
     let of_substance = known

@@ -31,12 +31,7 @@ pub fn keep(lock: &Lock, filter: &Filter, file: &SyncedFile, bytes: &[u8]) -> Re
 pub fn removed_files(home: &Home) -> Result<Vec<(SyncedFile, PathBuf)>> {
     let mut files = Vec::new();
     for root in disk::children(&folder(home))? {
-        files.extend(
-            all_in(&root)?
-                .into_iter()
-                .map(|file| (file.path(&root), file))
-                .map(|(path, file)| (file, path)),
-        );
+        files.extend(all_in(&root)?.into_iter().map(|file| (file.clone(), file.path(&root))));
     }
     Ok(files)
 }

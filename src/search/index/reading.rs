@@ -40,9 +40,10 @@ impl Exchange {
         self.texts().map(str::len).sum()
     }
 
-    /// The branch that it ended on.
-    pub fn branch(&self) -> Option<&str> {
-        self.entries.iter().rev().find_map(|entry| entry.branch.as_deref())
+    /// The branch that it ended on, unless that is `own`.
+    pub fn other_branch(&self, own: Option<&str>) -> Option<&str> {
+        let last = self.entries.iter().rev().find_map(|entry| entry.branch.as_deref());
+        last.filter(|branch| Some(*branch) != own)
     }
 
     pub fn is_in_session_of(&self, other: &Self) -> bool {

@@ -75,7 +75,6 @@ impl Model {
         let model = attempt()
             .with_context(|| format!("cannot use the model {}", text::excerpt(name, 200)))?;
         let lock = home.lock()?;
-        lock.ensure_home()?;
         if Self::in_use(home).is_none_or(|old| old.version != model.version) {
             switch_off(&lock)?;
         }
