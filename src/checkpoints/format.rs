@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use super::Bullet;
 use super::file::parse_bullet;
+use super::{Bullet, FAILED};
 use crate::home::{Format, Home, Unwanted};
 use crate::id::Id;
+use crate::log::Digest;
 use crate::merge::{Merged, PartHash, tears};
 use crate::text;
 
@@ -54,6 +55,8 @@ impl Format for CheckpointFormat {
                         .strip_prefix("Branch: ")
                         .is_some_and(|branch| unwanted.has_branch(branch)) => {}
                 Some(bullet) if bullet.is_among(unwanted) => {}
+                Some(bullet)
+                    if unwanted.has_quote(bullet.quote_id(by_name.unwrap_or_default())) => {}
                 Some(Bullet { text, .. }) => match unwanted.redact(&text) {
                     Some(redacted) => kept += &line.replacen(&text, &redacted, 1),
                     None => kept += line,
@@ -86,6 +89,18 @@ impl Bullet {
     pub fn is_among(&self, unwanted: &dyn Unwanted) -> bool {
         // A line that was written by hand has the default id.
         self.id != Id::default() && unwanted.has_id(self.id) || unwanted.has_text(&self.text)
+    }
+
+    /// Stands for its first words in one session, which is named as its files are. It has too few
+    /// bits of those words to confirm a guess at them.
+    pub fn quote_id(&self, session_stem: &str) -> Id {
+        Id::of(session_stem).and(Digest::of(&self.opening()).shortened().to_string())
+    }
+
+    pub fn opening(&self) -> String {
+        // A failed command stands between a mark and its error.
+        let failed = self.text.strip_prefix(FAILED).and_then(|rest| rest.split(" → ").next());
+        text::excerpt(failed.unwrap_or(&self.text), 100)
     }
 }
 

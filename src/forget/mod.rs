@@ -15,8 +15,8 @@ use jiff::civil::Date;
 
 use self::ids::with_whole_ids;
 pub use self::secrets::redact_secrets;
-use crate::checkpoints::{self, Checkpoint, CheckpointFormat, FAILED};
-use crate::home::{Caches, Home, Mark, PINS_FILE, Unwanted, purge_file};
+use crate::checkpoints::{self, Bullet, Checkpoint, CheckpointFormat};
+use crate::home::{Caches, Home, Mark, PINS_FILE, Unwanted, purge_file, state};
 use crate::id::Id;
 use crate::ingest::{self, pending_of};
 use crate::log::{
@@ -68,7 +68,7 @@ struct Removal {
     asked_pin_ids: Vec<String>,
     /// For each session, how its entries that go begin. A checkpoint that another machine has imported
     /// quotes them under other ids.
-    openings: HashMap<String, HashSet<Id>>,
+    openings: HashMap<String, HashSet<String>>,
     /// The entries that stay.
     kept: HashSet<Id>,
     /// The lines of checkpoints that go.
@@ -212,7 +212,7 @@ fn find_in_checkpoints(home: &Home, removal: &mut Removal) -> Result<()> {
                 && removal
                     .openings
                     .get(&session)
-                    .is_some_and(|openings| openings.contains(&opening_of(&bullet.text)));
+                    .is_some_and(|openings| openings.contains(&bullet.opening()));
             let goes = bullet.is_among(removal) || removal.has_project(&project) || is_of_twin;
             if goes && bullet.id != Id::default() && !removal.has_id(bullet.id) {
                 quoted.insert(bullet.id);
@@ -259,11 +259,9 @@ fn find_in_logs(home: &Home, removal: &mut Removal, removed: &mut Removed) -> Re
                     LogItem::Action(action, _) => {
                         removal.keep_out(action.id);
                         if let ActionKind::Ran(ran) = &action.kind {
-                            removal
-                                .openings
-                                .entry(action.session.to_string())
-                                .or_default()
-                                .insert(opening_of(&ran.command));
+                            removal.openings.entry(action.session.to_string()).or_default().insert(
+                                Bullet { id: action.id, text: ran.command.clone() }.opening(),
+                            );
                         }
                         removed.actions.push(action.kind);
                     }
@@ -295,7 +293,11 @@ fn add_entry(home: &Home, removal: &mut Removal, day: Date, entry: &Entry, recor
     removal.lines.push(Forgotten::Message { id, pending: pending.map(Pending::without_text) });
     record.into_iter().for_each(|record| removal.keep_out(record));
     if let Some((session, at)) = entry.session().zip(entry.instant()) {
-        removal.openings.entry(session.to_owned()).or_default().insert(opening_of(&entry.text));
+        for quote in ingest::quotes_of(entry) {
+            if removal.openings.entry(session.to_owned()).or_default().insert(quote.opening()) {
+                removal.lines.push(Forgotten::Quote(quote.quote_id(&state::file_stem(session))));
+            }
+        }
         if entry.origin.digest.is_none() && entry.origin.decision.is_none() {
             let digest = Digest::of(&entry.text).shortened();
             let twin = Pending {
@@ -337,11 +339,4 @@ fn find_pins(home: &Home, removal: &mut Removal) -> Result<Vec<Pin>> {
         ids.into_iter().for_each(|id| removal.keep_out(id));
     }
     Ok(pins)
-}
-
-fn opening_of(text: &str) -> Id {
-    // A checkpoint puts a failed command between a mark and its error.
-    let text =
-        text.strip_prefix(FAILED).map_or(text, |rest| rest.split(" → ").next().unwrap_or(rest));
-    Id::of(text::excerpt(text, 100))
 }

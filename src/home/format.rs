@@ -74,6 +74,12 @@ pub trait Unwanted {
         false
     }
 
+    /// Whether a checkpoint's line quotes a message that was forgotten under another id. It takes a
+    /// [`Bullet::quote_id`](crate::checkpoints::Bullet::quote_id).
+    fn has_quote(&self, _quote: Id) -> bool {
+        false
+    }
+
     /// Whether whatever holds this text must go.
     fn has_text(&self, _text: &str) -> bool {
         false

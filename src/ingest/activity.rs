@@ -9,7 +9,7 @@ use crate::checkpoints::{Activity, Bullet, Checkpoint, FAILED};
 use crate::home::slashed;
 use crate::id::Id;
 use crate::list::keep_last;
-use crate::log::{Decision, Role};
+use crate::log::{Decision, Entry, Role};
 use crate::platform;
 use crate::redact::Filter;
 use crate::text::{self, is_mere_assent, is_sign_off};
@@ -159,4 +159,11 @@ pub fn note_event(activity: &mut Activity, id: Id, event: Event, filter: &Filter
 fn push<T>(list: &mut Vec<T>, item: T, most: usize) {
     list.push(item);
     keep_last(list, most);
+}
+
+/// The lines in which a checkpoint would quote the entry.
+pub fn quotes_of(entry: &Entry) -> Vec<Bullet> {
+    let mut activity = Activity::default();
+    note_message(&mut activity, Id::default(), entry.role, entry.origin.decision, &entry.text);
+    activity.lists_mut().into_iter().flat_map(std::mem::take).collect()
 }

@@ -184,6 +184,7 @@ impl Ledger {
             Forgotten::Turn(turn) => _ = self.hidden_turns.insert(turn),
             Forgotten::Twin(_)
             | Forgotten::Pin(_)
+            | Forgotten::Quote(_)
             | Forgotten::Branch(_)
             | Forgotten::Secrets(_)
             | Forgotten::Muting(_) => {}

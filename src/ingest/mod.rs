@@ -26,6 +26,7 @@ mod transcript;
 mod work;
 
 pub use self::actions::WaitingAction;
+pub use self::activity::quotes_of;
 pub use self::following::{Pass, catch_up};
 pub use self::import::{ImportOptions, ImportTally, Importable, import};
 pub use self::intake::Source;

@@ -10,7 +10,7 @@ use super::message::PayloadMessage;
 use super::session::{Progress, SessionState};
 use crate::home::{Home, Lock, Unwanted, state};
 use crate::id::Id;
-use crate::log::{Forgotten, ForgottenList, Pending, TextEnds, forgotten};
+use crate::log::{About, Forgotten, ForgottenList, Pending, TextEnds, forgotten};
 use crate::pins::NewPin;
 
 /// What is unwanted must be in `forgotten.txt` already. The lock is taken for one file at a time.
@@ -28,6 +28,8 @@ pub fn purge_state(home: &Home, unwanted: &dyn Unwanted) -> Result<()> {
             Some(mut session) if !gone.contains(&path) => {
                 let mut lines = purge_progress(&mut session.progress, unwanted);
                 lines.retain(|line| !listed.has(line));
+                let stem = path.file_name().unwrap_or_default().to_string_lossy();
+                purge_twins(&mut session.progress, &stem, &listed, unwanted)?;
                 forgotten::append(&lock, &lines)?;
                 state::save(&lock, &path, &session)?;
             }
@@ -50,6 +52,25 @@ pub fn purge_state(home: &Home, unwanted: &dyn Unwanted) -> Result<()> {
     }
     if state::errors(home).iter().any(|(_, error)| is_unwanted(error)) {
         lock.remove(&state::error_log_path(home))?;
+    }
+    Ok(())
+}
+
+/// Another machine may have forgotten a message under the id of its record, which this one has not
+/// matched with an entry. Only the words go, since they may also be those of another message.
+fn purge_twins(
+    progress: &mut Progress,
+    session_stem: &str,
+    listed: &ForgottenList,
+    unwanted: &dyn Unwanted,
+) -> Result<()> {
+    for list in progress.work.activity.lists_mut() {
+        list.retain(|bullet| !unwanted.has_quote(bullet.quote_id(session_stem)));
+    }
+    for entry in &mut progress.bookmarks.pending {
+        if !listed.lines(About::Twin(entry.digest))?.is_empty() {
+            entry.ends = TextEnds::default();
+        }
     }
     Ok(())
 }

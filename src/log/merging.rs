@@ -21,6 +21,13 @@ struct Piece<'a> {
     time: Option<Time>,
 }
 
+impl Piece<'_> {
+    fn shows_a_purge(&self) -> bool {
+        self.text.contains(REDACTED)
+            || self.entry.as_ref().is_some_and(|entry| entry.origin.has_lost_prompt)
+    }
+}
+
 /// What stands before the first heading, and the pieces.
 fn split(log: &str) -> (String, Vec<Piece<'_>>) {
     let mut preamble = String::new();
@@ -102,9 +109,12 @@ pub fn merge(base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
     let mut shared: HashMap<_, _> =
         shared.into_iter().map(|piece| (piece.item.key, piece)).collect();
 
-    // A deletion gives way to an edit.
-    arrived.retain(|piece| !is_unchanged(piece));
-    ours.retain(|piece| shared.contains_key(&piece.item.key) || !is_unchanged(piece));
+    // A deletion gives way to a person's edit, but not to what a purge has changed.
+    let stays_deleted = |piece: &Piece| {
+        is_unchanged(piece) || known.contains_key(&piece.item.key) && piece.shows_a_purge()
+    };
+    arrived.retain(|piece| !stays_deleted(piece));
+    ours.retain(|piece| shared.contains_key(&piece.item.key) || !stays_deleted(piece));
     let is_new = |piece: &Piece| {
         !known.contains_key(&piece.item.key) && !shared.contains_key(&piece.item.key)
     };

@@ -23,7 +23,8 @@ pub fn salvage(log: &str, whole: &str) -> Option<String> {
         None => {
             is_cut_short(&section, whole)
                 || tears::has_zeros(section.text, whole)
-                || !section.text.ends_with('\n') && tears::is_torn(section.text, whole)
+                || (section.time.is_none() || !section.text.ends_with('\n'))
+                    && tears::is_torn(section.text, whole)
         }
     };
     if !changed().any(is_torn) {

@@ -97,6 +97,11 @@ impl<'a> Logs<'a> {
         self.has_line(About::Secrets, |_| true)
     }
 
+    /// Showing does not ask this, since the session may say the same words again.
+    pub fn lists_quote(&self, quote: Id) -> bool {
+        self.has_line(About::Quote(quote), |_| true)
+    }
+
     pub fn is_forgotten(&self, day: Date, entry: &Entry) -> bool {
         !self.forgotten.is_empty() && entry.is_among(day, self)
     }

@@ -4,6 +4,7 @@
 use std::collections::HashSet;
 
 use super::files::{Kind, SyncedFile};
+use crate::id::Id;
 use crate::merge::{PartHash, content_hash};
 use crate::text;
 use crate::text::count;
@@ -37,16 +38,24 @@ impl Absence {
         let own_parts: HashSet<_> = format.outline(&own_text).into_iter().collect();
         let other_parts: HashSet<_> = format.outline(&other_text).into_iter().collect();
         let base: HashSet<_> = base.iter().copied().collect();
+        // An entry of ours keeps its id when it is changed, as by a purge.
+        let other_ids: HashSet<_> = other_parts.iter().map(|part| part.key).collect();
+        let has_other = |part: &PartHash| {
+            other_parts.contains(part)
+                || file.kind == Kind::Log
+                    && part.key != Id::default()
+                    && other_ids.contains(&part.key)
+        };
         let parts: HashSet<_> = base
             .iter()
-            .filter(|part| other_parts.contains(part) && !own_parts.contains(part))
+            .filter(|part| has_other(part) && !own_parts.contains(part))
             .copied()
             .collect();
 
         let counts = |part: &&PartHash| {
             part.counts || !file.has_counted_parts() && part.hash != content_hash("")
         };
-        // A part that was changed is there under another hash. An entry of ours also keeps its id.
+        // A part that was changed is there under another hash.
         let lost: HashSet<_> = parts.iter().filter(counts).map(|part| part.key).collect();
         let is_change = |part: &&PartHash| match file.kind {
             Kind::Log => lost.contains(&part.key) || part.key == part.hash,

@@ -97,6 +97,10 @@ impl Unwanted for Purge<'_> {
         is_twin
     }
 
+    fn has_quote(&self, quote: Id) -> bool {
+        self.logs.lists_quote(quote)
+    }
+
     fn redacts(&self) -> bool {
         self.has_redacted_secrets
     }

@@ -62,6 +62,46 @@ fn a_file_that_is_torn_or_zeroed_anywhere_is_mended() {
 }
 
 #[test]
+fn a_file_that_is_torn_in_its_first_lines_and_then_added_to_is_mended() {
+    let (_remote, laptop, desktop) = pair();
+    let cuts = [
+        (TODAY_LOG, "ation"),
+        (TODAY_LOG, " Log"),
+        (TODAY_LOG, ":15"),
+        (PINS, "tant"),
+        (PINS, "app"),
+    ];
+    for (number, (file, before)) in cuts.into_iter().enumerate() {
+        let (said, pins, whole) = (laptop.said().len(), laptop.pins().len(), laptop.read(file));
+        laptop.write(file, &whole[..whole.find(before).unwrap()]);
+        laptop.prompt("new", &format!("[!important] afterwards {number}"));
+        exchange(&laptop, &desktop);
+        assert_eq!((desktop.said().len(), desktop.pins().len()), (said + 1, pins + 1), "{before}");
+    }
+}
+
+#[test]
+fn a_redaction_neither_undoes_a_deletion_nor_hides_a_loss() {
+    for (redacter, is_damage) in [(0, false), (1, false), (1, true)] {
+        let (_remote, laptop, desktop) = pair();
+        let backup = laptop.read(TODAY_LOG);
+        laptop.prompt("s", "look at PROJ-77");
+        exchange(&laptop, &desktop);
+        let homes = [&laptop, &desktop];
+        homes[redacter].write(CONFIG, r"redact = ['PROJ-\d+']");
+        homes[redacter].ok(&["forget", "--secrets", "--yes"]);
+        let log = fs::File::options().write(true).open(laptop.write(TODAY_LOG, backup)).unwrap();
+        if is_damage {
+            log.set_modified(std::time::UNIX_EPOCH).unwrap();
+        }
+        _ = [&desktop, &laptop, &desktop].map(Sandbox::sync);
+        for home in homes {
+            assert_eq!(home.said().concat().contains("look at"), is_damage, "{redacter}");
+        }
+    }
+}
+
+#[test]
 fn a_large_deletion_is_shown_and_travels_only_when_it_is_accepted() {
     let (_remote, laptop, desktop) = pair();
     (0..21).for_each(|number| _ = laptop.prompt("s", &format!("noise {number}")));

@@ -132,3 +132,19 @@ fn text_of_a_folder_that_was_excluded_since_is_named_before_it_is_pushed() {
         );
     }
 }
+
+#[test]
+fn a_checkpoint_loses_a_forgotten_message_whose_own_entry_is_lost() {
+    let remote = Remote::new();
+    let (laptop, desktop) = (remote.join(), remote.join());
+    let mut chat = Chat::new(&laptop, "s");
+    chat.turn("is it zanzibar", "Good catch. It is timbuktu, as the map shows.");
+    fs::remove_dir_all(laptop.path(".klausbot/conversations")).unwrap();
+    desktop.ok(&["import", &text(&chat.transcript)]);
+    desktop.ok(&["forget", "--exchange", &desktop.id_of("is it zanzibar"), "--yes"]);
+    _ = [&desktop, &laptop, &desktop].map(Sandbox::sync);
+    for word in ["zanzibar", "timbuktu"] {
+        [&laptop, &desktop].into_iter().for_each(|home| home.assert_stored_nowhere(word));
+        lacks(&remote.history(), &[word]);
+    }
+}

@@ -46,7 +46,13 @@ struct World<'a> {
     belongs_to: BTreeMap<String, String>,
     backups: [Option<Backup>; 3],
     remote_backup: Option<String>,
-    steps: Vec<String>,
+    steps: Vec<Step>,
+}
+
+/// What was done, and the text of every machine's files afterwards.
+struct Step {
+    done: String,
+    files: Vec<(String, String)>,
 }
 
 fn words_in(text: &str) -> impl Iterator<Item = &str> {
@@ -360,10 +366,42 @@ impl World<'_> {
                 _ = racing.map(|child| finish(child).ok());
                 Some("says while all sync")
             }
-            _ => Some(finish(start(&mut self.sync(machine), "")).ok()).map(|_| "syncs"),
+            _ => {
+                self.sync_now(machine);
+                None
+            }
         };
-        self.steps.extend(done.map(|done| format!("{machine} {done}")));
+        done.into_iter().for_each(|done| self.note(machine, done));
         self.homes.iter().for_each(|home| home.wait(45 * 60_000));
+    }
+
+    /// Returns what it printed.
+    fn sync_now(&mut self, machine: usize) -> String {
+        let Run { stdout, stderr, .. } = finish(start(&mut self.sync(machine), "")).ok();
+        self.note(machine, &format!("syncs: {:?}", stdout.clone() + &stderr));
+        stdout
+    }
+
+    fn note(&mut self, machine: usize, done: &str) {
+        let mut files = Vec::new();
+        for (machine, home) in self.homes.iter().enumerate() {
+            files.extend(home.files(".klausbot").into_iter().map(|(path, bytes)| {
+                let name = text(path.strip_prefix(home.path(".klausbot")).unwrap());
+                (format!("{machine}:{name}"), String::from_utf8_lossy(&bytes).into_owned())
+            }));
+        }
+        self.steps.push(Step { done: format!("{machine} {done}"), files });
+    }
+
+    /// Syncs that race or are killed differ from run to run, so a failure must tell its own story:
+    /// each step, and the files that then had the word which the fault names.
+    fn story_of(&self, fault: &str) -> String {
+        let word = words_in(fault).next().unwrap_or(fault);
+        let line = |Step { done, files }: &Step| {
+            let holders = files.iter().filter(|(_, content)| content.contains(word));
+            format!("\n  {done} {:?}", Vec::from_iter(holders.map(|(name, _)| name)))
+        };
+        self.steps.iter().map(line).collect()
     }
 
     fn fate_of(&self, word: &str) -> Fate {
@@ -449,10 +487,7 @@ fn run(seed: u64) -> Result<(), String> {
     (0..3).for_each(|machine| world.say(machine));
     (0..STEPS).for_each(|_| world.step());
     // What the last machine learns in one pass can make it forget more, which takes another to spread.
-    let is_quiet = |machine| {
-        finish(start(&mut world.sync(machine), "")).ok().stdout
-            == "Received 0 entries. Sent 0 entries.\n"
-    };
+    let mut is_quiet = |machine| world.sync_now(machine) == "Received 0 entries. Sent 0 entries.\n";
     let mut quiet = 0;
     let converges = (0..15).any(|turn| {
         quiet = if is_quiet(turn % 3) { quiet + 1 } else { 0 };
@@ -460,7 +495,7 @@ fn run(seed: u64) -> Result<(), String> {
     });
     let verdict =
         if converges { world.check() } else { Err("the machines never come to rest".into()) };
-    verdict.map_err(|fault| format!("seed {seed}: {fault}, after: {}", world.steps.join("; ")))
+    verdict.map_err(|fault| format!("seed {seed}: {fault}, after:{}", world.story_of(&fault)))
 }
 
 fn run_all(seeds: impl Iterator<Item = u64>) {

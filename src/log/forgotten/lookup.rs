@@ -37,6 +37,7 @@ pub enum About<'a> {
     Twin(Digest),
     Pin(&'a str),
     Branch(Id),
+    Quote(Id),
     Secrets,
     Muting(Id),
 }
@@ -48,6 +49,7 @@ impl About<'_> {
             Self::Twin(digest) => Id::of("twin").and(digest.shortened().to_string()),
             Self::Pin(id) => Id::of("pin").and(id),
             Self::Branch(hash) => hash.and("branch"),
+            Self::Quote(hash) => hash.and("quote"),
             Self::Secrets => Id::of("secrets"),
             Self::Muting(entry) => entry.and("muting"),
             Self::Turn(turn) => Id::of("turn").and(turn.to_string()),
@@ -224,6 +226,7 @@ fn subjects(line: &Forgotten) -> Vec<About<'_>> {
         Forgotten::Twin(pending) => vec![About::Twin(pending.digest)],
         Forgotten::Pin(id) => vec![About::Pin(id)],
         Forgotten::Branch(hash) => vec![About::Branch(*hash)],
+        Forgotten::Quote(hash) => vec![About::Quote(*hash)],
         Forgotten::Secrets(_) => vec![About::Secrets],
         Forgotten::Muting(muting) => vec![About::Muting(muting.entry)],
         Forgotten::Message { id, pending } | Forgotten::Prompt { id, pending } => match pending {

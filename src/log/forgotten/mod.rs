@@ -32,6 +32,8 @@ pub enum Forgotten {
     Turn(Turn),
     /// A transcript's message that was forgotten, as another machine may have it from a payload.
     Twin(Pending),
+    /// How a checkpoint would quote a forgotten message, which it may know by another id.
+    Quote(Id),
     /// A pin's id. It comes from the pin's words, so those get another if they are pinned again.
     Pin(String),
     /// The hash of a branch's name.
@@ -79,6 +81,7 @@ fn render(line: &Forgotten) -> String {
         Forgotten::Turn(turn) => return format!("turn {turn}\n"),
         Forgotten::Pin(id) => return format!("pin {}\n", text::encode_field(id)),
         Forgotten::Branch(hash) => return format!("branch {hash}\n"),
+        Forgotten::Quote(hash) => return format!("quote {hash}\n"),
         Forgotten::Secrets(run) => return format!("secrets {run}\n"),
         Forgotten::Muting(Muting { entry, is_muted, round, log, on }) => {
             let kind = if *is_muted { "muted" } else { "unmuted" };
@@ -132,6 +135,7 @@ fn parse(line: &str) -> Option<Forgotten> {
         })),
         "pin" => Some(Forgotten::Pin(text::percent_decode(name).into_owned())),
         "branch" => Some(Forgotten::Branch(id)),
+        "quote" => Some(Forgotten::Quote(id)),
         "secrets" => Some(Forgotten::Secrets(id)),
         "twin" => pending().map(Forgotten::Twin),
         "turn" => Turn::parse(name).map(Forgotten::Turn),
