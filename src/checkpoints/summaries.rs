@@ -1,7 +1,7 @@
 //! The checkpoints of one project that a new session could be given, without reading thousands of
 //! files to find them.
 //!
-//! Which they are follows from the files alone. `state/recent` remembers the answer, and the
+//! Which they are follows from the files alone. `state/summaries` remembers the answer, and the
 //! folder's time of change shows when a file has come or gone by other means than our own.
 
 use std::path::{Path, PathBuf};
@@ -82,8 +82,9 @@ impl SummaryCache {
     }
 }
 
+/// It holds no words, so it lies apart from the caches that `forget` clears.
 fn cache_path(home: &Home, folder: &Path) -> PathBuf {
-    state::recent_folder(home).join(folder.file_name().unwrap_or_default())
+    home.state().join("summaries").join(folder.file_name().unwrap_or_default())
 }
 
 /// The folder's checkpoints that matter, newest first. With `distrusts_cache`, every file is read

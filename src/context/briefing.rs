@@ -274,7 +274,7 @@ fn today_from(
     let own_branch = OnceCell::new();
     let is_first = audience.held.today().is_none();
     let has_no_transcript = matches!(audience.delivery, Delivery::SystemPrompt { .. });
-    today.end = Logs::open(home)?.each_entry(day, from, |entry| {
+    today.end = Logs::open(home)?.each_clipped_entry(day, from, |entry| {
         if !place.project.scope.admits(entry.project()) {
             return;
         }

@@ -78,7 +78,7 @@ fn version_of_sources(
 /// The end of today's log, if all that it has gained is the session's own or another project's.
 fn quiet_since(home: &Home, mark: Mark, place: &Place, audience: &Audience) -> Option<Mark> {
     let mut is_quiet = true;
-    let covered = log::read(&home.log(home.today()), mark, |section| {
+    let covered = log::read_clipped(&home.log(home.today()), mark, |section| {
         for PlacedEntry { entry, .. } in section.entries() {
             is_quiet &=
                 entry.session() == audience.session || !place.project.scope.admits(entry.project());

@@ -20,12 +20,12 @@ use crate::home::{Caches, Home, Mark, PINS_FILE, Unwanted, purge_file, state};
 use crate::id::Id;
 use crate::ingest::{self, pending_of};
 use crate::log::{
-    self, ActionKind, Digest, Entry, Forgotten, ForgottenList, LogFormat, LogItem, Pending,
-    PlacedEntry, ShownEntry, TextEnds, forgotten,
+    self, ActionKind, Digest, Entry, Forgotten, LogFormat, LogItem, Pending, PlacedEntry,
+    ShownEntry, TextEnds, forgotten,
 };
 use crate::pins::{self, Meaning, Pin, PinFile, PinFormat, PinRequest};
 use crate::text::fold;
-use crate::trace::OrTrace;
+
 use crate::{sync, text};
 
 /// What the person wants forgotten.
@@ -164,11 +164,7 @@ fn purge_everywhere(
     logs: &BTreeSet<PathBuf>,
     unwanted: &dyn Unwanted,
 ) -> Result<usize> {
-    let lock = home.lock()?;
-    sync::note_forgetting(&lock)?;
-    forgotten::append(&lock, lines)?;
-    drop(lock);
-    ForgottenList::tend_after_adding(home).or_trace();
+    forgotten::append_many(home, lines, sync::note_forgetting)?;
 
     purge_file(home, &PinFormat, &home.pins(), unwanted)?;
     // A running session writes its checkpoint from its state, so that comes first.
@@ -188,7 +184,7 @@ fn purge_everywhere(
     sync::purge_removed(home, unwanted)?;
     // A reader that began before the logs were purged must not save what it has read.
     Caches::clear(&home.lock()?)?;
-    home.lock()?.remove_leftovers().map(|()| changed)
+    home.remove_leftovers().map(|()| changed)
 }
 
 /// The logs, and the earlier versions of them that `sync` has kept.

@@ -4,11 +4,12 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use anyhow::Result;
 use jiff::civil::Date;
 
-use super::{Disk, FileVersion, Format, Lock, file_version, merge_versions};
+use super::{Disk, FileVersion, Format, Home, Lock, file_version, merge_versions};
 use crate::merge::conflict_markers;
 use crate::text;
 
@@ -16,12 +17,21 @@ use crate::text;
 /// person's own.
 const OWN_STEMS: &str = "important forgotten projects config IDENTITY SOUL USER";
 
-/// A folder's version, and each copy in it with its original.
-type CopiesInFolder = (Option<FileVersion>, Vec<(PathBuf, PathBuf)>);
+/// A command that rewrites every log changes their folder each time. It spends no more than one part
+/// in this many on listing that again.
+const LISTING_SHARE: u32 = 20;
+
+struct Listing {
+    folder: Option<FileVersion>,
+    /// Until then it holds even if the folder has changed.
+    trusted_until: Instant,
+    /// Each with its original.
+    copies: Vec<(PathBuf, PathBuf)>,
+}
 
 thread_local! {
     /// Listing years of logs is too slow to do for each of them.
-    static LISTINGS: RefCell<HashMap<PathBuf, CopiesInFolder>> = RefCell::default();
+    static LISTINGS: RefCell<HashMap<PathBuf, Listing>> = RefCell::default();
 }
 
 /// The name of the file that this is a conflict copy of.
@@ -75,10 +85,14 @@ pub fn copies_in(folder: &Path) -> Vec<(PathBuf, PathBuf)> {
     };
     let version = file_version(folder);
     LISTINGS.with_borrow_mut(|listings| {
-        if listings.get(folder).is_none_or(|(listed, _)| *listed != version) {
-            listings.insert(folder.to_owned(), (version, list()));
+        let began = Instant::now();
+        let is_stale = |known: &Listing| known.folder != version && known.trusted_until <= began;
+        if listings.get(folder).is_none_or(is_stale) {
+            let copies = list();
+            let trusted_until = began + LISTING_SHARE * began.elapsed();
+            listings.insert(folder.to_owned(), Listing { folder: version, trusted_until, copies });
         }
-        listings[folder].1.clone()
+        listings[folder].copies.iter().filter(|(copy, _)| copy.exists()).cloned().collect()
     })
 }
 
@@ -109,4 +123,10 @@ pub fn without_conflict_markers(format: &dyn Format, file: &str) -> Option<Strin
 /// was removed.
 pub fn remove_copies(lock: &Lock, path: &Path) -> Result<()> {
     copies_of(path).iter().try_for_each(|copy| lock.remove(copy))
+}
+
+/// The same for the copies that there were before a [`Rewrite`](super::Rewrite). Any that has come since
+/// may not have been merged.
+pub fn remove_merged(home: &Home, copies: &[PathBuf]) -> Result<()> {
+    copies.iter().filter(|_| !home.is_dry_run()).try_for_each(|copy| home.lock()?.remove(copy))
 }

@@ -7,6 +7,7 @@ use std::io::{self, BufWriter, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use tempfile::NamedTempFile;
 
 use crate::trace::OrTrace;
 use crate::{platform, text};
@@ -293,41 +294,71 @@ fn replace(
     durable: bool,
     write: impl FnOnce(&mut dyn Write) -> Result<()>,
 ) -> Result<()> {
-    let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
-    let target = std::iter::successors(Some(path.to_owned()), follow)
-        .take(MOST_LINKS)
-        .last()
-        .unwrap_or_default();
-    let folder = target.parent().unwrap_or(&target);
-    // Opening it proves that we may write it: a rename would get around a read-only mode.
-    let original = absent_as_none(
-        platform::open_options().write(true).open(&target).and_then(|file| file.metadata()),
-    )?;
-    anyhow::ensure!(
-        original.as_ref().is_none_or(|original| original.is_file()),
-        "not a regular file"
-    );
-    let create = |path: &Path| platform::open_options().write(true).create_new(true).open(path);
-    let mut temporary =
-        in_folder(folder, || tempfile::Builder::new().prefix(TEMPORARY).make_in(folder, create))?;
-    let mut out = BufWriter::with_capacity(32 << 10, temporary.as_file_mut());
-    write(&mut out)?;
-    let file = out.into_inner().map_err(|error| error.into_error())?;
-    if let Some(original) = &original {
-        platform::copy_access(original, file)?;
-    }
+    let staged = Staged::write(path, write)?;
     if durable {
-        file.sync_all()?;
-    } else if platform::swap(temporary.path(), &target) {
-        // The temporary name now has the old version, which dropping it removes.
-        return Ok(());
+        staged.sync()?;
+        platform::sync_folder(&staged.put_in_place()?).or_trace();
+    } else if !platform::swap(staged.temporary.path(), &staged.target) {
+        staged.put_in_place()?;
     }
-    platform::rename_over(temporary.path(), &target)?;
-    temporary.disable_cleanup(true);
-    if durable {
-        platform::sync_folder(folder).or_trace();
-    }
+    // After a swap the temporary name has the old version, which dropping it removes.
     Ok(())
+}
+
+/// A file's next version, which lies beside it until it is put in its place or dropped.
+pub(super) struct Staged {
+    temporary: NamedTempFile,
+    target: PathBuf,
+}
+
+impl Staged {
+    pub fn write(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<Self> {
+        let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
+        let target = std::iter::successors(Some(path.to_owned()), follow)
+            .take(MOST_LINKS)
+            .last()
+            .unwrap_or_default();
+        let folder = target.parent().unwrap_or(&target);
+        // Opening it proves that we may write it: a rename would get around a read-only mode.
+        let original = absent_as_none(
+            platform::open_options().write(true).open(&target).and_then(|file| file.metadata()),
+        )?;
+        anyhow::ensure!(
+            original.as_ref().is_none_or(|original| original.is_file()),
+            "not a regular file"
+        );
+        let create = |path: &Path| platform::open_options().write(true).create_new(true).open(path);
+        let mut temporary = in_folder(folder, || {
+            tempfile::Builder::new().prefix(TEMPORARY).make_in(folder, create)
+        })?;
+        let mut out = BufWriter::with_capacity(32 << 10, temporary.as_file_mut());
+        write(&mut out)?;
+        let file = out.into_inner().map_err(|error| error.into_error())?;
+        if let Some(original) = &original {
+            platform::copy_access(original, file)?;
+        }
+        Ok(Self { temporary, target })
+    }
+
+    pub fn sync(&self) -> io::Result<()> {
+        self.temporary.as_file().sync_all()
+    }
+
+    pub fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.temporary.write_all(bytes)
+    }
+
+    /// `forget` removes every temporary file, since it may hold what was forgotten.
+    pub fn is_still_there(&self) -> bool {
+        self.temporary.path().exists()
+    }
+
+    /// Returns the folder, which must be synced before the change can outlast a power cut.
+    pub fn put_in_place(mut self) -> io::Result<PathBuf> {
+        platform::rename_over(self.temporary.path(), &self.target)?;
+        self.temporary.disable_cleanup(true);
+        Ok(self.target.parent().unwrap_or(&self.target).to_owned())
+    }
 }
 
 /// The text of at most the first `most` bytes of a file.

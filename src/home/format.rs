@@ -6,10 +6,11 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Home, conflicts};
+use super::{Home, Rewrite, conflicts};
 use crate::id::Id;
 use crate::merge::{Hunk, Merged, PartHash, lines, tears};
 use crate::redact::{Filter, REDACTED};
+use crate::text;
 
 pub trait Format {
     /// The hashes by which a version is remembered as a merge base.
@@ -75,7 +76,7 @@ pub trait Unwanted {
     }
 
     /// Whether a checkpoint's line quotes a message that was forgotten under another id. It takes a
-    /// [`Bullet::quote_id`](crate::checkpoints::Bullet::quote_id).
+    /// `Bullet::quote_id`.
     fn has_quote(&self, _quote: Id) -> bool {
         false
     }
@@ -134,40 +135,37 @@ fn with_last_line_end(file: &str) -> Cow<'_, str> {
 }
 
 /// Purges a file together with its conflict copies. Returns whether anything was unwanted.
-///
-/// The work is done before the lock is taken, and again under it only if the file has changed.
 pub fn purge_file(
     home: &Home,
     format: &dyn Format,
     path: &Path,
     unwanted: &dyn Unwanted,
 ) -> Result<bool> {
-    let mut held = None;
-    loop {
-        let stored = home.read_text(path)?;
-        let copies = conflicts::copies_of(path);
-        if stored.is_none() && copies.is_empty() {
-            return Ok(false);
-        }
-        let whole = conflicts::with_all_sides(format, path, stored.clone().unwrap_or_default())?;
-        let purged = format.purge(home, path, &whole, unwanted);
-        let had_unwanted = purged.as_ref() != Some(&whole);
-        // A side that the merge has passed over may hold unwanted text too.
-        if purged == stored && copies.is_empty() || home.is_dry_run() {
-            return Ok(had_unwanted);
-        }
-        let lock = held.take().map_or_else(|| home.lock(), Ok)?;
-        if lock.read_text(path)? != stored {
-            held = Some(lock);
-            continue;
-        }
-        lock.note_if_zeroed(path, stored.as_deref().unwrap_or_default());
-        match purged {
-            Some(purged) => lock.disk.replace(path, purged.as_bytes())?,
-            None => lock.remove(path)?,
-        }
-        return copies.iter().try_for_each(|copy| lock.remove(copy)).map(|()| had_unwanted);
+    let copies = conflicts::copies_of(path);
+    let mut had_unwanted = false;
+    let rewrite = Rewrite::prepare(
+        || home.lock(),
+        path,
+        |stored| {
+            if stored.is_none() && copies.is_empty() {
+                return Ok(None);
+            }
+            let text = text::decode(stored.unwrap_or_default());
+            let whole = conflicts::with_all_sides(format, path, text.clone().into_owned())?;
+            let purged = format.purge(home, path, &whole, unwanted);
+            had_unwanted = purged.as_ref() != Some(&whole);
+            let is_same = purged.as_deref() == Some(&text);
+            Ok(if is_same { stored.map(<[u8]>::to_vec) } else { purged.map(String::into_bytes) })
+        },
+    )?;
+    if rewrite.changes_anything() {
+        rewrite
+            .lock
+            .note_if_zeroed(path, &text::decode(rewrite.stored.as_deref().unwrap_or_default()));
     }
+    rewrite.finish()?;
+    // A side that the merge has passed over may hold unwanted text too.
+    conflicts::remove_merged(home, &copies).map(|()| had_unwanted)
 }
 
 impl Unwanted for Filter {

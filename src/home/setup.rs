@@ -33,6 +33,16 @@ impl Home {
         self.root.join(".creating")
     }
 
+    /// Removes the half-made rewrites of killed processes, which hold copies of text.
+    pub fn remove_leftovers(&self) -> Result<()> {
+        let files = WalkDir::new(&self.root).max_depth(3).follow_links(true).into_iter();
+        files
+            .filter_entry(|entry| entry.file_name() != ".git")
+            .filter_map(OrTrace::or_trace)
+            .filter(|entry| disk::is_temporary(entry.path()))
+            .try_for_each(|entry| self.lock()?.remove(entry.path()))
+    }
+
     /// Proves that files can be made in `folder`, or in the nearest folder above it that exists.
     pub fn check_writable(folder: &Path) -> Result<()> {
         let existing = folder.ancestors().find(|folder| folder.exists()).unwrap_or(folder);
@@ -99,15 +109,5 @@ impl Lock<'_> {
 
     pub fn remove(&self, path: &Path) -> Result<()> {
         self.disk.remove(path)
-    }
-
-    /// Removes the half-made rewrites of killed processes, which hold copies of text.
-    pub fn remove_leftovers(&self) -> Result<()> {
-        let files = WalkDir::new(&self.root).max_depth(3).follow_links(true).into_iter();
-        files
-            .filter_entry(|entry| entry.file_name() != ".git")
-            .filter_map(OrTrace::or_trace)
-            .filter(|entry| disk::is_temporary(entry.path()))
-            .try_for_each(|entry| self.remove(entry.path()))
     }
 }

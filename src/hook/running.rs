@@ -1,5 +1,6 @@
 //! A hook call while it is being answered, and the steps with which every hook begins and ends.
 
+use std::cell::OnceCell;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -55,13 +56,15 @@ impl<'a> RunningHook<'a> {
             provenance: Provenance {
                 project: place.project.name.clone(),
                 host: Some(call.host.to_owned()),
-                branch: place.git_branch().map(|branch| home.filter.apply(branch)),
+                branch: home.branch_at(&place),
             },
             role,
             at: home.now(),
             turn: call.turn,
             text: home.filter.apply(ingest::as_said(role, text).0),
+            signature: OnceCell::new(),
         });
+        message.as_ref().map(PayloadMessage::signature);
         let patience = if call.hook == Hook::SessionEnd { PATIENCE_AT_END } else { PATIENCE };
         Self {
             home,

@@ -14,6 +14,7 @@ use crate::id::Id;
 use crate::log::{
     self, About, Digest, Entry, ForgottenList, LogItem, Pending, PlacedEntry, TextEnds, Turn,
 };
+use crate::text;
 use crate::trace::{OrTrace, trace};
 
 pub struct Lookup<'a> {
@@ -158,7 +159,7 @@ impl<'a> Lookup<'a> {
     pub fn read_new_entries(&mut self, day: Date) -> Result<()> {
         let Self { home, ledger, .. } = self;
         let from = self.marks.get(&day).copied().unwrap_or_default();
-        let covered = log::read(&home.log(day), from, |section| {
+        let covered = log::read_clipped(&home.log(day), from, |section| {
             for item in section.items() {
                 match item {
                     LogItem::Entry(placed) => add_entry(home, ledger, day, placed),
@@ -235,13 +236,10 @@ impl<'a> Lookup<'a> {
     /// only marked, which is far quicker, and that is every log at a session's first prompt.
     pub fn read_own_entries(&mut self, session: &str) -> Result<()> {
         let today = self.home.today();
-        let mentions = log::mentions(session);
-        let mut end = Mark::default();
-        let mut is_named = false;
-        for day in [today.yesterday().unwrap_or(today), today] {
-            let path = self.home.log(day);
-            end = log::read(&path, Mark::default(), |section| is_named |= mentions(&section))?.end;
-        }
+        let field = format!("session={}", text::encode_field(session));
+        let skim = |day| log::skim_for(&self.home.log(day), &field);
+        let (is_named, end) = skim(today)?;
+        let is_named = is_named || skim(today.yesterday().unwrap_or(today))?.0;
         self.marks.insert(today, end);
         if is_named { self.read_around(today) } else { Ok(()) }
     }

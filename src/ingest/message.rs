@@ -1,6 +1,7 @@
 //! A message on its way to the log. Its text has passed the filter.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 
 use jiff::Timestamp;
 use jiff::civil::Time;
@@ -47,6 +48,8 @@ pub struct PayloadMessage {
     pub at: Timestamp,
     pub turn: Option<Turn>,
     pub text: String,
+    #[serde(skip)]
+    pub signature: OnceCell<(Digest, TextEnds)>,
 }
 
 impl<'a> Message<'a> {
@@ -108,6 +111,16 @@ impl<'a> Message<'a> {
 }
 
 impl PayloadMessage {
+    /// It takes long for a huge paste, so a hook asks for it before it takes the lock.
+    pub fn signature(&self) -> &(Digest, TextEnds) {
+        self.signature.get_or_init(|| (Digest::of(&self.text), TextEnds::of(&self.text)))
+    }
+
+    pub fn pending(&self, id: Id) -> Pending {
+        let (digest, ends) = self.signature().clone();
+        let Self { role, at, turn, .. } = *self;
+        Pending { id, session: self.session.clone(), role, at, turn, digest, ends }
+    }
     pub fn with_id(&self, id: Id) -> Message<'_> {
         Message {
             turn: self.turn,

@@ -85,7 +85,7 @@ fn purge_waiting_messages(lock: &Lock, unwanted: &dyn Unwanted) -> Result<()> {
                 continue;
             }
             let id = Id::of(path.as_os_str().as_encoded_bytes());
-            let pending = Some(message.with_id(id).pending().without_text());
+            let pending = Some(message.pending(id).without_text());
             forgotten::append(lock, &[Forgotten::Message { id, pending }])?;
         }
         lock.remove(&path)?;

@@ -171,14 +171,14 @@ impl<'a> Recorder<'a> {
             return Ok(None);
         }
         // If the person typed the very same words, their record will say so.
-        if payload.role == Role::User && progress.reading.has_scheduled(Digest::of(&payload.text)) {
+        if payload.role == Role::User && progress.reading.has_scheduled(payload.signature().0) {
             trace!("the model scheduled this prompt");
             return Ok(None);
         }
         self.read_own_entries()?;
         self.note_unsaved_entries(progress);
         let message = payload.with_id(self.new_id(progress, payload)?);
-        let pending = message.pending();
+        let pending = payload.pending(message.id);
         if let Some(earlier) = progress.recent_messages.recognise(&pending) {
             trace!("the payload repeats entry {earlier}");
             return Ok(Some(earlier));

@@ -98,12 +98,6 @@ pub fn role_marker(text: &str) -> Option<(Role, usize)> {
     })
 }
 
-/// A quick test for the sections that may be of this session.
-pub fn mentions(session: &str) -> impl Fn(&Section) -> bool + use<> {
-    let field = Finder::new(&format!("session={}", text::encode_field(session))).into_owned();
-    move |section| field.find(section.text.as_bytes()).is_some()
-}
-
 /// Whether it is a line that only we write, since a message's would be escaped.
 pub fn is_structure(line: &str) -> bool {
     heading_time(line.as_bytes()).is_some() || line.starts_with(COMMENT)

@@ -20,6 +20,7 @@ use crate::text;
 use crate::trace::OrTrace;
 
 const CHUNK_BYTES: u64 = 32 << 10;
+const LONGEST_UNCLIPPED: usize = 1 << 20;
 
 /// The days that have a log, oldest first.
 pub fn days(home: &Home) -> Result<Vec<Date>> {
@@ -87,10 +88,25 @@ pub struct Covered {
 }
 
 /// Visits the sections after `from`. A log that does not exist has none.
-pub fn read(path: &Path, from: Mark, mut visit: impl FnMut(Section)) -> Result<Covered> {
+pub fn read(path: &Path, from: Mark, visit: impl FnMut(Section)) -> Result<Covered> {
+    read_up_to(path, from, usize::MAX, visit)
+}
+
+/// The same for a hook that needs only the two ends of a message, and must not be slowed by another
+/// session's huge paste. The middle of such a section is left out, so its offsets mean nothing.
+pub fn read_clipped(path: &Path, from: Mark, visit: impl FnMut(Section)) -> Result<Covered> {
+    read_up_to(path, from, LONGEST_UNCLIPPED, visit)
+}
+
+fn read_up_to(
+    path: &Path,
+    from: Mark,
+    longest: usize,
+    mut visit: impl FnMut(Section),
+) -> Result<Covered> {
     let mut conflict = (from.offset == 0 && !conflicts::copies_of(path).is_empty()).then_some(0);
     let visited = with_log(path, |source, length| {
-        sections(source, length, from, |section| {
+        sections(source, length, from, longest, |section| {
             conflict = conflict.or_else(|| section.has_stray_marker().then_some(section.offset));
             if conflict.is_none() {
                 visit(section);
@@ -142,17 +158,30 @@ pub fn line_at(path: &Path, offset: u64) -> Result<usize> {
 
 /// The days whose log may have this text on one line, found much faster than by reading entries.
 pub fn days_holding(home: &Home, text: &str) -> Result<Vec<Date>> {
-    let finder = Finder::new(text);
     let with_copies = conflicted::days_with_copies(home);
     let mut found = Vec::new();
     for day in days(home)? {
-        let mut holds = with_copies.contains(&day);
-        with_log(&home.log(day), |source, _| {
-            disk::each_chunk(source, |lines| holds = holds || finder.find(lines).is_some())
-        })?;
-        found.extend(holds.then_some(day));
+        if with_copies.contains(&day) || skim_for(&home.log(day), text)?.0 {
+            found.push(day);
+        }
     }
     Ok(found)
+}
+
+/// Whether the file itself has this short text, and the mark of its end.
+pub fn skim_for(path: &Path, text: &str) -> Result<(bool, Mark)> {
+    let finder = Finder::new(text);
+    let skimmed = with_log(path, |mut source, length| {
+        let mut holds = false;
+        let mut window = Vec::new();
+        let mut unread = source.take(length);
+        while !holds && disk::read_more(&mut unread, CHUNK_BYTES.min(length), &mut window)? > 0 {
+            holds = finder.find(&window).is_some();
+            window.drain(..window.len().saturating_sub(text.len()));
+        }
+        Ok((holds, mark::set(&mut source, length)?))
+    });
+    Ok(skimmed?.unwrap_or_default())
 }
 
 /// Adds the projects that the log names, much faster than by reading its entries.
@@ -202,6 +231,7 @@ fn sections(
     mut source: impl Read + Seek,
     length: u64,
     from: Mark,
+    longest: usize,
     mut visit: impl FnMut(Section),
 ) -> io::Result<Covered> {
     let start = mark::seek(&mut source, from)?;
@@ -245,5 +275,10 @@ fn sections(
         }
         searched = whole.max(section) - section;
         buffer.drain(..section);
+        if buffer.len() > longest {
+            let middle = longest / 4..buffer.len() - longest / 4;
+            searched = searched.min(middle.start).max(searched.saturating_sub(middle.len()));
+            buffer.drain(middle);
+        }
     }
 }

@@ -13,7 +13,7 @@ use super::parse::{PlacedEntry, Section};
 use super::pending::{Digest, NEAR_SECONDS, Pending};
 use super::{
     About, ActionKind, Decision, Entry, Forgotten, ForgottenList, Role, ShellCommand, days,
-    days_holding, read,
+    days_holding, read, read_clipped,
 };
 use crate::home::{Home, LoggedMessage, Mark, Place, Scope, Unwanted};
 use crate::id::Id;
@@ -137,12 +137,23 @@ impl<'a> Logs<'a> {
     }
 
     /// Visits the day's entries after the mark, and returns the mark of the log's end.
-    pub fn each_entry(&self, day: Date, from: Mark, mut visit: impl FnMut(Entry)) -> Result<Mark> {
+    pub fn each_entry(&self, day: Date, from: Mark, visit: impl FnMut(Entry)) -> Result<Mark> {
+        Ok(read(&self.home.log(day), from, self.for_entries(day, visit))?.end)
+    }
+
+    /// The same without the middle of a huge paste.
+    pub fn each_clipped_entry(
+        &self,
+        day: Date,
+        from: Mark,
+        visit: impl FnMut(Entry),
+    ) -> Result<Mark> {
+        Ok(read_clipped(&self.home.log(day), from, self.for_entries(day, visit))?.end)
+    }
+
+    fn for_entries(&self, day: Date, mut visit: impl FnMut(Entry)) -> impl FnMut(Section) {
         let mut boundaries = Boundaries::default();
-        let covered = read(&self.home.log(day), from, |section| {
-            self.entries_in(day, &section, &mut boundaries).for_each(&mut visit);
-        })?;
-        Ok(covered.end)
+        move |section| self.entries_in(day, &section, &mut boundaries).for_each(&mut visit)
     }
 }
 

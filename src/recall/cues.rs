@@ -1,7 +1,7 @@
 //! The phrases with which people ask about the past. They say that a prompt asks, and never what
 //! about.
 
-use crate::search::words;
+use crate::search::words::{self, phrases_in, starts_with_phrase};
 use crate::text;
 
 /// In [plain](words::plain) form, as are the lists below.
@@ -66,18 +66,6 @@ impl Cues {
             && (text::is_among(term, ABOUT_ANY_DECISION)
                 || self.asking_terms.iter().any(|own| own == term))
     }
-}
-
-/// The phrases of a list that a plain text has as whole words.
-pub fn phrases_in<'a>(plain: &'a str, list: &'a str) -> impl Iterator<Item = &'a str> {
-    let word_starts =
-        || memchr::memchr_iter(b' ', plain.as_bytes()).map(|space| &plain[space + 1..]);
-    let starts: Vec<_> = word_starts().collect();
-    list.split(',').filter(move |phrase| starts.iter().any(|rest| starts_with_phrase(rest, phrase)))
-}
-
-pub fn starts_with_phrase(plain: &str, phrase: &str) -> bool {
-    plain.as_bytes().get(phrase.len()) == Some(&b' ') && plain.starts_with(phrase)
 }
 
 fn names_own_branch(plain: &str) -> bool {

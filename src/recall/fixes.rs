@@ -16,7 +16,7 @@ use crate::text;
 /// Fewer words, such as "command not found", fit many errors.
 const LEAST_TERMS: usize = 4;
 const MOST_TERMS: usize = 24;
-/// A word that more commands have tells nothing of which one is meant.
+/// A word that more errors have tells nothing of which one is meant.
 const COMMON: usize = 200;
 const MOST_LOGS: usize = 3;
 /// How many commands after a failure may still be about it.
@@ -43,7 +43,8 @@ impl Recall<'_> {
         if pasted.len() < LEAST_TERMS {
             return Ok(None);
         }
-        let asked = pasted.iter().take(MOST_TERMS).cloned().collect();
+        let asked =
+            pasted.iter().take(MOST_TERMS).map(|term| commands::as_term_of_error(term)).collect();
         let found = commands::with_terms(self.index, &self.projects, &asked, COMMON)?;
         let mut days: Vec<_> = found
             .iter()

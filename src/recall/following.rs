@@ -153,7 +153,7 @@ impl Recall<'_> {
     fn close(&mut self, opening: &Exchange, subject: &Subject) -> Result<Option<Link>> {
         let mut alike = Vec::new();
         for Outline { key, bytes, .. } in self.rest_of_session(opening)? {
-            if let Some(mention) = subject.later.iter().find(|mention| mention.key == key)
+            if let Some(mention) = subject.later.get(&key)
                 && (bytes >= SLIGHT_BYTES || mention.terms.count_ones() > 1)
             {
                 alike.push((subject.likeness(mention, bytes), mention, bytes));
@@ -183,7 +183,7 @@ impl Recall<'_> {
         {
             let Some(next) = self.read(key)? else { break };
             let last = reactions.last().map_or(exchange, |link| &link.exchange);
-            let mention = subject.later.iter().find(|mention| mention.key == key);
+            let mention = subject.later.get(&key);
             let link = Link::later(next, subject, mention);
             let was_asked =
                 last.texts().last().is_some_and(|reply| reply.trim_end().ends_with(['?', '？']));
@@ -211,16 +211,25 @@ impl Recall<'_> {
         let own_session = self.rest_of_session(opening)?;
         let mut mentions: Vec<_> = subject
             .later
-            .iter()
-            .filter(|mention| own_session.iter().all(|own| own.key != mention.key))
+            .values()
+            .filter(|mention| {
+                own_session.binary_search_by_key(&mention.key, |own| own.key).is_err()
+            })
+            .map(|mention| (subject.shared_with(mention), mention))
             .collect();
-        mentions.sort_by(|a, b| {
-            subject.shared_with(b).total_cmp(&subject.shared_with(a)).then(b.key.cmp(&a.key))
-        });
-        let revising =
-            mentions.iter().skip(MOST_READ).filter(|mention| subject.may_be_revised_in(mention));
+        // Of equals, the later comes first.
+        let likest_first = |a: &(f32, &Mention), b: &(f32, &Mention)| {
+            b.0.total_cmp(&a.0).then(b.1.key.cmp(&a.1.key))
+        };
+        if mentions.len() > MOST_READ {
+            mentions.select_nth_unstable_by(MOST_READ, likest_first);
+        }
+        let others = mentions.split_off(MOST_READ.min(mentions.len()));
+        mentions.sort_unstable_by(likest_first);
+        let revising = others.into_iter().filter(|(_, mention)| subject.may_be_revised_in(mention));
+        mentions.extend(revising.min_by(likest_first));
         let mut best = None::<(f32, f32, Link)>;
-        for mention in mentions.iter().take(MOST_READ).chain(revising.take(1)) {
+        for (_, mention) in mentions {
             let may_revise = subject.may_be_revised_in(mention);
             if !may_revise && subject.likeness(mention, 0) < least {
                 continue;

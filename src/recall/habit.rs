@@ -4,6 +4,7 @@
 //! No list could hold these. They show in the pair itself: both prompts have the same words in the
 //! same order, each is about something else, and the old reply took no notice of them.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::prompt::{Stretch, both_ends, prior_of_word};
@@ -33,7 +34,20 @@ pub struct Habit {
 /// A text's words, with each number standing for any.
 struct Wording<'a> {
     text: &'a str,
-    words: Vec<(Id, Range<usize>)>,
+    words: Cow<'a, [Word]>,
+}
+
+/// A word's hash and its place.
+pub type Word = (Id, Range<usize>);
+
+pub fn words_of(text: &str) -> Vec<Word> {
+    let mut found = Vec::new();
+    words::each_token(text, |at, token| {
+        let has_digit = token.bytes().any(|byte| byte.is_ascii_digit());
+        let word = if has_digit { Id::default() } else { Id::of(token.to_lowercase()) };
+        found.push((word, at..at + token.len()));
+    });
+    found
 }
 
 impl Habit {
@@ -43,14 +57,14 @@ impl Habit {
             return Self::default();
         }
         let old_text = both_ends(old.text.trim());
-        let old = Wording::of(&old_text);
-        let new = Wording::of(&question.prompt.text);
+        let old = Wording { text: &old_text, words: words_of(&old_text).into() };
+        let new = Wording { text: &question.prompt.text, words: (&question.prompt_words).into() };
         let is_repeated = new.repeated_in(&old);
         let filler = new.filler_shared_with(&old);
         if filler == 0 && !is_repeated.contains(&true) {
             return Self::default();
         }
-        let matches = question.matches_in(new.text);
+        let matches = question.matcher().find(new.text);
         let terms_where = |test: &dyn Fn(usize) -> bool| {
             let places = new.words.iter().enumerate().filter(|(at, _)| test(*at));
             places.fold(0, |terms, (_, (_, place))| terms | terms_within(&matches, place))
@@ -82,17 +96,7 @@ impl Habit {
     }
 }
 
-impl<'a> Wording<'a> {
-    fn of(text: &'a str) -> Self {
-        let mut found = Vec::new();
-        words::each_token(text, |at, token| {
-            let has_digit = token.bytes().any(|byte| byte.is_ascii_digit());
-            let word = if has_digit { Id::default() } else { Id::of(token.to_lowercase()) };
-            found.push((word, at..at + token.len()));
-        });
-        Self { text, words: found }
-    }
-
+impl Wording<'_> {
     fn runs(&self) -> impl Iterator<Item = [Id; RUN]> {
         self.words.windows(RUN).map(|run| std::array::from_fn(|at| run[at].0))
     }
@@ -125,7 +129,8 @@ impl<'a> Wording<'a> {
 
     /// How many words both open with, if those are a short remark that stands by itself in either.
     fn filler_shared_with(&self, other: &Self) -> usize {
-        let shared = self.words.iter().zip(&other.words).take_while(|(a, b)| a.0 == b.0).count();
+        let shared =
+            self.words.iter().zip(other.words.iter()).take_while(|(a, b)| a.0 == b.0).count();
         if !(1..=LONGEST_FILLER).contains(&shared) {
             return 0;
         }

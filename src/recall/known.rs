@@ -24,23 +24,23 @@ pub trait InContext {
 
 impl Recall<'_> {
     /// Whether it is a turn of this session that the model still has. The index alone can tell.
-    pub fn is_own_turn(&mut self, key: ExchangeKey) -> Result<bool> {
+    pub fn is_own_turn(&self, key: ExchangeKey) -> Result<bool> {
         let (Some((session, since)), Some(day)) = (self.knowledge.own, key.document.day()) else {
             return Ok(false);
         };
         if day < since.date() {
             return Ok(false);
         }
-        let first = self.reader.rows(key.document)?.iter().find(|row| row.exchange == key.number);
+        let rows = self.index.rows_of_exchange(key)?;
         let time =
             |row: &Row| Time::MIN.saturating_add(SignedDuration::from_secs(row.second.into()));
-        Ok(first.is_some_and(|row| {
+        Ok(rows.first().is_some_and(|row| {
             row.session == NameHash::of(Some(session)) && day.to_datetime(time(row)) > since
         }))
     }
 
     /// Whether the model has the words that would be shown, from any part of its context.
-    pub fn is_held(&mut self, question: &Question, link: &Link) -> Result<bool> {
+    pub fn is_held(&self, question: &Question, link: &Link) -> Result<bool> {
         let held = self.knowledge.held;
         let exchange = &link.exchange;
         if let Some(pin) = &exchange.pin {

@@ -6,9 +6,10 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::Recall;
+use super::habit::{Word, words_of};
 use super::prompt::Prompt;
 use super::terms::{Terms, rarity, terms_of, weight_of};
-use crate::search::{Match, Matcher, Posting, Typo, mend_typo};
+use crate::search::{Matcher, Posting, Typo, mend_typo};
 
 /// A term that at most this many entries have is always listed.
 const FEW_POSTINGS: usize = 200;
@@ -58,6 +59,8 @@ pub struct Question {
     pub costs: Vec<f32>,
     pub evidence: Vec<Rc<Evidence>>,
     pub rare: Terms,
+    /// For telling a habit.
+    pub prompt_words: Vec<Word>,
     matcher: OnceCell<Matcher>,
 }
 
@@ -70,14 +73,13 @@ impl Question {
             .map(|((term, weight), _)| (&*term.text, *weight))
     }
 
-    pub fn matches_in(&self, text: &str) -> Vec<Match> {
-        let matcher = || Matcher::new(self.prompt.terms.iter().map(|term| &*term.text));
-        self.matcher.get_or_init(matcher).find(text)
+    pub fn matcher(&self) -> &Matcher {
+        self.matcher.get_or_init(|| Matcher::new(self.prompt.terms.iter().map(|term| &*term.text)))
     }
 
     /// Whether the text has most of these terms, by their weight.
     pub fn has_most_of(&self, terms: Terms, text: &str) -> bool {
-        let shared = terms & terms_of(&self.matches_in(text));
+        let shared = terms & terms_of(&self.matcher().find(text));
         terms != 0 && 2.0 * weight_of(shared, &self.weights) >= weight_of(terms, &self.weights)
     }
 
@@ -120,8 +122,16 @@ impl Recall<'_> {
             costs.push(if term.is_guess { GUESS_LACKING * weight } else { weight });
             rare |= Terms::from(weight >= RARE) << number;
         }
-        let question =
-            Question { prompt, weights, costs, evidence, rare, matcher: OnceCell::new() };
+        let prompt_words = words_of(&prompt.text);
+        let question = Question {
+            prompt,
+            weights,
+            costs,
+            evidence,
+            rare,
+            prompt_words,
+            matcher: OnceCell::new(),
+        };
         if let Some(reasons) = &mut self.reasons {
             reasons.push(question.describe());
         }

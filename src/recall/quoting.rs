@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use super::block::{Quotation, Recalled};
-use super::cues::phrases_in;
 use super::following::{Link, Rank};
 use super::question::Question;
 use super::remarks;
 use super::scoring::SLIGHT_BYTES;
 use super::terms::{Terms, start_of, terms_within, weight_of};
 use crate::log::{Role, ShownEntry};
-use crate::search::{Commonness, Exchange, Matcher, Signal, lexicon, words};
+use crate::search::words::phrases_in;
+use crate::search::{Commonness, Exchange, Matcher, lexicon, words};
 use crate::text;
 
 /// The room for an exchange of each [`Rank`], in UTF-16 units.
@@ -201,8 +201,7 @@ impl Quoter {
     /// A list or a recap that is longer than `most` counts as its sentences.
     fn units(&self, entry: &ShownEntry, most: usize) -> Vec<Unit> {
         let text = start_of(entry);
-        let matches = self.matcher.find(text);
-        let signals = Signal::all_in(text);
+        let (matches, signals) = self.matcher.find_with_signals(text);
         let mut sentences = text::sentences(text);
         sentences.retain(|sentence| {
             entry.role == Role::User || !remarks::is_narration(&text[sentence.clone()])

@@ -3,9 +3,10 @@
 
 use std::ops::Range;
 
-use super::cues::{Cues, phrases_in, starts_with_phrase};
+use super::cues::Cues;
 use crate::log::{Role, ShownEntry};
 use crate::search::words;
+use crate::search::words::{phrases_in, starts_with_phrase};
 use crate::text;
 
 /// The lists are in [plain](words::plain) form.

@@ -4,7 +4,7 @@ use super::remarks;
 use super::subject::{Mention, Subject};
 use super::terms::{start_of, terms_within, weight_of};
 use crate::log::{Role, ShownEntry};
-use crate::search::{Matcher, Signal};
+use crate::search::Matcher;
 use crate::text;
 
 /// What is replaced stands this close to the word that says so.
@@ -31,39 +31,37 @@ impl Subject {
         let mut in_prompt = 0;
         exchange.iter().any(|entry| {
             let text = start_of(entry);
-            let matches = matcher.find(text);
+            let (matches, signals) = matcher.find_with_signals(text);
             if entry.role == Role::User {
                 in_prompt = terms_within(&matches, &(0..400));
             }
             let sentences = text::sentences(text);
-            Signal::all_in(text).into_iter().filter(|(signal, _)| signal.revises()).any(
-                |(signal, word)| {
-                    let Some(sentence) =
-                        sentences.iter().find(|sentence| sentence.contains(&word.start))
-                    else {
-                        return false;
-                    };
-                    // A person who asks whether to replace something has not replaced it.
-                    if entry.role == Role::User
-                        && (exchange.len() == 1 || remarks::is_question(&text[sentence.clone()]))
-                    {
-                        return false;
-                    }
-                    let near = sentence.start.max(word.start.saturating_sub(NAMING_BYTES))
-                        ..sentence.end.min(word.end + NAMING_BYTES);
-                    let named = terms_within(&matches, &near);
-                    let around = terms_within(
-                        &matches,
-                        &(sentence.start.saturating_sub(150)..sentence.end + 200),
-                    );
-                    let shared = weight(around | in_prompt);
-                    if signal.reverses {
-                        weight(named) >= NAMED_BY_REVERSAL && shared >= SHARED_BY_REVERSAL
-                    } else {
-                        weight(named & self.asked) >= NAMED_BY_CHANGE && shared >= SHARED_BY_CHANGE
-                    }
-                },
-            )
+            signals.into_iter().filter(|(signal, _)| signal.revises()).any(|(signal, word)| {
+                let Some(sentence) =
+                    sentences.iter().find(|sentence| sentence.contains(&word.start))
+                else {
+                    return false;
+                };
+                // A person who asks whether to replace something has not replaced it.
+                if entry.role == Role::User
+                    && (exchange.len() == 1 || remarks::is_question(&text[sentence.clone()]))
+                {
+                    return false;
+                }
+                let near = sentence.start.max(word.start.saturating_sub(NAMING_BYTES))
+                    ..sentence.end.min(word.end + NAMING_BYTES);
+                let named = terms_within(&matches, &near);
+                let around = terms_within(
+                    &matches,
+                    &(sentence.start.saturating_sub(150)..sentence.end + 200),
+                );
+                let shared = weight(around | in_prompt);
+                if signal.reverses {
+                    weight(named) >= NAMED_BY_REVERSAL && shared >= SHARED_BY_REVERSAL
+                } else {
+                    weight(named & self.asked) >= NAMED_BY_CHANGE && shared >= SHARED_BY_CHANGE
+                }
+            })
         })
     }
 }

@@ -145,12 +145,8 @@ impl Question {
     pub fn judge(&self, exchange: &Exchange) -> Verdict {
         let mark = |entry| {
             let text = start_of(entry);
-            Marked {
-                role: entry.role,
-                text,
-                matches: self.matches_in(text),
-                signals: Signal::all_in(text),
-            }
+            let (matches, signals) = self.matcher().find_with_signals(text);
+            Marked { role: entry.role, text, matches, signals }
         };
         let entries: Vec<_> = exchange.entries.iter().map(mark).collect();
         let replies = entries.iter().filter(|entry| entry.role == Role::Assistant);

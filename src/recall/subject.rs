@@ -5,13 +5,14 @@
 //! for by the words of the decision.
 
 use anyhow::Result;
+use foldhash::HashMap;
 
 use super::following::Link;
 use super::prompt::prior_of_word;
 use super::question::Question;
 use super::terms::{Terms, rarity, weight_of};
 use super::{Recall, quoting};
-use crate::search::{ExchangeKey, Signal, TermKind, lexicon, words};
+use crate::search::{ExchangeKey, Posting, Signal, TermKind, lexicon, words};
 use crate::text;
 
 const MOST_TERMS: usize = 32;
@@ -33,8 +34,7 @@ pub struct Subject {
     squares: Vec<f32>,
     /// The sum of such squares for the terms that no other exchange has.
     unshared: f32,
-    /// In the order of the logs.
-    pub later: Vec<Mention>,
+    pub later: HashMap<ExchangeKey, Mention>,
 }
 
 /// A later exchange that has some of the subject's terms.
@@ -71,9 +71,8 @@ impl Recall<'_> {
             asked: 0,
             squares: Vec::new(),
             unshared: 0.0,
-            later: Vec::new(),
+            later: HashMap::default(),
         };
-        let mut found = Vec::new();
         for (term, prior) in telling_terms(question, links) {
             let evidence = self.evidence(&term)?;
             // A term that only this exchange has leads to no other.
@@ -84,11 +83,12 @@ impl Recall<'_> {
             let number = subject.terms.len();
             let later =
                 evidence.postings.iter().flatten().filter(|posting| Some(posting.exchange) > after);
-            found.extend(later.map(|posting| Mention {
-                key: posting.exchange,
-                terms: 1 << number,
-                may_revise: posting.traits.revises,
-            }));
+            for &Posting { exchange: key, traits, .. } in later {
+                let unmet = Mention { key, terms: 0, may_revise: false };
+                let mention = subject.later.entry(key).or_insert(unmet);
+                mention.terms |= 1 << number;
+                mention.may_revise |= traits.revises;
+            }
             subject.asked |=
                 Terms::from(question.prompt.terms.iter().any(|asked| asked.text == term)) << number;
             let rarity = rarity(others, exchanges) * evidence.focus();
@@ -96,16 +96,6 @@ impl Recall<'_> {
             subject.squares.push((prior * rarity * rarity).powi(2));
             subject.terms.push(term);
         }
-        found.sort_by_key(|mention| mention.key);
-        let join = |all: Mention, one: &Mention| Mention {
-            key: all.key,
-            terms: all.terms | one.terms,
-            may_revise: all.may_revise || one.may_revise,
-        };
-        subject.later = found
-            .chunk_by(|a, b| a.key == b.key)
-            .map(|same| same.iter().fold(same[0], join))
-            .collect();
         Ok(subject)
     }
 }

@@ -12,6 +12,8 @@ use crate::id::Id;
 use crate::log::{self, Action, Boundaries, Logs, ShellCommand};
 
 const MARK: char = '$';
+/// The terms of a failed command's error are there a second time, with this in front.
+const ERROR_MARK: char = '!';
 /// Git shortens a hash to this many digits or more.
 const HASH_DIGITS: usize = 7;
 
@@ -42,6 +44,10 @@ pub fn terms_in(text: &str) -> BTreeSet<String> {
 
 pub fn terms_of(ran: &ShellCommand) -> BTreeSet<String> {
     terms_in(&ran.to_string())
+}
+
+pub fn as_term_of_error(term: &str) -> String {
+    format!("{ERROR_MARK}{term}")
 }
 
 /// A command has no row in the index. Its postings name its day, and a part of its id.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::{forms, words};
+use super::{Signal, forms, words};
 
 pub struct Matcher {
     numbers: HashMap<String, usize>,
@@ -15,6 +15,9 @@ pub struct Matcher {
 
 /// A term's number, and the place of the token that has it.
 pub type Match = (usize, Range<usize>);
+
+/// A signal, and the place of its word.
+type PlacedSignal = (Signal, Range<usize>);
 
 fn letter(byte: u8) -> Option<usize> {
     byte.is_ascii_alphabetic().then(|| usize::from(byte.to_ascii_lowercase() - b'a'))
@@ -58,15 +61,26 @@ impl Matcher {
     /// In the order of the text.
     pub fn find(&self, text: &str) -> Vec<Match> {
         let mut matches = Vec::new();
-        words::each_token(text, |at, token| {
-            if self.could_match(token) {
-                words::each_term(token, |term, _| {
-                    matches.extend(
-                        self.numbers.get(term).map(|&number| (number, at..at + token.len())),
-                    );
-                });
-            }
-        });
+        words::each_token(text, |at, token| self.add_matches(at, token, &mut matches));
         matches
+    }
+
+    /// With them come the text's signals, since finding its tokens is half of the work for either.
+    pub fn find_with_signals(&self, text: &str) -> (Vec<Match>, Vec<PlacedSignal>) {
+        let (mut matches, mut signals) = (Vec::new(), Vec::new());
+        words::each_token(text, |at, token| {
+            self.add_matches(at, token, &mut matches);
+            signals.extend(Signal::of(token).map(|signal| (signal, at..at + token.len())));
+        });
+        (matches, signals)
+    }
+
+    fn add_matches(&self, at: usize, token: &str, matches: &mut Vec<Match>) {
+        if self.could_match(token) {
+            words::each_term(token, |term, _| {
+                matches
+                    .extend(self.numbers.get(term).map(|&number| (number, at..at + token.len())));
+            });
+        }
     }
 }

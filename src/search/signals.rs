@@ -3,12 +3,9 @@
 //! They are listed in each form. Stemming them would slow every prompt, and would lose stop words
 //! such as "only".
 
-use std::ops::Range;
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
-
-use super::words;
 
 const DECIDING: &str = "because never always must decide decided decision choose chose chosen choice settled \
     agreed reason cause caused instead rather deliberate deliberately purpose intentional intentionally convention \
@@ -62,15 +59,6 @@ impl Signal {
         } else {
             SIGNALS.get(token.to_lowercase().replace('’', "'").as_bytes()).copied()
         }
-    }
-
-    /// Each signal in the text, with the place of its word.
-    pub fn all_in(text: &str) -> Vec<(Self, Range<usize>)> {
-        let mut found = Vec::new();
-        words::each_token(text, |at, token| {
-            found.extend(Self::of(token).map(|signal| (signal, at..at + token.len())));
-        });
-        found
     }
 
     pub fn states_rule(self) -> bool {

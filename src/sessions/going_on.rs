@@ -4,23 +4,11 @@
 use std::collections::BTreeSet;
 
 use crate::checkpoints::{Checkpoint, FAILED};
-use crate::search::{Commonness, lexicon, words};
+use crate::search::{Commonness, Matcher, lexicon, words};
 use crate::text::{self, is_mere_assent};
 
-const GOING_ON: [&str; 12] = [
-    "continue",
-    "carry on",
-    "go on",
-    "keep going",
-    "pick up",
-    "resume",
-    "left off",
-    "where were we",
-    "where are we",
-    "last session",
-    "last time",
-    "what is left",
-];
+const GOING_ON: &str = "continue,carry on,go on,keep going,pick up,resume,left off,where were we,\
+    where are we,last session,last time,what is left";
 
 /// It has to-dos left, its last command failed, or its last request has no reply.
 pub fn has_open_work(checkpoint: &Checkpoint) -> bool {
@@ -32,13 +20,14 @@ pub fn has_open_work(checkpoint: &Checkpoint) -> bool {
 
 /// Whether the prompt asks to go on, without saying with what.
 pub fn asks_to_go_on(prompt: &str) -> bool {
-    let start = format!(" {} ", words::plain(text::head(prompt, 200)).trim());
-    is_mere_assent(prompt) || GOING_ON.iter().any(|phrase| start.contains(&format!(" {phrase} ")))
+    let start = words::plain(text::head(prompt, 200));
+    is_mere_assent(prompt) || words::phrases_in(&start, GOING_ON).next().is_some()
 }
 
 /// The session whose subject the prompt shares most of, and of equals the first.
 pub fn on_subject<'a>(prompt: &str, sessions: &'a [Checkpoint]) -> Option<&'a Checkpoint> {
-    let asked = telling_terms([text::head(prompt, 2_000)].into_iter());
+    let asked = telling_terms(text::head(prompt, 2_000));
+    let matcher = Matcher::new(asked.iter().map(String::as_str));
     let shared = |checkpoint: &Checkpoint| {
         let activity = &checkpoint.activity;
         let subject = [
@@ -48,9 +37,8 @@ pub fn on_subject<'a>(prompt: &str, sessions: &'a [Checkpoint]) -> Option<&'a Ch
             &activity.decisions,
             &activity.files,
         ];
-        telling_terms(subject.into_iter().flatten().map(|item| &*item.text))
-            .intersection(&asked)
-            .count()
+        let matches = subject.into_iter().flatten().flat_map(|item| matcher.find(&item.text));
+        matches.map(|(term, _)| term).collect::<BTreeSet<_>>().len()
     };
     let enough = asked.len().div_ceil(3).clamp(2, 5).min(asked.len().max(1));
     let scored = sessions.iter().rev().map(|checkpoint| (shared(checkpoint), checkpoint));
@@ -60,16 +48,14 @@ pub fn on_subject<'a>(prompt: &str, sessions: &'a [Checkpoint]) -> Option<&'a Ch
         .map(|(_, checkpoint)| checkpoint)
 }
 
-fn telling_terms<'a>(texts: impl Iterator<Item = &'a str>) -> BTreeSet<String> {
+fn telling_terms(text: &str) -> BTreeSet<String> {
     let mut terms = BTreeSet::new();
-    for text in texts {
-        words::each_token(text, |_, token| {
-            words::each_term(token, |term, _| {
-                if lexicon::commonness(term) != Commonness::Chatter {
-                    terms.insert(term.to_owned());
-                }
-            });
+    words::each_token(text, |_, token| {
+        words::each_term(token, |term, _| {
+            if lexicon::commonness(term) != Commonness::Chatter {
+                terms.insert(term.to_owned());
+            }
         });
-    }
+    });
     terms
 }

@@ -123,9 +123,8 @@ impl Base {
     pub fn save(&self, home: &Home) -> Result<()> {
         let mut encoded = state::encode(self)?;
         encoded.extend(Id::of(LAYOUT).and(&encoded).to_bytes());
-        let lock = home.lock()?;
-        lock.disk.replace(&lock.merge_base(), &encoded)?;
-        lock.remove(&progress_path(&lock))
+        home.replace_own(&home.merge_base(), &encoded)?;
+        home.lock()?.remove(&progress_path(home))
     }
 
     pub fn note_merged(&self, lock: &Lock, name: &str) -> Result<()> {

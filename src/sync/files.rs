@@ -8,14 +8,16 @@ use jiff::civil::Date;
 
 use crate::checkpoints::CheckpointFormat;
 use crate::home::{
-    CONFIG_FILE, ConfigFormat, DEFAULT_IDENTITY, FORGOTTEN_FILE, Format, Home, Lock, PINS_FILE,
-    PROJECTS_FILE, SetFormat, conflicts, disk,
+    CONFIG_FILE, ConfigFormat, DEFAULT_IDENTITY, FORGOTTEN_FILE, Format, Home, PINS_FILE,
+    PROJECTS_FILE, Rewrite, SetFormat, conflicts, disk,
 };
 use crate::identity::IdentityFormat;
 use crate::log::LogFormat;
+use crate::log::forgotten::ForgottenTable;
 use crate::merge::PartHash;
 use crate::pins::PinFormat;
-use crate::text;
+use crate::trace::OrTrace;
+use crate::{log, text};
 
 const LONGEST_NAME: usize = 200;
 
@@ -136,10 +138,26 @@ impl SyncedFile {
         home.read(&self.path(&home.root))
     }
 
-    /// `None` removes the file.
-    pub fn write(&self, lock: &Lock, bytes: Option<&[u8]>) -> Result<()> {
-        let path = self.path(&lock.root);
-        bytes.map_or_else(|| lock.remove(&path), |bytes| lock.disk.replace(&path, bytes))
+    /// See [`Rewrite::prepare`].
+    pub fn rewrite<'a>(
+        &self,
+        home: &'a Home,
+        mut work: impl FnMut(Option<&[u8]>) -> Result<Option<Vec<u8>>>,
+    ) -> Result<Rewrite<'a>> {
+        let mut table = None;
+        let rewrite = Rewrite::prepare(
+            || log::lock(home),
+            &self.path(&home.root),
+            |stored| {
+                let new = work(stored)?;
+                let list =
+                    new.as_deref().filter(|new| self.name == FORGOTTEN_FILE && stored != Some(new));
+                table = list.map(ForgottenTable::for_file).transpose()?;
+                Ok(new)
+            },
+        )?;
+        table.map(|table| table.save(&rewrite.lock).or_trace());
+        Ok(rewrite)
     }
 }
 

@@ -12,9 +12,9 @@ use super::purging::Purge;
 use super::report::Report;
 use super::twins::Twins;
 use super::{all_in, merging, purging, stored};
-use crate::home::{Disk, Home, conflicts};
+use crate::home::{Disk, Home, conflicts, slashed};
 use crate::log::forgotten;
-use crate::{log, platform, text};
+use crate::{platform, text};
 
 pub fn is_data_home(folder: &Path) -> bool {
     let is_kept_by_sync = folder.parent().is_some_and(|parent| parent.ends_with(".sync/removed"));
@@ -90,16 +90,15 @@ pub fn merge_conflict_copies(home: &Home, report: &mut Report) -> Result<()> {
     }
     Ok(())
 }
-use crate::home::slashed;
 
 fn drop_twins(home: &Home, files: &[SyncedFile]) -> Result<()> {
     let twins = Twins::find(home, files.iter().filter_map(SyncedFile::day), |_, _| false);
     for file in all_in(&home.root)?.iter().filter(|file| twins.are_in(file)) {
-        let lock = log::lock(home)?;
-        file.write(
-            &lock,
-            file.read(&lock)?.map(|bytes| twins.drop_from(&lock, file, bytes)).as_deref(),
-        )?;
+        let rewrite = file.rewrite(home, |stored| {
+            Ok(stored.map(|bytes| twins.drop_from(file, bytes.to_vec())))
+        })?;
+        twins.note_dropped(&rewrite.lock, file);
+        rewrite.finish()?;
     }
     Ok(())
 }
@@ -112,31 +111,23 @@ fn merge_into(
     theirs: Option<Vec<u8>>,
     report: &mut Report,
 ) -> Result<()> {
-    let lock = log::lock(home)?;
-    purge.keep_current()?;
     let path = file.path(&home.root);
-    let stored = file.read(home)?;
-    let purged = |bytes: Option<Vec<u8>>| bytes.and_then(|bytes| purge.apply(file, bytes));
-    let mut merged = purged(with_all_sides(file, &path, stored.clone())?);
-    if let Some(theirs) = purged(theirs) {
-        let versions = Versions {
-            base: None,
-            base_text: None,
-            ours: merged.as_deref(),
-            theirs: Some(&theirs),
-        };
-        merged = purged(merging::merge(file, versions, report));
+    let copies = conflicts::copies_of(&path);
+    let rewrite = file.rewrite(home, |stored| {
+        purge.keep_current()?;
+        let purged = |bytes: Option<Vec<u8>>| bytes.and_then(|bytes| purge.apply(file, bytes));
+        let ours = purged(with_all_sides(file, &path, stored.map(<[u8]>::to_vec))?);
+        let Some(theirs) = purged(theirs.clone()) else { return Ok(ours) };
+        let versions =
+            Versions { base: None, base_text: None, ours: ours.as_deref(), theirs: Some(&theirs) };
+        Ok(purged(merging::merge(file, versions, report)))
+    })?;
+    if rewrite.changes_anything() {
+        report.received.count(file, rewrite.stored.as_deref(), rewrite.new.as_deref());
+        rewrite.lock.note_if_missing(&path);
     }
-    if merged != stored {
-        report.received.count(file, stored.as_deref(), merged.as_deref());
-    }
-    if home.is_dry_run() {
-        return Ok(());
-    } else if merged != stored {
-        lock.note_if_missing(&path);
-        file.write(&lock, merged.as_deref())?;
-    }
-    conflicts::remove_copies(&lock, &path)
+    rewrite.finish()?;
+    conflicts::remove_merged(home, &copies)
 }
 
 /// A file with no conflict keeps its bytes.

@@ -11,11 +11,11 @@ use super::merging::Versions;
 use super::purging::Purge;
 use super::pushes::MARKER;
 use super::{SyncStep, SyncedFile, Syncing, guarding, merging, removed, stored};
-use crate::home::{FORGOTTEN_FILE, Lock};
+use crate::home::FORGOTTEN_FILE;
 use crate::id::Id;
 use crate::log::forgotten;
 use crate::merge::PartHash;
-use crate::{home, log, text};
+use crate::{home, text};
 
 /// How much is read from git before it is merged.
 const BATCH_FILES: usize = 500;
@@ -138,9 +138,7 @@ impl Syncing<'_> {
         self.save_base()?;
         let mut purge = Purge::open(self.home)?;
         for arrival in batch {
-            let lock = log::lock(self.home)?;
-            purge.keep_current()?;
-            self.merge_file(&lock, &purge, arrival)?;
+            self.merge_file(&mut purge, arrival)?;
         }
         let merged = std::mem::take(&mut self.base.merging);
         self.base.apply(merged);
@@ -149,53 +147,58 @@ impl Syncing<'_> {
 
     fn merge_file(
         &mut self,
-        lock: &Lock,
-        purge: &Purge,
+        purge: &mut Purge,
         Arrival { file, theirs, base_text }: Arrival,
     ) -> Result<()> {
-        let stored = file.read(lock)?;
-        self.ensure_no_loss(&file, stored.as_deref())?;
-        let [ours, arrived] =
-            [&stored, &theirs].map(|side| side.clone().and_then(|bytes| purge.apply(&file, bytes)));
+        let home = self.home;
+        let mut has_unwanted = false;
+        let mut outlines = [None, None];
+        let mut losing = None;
+        let rewrite = file.rewrite(home, |stored| {
+            purge.keep_current()?;
+            self.ensure_no_loss(&file, stored)?;
+            let [ours, arrived] =
+                [stored, theirs.as_deref()].map(|side| purge.apply(&file, side?.to_vec()));
+            has_unwanted = arrived != theirs;
+            let versions = Versions {
+                base: self.base.files.get(&file.name),
+                base_text: base_text.as_deref(),
+                ours: ours.as_deref(),
+                theirs: arrived.as_deref(),
+            };
+            let mut merged = merging::merge(&file, versions, &mut self.report);
+            if merged != arrived && merged != ours {
+                merged = merged.and_then(|bytes| purge.apply(&file, bytes));
+            }
+            outlines = [stored, merged.as_deref()].map(|bytes| Some(file.outline(bytes?)));
+            losing = ours.filter(|ours| {
+                file.kind != Kind::Set
+                    && !file.is_untouched_default(ours)
+                    && guarding::lacks_any(outlines[1].as_deref(), &file.outline(ours))
+            });
+            Ok(merged)
+        })?;
         // The remote has what was forgotten, as a new one does that another machine has filled.
-        if arrived != theirs {
-            stored::ask_for_new_history(lock)?;
+        if has_unwanted {
+            stored::ask_for_new_history(&rewrite.lock)?;
         }
-        let versions = Versions {
-            base: self.base.files.get(&file.name),
-            base_text: base_text.as_deref(),
-            ours: ours.as_deref(),
-            theirs: arrived.as_deref(),
-        };
-        let mut merged = merging::merge(&file, versions, &mut self.report);
-        if merged != arrived && merged != ours {
-            merged = merged.and_then(|bytes| purge.apply(&file, bytes));
-        }
-        if lock.is_dry_run() {
-            self.unwritten
-                .insert(file.name.clone(), if merged == theirs { None } else { merged.clone() });
-        }
-
-        let [before, after] =
-            [&stored, &merged].map(|bytes| bytes.as_ref().map(|bytes| file.outline(bytes)));
+        let [before, after] = outlines;
         self.findings.seen.insert(file.name.clone(), after.clone());
-        if merged == stored {
-            return Ok(());
+        let is_changed = rewrite.changes_anything();
+        if is_changed {
+            self.report.received.count_outlines(&file, before, after);
         }
-        let has_lost = ours.as_ref().is_some_and(|ours| {
-            file.kind != Kind::Set
-                && !file.is_untouched_default(ours)
-                && guarding::lacks_any(after.as_deref(), &file.outline(ours))
-        });
-        self.report.received.count_outlines(&file, before, after);
-        if lock.is_dry_run() {
-            return Ok(());
+        if home.is_dry_run() {
+            let merged = rewrite.finish()?;
+            self.unwritten.insert(file.name, if merged == theirs { None } else { merged });
+        } else if is_changed {
+            if let Some(ours) = losing {
+                removed::keep(&rewrite.lock, &purge.current.filter, &file, &ours)?;
+            }
+            rewrite.finish()?;
+            self.base.note_merged(&home.lock()?, &file.name)?;
         }
-        if has_lost {
-            removed::keep(lock, &purge.current.filter, &file, &ours.unwrap_or_default())?;
-        }
-        file.write(lock, merged.as_deref())?;
-        self.base.note_merged(lock, &file.name)
+        Ok(())
     }
 
     /// Ignores a file of the remote's. If we have one of that name, the next push replaces it with ours.

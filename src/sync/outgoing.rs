@@ -12,9 +12,9 @@ use super::purging::Purge;
 use super::report::Moved;
 use super::twins::Twins;
 use super::{SyncStep, Syncing, all_in};
-use crate::home::Home;
+use crate::home::{Home, purge_file};
 use crate::id::Id;
-use crate::log;
+
 use crate::trace::OrTrace;
 
 /// The commit that is being made.
@@ -139,24 +139,22 @@ impl Syncing<'_> {
         file: &SyncedFile,
         checks: &mut Checks,
     ) -> Result<(Option<Vec<u8>>, Option<FileStamp>)> {
-        let lock = log::lock(self.home)?;
-        checks.purge.keep_current()?;
-        let stamp = FileStamp::of(&file.path(&lock.root)).filter(FileStamp::is_settled);
-        let stored = file.read(&lock)?;
-        self.ensure_no_loss(file, stored.as_deref())?;
-        let is_as_synced = self.base.files.get(&file.name).map(|known| known.content)
-            == stored.as_ref().map(Id::of);
-        if is_as_synced && !self.base.must_purge && !checks.twins.are_in(file) {
-            return Ok((stored, stamp));
-        }
-        let bytes = stored.clone().and_then(|bytes| checks.purge.apply(file, bytes));
-        let bytes = bytes.map(|bytes| checks.twins.drop_from(&lock, file, bytes));
-        if bytes == stored {
-            return Ok((bytes, stamp));
-        } else if !lock.is_dry_run() {
-            file.write(&lock, bytes.as_deref())?;
-        }
-        Ok((bytes, None))
+        let stamp = FileStamp::of(&file.path(&self.home.root)).filter(FileStamp::is_settled);
+        let synced = self.base.files.get(&file.name).map(|known| known.content);
+        let rewrite = file.rewrite(self.home, |stored| {
+            checks.purge.keep_current()?;
+            self.ensure_no_loss(file, stored)?;
+            let is_as_synced = synced == stored.map(Id::of);
+            let stored = stored.map(<[u8]>::to_vec);
+            if is_as_synced && !self.base.must_purge && !checks.twins.are_in(file) {
+                return Ok(stored);
+            }
+            let purged = stored.and_then(|bytes| checks.purge.apply(file, bytes));
+            Ok(purged.map(|bytes| checks.twins.drop_from(file, bytes)))
+        })?;
+        checks.twins.note_dropped(&rewrite.lock, file);
+        let stamp = stamp.filter(|_| !rewrite.changes_anything());
+        Ok((rewrite.finish()?, stamp))
     }
 
     fn pack(
@@ -187,4 +185,3 @@ impl Syncing<'_> {
         Ok(())
     }
 }
-use crate::home::purge_file;

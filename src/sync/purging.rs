@@ -9,7 +9,7 @@ use super::files::SyncedFile;
 use super::removed;
 use crate::home::{Caches, Home, LoggedMessage, Unwanted, conflicts};
 use crate::id::Id;
-use crate::log::{Forgotten, ForgottenList, Logs, forgotten};
+use crate::log::{Forgotten, Logs, forgotten};
 use crate::trace::OrTrace;
 use crate::{ingest, text};
 
@@ -64,7 +64,6 @@ impl<'a> Purge<'a> {
 
     /// For when something was forgotten elsewhere: purges all but the files that travel.
     pub fn apply_to_rest(&self) -> Result<()> {
-        ForgottenList::tend_after_adding(self.home).or_trace();
         ingest::purge_state(self.home, self)?;
         removed::purge_removed(self.home, self)
     }
@@ -113,5 +112,5 @@ impl Unwanted for Purge<'_> {
 /// The last step of such a purge. The index and half-made rewrites hold copies of text.
 pub fn clear_copies(home: &Home) -> Result<()> {
     Caches::clear(&home.lock()?)?;
-    home.lock()?.remove_leftovers()
+    home.remove_leftovers()
 }

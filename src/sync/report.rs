@@ -32,7 +32,7 @@ pub struct Report {
     pub excluded: BTreeSet<String>,
     pub is_dry_run: bool,
     /// The files in which both versions of something were kept.
-    pub clashes: Vec<String>,
+    pub clashes: BTreeSet<String>,
     pub notes: Vec<String>,
 }
 

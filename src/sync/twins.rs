@@ -83,9 +83,14 @@ impl Twins {
         file.day().is_some_and(|day| self.0.contains_key(&day))
     }
 
-    pub fn drop_from(&self, lock: &Lock, file: &SyncedFile, bytes: Vec<u8>) -> Vec<u8> {
+    /// The next sync must not take their absence for a loss.
+    pub fn note_dropped(&self, lock: &Lock, file: &SyncedFile) {
+        let ids = file.day().and_then(|day| self.0.get(&day));
+        lock.note_removed(ids.into_iter().flatten().copied());
+    }
+
+    pub fn drop_from(&self, file: &SyncedFile, bytes: Vec<u8>) -> Vec<u8> {
         let Some(ids) = file.day().and_then(|day| self.0.get(&day)) else { return bytes };
-        lock.note_removed(ids.iter().copied());
         let is_twin = |item: &LogItem| item.id().is_some_and(|id| ids.contains(&id));
         log::sections_in(&text::decode(&bytes))
             .map(|section| section.without(is_twin))

@@ -1,9 +1,27 @@
 //! Finds the lines of a paste, or of a command's output, that say what went wrong.
 
-use super::{boundary, head, is_among};
+use super::{boundary, head};
 
-const ERROR_WORDS: &str = "err errors fatal panic panicked fail fails failed failure failing cannot \
-    unable denied refused killed fault segfault oomkilled";
+const ERROR_WORDS: [&str; 18] = [
+    "err",
+    "errors",
+    "fatal",
+    "panic",
+    "panicked",
+    "fail",
+    "fails",
+    "failed",
+    "failure",
+    "failing",
+    "cannot",
+    "unable",
+    "denied",
+    "refused",
+    "killed",
+    "fault",
+    "segfault",
+    "oomkilled",
+];
 const ERROR_PHRASES: [&str; 3] = ["can't", "not found", "timed out"];
 /// These also end a longer name, as in `TypeError`.
 const ERROR_ENDINGS: [&str; 2] = ["error", "exception"];
@@ -16,7 +34,7 @@ pub fn reports_error(line: &str) -> bool {
     let lower = line.to_ascii_lowercase();
     let is_error = |word: &str| {
         word.len() > 2
-            && (is_among(word, ERROR_WORDS) || ERROR_ENDINGS.iter().any(|end| word.ends_with(end)))
+            && (ERROR_WORDS.contains(&word) || ERROR_ENDINGS.iter().any(|end| word.ends_with(end)))
     };
     lower.split(|c: char| !c.is_alphabetic()).any(is_error)
         || ERROR_PHRASES.iter().any(|phrase| lower.contains(phrase))

@@ -87,7 +87,9 @@ pub fn one_line(text: &str) -> String {
 pub fn excerpt(text: &str, most: usize) -> String {
     let mut line = String::with_capacity(text.len().min(most + 3));
     let mut chars = 0;
-    for run in tidy_runs(text) {
+    // Tidying looks at a whole line, and that may be a paste of many megabytes.
+    let text = text.trim_start();
+    for run in tidy_runs(&text[..boundary(text, most.saturating_mul(1_000))]) {
         let kept = run.char_indices().nth(most + 1).map_or(run, |(at, _)| &run[..at]);
         line.extend([if chars > 0 { " " } else { "" }, kept]);
         chars += usize::from(chars > 0) + kept.chars().count();
@@ -186,7 +188,9 @@ pub fn with_plain_comment(line: &str) -> Cow<'_, str> {
 
 /// Whether the word is in a list whose words are parted by spaces, in any letter case.
 pub fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
+    list.as_bytes()
+        .split(|byte| *byte == b' ')
+        .any(|listed| listed.eq_ignore_ascii_case(word.as_bytes()))
 }
 
 /// The text of a markdown list item, if the line is one.

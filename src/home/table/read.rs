@@ -147,9 +147,17 @@ impl BlockReader {
         if rest.is_empty() {
             return Ok(None);
         }
-        let shared = varint::read(&mut rest)? as usize;
-        let added = varint::read(&mut rest)? as usize;
-        let value = varint::read(&mut rest)? as usize;
+        let [shared, added, value] = match *rest {
+            // A lookup passes a hundred rows, and nearly all their numbers fit in one byte.
+            [shared, added, value, ..] if (shared | added | value) < 0x80 => {
+                rest = &rest[3..];
+                [shared.into(), added.into(), value.into()]
+            }
+            _ => {
+                let mut number = || varint::read(&mut rest).map(|number| number as usize);
+                [number()?, number()?, number()?]
+            }
+        };
         if added.saturating_add(value >> 1) > rest.len() {
             return Err(damaged());
         }

@@ -22,6 +22,34 @@ const MOST_BYTES_OUTSIDE_TABLE: u64 = 8 << 10;
 
 /// Holds the mark up to which the table has the file's lines. It sorts before every other key.
 const MARK_KEY: &[u8] = b"";
+/// Holds a [`KeyFilter`], and sorts next.
+const FILTER_KEY: &[u8] = b"\0";
+/// The filter is worth reading for whoever has asked the table this often.
+const LOOKUPS_BEFORE_FILTER: usize = 32;
+
+/// One bit in sixteen is set, by the keys' hashes. A key whose bit is not set is not in the table.
+struct KeyFilter(Vec<u8>);
+
+impl KeyFilter {
+    fn of(keys: impl ExactSizeIterator<Item = Id>) -> Self {
+        let mut filter = Self(vec![0; 2 * keys.len() + 1]);
+        for key in keys {
+            let (byte, bit) = filter.place_of(key);
+            filter.0[byte] |= bit;
+        }
+        filter
+    }
+
+    fn place_of(&self, key: Id) -> (usize, u8) {
+        let hash = key.narrow() as usize;
+        (hash / 8 % self.0.len(), 1 << (hash % 8))
+    }
+
+    fn lacks(&self, key: Id) -> bool {
+        let (byte, bit) = self.place_of(key);
+        self.0[byte] & bit == 0
+    }
+}
 
 /// What a line can be looked up by.
 #[derive(Clone, Copy)]
@@ -72,6 +100,8 @@ pub struct ForgottenList<'a> {
     /// Every line, read once the table has turned out to be damaged.
     all: OnceCell<Lines>,
     needs_new_table: Cell<bool>,
+    lookups: Cell<usize>,
+    filter: OnceCell<Option<KeyFilter>>,
 }
 
 impl<'a> ForgottenList<'a> {
@@ -79,8 +109,17 @@ impl<'a> ForgottenList<'a> {
         let length = length_now(home);
         let copies = conflicts::copies_of(&home.forgotten());
         if length == 0 && copies.is_empty() {
-            let (rest, all, needs_new_table) = Default::default();
-            return Ok(Self { home, length, table: None, rest, all, needs_new_table });
+            let (rest, all, needs_new_table, lookups, filter) = Default::default();
+            return Ok(Self {
+                home,
+                length,
+                table: None,
+                rest,
+                all,
+                needs_new_table,
+                lookups,
+                filter,
+            });
         }
         let (table, mark) = if length > MOST_BYTES_OUTSIDE_TABLE {
             open_table(home).or_trace().unzip()
@@ -101,6 +140,8 @@ impl<'a> ForgottenList<'a> {
             rest,
             all: OnceCell::new(),
             needs_new_table: Cell::new(end.offset - start > MOST_BYTES_OUTSIDE_TABLE),
+            lookups: Cell::new(0),
+            filter: OnceCell::new(),
         })
     }
 
@@ -122,7 +163,9 @@ impl<'a> ForgottenList<'a> {
         if let Some(all) = self.all.get() {
             return Ok(among(all));
         }
-        let Some(table) = &self.table else { return Ok(among(&self.rest)) };
+        let Some(table) = self.table.as_ref().filter(|table| self.may_have(table, key)) else {
+            return Ok(among(&self.rest));
+        };
         let Some(stored) = table.get(&key.to_bytes()).or_trace() else {
             self.needs_new_table.set(true);
             let (all, ..) = read(&self.home.forgotten(), Mark::default())?;
@@ -130,6 +173,13 @@ impl<'a> ForgottenList<'a> {
         };
         let stored = stored.unwrap_or_default();
         Ok(text::from_program(&stored).lines().filter_map(parse).chain(among(&self.rest)).collect())
+    }
+
+    fn may_have(&self, table: &Table, key: Id) -> bool {
+        self.lookups.update(|lookups| lookups + 1);
+        let read = || table.get(FILTER_KEY).or_trace().flatten().map(KeyFilter);
+        self.lookups.get() <= LOOKUPS_BEFORE_FILTER
+            || self.filter.get_or_init(read).as_ref().is_none_or(|filter| !filter.lacks(key))
     }
 
     /// Whether a line says as much of the message as this one does.
@@ -150,28 +200,43 @@ impl<'a> ForgottenList<'a> {
 
     /// Brings the table up to date, if too much of the file lies outside it.
     pub fn tend(&self, lock: &Lock) -> Result<()> {
-        self.new_table()?.map_or(Ok(()), |table| lock.disk.refresh(&table_path(lock), &table))
-    }
-
-    /// The same for a command that has added many lines, and must not keep the lock meanwhile.
-    pub fn tend_after_adding(home: &Home) -> Result<()> {
-        let Some(table) = ForgottenList::open(home)?.new_table()? else { return Ok(()) };
-        home.lock()?.disk.refresh(&table_path(home), &table)
-    }
-
-    fn new_table(&self) -> Result<Option<Vec<u8>>> {
-        if !self.needs_new_table.take() || self.home.is_dry_run() {
-            return Ok(None);
+        if !self.needs_new_table.take() {
+            return Ok(());
         }
         let (lines, _, end) = read(&self.home.forgotten(), Mark::default())?;
+        ForgottenTable::of(lines, end)?.save(lock)
+    }
+}
+
+/// Whoever adds many lines makes this first, and saves it under the same lock. Else the next hook
+/// would have to make it.
+pub struct ForgottenTable(Option<Vec<u8>>);
+
+impl ForgottenTable {
+    pub fn for_file(file: &[u8]) -> Result<Self> {
+        let length = file.len() as u64;
+        if length <= MOST_BYTES_OUTSIDE_TABLE {
+            return Ok(Self(None));
+        }
+        let before_end = &file[(length - Mark::HASHED_BYTES) as usize..];
+        Self::of(lines_in(file), Mark::new(length, before_end))
+    }
+
+    fn of(lines: Lines, end: Mark) -> Result<Self> {
         let mut lines = Vec::from_iter(lines);
         lines.sort_unstable_by_key(|(key, _)| *key);
         let mut table = TableWriter::new(Vec::new());
         table.add(MARK_KEY, end.to_string().as_bytes())?;
+        table.add(FILTER_KEY, &KeyFilter::of(lines.iter().map(|(key, _)| *key)).0)?;
         for (key, lines) in &lines {
             table.add(&key.to_bytes(), lines.iter().map(render).collect::<String>().as_bytes())?;
         }
-        Ok(Some(table.finish()?.0))
+        Ok(Self(Some(table.finish()?.0)))
+    }
+
+    pub fn save(self, lock: &Lock) -> Result<()> {
+        let table = self.0.filter(|_| !lock.is_dry_run());
+        table.map_or(Ok(()), |table| lock.disk.refresh(&table_path(lock), &table))
     }
 }
 
@@ -207,16 +272,19 @@ fn read(path: &Path, from: Mark) -> Result<(Lines, u64, Mark)> {
     let mut read = || {
         let start = mark::seek(&mut file, from)?;
         let rest = disk::read_all(&mut file, length.saturating_sub(start))?;
-        let text = text::decode(&rest);
-        let mut lines = Lines::new();
-        for line in text.split(['\n', '\r']).filter_map(parse) {
-            for about in subjects(&line) {
-                lines.entry(about.key()).or_default().push(line.clone());
-            }
-        }
-        io::Result::Ok((lines, start, mark::set(&mut file, length)?))
+        io::Result::Ok((lines_in(&rest), start, mark::set(&mut file, length)?))
     };
     read().with_context(|| disk::cannot("read", path))
+}
+
+fn lines_in(bytes: &[u8]) -> Lines {
+    let mut lines = Lines::new();
+    for line in text::decode(bytes).split(['\n', '\r']).filter_map(parse) {
+        for about in subjects(&line) {
+            lines.entry(about.key()).or_default().push(line.clone());
+        }
+    }
+    lines
 }
 
 fn subjects(line: &Forgotten) -> Vec<About<'_>> {

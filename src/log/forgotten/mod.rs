@@ -6,11 +6,12 @@ mod lookup;
 use anyhow::Result;
 use jiff::civil::Date;
 
-pub use self::lookup::{About, ForgottenList};
+pub use self::lookup::{About, ForgottenList, ForgottenTable};
 use super::{Digest, Pending, Role, TextEnds, Turn};
-use crate::home::Home;
+use crate::home::{Home, Lock};
 use crate::id::Id;
 use crate::text;
+use crate::trace::OrTrace;
 
 const TITLE: &str =
     "# klaus v=1: what must not come back from a transcript. Deleting a line lets it.\n";
@@ -64,6 +65,24 @@ pub fn append(home: &Home, lines: &[Forgotten]) -> Result<()> {
         TITLE,
         &lines.iter().map(render).collect::<String>(),
     )
+}
+
+/// For `forget`, which may add more lines than a hook has time to read. `first` runs under the same lock.
+pub fn append_many(
+    home: &Home,
+    lines: &[Forgotten],
+    first: impl FnOnce(&Lock) -> Result<()>,
+) -> Result<()> {
+    let added: String = lines.iter().map(render).collect();
+    let table = (!home.is_dry_run()).then(|| {
+        let before = home.read(&home.forgotten())?.unwrap_or_else(|| TITLE.into());
+        ForgottenTable::for_file(&[&before, added.as_bytes()].concat())
+    });
+    let lock = home.lock()?;
+    first(&lock)?;
+    lock.append_without_lock(&lock.forgotten(), TITLE, &added)?;
+    table.map(|table| table?.save(&lock)).transpose().or_trace();
+    Ok(())
 }
 
 /// Whether `new` has a line that `old` lacks, and that removes something which was stored.

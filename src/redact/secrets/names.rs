@@ -137,7 +137,9 @@ pub fn find_stem(text: &[u8]) -> Option<usize> {
 
 pub fn classify(name: &str) -> Option<Name> {
     let words: Vec<_> = chunks(name).map(str::to_lowercase).collect();
-    let ends_in = |word: &str, list: &str| list.split(' ').any(|ending| word.ends_with(ending));
+    let ends_in = |word: &str, list: &str| {
+        list.as_bytes().split(|byte| *byte == b' ').any(|ending| word.as_bytes().ends_with(ending))
+    };
     let (at, found) = words.iter().enumerate().rev().find_map(|(at, word)| {
         let follows = |kinds| at > 0 && is_among(&words[at - 1], kinds);
         let found = match word.as_str() {
@@ -162,6 +164,8 @@ pub fn classify(name: &str) -> Option<Name> {
             }
             "pass" | "pwd" => Name::DoubtfulPassword,
             "key" if follows(KEY_KINDS) => Name::Key,
+            // Encoded data is nothing but such scraps, and no list below has one.
+            word if word.len() < 3 => return None,
             word if ends_in(word, PASSWORDS) => Name::Password,
             word if ends_in(word, KEYS) => Name::Key,
             word if is_among(word, DOUBTFUL) => Name::DoubtfulKey,

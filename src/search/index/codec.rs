@@ -3,7 +3,7 @@
 //! | Key | Value |
 //! |---|---|
 //! | 1, a document | the document's [`IndexStamp`] |
-//! | 2, a document | its [`Row`]s |
+//! | 2, a document, a group of its exchanges | their [`Row`]s |
 //! | 3, a term backwards | nothing; it finds the term behind a typo near a word's start |
 //! | a term, 0, a project, the number of postings | the [`Posting`]s |
 //!
@@ -31,12 +31,22 @@ pub fn stamp_key(document: DocumentId) -> Vec<u8> {
     document_key(STAMPS, document)
 }
 
-pub fn rows_key(document: DocumentId) -> Vec<u8> {
+pub fn rows_prefix(document: DocumentId) -> Vec<u8> {
     document_key(ROWS, document)
 }
 
+/// A busy day has thousands of rows, and reading one exchange should not take them all.
+pub fn row_group(exchange: u32) -> u32 {
+    exchange / 64
+}
+
+pub fn rows_key(document: DocumentId, group: u32) -> Vec<u8> {
+    [rows_prefix(document), group.to_be_bytes().into()].concat()
+}
+
 pub fn document_of_key(key: &[u8]) -> io::Result<DocumentId> {
-    Ok(DocumentId(!u32::from_be_bytes(*key.last_chunk().ok_or_else(damaged)?)))
+    let mut after_kind = key.get(1..).unwrap_or_default();
+    Ok(DocumentId(!u32::from_be_bytes(take(&mut after_kind)?)))
 }
 
 pub fn backwards_key(term: &str) -> Vec<u8> {
@@ -129,7 +139,7 @@ pub fn read_postings(
     Ok(())
 }
 
-pub fn write_rows(rows: &[Row], out: &mut Vec<u8>) {
+pub fn write_rows(rows: &[&Row], out: &mut Vec<u8>) {
     for row in rows {
         let flags = u64::from(row.begins_exchange) << 1 | u64::from(row.role == Role::User);
         varint::write(out, u64::from(row.exchange) << 2 | flags);

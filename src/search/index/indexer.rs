@@ -137,7 +137,9 @@ impl Indexer {
 
     pub fn add_command(&mut self, document: DocumentId, action: &Action) {
         let ActionKind::Ran(ran) = &action.kind else { return };
-        for term in commands::terms_of(ran) {
+        let in_error = ran.error.iter().flat_map(|error| commands::terms_in(error));
+        let in_error = in_error.map(|term| commands::as_term_of_error(&term));
+        for term in commands::terms_of(ran).into_iter().chain(in_error) {
             let term = self.builder.term_id(&term);
             self.builder.count(term);
         }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::segments::{IndexStamp, Segment};
 use super::writer::SegmentWriter;
-use super::{DocumentId, codec};
+use super::{DocumentId, Row, codec};
 use crate::home::{Scan, Table};
 
 type Holder<'a> = (&'a Segment, Scan<'a>);
@@ -67,7 +67,7 @@ pub fn merge_segments<'a, W: Write>(
             for (_, cursor) in holders.iter().filter(|(segment, _)| segment.may_have(document)) {
                 codec::read_rows(&cursor.value()?, &mut rows)?;
             }
-            rows.sort_by_key(|row| row.offset);
+            Row::sort(&mut rows);
             writer.add_rows(document, &rows)?;
         } else if key.starts_with(codec::BACKWARDS) {
             writer.add_backwards(key)?;

@@ -77,3 +77,12 @@ pub struct Row {
     pub session: NameHash,
     pub project: NameHash,
 }
+
+impl Row {
+    /// Puts them in the order of their file, in which they mostly are.
+    pub fn sort(rows: &mut [Self]) {
+        if !rows.is_sorted_by_key(|row| row.offset) {
+            rows.sort_by_key(|row| row.offset);
+        }
+    }
+}

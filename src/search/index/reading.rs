@@ -136,12 +136,7 @@ impl<'a> ExchangeReader<'a> {
     /// Only those of its entries that are still as they were indexed, in scope, and not forgotten.
     /// `None` if that leaves none.
     pub fn read(&mut self, key: ExchangeKey) -> Result<Option<Exchange>> {
-        let rows: Vec<_> = self
-            .rows(key.document)?
-            .iter()
-            .filter(|row| row.exchange == key.number)
-            .copied()
-            .collect();
+        let rows = self.index.rows_of_exchange(key)?;
         let exchange = match key.document.day() {
             Some(day) => self.read_entries(key, day, &rows),
             None => self.read_pin(key, &rows),

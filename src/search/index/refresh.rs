@@ -18,6 +18,9 @@ use crate::{pins, text};
 /// How many logs a session's first prompt looks at. Its first Stop looks at them all.
 const NEWEST_LOGS: usize = 120;
 
+/// Reading more of one log takes too long before a prompt, so that is left to a Stop.
+const MOST_UNREAD_BEFORE_PROMPT: u64 = 4 << 20;
+
 /// Comparing a log with the index is about this many times quicker than indexing it.
 const COMPARING_DISCOUNT: u64 = 2;
 
@@ -163,7 +166,10 @@ impl Refresh<'_> {
             stamp.file.is_none_or(|(length, _)| !from_top && Some(length) < file.map(|file| file.0))
         });
         let from = if has_grown { stamp.unwrap_or_default().indexed } else { Mark::default() };
-        if has_grown && self.is_prompt_next(day, from) {
+        let unread = file.unwrap_or_default().0.saturating_sub(from.offset);
+        if self.budget.stop_at.is_some() && unread > MOST_UNREAD_BEFORE_PROMPT {
+            return Ok(false);
+        } else if has_grown && self.is_prompt_next(day, from) {
             return Ok(true);
         }
         let comparing = if stamp.is_some() && !has_grown {

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::builder::SegmentBuilder;
 use super::codec::{self, TermKey};
-use super::{DocumentId, Posting, Row, merge};
+use super::{DocumentId, ExchangeKey, Posting, Row, merge};
 use crate::home::{FileVersion, Home, Mark, Scope, Table, state};
 use crate::id::NameHash;
 
@@ -231,31 +231,51 @@ impl Index {
 
     /// The document's entries, in the order of its file.
     pub fn rows(&self, document: DocumentId) -> io::Result<Vec<Row>> {
+        self.rows_under(document, &codec::rows_prefix(document))
+    }
+
+    pub fn rows_of_exchange(&self, key: ExchangeKey) -> io::Result<Vec<Row>> {
+        let group = codec::rows_key(key.document, codec::row_group(key.number));
+        let mut rows = self.rows_under(key.document, &group)?;
+        rows.retain(|row| row.exchange == key.number);
+        Ok(rows)
+    }
+
+    fn rows_under(&self, document: DocumentId, prefix: &[u8]) -> io::Result<Vec<Row>> {
         let mut rows = Vec::new();
         for (_, table) in self.segments().filter(|(segment, _)| segment.may_have(document)) {
-            if let Some(bytes) = table.get(&codec::rows_key(document))? {
-                codec::read_rows(&bytes, &mut rows)?;
+            let mut cursor = table.scan(prefix)?;
+            while cursor.advance()? {
+                codec::read_rows(&cursor.value()?, &mut rows)?;
             }
         }
-        if !rows.is_sorted_by_key(|row| row.offset) {
-            rows.sort_by_key(|row| row.offset);
-        }
+        Row::sort(&mut rows);
         Ok(rows)
     }
 
     /// Visits every document that has entries, newest first.
     pub fn each_document(&self, mut visit: impl FnMut(DocumentId, &[Row])) -> io::Result<()> {
+        let mut current = DocumentId::default();
         let mut rows = Vec::new();
+        let mut finish = |document, rows: &mut Vec<Row>| {
+            if !rows.is_empty() {
+                Row::sort(rows);
+                visit(document, rows);
+                rows.clear();
+            }
+        };
         merge::each_key(self.segments(), codec::ROWS, |key, holders| {
             let document = codec::document_of_key(key)?;
-            rows.clear();
+            if document != current {
+                finish(std::mem::replace(&mut current, document), &mut rows);
+            }
             for (_, cursor) in holders.iter().filter(|(segment, _)| segment.may_have(document)) {
                 codec::read_rows(&cursor.value()?, &mut rows)?;
             }
-            rows.sort_by_key(|row| row.offset);
-            visit(document, &rows);
             Ok(true)
-        })
+        })?;
+        finish(current, &mut rows);
+        Ok(())
     }
 
     pub fn stamp(&self, document: DocumentId) -> io::Result<Option<IndexStamp>> {

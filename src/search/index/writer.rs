@@ -31,13 +31,15 @@ impl<W: Write> SegmentWriter<W> {
         for row in rows.iter().filter(|row| row.begins_exchange) {
             *self.segment.exchanges.entry(row.project).or_default() += 1;
         }
-        self.value.clear();
-        codec::write_rows(rows, &mut self.value);
-        if rows.is_empty() {
-            Ok(())
-        } else {
-            self.table.add(&codec::rows_key(document), &self.value)
+        let group_of = |row: &&Row| codec::row_group(row.exchange);
+        let mut rows = Vec::from_iter(rows);
+        rows.sort_by_key(group_of);
+        for group in rows.chunk_by(|a, b| group_of(a) == group_of(b)) {
+            self.value.clear();
+            codec::write_rows(group, &mut self.value);
+            self.table.add(&codec::rows_key(document, group_of(&group[0])), &self.value)?;
         }
+        Ok(())
     }
 
     pub fn add_backwards(&mut self, key: &[u8]) -> io::Result<()> {

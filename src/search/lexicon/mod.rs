@@ -2,7 +2,7 @@
 //! says less than "Kafka".
 //!
 //! The lists are plain words in lower case and without accents. A hook looks up a few dozen words,
-//! so the long lists are searched as they are and never loaded into a table.
+//! so the long lists are kept sorted, and are searched as they are.
 
 use std::sync::LazyLock;
 
@@ -51,12 +51,34 @@ pub fn commonness(term: &str) -> Commonness {
 fn has(list: &str, stem: &str) -> bool {
     // The stemmer turns "query" into "queri", and "hoping" into "hope".
     let opening = stem.strip_suffix(['i', 'e']).filter(|start| start.len() > 1).unwrap_or(stem);
-    memchr::memmem::find_iter(list.as_bytes(), opening).any(|at| {
-        let is_word_start = at == 0 || list.as_bytes()[at - 1].is_ascii_whitespace();
-        is_word_start
-            && list[at..]
-                .split_ascii_whitespace()
-                .next()
-                .is_some_and(|word| word == stem || forms::stem(word) == stem)
-    })
+    let from_opening = list[first_not_below(list.as_bytes(), opening)..].split_ascii_whitespace();
+    from_opening
+        .take_while(|word| word.starts_with(opening))
+        .any(|word| word == stem || forms::stem(word) == stem)
+}
+
+/// Where the first word starts that does not sort before `wanted`.
+fn first_not_below(list: &[u8], wanted: &str) -> usize {
+    let word_start =
+        |at: usize| list[..at].iter().rposition(u8::is_ascii_whitespace).map_or(0, |gap| gap + 1);
+    let (mut low, mut high) = (0, list.len());
+    while low < high {
+        let middle = (low + high) / 2;
+        // White space sorts before any letter, so the words that follow do not change the order.
+        if list[word_start(middle)..] < *wanted.as_bytes() {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    low
+}
+
+#[test]
+fn the_lists_are_sorted_and_each_word_is_found() {
+    for list in [WORK, CHATTER, COMMON, ORDINARY] {
+        assert!(list.split_ascii_whitespace().is_sorted());
+        assert!(list.split_ascii_whitespace().all(|word| has(list, word)));
+        assert!(["", "0", "kafka", "\u{10FFFF}"].iter().all(|word| !has(list, word)));
+    }
 }
