@@ -184,6 +184,18 @@ impl Session {
         self.file.flush().unwrap();
     }
 
+    /// Adds turns with no tool, whose replies are long.
+    pub fn talk(&mut self, turns: usize, days_ago: i64) {
+        self.clock = Some(Timestamp::now() - SignedDuration::from_hours(24 * days_ago));
+        for _ in 0..turns {
+            let prompt = self.next_turn();
+            self.user(prompt.into(), Value::Null);
+            let reply = self.prose.text(3_000);
+            self.end_turn(&reply);
+        }
+        self.clock = None;
+    }
+
     /// Fills the transcript with turns that start this many days ago.
     pub fn grow(&mut self, bytes: u64, days_ago: i64) {
         self.clock = Some(Timestamp::now() - SignedDuration::from_hours(24 * days_ago));

@@ -2,7 +2,8 @@
 //! tenth of it.
 //!
 //!     cargo bench                all of it, which needs `cat`, `rg` and 3 GB of temporary space
-//!     cargo bench -- hooks       or: commands, hosts, search, injection, prompts, serve, sync, waiting, import, growth
+//!     cargo bench -- hooks       or: commands, hosts, search, injection, prompts, serve, sync, waiting, import,
+//!                                conversations, growth
 //!     cargo bench --features semantic -- meaning
 
 #[cfg(unix)]
@@ -52,6 +53,9 @@ fn main() {
     }
     if is_wanted("import") {
         work::import();
+    }
+    if is_wanted("conversations") {
+        work::conversations();
     }
     if wanted.iter().any(|name| name == "meaning") {
         meaning::meaning();

@@ -17,6 +17,10 @@ const QUERIES: [(&str, [&str; 3]); 2] = [
     ("search, absent words", ["zebra", "giraffe", "okapi"]),
 ];
 
+/// The first is found at once. Most exchanges have the words of the others, and few or none have them
+/// in this order.
+const PHRASES: [&str; 3] = ["test file", "postgres migration timeout", "run the test file now"];
+
 pub fn program(name: &str) -> PathBuf {
     let path = std::env::var_os("PATH").unwrap_or_default();
     std::env::split_paths(&path)
@@ -252,6 +256,21 @@ pub fn search(homes: &mut [Home; 2]) {
         }
         print_row(name, &rows[0], &rows[1]);
     }
+    println!("\n| Phrase | Median | Beside its words |\n|---|---|---|");
+    for phrase in PHRASES {
+        let [mut quoted, mut loose] = [(); 2].map(|()| Samples::default());
+        for _ in 0..SEARCHES {
+            quoted.run(&mut homes[0].klaus(&[
+                "search",
+                "--all",
+                "--json",
+                &format!("\"{phrase}\""),
+            ]));
+            loose.run(&mut homes[0].klaus(&["search", "--all", "--json", phrase]));
+        }
+        let median = quoted.median();
+        println!("| {phrase} | {median:.1} ms | {:.1}× |", median / loose.median());
+    }
 }
 
 pub fn injection([home, _]: &mut [Home; 2]) {
@@ -267,6 +286,26 @@ pub fn injection([home, _]: &mut [Home; 2]) {
     println!(
         "\nInjected over 50 prompts: {once} characters, against {always} with inject = \"always\" ({:.1}%).",
         100.0 * once as f64 / always as f64
+    );
+}
+
+/// Unlike in [`import`], most of these bytes are logged and indexed.
+pub fn conversations() {
+    let home = Home::empty();
+    let mut bytes = 0;
+    for number in 0..200 {
+        let mut session = Session::new(&home, 5_000 + number);
+        session.talk(100, 1 + number as i64);
+        bytes += session.path.metadata().unwrap().len();
+    }
+    settle();
+    let mut samples = Samples::default();
+    assert!(samples.run(&mut home.klaus(&["import"])).contains("40000 added"));
+    let (megabytes, seconds) = (bytes as f64 / MEGABYTE as f64, samples.median() / 1e3);
+    println!(
+        "\n`import` of {megabytes:.0} MB that are mostly conversation takes {seconds:.2} s and {:.0} MB, which is {:.0} MB/s.",
+        samples.peak_megabytes(),
+        megabytes / seconds
     );
 }
 

@@ -16,8 +16,11 @@ use crate::home::{Caches, FileVersion, Home, Lock, file_version, has_changed_sin
 use crate::id::NameHash;
 use crate::trace::{OrTrace, trace};
 
-/// More than a new session is told of, since a resumed one leaves itself out.
-const NEWEST_KEPT: usize = 12;
+/// More than a new session is told of, since a resumed one leaves itself out, and some
+/// may be deleted.
+const NEWEST_KEPT: usize = 24;
+/// Once deletions leave fewer, the whole folder is read again.
+const FEWEST_LEFT: usize = 9;
 /// Those, and the latest of each branch and worktree.
 const MOST_KEPT: usize = 64;
 /// A folder with no more files than this is simply read. That also finds one that was overwritten
@@ -106,6 +109,12 @@ pub fn summaries(
         return Ok(cache.known);
     }
     let paths = file::in_folder(folder)?;
+    let before = cache.known.len();
+    cache.known.retain(|known| folder.join(&known.file).exists());
+    let of_substance = cache.known.iter().filter(|known| known.has_substance).count();
+    if cache.known.len() < before && of_substance < FEWEST_LEFT {
+        cache = SummaryCache::default();
+    }
     let since = cache.folder.map(|(_, modified)| modified);
     trace!("looking through the {} checkpoints of {}", paths.len(), folder.display());
     for path in paths.iter().filter(|path| since.is_none_or(|since| has_changed_since(path, since)))

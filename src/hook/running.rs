@@ -83,7 +83,8 @@ impl<'a> RunningHook<'a> {
     }
 
     pub fn is_off_record(&self) -> bool {
-        let is_excluded = |folder: &PathBuf| self.home.is_excluded(folder);
+        let is_excluded =
+            |folder: &PathBuf| *folder != self.place.start && self.home.is_excluded(folder);
         let is_off = self.home.is_off_record(&self.place)
             || self.call.current_folder.as_ref().is_some_and(is_excluded);
         if is_off {

@@ -5,6 +5,8 @@
 
 use std::time::Instant;
 
+use std::path::Path;
+
 use anyhow::Result;
 use jiff::Timestamp;
 
@@ -157,7 +159,9 @@ impl<'s> Intake<'_, 's, '_> {
         let config = &self.lookup.home.config;
 
         let is_excluded = self.source.place.is_excluded(config)
-            || record.folder.as_ref().is_some_and(|folder| self.lookup.is_excluded(folder));
+            || record.folder.as_ref().is_some_and(|folder| {
+                self.source.place.start != Path::new(folder) && self.lookup.is_excluded(folder)
+            });
         match fate {
             Fate::Forgotten => Some("forgotten"),
             Fate::OffRecord => Some("off the record"),

@@ -319,6 +319,8 @@ impl Ledger {
     }
 
     fn claim_for(&mut self, message: &Message, may_claim: fn(&Self, Id) -> bool) -> Option<Id> {
+        // In an import there is mostly nothing to claim, and a digest takes time.
+        self.unclaimed(message.session).next()?;
         let record = message.pending();
         self.claim_among(&record, may_claim).or_else(|| {
             self.claim_among(&Pending { digest: message.sent_as?, ..record }, may_claim)

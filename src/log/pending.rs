@@ -78,9 +78,10 @@ pub enum Likeness {
 
 impl TextEnds {
     pub fn of(filtered: &str) -> Self {
-        let before = filtered.split(REDACTED).next().unwrap_or_default();
-        let redacted = before.len() < filtered.len();
-        let after = match filtered.rsplit_once(REDACTED) {
+        let first = memchr::memmem::find(filtered.as_bytes(), REDACTED.as_bytes());
+        let redacted = first.is_some();
+        let before = &filtered[..first.unwrap_or(filtered.len())];
+        let after = match first.and_then(|first| filtered[first..].rsplit_once(REDACTED)) {
             Some((_, rest)) => rest.split_once(']').map_or("", |(_, after)| after),
             None => filtered,
         };

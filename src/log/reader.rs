@@ -11,11 +11,13 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use jiff::civil::Date;
 use memchr::memmem::Finder;
+use regex::bytes::Regex;
 
 use super::conflicted;
 use super::parse::{Section, heading_time};
 use super::torn::PAGE_BYTES;
 use crate::home::{FileVersion, Home, Mark, ReadSeek, conflicts, disk, listed_version, mark};
+use crate::list::map_in_halves;
 use crate::text;
 use crate::trace::OrTrace;
 
@@ -46,15 +48,7 @@ pub fn days(home: &Home) -> Result<Vec<Date>> {
 pub fn versions_in(folder: &Path) -> io::Result<Vec<(Date, Option<FileVersion>)>> {
     let entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
     let version = |entry: &DirEntry| Some((day_named(&entry.file_name())?, listed_version(entry)));
-    let (first, second) = entries.split_at(entries.len() / 2);
-    let mut versions = Vec::new();
-    let mut more = Vec::new();
-    thread::scope(|scope| {
-        thread::Builder::new()
-            .spawn_scoped(scope, || more.extend(second.iter().filter_map(version)))
-            .map(|_| versions.extend(first.iter().filter_map(version)))
-    })?;
-    Ok([versions, more].concat())
+    Ok(map_in_halves(&entries, version)?.into_iter().flatten().collect())
 }
 
 pub fn day_named(file: &OsStr) -> Option<Date> {
@@ -182,6 +176,13 @@ pub fn skim_for(path: &Path, text: &str) -> Result<(bool, Mark)> {
         Ok((holds, mark::set(&mut source, length)?))
     });
     Ok(skimmed?.unwrap_or_default())
+}
+
+/// The offsets at which the file itself has the pattern.
+pub fn places_of(path: &Path, pattern: &Regex) -> Result<Vec<u64>> {
+    let bytes =
+        with_log(path, |source, length| disk::read_all(source, length))?.unwrap_or_default();
+    Ok(pattern.find_iter(&bytes).map(|found| found.start() as u64).collect())
 }
 
 /// Adds the projects that the log names, much faster than by reading its entries.

@@ -28,8 +28,9 @@ const MOST_READ: usize = 6;
 const LEAST_LONE_TERM: f32 = 0.5;
 
 impl Question {
-    /// The exchanges that could reach the threshold once they are read, the likeliest first.
-    fn shortlist(&self, ignored: Terms) -> Vec<ExchangeKey> {
+    /// The exchanges that could reach the threshold once they are read, the likeliest first. Each comes
+    /// with the most that it could score.
+    fn shortlist(&self, ignored: Terms) -> Vec<(ExchangeKey, f32)> {
         let mut found = Vec::new();
         let mut unlisted = 0;
         for (number, evidence) in self.evidence.iter().enumerate() {
@@ -62,14 +63,17 @@ impl Question {
                 && !points_to_past
                 && weight_of(overlap.in_passage, &self.weights) < LEAST_LONE_TERM;
             if !is_too_little
-                && self.best_score(&Overlap { reverses, ..overlap }.at_best(unlisted)) >= THRESHOLD
+                && let at_best = self.best_score(&Overlap { reverses, ..overlap }.at_best(unlisted))
+                && at_best >= THRESHOLD
             {
                 // In a long entry, the terms are less likely to stand together.
-                shortlist.push((self.best_score(&overlap) - 0.1 * f32::from(size_class), exchange));
+                let likely = self.best_score(&overlap) - 0.1 * f32::from(size_class);
+                shortlist.push((likely, exchange, at_best));
             }
         }
         shortlist.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
-        shortlist.into_iter().take(MOST_CONSIDERED).map(|(_, exchange)| exchange).collect()
+        shortlist.truncate(MOST_CONSIDERED);
+        shortlist.into_iter().map(|(_, exchange, at_best)| (exchange, at_best)).collect()
     }
 }
 
@@ -89,7 +93,7 @@ impl Recall<'_> {
             reasons.push(format!("no exchange has enough of them to reach {THRESHOLD}"));
         }
         judged.sort_by(|(a, one), (b, other)| {
-            b.score.total_cmp(&a.score).then(other.key.cmp(&one.key))
+            b.score.total_cmp(&a.score).then(other.exchange.key.cmp(&one.exchange.key))
         });
         if let [(best, _), (second, _), ..] = &mut judged[..]
             && best.terms & second.terms != 0
@@ -99,9 +103,10 @@ impl Recall<'_> {
         }
         let mut least = THRESHOLD;
         let mut chosen = Vec::<Link>::new();
-        for (Verdict { score, terms, habitual }, exchange) in judged {
-            let is_repeat = chosen.iter().any(|better| says_the_same(&better.exchange, &exchange));
-            self.explain(&exchange, || match score < least {
+        for (Verdict { score, habitual, .. }, link) in judged {
+            let is_repeat =
+                chosen.iter().any(|better| says_the_same(&better.exchange, &link.exchange));
+            self.explain(&link.exchange, || match score < least {
                 true if habitual != 0 => {
                     format!("scores {score:.2}, since it shares only wording that is a habit")
                 }
@@ -110,7 +115,6 @@ impl Recall<'_> {
                 false => format!("scores {score:.2}, is enough"),
             });
             if score >= least && !is_repeat {
-                let link = Link::new(exchange, terms);
                 // What the model has already takes no room, so it keeps out no other.
                 if !self.is_held(question, &link)? {
                     least = least.max(RUNNER_UP * score);
@@ -125,14 +129,21 @@ impl Recall<'_> {
         &mut self,
         question: &Question,
         ignored: Terms,
-        judged: &mut Vec<(Verdict, Exchange)>,
+        judged: &mut Vec<(Verdict, Link)>,
     ) -> Result<()> {
-        let most = judged.len() + MOST_READ;
+        let mut left = MOST_READ;
         let mut reads = 0;
-        for key in question.shortlist(ignored) {
-            if judged.len() == most || reads == 4 * MOST_READ {
+        let mut least = 0.0_f32;
+        for (key, at_best) in question.shortlist(ignored) {
+            if left == 0 || reads == 4 * MOST_READ {
                 break;
-            } else if self.is_own_turn(key)? || judged.iter().any(|(_, known)| known.key == key) {
+            } else if at_best < least {
+                // It could not even come along with one that has been read.
+                left -= 1;
+                continue;
+            } else if self.is_own_turn(key)?
+                || judged.iter().any(|(_, known)| known.exchange.key == key)
+            {
                 continue;
             }
             reads += 1;
@@ -140,7 +151,14 @@ impl Recall<'_> {
                 && !is_unanswered_echo(&exchange, &question.prompt)
                 && self.is_on_wanted_branch(question, &exchange)
             {
-                judged.push((question.judge(&exchange), exchange));
+                let verdict = question.judge(&exchange);
+                let link = Link::new(exchange, verdict.terms);
+                let runner_up = RUNNER_UP * verdict.score;
+                if runner_up > least.max(THRESHOLD) && !self.is_held(question, &link)? {
+                    least = runner_up;
+                }
+                judged.push((verdict, link));
+                left -= 1;
             }
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! The forms of a word. A stemmer knows `walked`, and a table has to know `went`.
 
-use std::cell::RefCell;
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
@@ -37,32 +37,16 @@ static FAMILIES: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
 const LAST_LETTERS_OF_ENDINGS: [char; 12] =
     ['c', 'd', 'e', 'g', 'i', 'l', 'm', 'n', 'r', 's', 't', 'y'];
 
-const MOST_REMEMBERED: usize = 20_000;
-
-thread_local! {
-    /// Recall reads the same few exchanges several times, and stemming is the slowest part of that.
-    static STEMS: RefCell<HashMap<String, String>> = RefCell::default();
-}
-
 /// The same for every form of a word, which is in lower case.
-pub fn stem(word: &str) -> String {
+pub fn stem(word: &str) -> Cow<'_, str> {
     let word = FAMILIES.get(word).and_then(|family| family.split(' ').next()).unwrap_or(word);
     let is_cyrillic = word.starts_with(|c| ('а'..='я').contains(&c));
     if !is_cyrillic && (word.len() < 3 || !word.ends_with(LAST_LETTERS_OF_ENDINGS)) {
-        return word.to_owned();
+        return word.into();
     }
-    STEMS.with_borrow_mut(|stems| {
-        if let Some(stem) = stems.get(word) {
-            return stem.clone();
-        }
-        let stemmer =
-            Stemmer::create(if is_cyrillic { Algorithm::Russian } else { Algorithm::English });
-        let stem = stemmer.stem(word).into_owned();
-        if stems.len() < MOST_REMEMBERED {
-            stems.insert(word.to_owned(), stem.clone());
-        }
-        stem
-    })
+    let stemmer =
+        Stemmer::create(if is_cyrillic { Algorithm::Russian } else { Algorithm::English });
+    stemmer.stem(word)
 }
 
 /// The words that have this stem without looking like it.

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use jiff::civil::Date;
 use serde::Serialize;
 
@@ -17,7 +17,7 @@ use super::rank::{Ranked, Ranking};
 use super::snippet::{Snippet, snippet};
 use super::{
     DocumentId, Exchange, ExchangeKey, ExchangeReader, Index, Posting, ProjectFilter, Row,
-    WantedFile, mend_typo, with_whole_index,
+    WantedFile, mend_typo, phrases, with_whole_index,
 };
 use crate::home::{Home, Mark, Scope};
 use crate::id::NameHash;
@@ -206,9 +206,13 @@ pub fn search_in(home: &Home, index: &Index, search: &SearchRequest) -> Result<H
         }
     };
     let mut whole = 0;
+    let mut misses = 0;
+    let mut with_phrase = None::<HashSet<_>>;
     for Ranked { exchange: key, score, has_every_term, is_by_meaning } in ranked {
         let edited = with_file.as_ref().and_then(|keys| keys.get(&key).copied());
-        if with_file.is_some() && edited.is_none() {
+        if with_file.is_some() && edited.is_none()
+            || with_phrase.as_ref().is_some_and(|keys| !keys.contains(&key))
+        {
             continue;
         }
         if hits.found.len() == search.limit {
@@ -229,6 +233,13 @@ pub fn search_in(home: &Home, index: &Index, search: &SearchRequest) -> Result<H
             || !search.query.trim().is_empty()
                 && !query.has_phrases_in(exchange.entries.iter().map(|entry| &*entry.text))
         {
+            misses += 1;
+            if misses == phrases::MISSES_BEFORE_SKIMMING
+                && !search.query.trim().is_empty()
+                && let Some(phrase) = query.phrase_to_skim_for()
+            {
+                with_phrase = Some(phrases::exchanges_that_may_have(home, index, search, phrase)?);
+            }
             continue;
         }
 

@@ -8,9 +8,9 @@ use super::{Signal, forms, words};
 
 pub struct Matcher {
     numbers: HashMap<String, usize>,
-    /// For each first and second letter, the third letters with which some term's word can start.
-    /// Stemming is slow, and this spares it most words.
-    openings: [[u32; 26]; 26],
+    /// For each first letter, how the words of the terms begin. Stemming is slow, and this spares it
+    /// most words.
+    openings: [Vec<Box<[u8]>>; 26],
 }
 
 /// A term's number, and the place of the token that has it.
@@ -19,28 +19,26 @@ pub type Match = (usize, Range<usize>);
 /// A signal, and the place of its word.
 type PlacedSignal = (Signal, Range<usize>);
 
-fn letter(byte: u8) -> Option<usize> {
-    byte.is_ascii_alphabetic().then(|| usize::from(byte.to_ascii_lowercase() - b'a'))
+/// A stem differs from the start of its word in no more than this many letters at its end, as "die"
+/// does from "dying".
+const CHANGED_BY_STEMMING: usize = 2;
+
+fn letter(word: &[u8]) -> Option<usize> {
+    word.first()
+        .filter(|first| first.is_ascii_alphabetic())
+        .map(|first| usize::from(first.to_ascii_lowercase() - b'a'))
 }
 
 impl Matcher {
     pub fn new<'a>(terms: impl IntoIterator<Item = &'a str>) -> Self {
-        let mut matcher = Self { numbers: HashMap::default(), openings: [[0; 26]; 26] };
+        let mut matcher = Self { numbers: HashMap::default(), openings: Default::default() };
         for (number, term) in terms.into_iter().enumerate() {
             matcher.numbers.entry(term.to_owned()).or_insert(number);
-            for form in
-                std::iter::once(term).chain(forms::irregular_forms(term).map(|form| form as &str))
-            {
-                // A short stem may have changed its second letter, as "dying" does to "die".
-                let sure = |at: usize| {
-                    letter(*form.as_bytes().get(at)?).filter(|_| at == 0 || form.len() > 3)
-                };
-                let Some(seconds) = sure(0).map(|first| &mut matcher.openings[first]) else {
-                    continue;
-                };
-                match sure(1) {
-                    Some(second) => seconds[second] |= sure(2).map_or(u32::MAX, |third| 1 << third),
-                    None => *seconds = [u32::MAX; 26],
+            let irregular = forms::irregular_forms(term).map(str::as_bytes);
+            for form in irregular.map(|form| form as &[u8]).chain([term.as_bytes()]) {
+                let sure = form.len().saturating_sub(CHANGED_BY_STEMMING).max(1);
+                if let Some(first) = letter(form) {
+                    matcher.openings[first].push(form[1..sure].into());
                 }
             }
         }
@@ -49,12 +47,9 @@ impl Matcher {
 
     fn could_match(&self, token: &str) -> bool {
         let bytes = token.as_bytes();
-        let is_plain_word = bytes.len() >= 3 && bytes[1..].iter().all(u8::is_ascii_lowercase);
-        match [0, 1, 2].map(|at| letter(*bytes.get(at)?)) {
-            [Some(first), Some(second), Some(third)] if is_plain_word => {
-                self.openings[first][second] >> third & 1 == 1
-            }
-            _ => true,
+        match letter(bytes).filter(|_| bytes[1..].iter().all(u8::is_ascii_lowercase)) {
+            Some(first) => self.openings[first].iter().any(|rest| bytes[1..].starts_with(rest)),
+            None => true,
         }
     }
 
@@ -82,5 +77,17 @@ impl Matcher {
                     .extend(self.numbers.get(term).map(|&number| (number, at..at + token.len())));
             });
         }
+    }
+}
+
+#[test]
+fn every_form_of_a_word_matches_its_own_stem() {
+    let words = include_str!("lexicon/ordinary.txt").split_ascii_whitespace();
+    let endings = || forms::ENDINGS.split_ascii_whitespace().chain(["", "s", "ibility", "ational"]);
+    let forms = words.flat_map(|word| endings().map(move |ending| [word, ending].concat()));
+    for word in forms.chain(["dying", "skies", "went", "chose", "Indices"].map(str::to_owned)) {
+        words::each_term(&word, |term, _| {
+            assert!(Matcher::new([term]).could_match(&word), "{word}")
+        });
     }
 }

@@ -9,6 +9,7 @@ mod index;
 pub mod lexicon;
 mod matcher;
 pub mod meaning;
+mod phrases;
 mod query;
 mod rank;
 mod signals;

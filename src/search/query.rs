@@ -101,6 +101,16 @@ impl Query {
         !self.phrases.is_empty()
     }
 
+    /// One that has no letter of ASCII cannot be skimmed for.
+    pub fn phrase_to_skim_for(&self) -> Option<&str> {
+        let letters = |phrase: &&String| phrase.bytes().filter(u8::is_ascii_alphanumeric).count();
+        self.phrases
+            .iter()
+            .max_by_key(letters)
+            .filter(|phrase| letters(phrase) > 0)
+            .map(|phrase| &**phrase)
+    }
+
     /// Whether each phrase is in one of an exchange's texts.
     pub fn has_phrases_in<'a>(&self, texts: impl Iterator<Item = &'a str>) -> bool {
         if self.phrases.is_empty() {

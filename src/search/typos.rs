@@ -21,7 +21,7 @@ impl Typo {
     /// `None` for a token that is no plain word, or that is a common one and so no slip.
     pub fn of(token: &str) -> Option<Self> {
         let word = without_accents(token, &mut String::new()).to_ascii_lowercase();
-        let stem = forms::stem(&word);
+        let stem = forms::stem(&word).into_owned();
         let letters = word.chars().count();
         let is_plain =
             (SHORTEST - 1..=LONGEST).contains(&letters) && word.chars().all(char::is_alphabetic);
@@ -53,7 +53,7 @@ impl Typo {
             let swapped = |at: usize| {
                 let mut letters: Vec<char> = self.word.chars().collect();
                 letters.swap(at - 1, at);
-                forms::stem(&String::from_iter(letters))
+                forms::stem(&String::from_iter(letters)).into_owned()
             };
             return term.len() <= self.word.len()
                 && (1..self.letters).any(|at| swapped(at) == term);

@@ -5,6 +5,8 @@
 //! `parseconfig` and so on. So `parse_config` finds `parseConfig`, and the whole name counts for
 //! more than its words alone.
 
+use std::borrow::Cow;
+
 use super::{forms, lexicon};
 use crate::text::boundary;
 use crate::text::fold::{continues_character, in_word, is_unspaced, without_accents};
@@ -92,11 +94,14 @@ pub fn each_term(token: &str, mut visit: impl FnMut(&str, TermKind)) {
         );
     }
     let mut emit = |written: &str, kind| {
-        let mut word = written.to_ascii_lowercase();
-        word.retain(|c| in_word(c) || c == '+' || c == '#');
-        word.truncate(boundary(&word, LONGEST_TERM));
-        if !word.is_empty() && !lexicon::is_stop_word(&word) {
-            visit(&forms::stem(&word), kind);
+        let mut word = Cow::from(written);
+        if !written.bytes().all(|byte| byte.is_ascii_lowercase()) {
+            word.to_mut().make_ascii_lowercase();
+            word.to_mut().retain(|c| in_word(c) || c == '+' || c == '#');
+        }
+        let word = &word[..boundary(&word, LONGEST_TERM)];
+        if !word.is_empty() && !lexicon::is_stop_word(word) {
+            visit(&forms::stem(word), kind);
         }
     };
     if is_one_word(token) {

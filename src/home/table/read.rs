@@ -93,7 +93,8 @@ impl Table {
 
     /// A cursor that stands before the first key with this prefix.
     pub fn scan<'a>(&'a self, prefix: &'a [u8]) -> io::Result<Scan<'a>> {
-        let mut path = vec![BlockReader::new(self.top.clone())];
+        let mut path = Vec::with_capacity(self.levels_below_top + 1);
+        path.push(BlockReader::new(self.top.clone()));
         loop {
             let is_bottom = path.len() > self.levels_below_top;
             let Some(rows) = path.last_mut() else { return Err(damaged()) };

@@ -8,9 +8,12 @@ use crate::id::Id;
 
 /// After this long, it is quicker to read the markdown again next time than to wait for the lock.
 pub const SAVING_PATIENCE: Duration = Duration::from_millis(300);
-/// A segment is finished once it has this much text or this many terms, which bounds the memory.
-pub const BATCH_BYTES: u64 = 6 << 20;
+/// Text is indexed once there is this much of it, and a segment is finished once it has this many
+/// terms. Both bound the memory.
+pub const BATCH_BYTES: u64 = 12 << 20;
 pub const BATCH_TERMS: usize = 120_000;
+/// More text than a Stop takes on is shared between two threads.
+pub const LEAST_SHARED_BYTES: u64 = 3 << 20;
 
 /// Which logs are looked at for edits by hand. Today's and yesterday's always are, and so are all
 /// once their folder changes.

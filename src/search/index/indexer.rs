@@ -1,11 +1,14 @@
 //! Turns entries into rows and terms.
 
+use std::io;
 use std::ops::Range;
 
 use foldhash::HashMap;
 use jiff::civil::Time;
 
+use super::budget::BATCH_TERMS;
 use super::builder::{SegmentBuilder, TermId};
+use super::segments::{IndexStamp, Segment};
 use super::{DocumentId, Row, Traits};
 use crate::id::{Id, NameHash};
 use crate::log::{Action, ActionKind, Entry, Origin, Role};
@@ -92,9 +95,37 @@ pub struct ExchangeNumbers {
     latest: HashMap<(NameHash, NameHash), u32>,
 }
 
+/// What one reading of a file has for the index.
+pub struct Addition {
+    pub document: DocumentId,
+    pub rows: Vec<(Row, String)>,
+    pub actions: Vec<Action<'static>>,
+    pub stamp: IndexStamp,
+}
+
+/// Makes one segment of them, or more where there are too many terms for one.
+pub fn segments_of(additions: &[Addition]) -> io::Result<Vec<(Segment, Vec<u8>)>> {
+    let mut segments = Vec::new();
+    let mut indexer = Indexer::default();
+    for Addition { document, rows, actions, stamp } in additions {
+        actions.iter().for_each(|action| indexer.add_command(*document, action));
+        for (row, text) in rows {
+            indexer.add(*document, *row, text);
+            if indexer.size() > BATCH_TERMS {
+                segments.push(std::mem::take(&mut indexer).builder.finish()?);
+            }
+        }
+        indexer.builder.set_stamp(*document, *stamp);
+    }
+    if !indexer.builder.is_empty() {
+        segments.push(indexer.builder.finish()?);
+    }
+    Ok(segments)
+}
+
 #[derive(Default)]
-pub struct Indexer {
-    pub builder: SegmentBuilder,
+struct Indexer {
+    builder: SegmentBuilder,
     /// Each token that has been met, so that it is stemmed once: the places of its terms in
     /// `terms`, and what it signals.
     tokens: HashMap<Box<str>, (Range<u32>, Signal)>,
@@ -102,7 +133,7 @@ pub struct Indexer {
 }
 
 impl Indexer {
-    pub fn add(&mut self, document: DocumentId, row: Row, text: &str) {
+    fn add(&mut self, document: DocumentId, row: Row, text: &str) {
         let size_class =
             [600, 2_000, 6_000].iter().filter(|&&bytes| text.len() > bytes).count() as u8;
         let mut traits =
@@ -135,7 +166,7 @@ impl Indexer {
         self.builder.add_entry(document, row, traits);
     }
 
-    pub fn add_command(&mut self, document: DocumentId, action: &Action) {
+    fn add_command(&mut self, document: DocumentId, action: &Action) {
         let ActionKind::Ran(ran) = &action.kind else { return };
         let in_error = ran.error.iter().flat_map(|error| commands::terms_in(error));
         let in_error = in_error.map(|term| commands::as_term_of_error(&term));
@@ -148,7 +179,7 @@ impl Indexer {
     }
 
     /// How many terms and tokens it holds.
-    pub fn size(&self) -> usize {
+    fn size(&self) -> usize {
         self.builder.terms().max(self.tokens.len())
     }
 

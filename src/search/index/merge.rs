@@ -22,12 +22,16 @@ pub fn each_key<'a>(
     }
     let mut holders = open.len();
     loop {
+        // The cursors behind the holders are in order, and each holder goes back in among them.
         for position in (0..holders).rev() {
-            if !open[position].1.advance()? {
+            if open[position].1.advance()? {
+                let key = open[position].1.key();
+                let passed = open[position + 1..].partition_point(|(_, other)| other.key() < key);
+                open[position..=position + passed].rotate_left(1);
+            } else {
                 open.remove(position);
             }
         }
-        open.sort_by(|a, b| a.1.key().cmp(b.1.key()));
         let Some((_, first)) = open.first() else { return Ok(()) };
         let key = codec::identity(first.key());
         holders = 1 + open[1..]

@@ -6,14 +6,16 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use jiff::civil::Date;
 
-use super::budget::{BATCH_BYTES, BATCH_TERMS};
-use super::indexer::{self, Indexer, entry_hash};
+use super::budget::{BATCH_BYTES, LEAST_SHARED_BYTES};
+use super::indexer::{self, Addition, entry_hash};
 use super::segments::IndexStamp;
 use super::{DocumentId, ExchangeNumbers, Index, IndexBudget, Rescan, Row};
 use crate::home::{FileVersion, Home, Mark, Scope, conflicts, file_version};
+use crate::list::map_in_halves;
 use crate::log::{self, Action, Boundaries, Logs};
+use crate::pins::{self, Pin};
+use crate::text;
 use crate::trace::{OrTrace, trace};
-use crate::{pins, text};
 
 /// How many logs a session's first prompt looks at. Its first Stop looks at them all.
 const NEWEST_LOGS: usize = 120;
@@ -30,7 +32,8 @@ pub fn refresh(home: &Home, index: &mut Index, budget: &IndexBudget) -> Result<b
         home,
         index,
         budget,
-        indexer: Indexer::default(),
+        batch: Vec::new(),
+        most_bytes: budget.most_bytes,
         spent: 0,
         in_batch: 0,
         has_dropped: false,
@@ -46,7 +49,9 @@ struct Refresh<'a> {
     home: &'a Home,
     index: &'a mut Index,
     budget: &'a IndexBudget,
-    indexer: Indexer,
+    /// What has been read, and is in no segment yet.
+    batch: Vec<Addition>,
+    most_bytes: u64,
     spent: u64,
     in_batch: u64,
     has_dropped: bool,
@@ -87,21 +92,26 @@ impl Refresh<'_> {
             .map(DocumentId::of);
         let documents: BTreeSet<_> = grown.chain(suspects.iter().copied()).collect();
 
+        // A prompt cannot get through such a backlog anyway, so it does no more than the newest logs.
+        if self.budget.stop_at.is_some() && documents.len() > NEWEST_LOGS {
+            self.most_bytes /= 8;
+        }
+
         let logs = Logs::open(self.home).map_err(unreadable)?;
         for document in documents.into_iter().rev() {
             let Some(day) = document.day() else { continue };
-            if self.spent >= self.budget.most_bytes
+            if self.spent >= self.most_bytes
                 || !self.read_log(&logs, day, suspects.contains(&document))?
             {
                 self.index.manifest.backlog.push(document);
             }
             if self.in_batch >= BATCH_BYTES {
-                self.finish_segment()?;
+                self.finish_batch()?;
             }
         }
-        self.finish_segment()?;
+        self.finish_batch()?;
         self.read_pins()?;
-        self.finish_segment()?;
+        self.finish_batch()?;
         trace!("indexed {} bytes; {} logs are left", self.spent, self.index.manifest.backlog.len());
         Ok(())
     }
@@ -159,7 +169,7 @@ impl Refresh<'_> {
     ) -> Result<bool> {
         let document = DocumentId::of(day);
         let is_too_long_to_compare = self.budget.least_saved > 0
-            && file.unwrap_or_default().0 / COMPARING_DISCOUNT > self.budget.most_bytes / 4;
+            && file.unwrap_or_default().0 / COMPARING_DISCOUNT > self.most_bytes / 4;
         let from_top = from_top && !(is_too_long_to_compare && day == self.home.today());
         // Where an earlier call ran out of time, this one goes on from there, even during a rescan.
         let has_grown = stamp.is_some_and(|stamp| {
@@ -177,7 +187,7 @@ impl Refresh<'_> {
         } else {
             0
         };
-        if self.spent + comparing > self.budget.most_bytes && self.budget.least_saved > 0 {
+        if self.spent + comparing > self.most_bytes && self.budget.least_saved > 0 {
             return Ok(false);
         }
         self.spent += comparing;
@@ -197,13 +207,6 @@ impl Refresh<'_> {
             && (self.budget.stop_at.is_none()
                 || file.is_some_and(|(length, _)| length == end.offset));
         if !rows.is_empty() || !actions.is_empty() || is_at_end || !has_grown {
-            actions.iter().for_each(|action| self.indexer.add_command(document, action));
-            for (row, text) in rows {
-                self.indexer.add(document, row, &text);
-                if self.indexer.size() > BATCH_TERMS {
-                    self.finish_segment()?;
-                }
-            }
             // A log that was read up to the prompt is stamped as if it ended there, so the next
             // call finds it grown.
             let file = if is_at_end { file } else { is_whole.then_some((end.offset, 0)) };
@@ -213,7 +216,7 @@ impl Refresh<'_> {
                 indexed: end,
                 is_verified: from.offset == 0,
             };
-            self.indexer.builder.set_stamp(document, stamp);
+            self.batch.push(Addition { document, rows, actions, stamp });
         }
         Ok(is_whole)
     }
@@ -261,7 +264,7 @@ impl Refresh<'_> {
             let bytes = section.stored.len() as u64;
             // Before a prompt nothing may take long. Elsewhere one section is always read, however
             // long it is.
-            let has_room = self.spent + bytes <= self.budget.most_bytes
+            let has_room = self.spent + bytes <= self.most_bytes
                 || rows.is_empty() && self.budget.least_saved == 0;
             if is_new && self.budget.stop_at.is_some() && section.id() == self.budget.stop_at {
                 stopped_at = Some(section.offset);
@@ -269,7 +272,7 @@ impl Refresh<'_> {
             } else if is_new && !has_room {
                 stopped_at = Some(section.offset);
                 is_whole = false;
-                self.spent = self.budget.most_bytes;
+                self.spent = self.most_bytes;
                 return;
             }
             for (action, span) in section.actions() {
@@ -311,16 +314,13 @@ impl Refresh<'_> {
         }
         self.drop_document(DocumentId::PINS)?;
         let mut exchanges = ExchangeNumbers::default();
-        for (number, pin) in
-            pins::list(self.home, &Scope::All).or_trace().unwrap_or_default().iter().enumerate()
-        {
-            let row = exchanges.row(&indexer::as_entry(pin), number as u64, 0);
-            self.indexer.add(DocumentId::PINS, row, &pin.text);
-        }
-        let serial = self.index.next_serial();
-        self.indexer
-            .builder
-            .set_stamp(DocumentId::PINS, IndexStamp { serial, file, ..IndexStamp::default() });
+        let pins = pins::list(self.home, &Scope::All).or_trace().unwrap_or_default();
+        let row_of = |(pin, number): (Pin, u64)| {
+            (exchanges.row(&indexer::as_entry(&pin), number, 0), pin.text)
+        };
+        let rows = pins.into_iter().zip(0..).map(row_of).collect();
+        let stamp = IndexStamp { serial: self.index.next_serial(), file, ..IndexStamp::default() };
+        self.batch.push(Addition { document: DocumentId::PINS, rows, actions: Vec::new(), stamp });
         Ok(())
     }
 
@@ -333,11 +333,17 @@ impl Refresh<'_> {
         Ok(self.index.drop_document(document)?)
     }
 
-    fn finish_segment(&mut self) -> Result<()> {
-        if !self.indexer.builder.is_empty() {
-            self.index.add(std::mem::take(&mut self.indexer).builder)?;
+    fn finish_batch(&mut self) -> Result<()> {
+        let batch = std::mem::take(&mut self.batch);
+        let made = if std::mem::take(&mut self.in_batch) < LEAST_SHARED_BYTES {
+            vec![indexer::segments_of(&batch)]
+        } else {
+            let halves = <[_; 2]>::from(batch.split_at(batch.len() / 2));
+            map_in_halves(&halves, |half| indexer::segments_of(half))?
+        };
+        for segments in made {
+            segments?.into_iter().try_for_each(|segment| self.index.add(segment))?;
         }
-        self.in_batch = 0;
         Ok(())
     }
 }

@@ -152,7 +152,7 @@ mod tests {
     fn add_segment(index: &mut Index, days: &[u32]) {
         let mut builder = SegmentBuilder::default();
         days.iter().for_each(|&day| builder.set_stamp(DocumentId(day), IndexStamp::default()));
-        index.add(builder).unwrap();
+        index.add(builder.finish().unwrap()).unwrap();
     }
 
     /// The number of segments, and the days that the saved index has.

@@ -12,7 +12,6 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::builder::SegmentBuilder;
 use super::codec::{self, TermKey};
 use super::{DocumentId, ExchangeKey, Posting, Row, merge};
 use crate::home::{FileVersion, Home, Mark, Scope, Table, state};
@@ -148,8 +147,7 @@ impl Index {
     }
 
     /// Adds a segment in memory. It lasts only if the index is saved.
-    pub fn add(&mut self, builder: SegmentBuilder) -> io::Result<()> {
-        let (segment, bytes) = builder.finish()?;
+    pub fn add(&mut self, (segment, bytes): (Segment, Vec<u8>)) -> io::Result<()> {
         self.tables.push(Table::in_memory(bytes)?);
         self.manifest.segments.push(segment);
         Ok(())
