@@ -24,14 +24,14 @@ pub trait InContext {
 
 impl Recall<'_> {
     /// Whether it is a turn of this session that the model still has. The index alone can tell.
-    pub fn is_own_turn(&self, key: ExchangeKey) -> Result<bool> {
+    pub fn is_own_turn(&mut self, key: ExchangeKey) -> Result<bool> {
         let (Some((session, since)), Some(day)) = (self.knowledge.own, key.document.day()) else {
             return Ok(false);
         };
         if day < since.date() {
             return Ok(false);
         }
-        let rows = self.index.rows_of_exchange(key)?;
+        let rows = self.reader.rows_of_exchange(key)?;
         let time =
             |row: &Row| Time::MIN.saturating_add(SignedDuration::from_secs(row.second.into()));
         Ok(rows.first().is_some_and(|row| {
@@ -40,7 +40,7 @@ impl Recall<'_> {
     }
 
     /// Whether the model has the words that would be shown, from any part of its context.
-    pub fn is_held(&self, question: &Question, link: &Link) -> Result<bool> {
+    pub fn is_held(&mut self, question: &Question, link: &Link) -> Result<bool> {
         let held = self.knowledge.held;
         let exchange = &link.exchange;
         if let Some(pin) = &exchange.pin {

@@ -23,7 +23,7 @@ const LEAST_SUPPORT: f32 = 0.8;
 
 /// How many exchanges of a shortlist are looked at, and how many of those are read.
 const MOST_CONSIDERED: usize = 200;
-const MOST_READ: usize = 6;
+const MOST_READ: usize = 5;
 /// One term of less weight is not worth reading an exchange for.
 const LEAST_LONE_TERM: f32 = 0.5;
 
@@ -31,7 +31,8 @@ impl Question {
     /// The exchanges that could reach the threshold once they are read, the likeliest first. Each comes
     /// with the most that it could score.
     fn shortlist(&self, ignored: Terms) -> Vec<(ExchangeKey, f32)> {
-        let mut found = Vec::new();
+        let listed = self.evidence.iter().flat_map(|evidence| &evidence.postings).map(Vec::len);
+        let mut found = Vec::with_capacity(listed.sum());
         let mut unlisted = 0;
         for (number, evidence) in self.evidence.iter().enumerate() {
             match &evidence.postings {

@@ -15,7 +15,7 @@ use super::{Recall, quoting};
 use crate::search::{ExchangeKey, Posting, Signal, TermKind, lexicon, words};
 use crate::text;
 
-const MOST_TERMS: usize = 32;
+const MOST_TERMS: usize = 20;
 /// How much of a prompt and of its answer says what they are about.
 const PROMPT_UNITS: usize = 500;
 const ANSWER_UNITS: usize = 900;

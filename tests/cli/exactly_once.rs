@@ -385,3 +385,23 @@ fn a_stop_that_runs_days_after_its_record_doubles_nothing() {
     sandbox.ok(&["import"]);
     assert_eq!(sandbox.said(), ["question", "answer"]);
 }
+
+#[test]
+fn a_paste_of_megabytes_is_logged_once_and_other_sessions_get_its_start() {
+    for line_end in ["\n", " "] {
+        let sandbox = Sandbox::new();
+        let paste = format!(
+            "look at this{}the end",
+            format!("{line_end}{}", "word ".repeat(30)).repeat(9_000)
+        );
+        let (mut pasting, mut other) =
+            (Chat::new(&sandbox, "pasting"), Chat::new(&sandbox, "other"));
+        other.turn("before", "ok");
+        pasting.turn(&paste, "a long one");
+        has(&other.turn("after", "fine"), &["look at this", "a long one"]);
+        sandbox.delete_state();
+        pasting.end();
+        let said = sandbox.said();
+        assert!(said == ["before", "ok", &paste, "a long one", "after", "fine"], "{}", said.len());
+    }
+}

@@ -225,3 +225,18 @@ fn a_numbered_copy_of_a_log_is_read_and_purged_and_the_persons_own_files_are_lef
     assert_eq!((sandbox.list(&["search", "harmless"]).len(), sandbox.pins().len()), (2, 2));
     assert!(own.iter().all(|path| path.exists()));
 }
+
+#[test]
+fn hundreds_of_forgotten_entries_stay_hidden_in_a_log_that_is_put_back() {
+    let sandbox = Sandbox::new();
+    let mut chat = Chat::new(&sandbox, "s");
+    (0..300).for_each(|number| {
+        chat.unhooked_turn(&format!("secret {number}"), &format!("kept {number}"))
+    });
+    sandbox.ok(&["import", &text(&chat.transcript)]);
+    let backup = sandbox.read(TODAY_LOG);
+    sandbox.ok(&["forget", "--matching", "secret", "--yes"]);
+    assert!(sandbox.path(".klausbot/state/forgotten-table").exists());
+    sandbox.write(TODAY_LOG, backup);
+    assert_eq!(sandbox.said(), Vec::from_iter((0..300).map(|number| format!("kept {number}"))));
+}

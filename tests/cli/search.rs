@@ -170,3 +170,22 @@ fn show_prints_a_day() {
     has(&sandbox.run(&["show", "2020-01-01"]).ok().stderr, &["nothing was logged on 2020-01-01"]);
     sandbox.run(&["show", "../important"]).refused("is not a day");
 }
+
+#[test]
+fn a_phrase_is_found_in_any_spelling_behind_hundreds_that_have_only_its_words() {
+    let sandbox = Sandbox::new();
+    let entry = |text: &str| format!("## 10:00:00\n\n**User:**\n{text}\n\n---\n\n");
+    let log = |day: &str| format!(".klausbot/conversations/2026-01-{day}.md");
+    let padded = |text: &str| entry(&format!("{text} {}", "and more words ".repeat(20)));
+    sandbox.write(
+        &log("20"),
+        entry("menu cafe menu cafe menu, then cafe")
+            .replace("cafe menu", "cafe or menu")
+            .repeat(300),
+    );
+    sandbox.write(&log("01"), padded("the CAFÉ\nmenu") + &padded("in cafeMenu.rs"));
+    sandbox.write(&log("02"), entry("nothing"));
+    sandbox.write(&log("02 2"), padded("a copy's cafe-menu"));
+    sandbox.write(PINS, format!("- a pinned cafe menu {}\n", "and more words ".repeat(20)));
+    assert_eq!(found(&sandbox, "\"cafe menu\"").len(), 4);
+}

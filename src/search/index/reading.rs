@@ -80,6 +80,8 @@ pub struct ExchangeReader<'a> {
     scope: &'a Scope,
     logs: Logs<'a>,
     rows: HashMap<DocumentId, Vec<Row>>,
+    /// Recall asks whose an exchange is, and then reads it.
+    latest: Option<(ExchangeKey, Vec<Row>)>,
     pins: Option<Vec<Pin>>,
 }
 
@@ -91,6 +93,7 @@ impl<'a> ExchangeReader<'a> {
             scope,
             logs: Logs::open(home).map_err(unreadable)?,
             rows: HashMap::new(),
+            latest: None,
             pins: None,
         })
     }
@@ -100,6 +103,12 @@ impl<'a> ExchangeReader<'a> {
             Slot::Occupied(rows) => rows.into_mut(),
             Slot::Vacant(slot) => slot.insert(self.index.rows(document)?),
         })
+    }
+
+    pub fn rows_of_exchange(&mut self, key: ExchangeKey) -> Result<&[Row]> {
+        let known = self.latest.take().filter(|(latest, _)| *latest == key);
+        let rows = known.map_or_else(|| self.index.rows_of_exchange(key), |(_, rows)| Ok(rows))?;
+        Ok(&self.latest.insert((key, rows)).1)
     }
 
     /// The document's exchanges, in their order.
@@ -136,7 +145,7 @@ impl<'a> ExchangeReader<'a> {
     /// Only those of its entries that are still as they were indexed, in scope, and not forgotten.
     /// `None` if that leaves none.
     pub fn read(&mut self, key: ExchangeKey) -> Result<Option<Exchange>> {
-        let rows = self.index.rows_of_exchange(key)?;
+        let rows = self.rows_of_exchange(key)?.to_vec();
         let exchange = match key.document.day() {
             Some(day) => self.read_entries(key, day, &rows),
             None => self.read_pin(key, &rows),
