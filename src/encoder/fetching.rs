@@ -56,8 +56,10 @@ pub fn fetch(name: &str, cache: &Path, progress: &dyn Fn(usize, usize)) -> Resul
         return Ok(cached);
     }
     // The system's certificates count, as a company's proxy needs.
-    let settings = Agent::config_builder()
-        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
+    let tls = TlsConfig::builder()
+        .root_certs(RootCerts::PlatformVerifier)
+        .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
+    let settings = Agent::config_builder().tls_config(tls.build());
     let settings = settings
         .timeout_connect(Some(PATIENCE))
         .timeout_recv_body(Some(LONGEST_DOWNLOAD))

@@ -2,6 +2,7 @@
 //! written once against this.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::Result;
@@ -130,6 +131,24 @@ pub fn merge_versions(
     format.merge(base, &with_last_line_end(ours), &with_last_line_end(theirs))
 }
 
+/// For two files of which one may be torn. That one has deleted nothing, so
+/// what it lacks is struck from the base.
+pub fn merge_salvaged(
+    format: &dyn Format,
+    mut base: Option<Vec<PartHash>>,
+    mut sides: [String; 2],
+) -> Merged {
+    for side in 0..2 {
+        if let Some(salvaged) = format.salvage(&sides[side], &sides[1 - side]) {
+            let kept: HashSet<_> = format.outline(&salvaged).into_iter().collect();
+            base.iter_mut().for_each(|base| base.retain(|part| kept.contains(part)));
+            sides[side] = salvaged;
+            break;
+        }
+    }
+    merge_versions(format, base.as_deref(), &sides[0], &sides[1])
+}
+
 fn with_last_line_end(file: &str) -> Cow<'_, str> {
     if file.is_empty() || file.ends_with('\n') { file.into() } else { format!("{file}\n").into() }
 }
@@ -159,9 +178,7 @@ pub fn purge_file(
         },
     )?;
     if rewrite.changes_anything() {
-        rewrite
-            .lock
-            .note_if_zeroed(path, &text::decode(rewrite.stored.as_deref().unwrap_or_default()));
+        rewrite.lock.note_if_damaged(path, rewrite.stored.as_deref().unwrap_or_default());
     }
     rewrite.finish()?;
     // A side that the merge has passed over may hold unwanted text too.

@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::lock::Lock;
-use super::{Home, file_version, slashed};
+use super::{Home, conflicts, file_version, slashed};
 use crate::id::Id;
+use crate::text;
 use crate::trace::OrTrace;
 
 #[derive(Default)]
@@ -50,9 +51,10 @@ impl Lock<'_> {
         }
     }
 
-    /// To be called with a file's text before it is rewritten, which may take away the sign of the damage.
-    pub fn note_if_zeroed(&self, file: &Path, text: &str) {
-        if text.contains('\0') {
+    /// To be called with a file's bytes before it is rewritten, which may take away the sign of the damage.
+    /// So may merging it with a conflict copy.
+    pub fn note_if_damaged(&self, file: &Path, bytes: &[u8]) {
+        if text::decode(bytes).contains('\0') || !conflicts::copies_of(file).is_empty() {
             self.note_begun_anew(file);
         }
     }

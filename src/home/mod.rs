@@ -35,7 +35,9 @@ pub use self::config::{Config, ConfigFormat, Inject, Mode, is_toml};
 pub use self::conflicts::copies_in;
 pub use self::disk::{Disk, Planned, ReadSeek, read_start_as_text};
 pub use self::environment::{ASK_VARIABLE, Environment, is_switched_on};
-pub use self::format::{Format, LoggedMessage, SetFormat, Unwanted, merge_versions, purge_file};
+pub use self::format::{
+    Format, LoggedMessage, SetFormat, Unwanted, merge_salvaged, merge_versions, purge_file,
+};
 pub use self::journal::SyncJournal;
 pub use self::lock::{Busy, Lock};
 pub use self::mark::Mark;

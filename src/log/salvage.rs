@@ -32,12 +32,12 @@ pub fn salvage(log: &str, whole: &str) -> Option<String> {
     }
     let mut kept = String::new();
     for section in changed().filter(|section| section.time.is_some()) {
-        let is_new = !known.contains_key(&section.key());
-        let text = match section.own().filter(|own| !own.is_open) {
-            Some(own) => section.text[own.span].to_owned(),
-            None => tears::without_zeros(section.text),
-        };
-        if is_new && !whole.contains(text.trim_end()) {
+        let whole_entry =
+            section.own().filter(|own| !own.is_open).map(|own| &section.text[own.span]);
+        let text = whole_entry.map_or_else(|| tears::without_zeros(section.text), str::to_owned);
+        // A person may have edited an entry that the damage did not reach.
+        let is_edited = whole_entry.is_some_and(|entry| !tears::has_zeros(entry, whole));
+        if (is_edited || !known.contains_key(&section.key())) && !whole.contains(text.trim_end()) {
             kept.extend([text.trim_end(), "\n\n"]);
         }
         for item in section.items() {

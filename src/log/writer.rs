@@ -34,6 +34,7 @@ pub fn insert(
 ) -> Result<()> {
     let path = lock.log(day);
     lock.note_if_missing(&path);
+    lock.note_if_damaged(&path, &[]);
     let mut entries = entries.peekable();
     // What must come before a new entry, given all that has been written.
     let mut lead = title(day);

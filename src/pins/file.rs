@@ -40,7 +40,7 @@ impl<'a> PinFile<'a> {
 
     pub fn save(&self, lock: &Lock) -> Result<()> {
         lock.note_if_missing(&lock.pins());
-        lock.note_if_zeroed(&lock.pins(), &lock.read_text(&lock.pins())?.unwrap_or_default());
+        lock.note_if_damaged(&lock.pins(), &lock.read(&lock.pins())?.unwrap_or_default());
         lock.disk.replace(&lock.pins(), self.text.as_bytes())?;
         conflicts::remove_copies(lock, &lock.pins())
     }
@@ -227,7 +227,8 @@ pub fn parse_pin(item: &str, project: Option<String>) -> Option<Pin> {
     let start =
         memchr::memrchr_iter(b'<', item.as_bytes()).find(|&at| item[at..].starts_with(COMMENT));
     let commented = start.and_then(|start| Some((&item[..start], item[start..].split_once('>')?)));
-    let (item, (comment, afterword)) = commented.unwrap_or((item, ("", "")));
+    let (item, (comment, afterword)) =
+        commented.unwrap_or_else(|| (without_torn_ending(item), ("", "")));
     let (said, attribution) = without_attribution(without_marker(item).unwrap_or(item).trim());
     let (date, role) = attribution.unzip();
     let mut pin = Pin { text: [said, afterword].concat(), project, date, role, ..Pin::default() };
@@ -248,6 +249,20 @@ pub fn parse_pin(item: &str, project: Option<String>) -> Option<Pin> {
     (!pin.text.is_empty()).then_some(pin)
 }
 
+/// A crash can cut a line short anywhere after the pin's words. Without what is left of its ending it
+/// has the id of those words again, by which it is merged and forgotten.
+fn without_torn_ending(item: &str) -> &str {
+    let (item, is_zeroed) = item.split_once('\0').map_or((item, false), |(kept, _)| (kept, true));
+    let Some((said, ending)) = item.rsplit_once(" (") else { return item };
+    let fits =
+        |(found, wanted): (u8, u8)| found == wanted || wanted == b'0' && found.is_ascii_digit();
+    let is_dated =
+        ending.bytes().zip("0000-00-00, ".bytes()).all(fits) && (is_zeroed || ending.len() > 4);
+    let is_cut =
+        ending.split_once(')').is_none_or(|(_, comment)| comment.trim_start().starts_with('<'));
+    if is_dated && is_cut { said } else { item }
+}
+
 fn render(pin: &Pin) -> String {
     let mut line = format!("- {PIN_MARKER} {}", pin.text);
     line.extend(pin.attribution().map(|attribution| format!(" ({attribution})")));
@@ -264,4 +279,19 @@ fn render(pin: &Pin) -> String {
         line.extend(value.map(|value| format!(" {name}={}", text::encode_field(value))));
     }
     line + " -->\n"
+}
+
+#[test]
+fn a_pin_that_is_torn_after_its_words_keeps_its_id() {
+    let pin = Pin {
+        date: "2026-01-29".parse().ok(),
+        role: Some(crate::log::Role::User),
+        ..Pin::new("Use port (http".into(), None)
+    };
+    let line = render(&pin);
+    let id_of = |item: &str| parse_pin(item, None).unwrap().id;
+    for cut in line.find(" (2026").unwrap()..line.len() - 2 {
+        assert_eq!(id_of(&format!("{}\0\0\0\0", &line[2..cut])), pin.id, "{cut}");
+    }
+    assert_eq!(id_of("Use port (http"), pin.id);
 }

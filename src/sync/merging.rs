@@ -1,13 +1,11 @@
 //! Makes one file of our version and another, for `sync` and `import FOLDER` alike.
 
-use std::collections::HashSet;
-
 use super::base::SyncedVersion;
 use super::files::{Kind, SyncedFile};
 use super::report::Report;
-use crate::home::{Format, merge_versions};
+use crate::home::merge_salvaged;
 use crate::id::Id;
-use crate::merge::{Merged, PartHash};
+
 use crate::text;
 
 /// `None` for a side that lacks the file.
@@ -40,7 +38,7 @@ pub fn merge(file: &SyncedFile, versions: Versions, report: &mut Report) -> Opti
                 .map(|text| format.detailed_outline(&text::decode(text)));
             let default = || file.default_text().map(|default| file.outline(default));
             let base = detailed.or_else(|| base.map(|base| base.outline.clone())).or_else(default);
-            let merged = merge_texts(
+            let merged = merge_salvaged(
                 format,
                 base,
                 [ours, theirs].map(|side| text::decode(side.unwrap_or_default()).into_owned()),
@@ -51,21 +49,4 @@ pub fn merge(file: &SyncedFile, versions: Versions, report: &mut Report) -> Opti
         }
     };
     whole.map(<[u8]>::to_vec)
-}
-
-/// A side that is torn has deleted nothing, so what it lacks is struck from the base.
-fn merge_texts(
-    format: &dyn Format,
-    mut base: Option<Vec<PartHash>>,
-    mut sides: [String; 2],
-) -> Merged {
-    for side in 0..2 {
-        if let Some(salvaged) = format.salvage(&sides[side], &sides[1 - side]) {
-            let kept: HashSet<_> = format.outline(&salvaged).into_iter().collect();
-            base.iter_mut().for_each(|base| base.retain(|part| kept.contains(part)));
-            sides[side] = salvaged;
-            break;
-        }
-    }
-    merge_versions(format, base.as_deref(), &sides[0], &sides[1])
 }

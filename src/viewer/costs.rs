@@ -20,7 +20,7 @@ pub fn page(request: &Request) -> Result<Reply> {
     let all = total.all_characters();
     let content = html! {
         h1 { "Stats" }
-        p.lead { "What the memory has added to the model's context in the last " (DAYS) " days. Recall spoke for " (total.recalled) " of " (count(total.prompts as usize, "prompt")) "." }
+        p.lead { "What the memory has added to the model's context in the last " (DAYS) " days." @if total.prompts > 0 { " Recall spoke for " (total.recalled) " of " (count(total.prompts as usize, "prompt")) "." } }
         form.filters {
             (project_picker(&projects, request.field("project"), Some("All projects")))
             button { "Show" }
@@ -37,7 +37,7 @@ pub fn page(request: &Request) -> Result<Reply> {
                             th scope="row" { i class={ "swatch part-" (part) } {} " " (part) }
                             td.number { (grouped(total.of(part))) }
                             td.number { ((100 * total.of(part) + all / 2) / all) "%" }
-                            td.number { (grouped(total.of(part) / total.prompts.max(1))) }
+                            td.number { (total.of(part).checked_div(total.prompts).map_or("–".to_owned(), grouped)) }
                         }
                     }
                 }

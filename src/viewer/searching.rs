@@ -77,8 +77,8 @@ pub fn search(request: &Request) -> Result<Reply> {
                     @for name in &hosts { option value=(name) selected[host == Some(name)] { (name) } }
                 }
             }
-            (branch_picker(branch))
             (day_pickers(request.field("since"), request.field("until")))
+            (branch_picker(branch))
             label.check { input type="checkbox" name="commands" checked[only_commands]; "Commands only" }
             @if Model::in_use(home).is_some() { label.check { input type="checkbox" name="words" checked[only_words]; "Words only" } }
             button.primary { "Search" }

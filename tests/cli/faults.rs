@@ -151,23 +151,22 @@ fn a_full_disk_tears_nothing_and_the_log_catches_up() {
         chat.turn("one", &long);
         let log = sandbox.read(TODAY_LOG);
         let most = room.map_or(0, |room| log.len() as libc::rlim_t + room);
-        turn_with_fault(&mut chat, |command| {
-            // SAFETY: `setrlimit` is safe between fork and exec.
-            let limit = move || match unsafe {
-                libc::setrlimit(
-                    libc::RLIMIT_FSIZE,
-                    &libc::rlimit { rlim_cur: most, rlim_max: most },
-                )
-            } {
-                0 => Ok(()),
-                _ => Err(std::io::Error::last_os_error()),
-            };
-            unsafe { command.pre_exec(limit) };
-        });
+        turn_with_fault(&mut chat, |command| limit_file_size(command, most));
         assert!(sandbox.read(TODAY_LOG) == log);
         chat.turn("three", "C");
         assert!(sandbox.said() == ["one", &long, "two", "B", "three", "C"]);
     }
+}
+
+/// A write past this size fails, as it does on a full disk.
+pub fn limit_file_size(command: &mut Command, most: libc::rlim_t) {
+    let limit = libc::rlimit { rlim_cur: most, rlim_max: most };
+    // SAFETY: `setrlimit` is safe between fork and exec.
+    let set = move || match unsafe { libc::setrlimit(libc::RLIMIT_FSIZE, &limit) } {
+        0 => Ok(()),
+        _ => Err(std::io::Error::last_os_error()),
+    };
+    unsafe { command.pre_exec(set) };
 }
 
 /// Root may write anywhere, so for root the hook runs as nobody.

@@ -20,6 +20,7 @@ mod with_a_model {
     use serde_json::json;
 
     use super::*;
+    use crate::faults::limit_file_size;
     use crate::support::servers::{Mcp, Viewer};
 
     const EXCHANGES: [(&str, &str); 5] = [
@@ -142,6 +143,36 @@ mod with_a_model {
             &sandbox.ok(&["embed", "sentence-transformers/all-MiniLM-L6-v2"]),
             &["0 new exchanges"],
         );
+    }
+
+    #[test]
+    #[ignore = "fetches a model"]
+    fn a_full_disk_or_a_kill_leaves_search_working_and_the_next_run_goes_on() {
+        let sandbox = with_history();
+        let entry = |number| format!("## 10:00:00\n\n**User:**\nnote {number}\n\n---\n\n");
+        sandbox.write(
+            ".klausbot/conversations/2026-01-01.md",
+            (0..600).map(entry).collect::<String>(),
+        );
+        let finds_by_words = || has(&sandbox.ok(&["search", "font"]), &["Charter"]);
+        finds_by_words();
+
+        let mut embed = sandbox.command(&["embed"]);
+        limit_file_size(&mut embed, 10_000);
+        finish(start(&mut embed, "")).refused("cannot save the vectors");
+        finds_by_words();
+
+        let vectors = sandbox.path(".klausbot/state/vectors/2026-01-01");
+        let mut embed = start(&mut sandbox.command(&["embed"]), "");
+        while vectors.metadata().unwrap().len() < 90_000 {
+            std::thread::sleep(std::time::Duration::from_millis(5));
+        }
+        embed.kill().and_then(|()| embed.wait()).unwrap();
+        finds_by_words();
+        let rest = sandbox.ok(&["embed"]);
+        let left: usize = rest.split(' ').find_map(|word| word.parse().ok()).unwrap();
+        assert!((1..400).contains(&left), "{rest}");
+        has(&sandbox.run(&["doctor"]).stdout, &["605 of 605 exchanges"]);
     }
 
     #[test]

@@ -81,6 +81,21 @@ fn a_file_that_is_torn_in_its_first_lines_and_then_added_to_is_mended() {
 }
 
 #[test]
+fn an_edit_in_a_torn_log_is_kept_and_a_conflict_copy_hides_no_damage() {
+    let (_remote, laptop, desktop) = pair();
+    let (log, pins) = (laptop.read(TODAY_LOG), laptop.read(PINS));
+    laptop.ok(&["pin", "a later pin"]);
+    exchange(&laptop, &desktop);
+    let edited = log.replace("second", "second, edited");
+    laptop.write(TODAY_LOG, &edited[..edited.find("hird").unwrap()]);
+    laptop.write(".klausbot/important 2.md", &pins);
+    laptop.write(PINS, pins[..pins.find("in (").unwrap()].to_owned() + &"\0".repeat(64));
+    exchange(&laptop, &desktop);
+    has(&desktop.said().join("|"), &["second, edited", "|third"]);
+    assert_eq!(desktop.pins(), ["a pin", "a later pin"]);
+}
+
+#[test]
 fn a_redaction_neither_undoes_a_deletion_nor_hides_a_loss() {
     for (redacter, is_damage) in [(0, false), (1, false), (1, true)] {
         let (_remote, laptop, desktop) = pair();
