@@ -80,12 +80,10 @@ impl LoggedSession {
 
     /// Days come newest first, and a day's entries oldest first.
     fn add(&mut self, entry: &Entry, at: Timestamp, pointer: Pointer) {
+        let quoted = as_quoted(entry);
         let quote = || Quote {
             pointer,
-            item: Bullet {
-                id: pointer.id,
-                text: text::head(as_quoted(entry), 2 * QUOTED_CHARS).to_owned(),
-            },
+            item: Bullet { id: pointer.id, text: text::head(quoted, 2 * QUOTED_CHARS).to_owned() },
         };
         let is_first = self.id.is_empty();
         if is_first || at >= self.updated {
@@ -122,7 +120,7 @@ impl LoggedSession {
             (Role::Assistant, None) => {
                 let is_latest =
                     |last: &Quote| last.pointer.day == pointer.day && at == self.updated;
-                if !as_quoted(entry).is_empty() && self.last_reply.as_ref().is_none_or(is_latest) {
+                if !quoted.is_empty() && self.last_reply.as_ref().is_none_or(is_latest) {
                     self.last_reply = Some(quote());
                 }
             }

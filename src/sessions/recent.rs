@@ -88,23 +88,49 @@ pub fn recent(
     own: Option<&str>,
     cleared: &[String],
 ) -> Result<RecentSessions> {
-    match try_recent(home, caches, place, own, cleared, false)? {
-        (recent, true) => Ok(recent),
-        (_, false) => Ok(try_recent(home, caches, place, own, cleared, true)?.0),
+    let logs = Logs::open(home)?;
+    let mut recent = with_sound_cache(|distrusts_cache| {
+        from_checkpoints(home, caches, &logs, place, own, cleared, distrusts_cache)
+    })?;
+    let at = |checkpoint: &Checkpoint| checkpoints::saved_at(home, checkpoint);
+    let oldest_listed = recent.sessions.get(MOST_SESSIONS - 1).map(at);
+    let is_missing = |found: &InLog| {
+        own != Some(&found.session)
+            && recent.sessions.iter().all(|listed| listed.session != found.session)
+            && Some(found.at) > oldest_listed
+    };
+    let stand_ins = with_sound_cache(|distrusts_cache| {
+        let found = in_logs(home, caches, &place.project.scope, distrusts_cache)?;
+        let missing = found.into_iter().filter(is_missing);
+        let read = missing.map(|found| stand_in(home, found, &logs)).collect::<Result<Vec<_>>>()?;
+        let is_sound = read.iter().all(Option::is_some);
+        Ok((read, is_sound))
+    })?;
+    recent.sessions.extend(stand_ins.into_iter().flatten());
+    recent.sessions.sort_by_key(|checkpoint| std::cmp::Reverse(at(checkpoint)));
+    recent.sessions.truncate(MOST_SESSIONS);
+    Ok(recent)
+}
+
+/// `read` also says whether all that its cache pointed to was still there. If not, it runs again and is
+/// told to distrust the cache.
+fn with_sound_cache<T>(mut read: impl FnMut(bool) -> Result<(T, bool)>) -> Result<T> {
+    match read(false)? {
+        (found, true) => Ok(found),
+        (_, false) => Ok(read(true)?.0),
     }
 }
 
-/// Also returns whether all that the caches pointed to was still there.
-fn try_recent(
+fn from_checkpoints(
     home: &Home,
     caches: &mut Caches,
+    logs: &Logs,
     place: &Place,
     own: Option<&str>,
     cleared: &[String],
     distrusts_cache: bool,
 ) -> Result<(RecentSessions, bool)> {
     let scope = &place.project.scope;
-    let logs = Logs::open(home)?;
     let mut is_sound = true;
     let mut known = Vec::new();
     for folder in checkpoints::folders(home, scope)? {
@@ -117,7 +143,7 @@ fn try_recent(
         let checkpoint = checkpoints::load(home, path).or_trace().flatten();
         is_sound &= checkpoint.is_some();
         checkpoint
-            .map(|checkpoint| checkpoint.without_forgotten(&logs))
+            .map(|checkpoint| checkpoint.without_forgotten(logs))
             .filter(|checkpoint| !checkpoint.activity.is_empty())
     };
 
@@ -131,19 +157,6 @@ fn try_recent(
             sessions.extend(load(&path));
         }
     }
-    let at = |checkpoint: &Checkpoint| checkpoints::saved_at(home, checkpoint);
-    let oldest_listed = sessions.get(MOST_SESSIONS - 1).map(at);
-    for found in in_logs(home, caches, scope, distrusts_cache)? {
-        let is_listed = own == Some(&found.session)
-            || sessions.iter().any(|listed| listed.session == found.session);
-        if !is_listed && Some(found.at) > oldest_listed {
-            let checkpoint = stand_in(home, found, &logs)?;
-            is_sound &= checkpoint.is_some();
-            sessions.extend(checkpoint);
-        }
-    }
-    sessions.sort_by_key(|checkpoint| std::cmp::Reverse(at(checkpoint)));
-    sessions.truncate(MOST_SESSIONS);
     Ok((RecentSessions { sessions, to_go_on_from }, is_sound))
 }
 
@@ -181,7 +194,13 @@ fn in_logs(
     }
     let has_changed =
         |day: &_| cache.folder.is_none_or(|(_, since)| has_changed_since(&home.log(*day), since));
-    let days = log::days(home)?.into_iter().rev().filter(has_changed);
+    // No time zone can put a newer session than the oldest of a full list more than two logs before it.
+    let first_day = cache
+        .sessions
+        .get(MOST_SESSIONS)
+        .map(|oldest| home.local(oldest.at).date().saturating_sub(SignedDuration::from_hours(48)));
+    let days = log::days(home)?.into_iter().rev().take_while(|day| Some(*day) >= first_day);
+    let days = days.filter(has_changed);
     let is_enough = |sessions: &[LoggedSession]| {
         sessions.iter().filter(|session| session.has_substance()).count() > MOST_SESSIONS
     };
