@@ -91,6 +91,10 @@ pub fn swap(_: &Path, _: &Path) -> bool {
 
 pub fn survive_file_size_limit() {}
 
+pub fn has_address_space_limit() -> bool {
+    false
+}
+
 pub fn read_stdin(into: &mut Vec<u8>, patience: Duration) -> io::Result<Option<usize>> {
     let (sender, receiver) = mpsc::channel();
     std::thread::spawn(move || {

@@ -296,3 +296,20 @@ fn a_log_that_a_person_saved_at_a_pages_end_keeps_its_last_entry() {
     sandbox.prompt("t", "next");
     assert!(sandbox.said()[0].starts_with("last"));
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_paste_of_encoded_data_is_indexed_under_a_limit_on_memory() {
+    const BASE64: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    let sandbox = Sandbox::new();
+    let mut dice = Dice(1);
+    let paste: String = (0..4_000_000).map(|_| char::from(*dice.pick(BASE64))).collect();
+    sandbox.write(TODAY_LOG, format!("## 09:00:00\n\n**User:**\nmy image {paste}\n\n---\n"));
+    let limited = |command: &str, stdin: &str| {
+        let script = format!(r#"ulimit -v 131072; exec "$0" {command}"#);
+        finish(start(&mut sandbox.program("/bin/sh", &["-c", &script, BINARY]), stdin)).ok()
+    };
+    limited("stop", r#"{"session_id":"s","last_assistant_message":"ok"}"#);
+    sandbox.delete_state();
+    has(&limited("search image", "").stdout, &["my image"]);
+}
