@@ -199,8 +199,11 @@ fn a_short_run_loses_and_doubles_nothing() {
 
 #[test]
 #[ignore = "takes many minutes; run it with --release"]
-fn a_hundred_thousand_turns_lose_and_double_nothing() {
-    let kills: usize = (1..=50).map(|seed| play(seed, 2_000)).sum();
-    println!("{kills} kills landed in mid-work");
-    assert!(kills > 1_000);
+fn a_long_run_loses_and_doubles_nothing() {
+    const TURNS: usize = 2_000;
+    let seeds = seeds_or(1..=50);
+    let turns = TURNS * seeds.clone().count();
+    let kills: usize = seeds.map(|seed| play(seed, TURNS)).sum();
+    println!("{kills} kills landed in mid-work, in {turns} turns");
+    assert!(kills > turns / 100);
 }

@@ -516,7 +516,5 @@ fn nothing_is_lost_doubled_or_back_from_forgetting() {
 #[test]
 #[ignore = "takes minutes"]
 fn that_holds_on_many_seeds() {
-    let seeds = std::env::var("SEEDS").unwrap_or_else(|_| "5..100".into());
-    let (first, last) = seeds.split_once("..").unwrap();
-    run_all(first.parse().unwrap()..=last.parse().unwrap());
+    run_all(seeds_or(5..=100));
 }

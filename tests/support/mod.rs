@@ -14,6 +14,7 @@ pub mod terminal;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::Write;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::Mutex;
@@ -376,6 +377,13 @@ pub fn seeded(cases: u32) -> proptest::test_runner::Config {
         max_shrink_iters: 200,
         ..Default::default()
     }
+}
+
+/// The seeds of a long run. `SEEDS=1..500` chooses others, both ends included.
+pub fn seeds_or(usual: RangeInclusive<u64>) -> RangeInclusive<u64> {
+    let Ok(seeds) = std::env::var("SEEDS") else { return usual };
+    let (first, last) = seeds.split_once("..").unwrap();
+    first.parse().unwrap()..=last.parse().unwrap()
 }
 
 /// Seeded choices, for a test that makes them as it goes.
