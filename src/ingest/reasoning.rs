@@ -25,9 +25,10 @@ fn without_reasoning(reply: &str) -> &str {
         rest = inside.split_once(closing).map_or("", |(_, after)| after.trim_start());
     }
     // Some servers send the opening tag as part of the prompt, so that the reply has only the other.
-    match rest.split_once("\n</think>\n") {
-        Some((before, after)) if !before.contains("<think>") && !before.contains("```") => {
-            after.trim_start()
+    const CLOSING_LINE: &str = "\n</think>\n";
+    match memchr::memmem::find(rest.as_bytes(), CLOSING_LINE.as_bytes()) {
+        Some(at) if !rest[..at].contains("<think>") && !rest[..at].contains("```") => {
+            rest[at + CLOSING_LINE.len()..].trim_start()
         }
         _ => rest,
     }

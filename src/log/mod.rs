@@ -18,15 +18,15 @@ mod writer;
 
 pub use self::action::{Action, ActionKind, ShellCommand};
 pub use self::boundaries::Boundaries;
-pub use self::conflicted::{days_with_copies, is_merged};
+pub use self::conflicted::days_with_copies;
 pub use self::entry::{Decision, Entry, Origin, Role};
 pub use self::forgotten::{About, Forgotten, ForgottenList, Muting};
 pub use self::format::LogFormat;
 pub use self::parse::{LogItem, PlacedEntry, sections_in};
 pub use self::pending::{Digest, Likeness, NEAR_SECONDS, Pending, TextEnds, Turn};
 pub use self::reader::{
-    add_projects, days, days_holding, line_at, mark_at, places_of, read, read_clipped,
-    read_sections, skim_for, tail, versions_in,
+    add_projects, days, days_holding, line_at, mark_at, read, read_clipped, read_sections,
+    skim_for, tail, test_places, versions_in,
 };
 pub use self::render::{render, title};
 pub use self::shown::{

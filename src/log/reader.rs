@@ -11,7 +11,6 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use jiff::civil::Date;
 use memchr::memmem::Finder;
-use regex::bytes::Regex;
 
 use super::conflicted;
 use super::parse::{Section, heading_time};
@@ -178,11 +177,30 @@ pub fn skim_for(path: &Path, text: &str) -> Result<(bool, Mark)> {
     Ok(skimmed?.unwrap_or_default())
 }
 
-/// The offsets at which the file itself has the pattern.
-pub fn places_of(path: &Path, pattern: &Regex) -> Result<Vec<u64>> {
-    let bytes =
-        with_log(path, |source, length| disk::read_all(source, length))?.unwrap_or_default();
-    Ok(pattern.find_iter(&bytes).map(|found| found.start() as u64).collect())
+/// Tests the bytes at each of these places, which are in their order, without parsing them. `None` if
+/// some are not in the file itself, because it is missing or has a conflict.
+pub fn test_places(
+    path: &Path,
+    places: &[(u64, u32)],
+    test: impl Fn(&[u8]) -> bool,
+) -> Result<Option<Vec<bool>>> {
+    if places.iter().any(|(offset, _)| conflicted::is_merged(*offset)) {
+        return Ok(None);
+    }
+    with_log(path, |source, _| {
+        let mut results = Vec::new();
+        // A prompt and its reply are mostly neighbours, and one read fetches both.
+        for run in places.chunk_by(|(offset, length), next| offset + u64::from(*length) == next.0) {
+            source.seek(SeekFrom::Start(run[0].0))?;
+            let length = run.iter().map(|(_, length)| u64::from(*length)).sum();
+            let bytes = disk::read_all(&mut *source, length)?;
+            let mut rest = &bytes[..];
+            for (_, length) in run {
+                results.push(rest.split_off(..*length as usize).is_none_or(&test));
+            }
+        }
+        Ok(results)
+    })
 }
 
 /// Adds the projects that the log names, much faster than by reading its entries.

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use jiff::civil::Date;
 use serde::Serialize;
 
@@ -183,7 +183,7 @@ pub fn search_in(home: &Home, index: &Index, search: &SearchRequest) -> Result<H
         .as_ref()
         .map(|file| exchanges_with(home, file, search, &mut hits.problems))
         .transpose()?;
-    let ranked: Box<dyn Iterator<Item = _>> = match (&search.file, &with_file) {
+    let mut ranked: Box<dyn Iterator<Item = _>> = match (&search.file, &with_file) {
         (Some(file), Some(keys)) if search.query.trim().is_empty() => {
             query = Query::parse(file.name(), home.today());
             Box::new(keys.keys().rev().map(|&exchange| Ranked {
@@ -207,12 +207,10 @@ pub fn search_in(home: &Home, index: &Index, search: &SearchRequest) -> Result<H
     };
     let mut whole = 0;
     let mut misses = 0;
-    let mut with_phrase = None::<HashSet<_>>;
-    for Ranked { exchange: key, score, has_every_term, is_by_meaning } in ranked {
+    let mut to_skim_for = query.phrase_to_skim_for().filter(|_| !search.query.trim().is_empty());
+    while let Some(Ranked { exchange: key, score, has_every_term, is_by_meaning }) = ranked.next() {
         let edited = with_file.as_ref().and_then(|keys| keys.get(&key).copied());
-        if with_file.is_some() && edited.is_none()
-            || with_phrase.as_ref().is_some_and(|keys| !keys.contains(&key))
-        {
+        if with_file.is_some() && edited.is_none() {
             continue;
         }
         if hits.found.len() == search.limit {
@@ -234,11 +232,11 @@ pub fn search_in(home: &Home, index: &Index, search: &SearchRequest) -> Result<H
                 && !query.has_phrases_in(exchange.entries.iter().map(|entry| &*entry.text))
         {
             misses += 1;
-            if misses == phrases::MISSES_BEFORE_SKIMMING
-                && !search.query.trim().is_empty()
-                && let Some(phrase) = query.phrase_to_skim_for()
+            if misses >= phrases::MISSES_BEFORE_SKIMMING * (hits.found.len() + 1)
+                && let Some(phrase) = to_skim_for.take()
             {
-                with_phrase = Some(phrases::exchanges_that_may_have(home, index, search, phrase)?);
+                ranked =
+                    Box::new(phrases::skim(home, index, ranked.collect(), phrase)?.into_iter());
             }
             continue;
         }

@@ -1,50 +1,58 @@
 //! Rules out the exchanges that lack a quoted phrase. The index knows only its words, and where those
-//! are common, reading each exchange that has them takes seconds. Skimming the logs is far quicker.
+//! are common, reading each exchange that has them takes seconds. Skimming their bytes is far quicker.
+
+use std::path::Path;
 
 use anyhow::Result;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::{DocumentId, ExchangeKey, Index, Row, SearchRequest};
+use super::rank::Ranked;
+use super::{ExchangeKey, Index, Row};
 use crate::home::Home;
 use crate::list::map_in_halves;
 use crate::log;
 
-/// Skimming is worth it once this many exchanges have been read in vain.
+/// Skimming is worth it once a hit costs this many exchanges that are read in vain.
 pub const MISSES_BEFORE_SKIMMING: usize = 100;
 /// This much of a phrase rules out as much as all of it would.
 const LONGEST_SKIMMED: usize = 40;
 
-/// Every exchange that has the phrase, which is in its [plain](super::words::plain) form, and a few that
-/// do not.
-pub fn exchanges_that_may_have(
+/// Keeps every exchange that has the phrase, which is in its [plain](super::words::plain) form, and a
+/// few that do not.
+pub fn skim(
     home: &Home,
     index: &Index,
-    search: &SearchRequest,
+    mut ranked: Vec<Ranked>,
     phrase: &str,
-) -> Result<HashSet<ExchangeKey>> {
+) -> Result<Vec<Ranked>> {
     let pattern = loose_pattern(phrase)?;
-    let days = log::days(home)?.into_iter().filter(|day| search.admits_day(*day));
-    let logs: Vec<_> = days.map(|day| (DocumentId::of(day), home.log(day))).collect();
-    let skimmed = map_in_halves(&logs, |(document, path)| {
-        Some((*document, log::places_of(path, &pattern).ok()?))
-    })?;
-    let places: HashMap<_, _> = skimmed.into_iter().flatten().collect();
-    let mut found = HashSet::default();
+    let wanted: HashSet<_> = ranked.iter().map(|ranked| ranked.exchange).collect();
+    let mut logs = Vec::new();
     index.each_document(|document, rows| {
-        // The pins were not skimmed, and nor was a log that cannot be read or has a conflict.
-        let places = places.get(&document);
-        let may_have = |row: &&Row| {
-            places.filter(|_| !log::is_merged(row.offset)).is_none_or(|places| {
-                let next = places.get(places.partition_point(|&place| place < row.offset));
-                next.is_some_and(|&place| place < row.offset + u64::from(row.section_bytes))
-            })
-        };
-        found.extend(
-            rows.iter().filter(may_have).map(|row| ExchangeKey { document, number: row.exchange }),
-        );
+        let is_wanted =
+            |row: &&Row| wanted.contains(&ExchangeKey { document, number: row.exchange });
+        let rows: Vec<_> = rows.iter().filter(is_wanted).copied().collect();
+        if !rows.is_empty() {
+            logs.push((document, document.day().map(|day| home.log(day)), rows));
+        }
     })?;
-    Ok(found)
+    let skimmed = map_in_halves(&logs, |(document, path, rows)| {
+        // What cannot be skimmed is left for the reader to judge.
+        let found = path.as_deref().and_then(|path| rows_with(&pattern, path, rows));
+        let key = |row: &Row| ExchangeKey { document: *document, number: row.exchange };
+        Vec::from_iter(found.as_ref().unwrap_or(rows).iter().map(key))
+    })?;
+    let kept: HashSet<_> = skimmed.into_iter().flatten().collect();
+    ranked.retain(|ranked| kept.contains(&ranked.exchange));
+    Ok(ranked)
+}
+
+/// `None` if the log cannot be read, or has a conflict.
+fn rows_with(pattern: &Regex, log: &Path, rows: &[Row]) -> Option<Vec<Row>> {
+    let places: Vec<_> = rows.iter().map(|row| (row.offset, row.section_bytes)).collect();
+    let matches = log::test_places(log, &places, |bytes| pattern.is_match(bytes)).ok()??;
+    Some(rows.iter().zip(matches).filter_map(|(row, matches)| matches.then_some(*row)).collect())
 }
 
 /// Any byte outside ASCII may be a part of any letter, since accents and ligatures do not count.

@@ -3,6 +3,7 @@
 //! cover between them.
 
 use std::collections::BinaryHeap;
+use std::num::NonZeroU16;
 use std::ops::Range;
 
 use super::query::Query;
@@ -45,11 +46,12 @@ struct Scored {
     terms: u64,
 }
 
+/// There is one for every exchange of the history, so it is kept small.
 struct Neighbours {
     number: u32,
-    /// The places of the exchanges around it in the same session.
-    before: Option<u32>,
-    after: Option<u32>,
+    /// How many places away the exchanges around it in the same session are.
+    before: Option<NonZeroU16>,
+    after: Option<NonZeroU16>,
 }
 
 /// The exchanges that a search may find. `exchanges` and `scores` are in the same order.
@@ -72,20 +74,19 @@ impl Ranking {
     /// Documents must come newest first.
     pub fn add_document<'a>(&mut self, document: DocumentId, rows: impl Iterator<Item = &'a Row>) {
         let start = self.exchanges.len();
-        let mut latest_of_session = Vec::<(NameHash, u32)>::new();
+        let mut latest_of_session = Vec::<(NameHash, usize)>::new();
         for row in rows {
             if row.begins_exchange {
-                let place = self.exchanges.len() as u32;
+                let place = self.exchanges.len();
                 let latest =
                     latest_of_session.iter_mut().rfind(|(session, _)| *session == row.session);
-                let before = latest.map(|(_, latest)| std::mem::replace(latest, place));
-                match before {
-                    Some(before) => self.exchanges[before as usize].after = Some(place),
+                let mut before = None;
+                if let Some((_, latest)) = latest {
+                    before = u16::try_from(place - *latest).ok().and_then(NonZeroU16::new);
+                    self.exchanges[std::mem::replace(latest, place)].after = before;
+                } else if document != DocumentId::PINS {
                     // Pins that stand together have nothing to do with each other.
-                    None if document != DocumentId::PINS => {
-                        latest_of_session.push((row.session, place))
-                    }
-                    None => {}
+                    latest_of_session.push((row.session, place));
                 }
                 self.exchanges.push(Neighbours { number: row.exchange, before, after: None });
                 self.scores.push(Scored::default());
@@ -117,14 +118,17 @@ impl Ranking {
             .map(|(_, places)| Scored { bytes: bytes_of(places), ..Scored::default() })
             .collect();
         let mut rarities = Vec::new();
+        let bytes = days.iter().map(|day| day.bytes).sum();
         for (term, postings) in postings.iter().enumerate() {
             let (in_exchanges, in_days) = self.counts(postings);
             let weight = if query.terms[term].is_guess { WEIGHT_OF_GUESS } else { 1.0 };
-            rarities.push(add_bm25(&mut self.scores, term, weight, &in_exchanges));
-            add_bm25(&mut days, term, weight, &in_days);
+            rarities.push(add_bm25(&mut self.scores, bytes, term, weight, &in_exchanges));
+            add_bm25(&mut days, bytes, term, weight, &in_days);
         }
         normalise(&mut self.scores);
         normalise(&mut days);
+        let whole_query = rarities.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+        let shares_of_query: Vec<_> = rarities.iter().map(|rarity| rarity / whole_query).collect();
 
         let required =
             query.terms.iter().rev().fold(0, |bits, term| bits << 1 | u64::from(term.is_required));
@@ -135,8 +139,9 @@ impl Ranking {
             for place in places.clone() {
                 let terms = self.scores[place].terms;
                 if terms & required == required && (terms != 0 || needs_no_term) {
-                    let score =
-                        self.in_context(place, &rarities) + SHARE_OF_DAY * day.score + of_date;
+                    let score = self.in_context(place, &shares_of_query)
+                        + SHARE_OF_DAY * day.score
+                        + of_date;
                     // The bits of a number that is not negative sort as it does.
                     hits.push((
                         score.to_bits(),
@@ -172,9 +177,7 @@ impl Ranking {
             let mut total = 0;
             for of_exchange in of_document.chunk_by(|a, b| a.exchange == b.exchange) {
                 let number = of_exchange[0].exchange.number;
-                if let Ok(place) = self.exchanges[places.clone()]
-                    .binary_search_by_key(&number, |exchange| exchange.number)
-                {
+                if let Some(place) = place_among(&self.exchanges[places.clone()], number) {
                     let count: u32 =
                         of_exchange.iter().map(|posting| u32::from(posting.count)).sum();
                     in_exchanges.push(((places.start + place) as u32, count));
@@ -188,36 +191,45 @@ impl Ranking {
 
     /// The exchange's own score, its shares of its neighbours', and how much of the query they
     /// cover together.
-    fn in_context(&self, place: usize, rarities: &[f64]) -> f64 {
-        let exchange = &self.exchanges[place];
-        let own = &self.scores[place];
-        let around = |shares: [f64; 2], step: fn(&Neighbours) -> Option<u32>| {
-            let neighbours = std::iter::successors(step(exchange), |&place| {
-                step(&self.exchanges[place as usize])
-            });
-            neighbours
-                .zip(shares)
-                .map(|(place, share)| share * self.scores[place as usize].score)
-                .sum::<f64>()
+    fn in_context(&self, place: usize, shares_of_query: &[f64]) -> f64 {
+        let before = |place: usize| Some(place - usize::from(self.exchanges[place].before?.get()));
+        let after = |place: usize| Some(place + usize::from(self.exchanges[place].after?.get()));
+        let around = |shares: [f64; 2], nearest: Option<usize>, beyond: Option<usize>| {
+            let score = |place: Option<usize>| place.map_or(0.0, |place| self.scores[place].score);
+            shares[0] * score(nearest) + shares[1] * score(beyond)
         };
-        let nearest = [exchange.before, exchange.after].into_iter().flatten();
-        let terms =
-            nearest.fold(own.terms, |terms, place| terms | self.scores[place as usize].terms);
-        let covered = rarities.iter().enumerate().filter(|(term, _)| terms >> term & 1 == 1);
-        let covered = covered.fold(0.0, |sum, (_, rarity)| sum + rarity)
-            / rarities.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+        let own = &self.scores[place];
+        let nearest = [before(place), after(place)].into_iter().flatten();
+        let terms = nearest.fold(own.terms, |terms, place| terms | self.scores[place].terms);
+        let covered = shares_of_query.iter().enumerate();
+        let covered: f64 = covered.map(|(term, share)| share * (terms >> term & 1) as f64).sum();
         own.score
-            + around(SHARES_OF_BEFORE, |exchange| exchange.before)
-            + around(SHARES_OF_AFTER, |exchange| exchange.after)
+            + around(SHARES_OF_BEFORE, before(place), before(place).and_then(before))
+            + around(SHARES_OF_AFTER, after(place), after(place).and_then(after))
             + WHOLE_QUERY_COVERED * covered
     }
 }
 
-/// Adds one term's score to those that have it, and returns the term's weighted rarity.
-fn add_bm25(scores: &mut [Scored], term: usize, weight: f64, counts: &[(u32, u32)]) -> f64 {
+fn place_among(of_document: &[Neighbours], number: u32) -> Option<usize> {
+    // Unless a filter has left some out, an exchange's number is its place.
+    if of_document.get(number as usize).is_some_and(|exchange| exchange.number == number) {
+        return Some(number as usize);
+    }
+    of_document.binary_search_by_key(&number, |exchange| exchange.number).ok()
+}
+
+/// Adds one term's score to those that have it, and returns the term's weighted rarity. `bytes`
+/// is the size of them all.
+fn add_bm25(
+    scores: &mut [Scored],
+    bytes: u64,
+    term: usize,
+    weight: f64,
+    counts: &[(u32, u32)],
+) -> f64 {
     let total = scores.len() as f64;
     let holding = counts.len() as f64;
-    let average = (scores.iter().map(|scored| scored.bytes).sum::<u64>() as f64 / total).max(1.0);
+    let average = (bytes as f64 / total).max(1.0);
     let rarity = weight * (1.0 + (total - holding + 0.5) / (holding + 0.5)).ln();
     for &(place, count) in counts {
         let scored = &mut scores[place as usize];
@@ -248,8 +260,8 @@ fn date_score(query: &Query, document: DocumentId) -> (bool, f64) {
 #[test]
 fn a_rarer_term_and_a_shorter_text_score_more() {
     let mut scores = [100, 100, 100, 900].map(|bytes| Scored { bytes, ..Scored::default() });
-    add_bm25(&mut scores, 0, 1.0, &[(0, 1)]);
-    add_bm25(&mut scores, 1, 1.0, &[(1, 1), (3, 1)]);
+    add_bm25(&mut scores, 1_200, 0, 1.0, &[(0, 1)]);
+    add_bm25(&mut scores, 1_200, 1, 1.0, &[(1, 1), (3, 1)]);
     let [rare, common, absent, long] = scores.map(|scored| scored.score);
     assert!(rare > common && common > long && long > absent);
 }

@@ -464,12 +464,7 @@ impl World<'_> {
 
 fn run(seed: u64) -> Result<(), String> {
     let remote = Remote::new();
-    let homes = ZONES.map(|zone| {
-        let mut home = machine().with("TZ", zone);
-        home.binary =
-            std::env::var_os("KLAUS_TEST_BINARY").map_or(home.binary.clone(), PathBuf::from);
-        home
-    });
+    let homes = ZONES.map(|zone| machine().with("TZ", zone));
     let (fates, belongs_to, backups, remote_backup, steps) = Default::default();
     let chat = Chat::new(&homes[0], "chat");
     let mut world = World {

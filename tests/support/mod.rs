@@ -72,7 +72,9 @@ impl Sandbox {
             paths.map(|(name, path)| (name.to_owned(), text(path))).into();
         env.insert("TZ".into(), "UTC".into());
         let clock = Mutex::new("2026-01-29T09:15:23Z".parse().ok());
-        Self { _scratch: scratch, root, home, folder, binary: BINARY.into(), env, clock }
+        // The long runs can be made on another build, such as the last release.
+        let binary = std::env::var_os("KLAUS_TEST_BINARY").map_or(BINARY.into(), PathBuf::from);
+        Self { _scratch: scratch, root, home, folder, binary, env, clock }
     }
 
     pub fn with(mut self, name: &str, value: &str) -> Self {

@@ -103,14 +103,18 @@ pub fn import(
     };
     importer.recognise_earlier_entries(files)?;
     let mut done = 0;
-    for file in files {
-        thread::scope(|scope| {
-            let lines = read_ahead::lines(scope, file)?;
-            importer.read(file, lines, &|offset| progress(done + offset))
-        })?;
-        done += file.length;
-        progress(done);
-    }
+    thread::scope(|scope| {
+        let mut readers =
+            files.iter().map(|file| (file, read_ahead::lines(scope, file))).peekable();
+        while let Some((file, lines)) = readers.next() {
+            // This starts the next file's reader. Most files are so short that they come in one batch.
+            readers.peek();
+            importer.read(file, lines?, &|offset| progress(done + offset))?;
+            done += file.length;
+            progress(done);
+        }
+        anyhow::Ok(())
+    })?;
     importer.merge()?;
     Ok(importer.tally)
 }

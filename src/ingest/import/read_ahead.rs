@@ -7,7 +7,7 @@ use std::thread::{self, Scope};
 use super::Importable;
 use crate::ingest::{Line, Position};
 
-/// Lines are handed over in batches, and no more than two of those exist at a time.
+/// Lines are handed over in batches, and a reader is never more than one of those ahead.
 const BATCH_BYTES: u64 = 1 << 20;
 const BATCH_LINES: usize = 1_000;
 

@@ -17,10 +17,23 @@ pub struct TermId(u32);
 #[derive(Default)]
 pub struct SegmentBuilder {
     ids: HashMap<Box<str>, TermId>,
-    /// For each term, the entries that have it: their places in `entries`, and how often.
-    occurrences: Vec<Vec<(u32, u8)>>,
+    /// In the order of the entries. A list for each term would be far slower to add to.
+    occurrences: Vec<Occurrence>,
+    /// How many of those belong to the entries that have been added.
+    settled: u32,
+    /// For each term, how long `occurrences` was just after its latest.
+    latest: Vec<u32>,
     entries: Vec<(ExchangeKey, NameHash, Traits)>,
     documents: BTreeMap<DocumentId, (Vec<Row>, IndexStamp)>,
+}
+
+/// How often one entry has one term.
+#[derive(Clone, Copy)]
+struct Occurrence {
+    term: TermId,
+    /// Its place in [`SegmentBuilder::entries`].
+    entry: u32,
+    count: u8,
 }
 
 impl SegmentBuilder {
@@ -36,31 +49,38 @@ impl SegmentBuilder {
         if let Some(&id) = self.ids.get(term) {
             return id;
         }
-        let id = TermId(self.occurrences.len() as u32);
-        self.occurrences.push(Vec::new());
+        let id = TermId(self.latest.len() as u32);
+        self.latest.push(0);
         self.ids.insert(term.into(), id);
         id
     }
 
     /// Counts a term in the entry that will be added next.
     pub fn count(&mut self, term: TermId) {
-        let occurrences = &mut self.occurrences[term.0 as usize];
-        let entry = self.entries.len() as u32;
-        match occurrences.last_mut() {
-            Some((last, count)) if *last == entry => *count = Posting::MOST_COUNTED.min(*count + 1),
-            _ => occurrences.push((entry, 1)),
+        let latest = &mut self.latest[term.0 as usize];
+        if *latest > self.settled {
+            let count = &mut self.occurrences[*latest as usize - 1].count;
+            *count = Posting::MOST_COUNTED.min(*count + 1);
+        } else {
+            self.occurrences.push(Occurrence { term, entry: self.entries.len() as u32, count: 1 });
+            *latest = self.occurrences.len() as u32;
         }
     }
 
     pub fn add_entry(&mut self, document: DocumentId, row: Row, traits: Traits) {
-        self.entries.push((ExchangeKey { document, number: row.exchange }, row.project, traits));
+        self.settle(ExchangeKey { document, number: row.exchange }, row.project, traits);
         self.documents.entry(document).or_default().0.push(row);
     }
 
     /// Ends something that has terms and no row.
     pub fn add_command(&mut self, key: ExchangeKey, project: NameHash) {
-        self.entries.push((key, project, Traits::default()));
+        self.settle(key, project, Traits::default());
         self.documents.entry(key.document).or_default();
+    }
+
+    fn settle(&mut self, key: ExchangeKey, project: NameHash, traits: Traits) {
+        self.entries.push((key, project, traits));
+        self.settled = self.occurrences.len() as u32;
     }
 
     pub fn set_stamp(&mut self, document: DocumentId, stamp: IndexStamp) {
@@ -86,12 +106,13 @@ impl SegmentBuilder {
         backwards.sort_unstable();
         backwards.iter().try_for_each(|key| writer.add_backwards(key))?;
 
+        let (by_term, starts) = grouped_by_term(self.occurrences, terms.len());
         let mut found = Vec::new();
         let mut postings = Vec::new();
         let mut identity = Vec::new();
         for (term, id) in terms {
             found.clear();
-            found.extend(self.occurrences[id].iter().map(|&(entry, count)| {
+            found.extend(by_term[starts[id]..starts[id + 1]].iter().map(|&(entry, count)| {
                 let (exchange, project, traits) = self.entries[entry as usize];
                 (project, Posting { exchange, count, traits })
             }));
@@ -106,6 +127,24 @@ impl SegmentBuilder {
         }
         writer.finish()
     }
+}
+
+/// The entries and counts in the order of their terms' numbers, and where each term's start. The last
+/// start is the end.
+fn grouped_by_term(occurrences: Vec<Occurrence>, terms: usize) -> (Vec<(u32, u8)>, Vec<usize>) {
+    let mut bounds = vec![0; terms + 1];
+    occurrences.iter().for_each(|occurrence| bounds[occurrence.term.0 as usize] += 1);
+    for term in 0..terms {
+        bounds[term + 1] += bounds[term];
+    }
+    // Each group is filled from its end, which leaves its bound at its start.
+    let mut grouped = vec![(0, 0); occurrences.len()];
+    for Occurrence { term, entry, count } in occurrences.into_iter().rev() {
+        let bound = &mut bounds[term.0 as usize];
+        *bound -= 1;
+        grouped[*bound] = (entry, count);
+    }
+    (grouped, bounds)
 }
 
 /// A word of ordinary length. Numbers, hashes and long identifiers are pasted, not typed.

@@ -37,7 +37,7 @@ pub fn rows_prefix(document: DocumentId) -> Vec<u8> {
 
 /// A busy day has thousands of rows, and reading one exchange should not take them all.
 pub fn row_group(exchange: u32) -> u32 {
-    exchange / 64
+    exchange / 32
 }
 
 pub fn rows_key(document: DocumentId, group: u32) -> Vec<u8> {
@@ -139,37 +139,47 @@ pub fn read_postings(
     Ok(())
 }
 
+/// A row is this many numbers of four bytes. Each search reads every row, and shorter numbers of
+/// varying length took longer to decode than these take to read.
+const ROW_NUMBERS: usize = 9;
+
 pub fn write_rows(rows: &[&Row], out: &mut Vec<u8>) {
     for row in rows {
-        let flags = u64::from(row.begins_exchange) << 1 | u64::from(row.role == Role::User);
-        varint::write(out, u64::from(row.exchange) << 2 | flags);
-        for number in
-            [row.second.into(), row.offset, row.section_bytes.into(), row.text_bytes.into()]
-        {
-            varint::write(out, number);
-        }
-        out.extend([row.hash, row.session.0, row.project.0].map(u32::to_le_bytes).as_flattened());
+        let flags = u32::from(row.begins_exchange) << 1 | u32::from(row.role == Role::User);
+        let numbers: [u32; ROW_NUMBERS] = [
+            row.exchange << 2 | flags,
+            row.second,
+            (row.offset >> 32) as u32,
+            row.offset as u32,
+            row.section_bytes,
+            row.text_bytes,
+            row.hash,
+            row.session.0,
+            row.project.0,
+        ];
+        out.extend(numbers.map(u32::to_le_bytes).as_flattened());
     }
 }
 
-pub fn read_rows(mut bytes: &[u8], rows: &mut Vec<Row>) -> io::Result<()> {
-    // No row takes fewer bytes than this.
-    rows.reserve(bytes.len() / 17);
-    while !bytes.is_empty() {
-        let first = varint::read(&mut bytes)?;
-        rows.push(Row {
-            exchange: (first >> 2) as u32,
+pub fn read_rows(bytes: &[u8], rows: &mut Vec<Row>) -> io::Result<()> {
+    let (numbers, []) = bytes.as_chunks() else { return Err(damaged()) };
+    let (stored, []) = numbers.as_chunks::<ROW_NUMBERS>() else { return Err(damaged()) };
+    rows.extend(stored.iter().map(|numbers| {
+        let [first, second, high, low, section_bytes, text_bytes, hash, session, project] =
+            numbers.map(u32::from_le_bytes);
+        Row {
+            exchange: first >> 2,
             begins_exchange: first & 2 != 0,
             role: if first & 1 != 0 { Role::User } else { Role::Assistant },
-            second: varint::read(&mut bytes)? as u32,
-            offset: varint::read(&mut bytes)?,
-            section_bytes: varint::read(&mut bytes)? as u32,
-            text_bytes: varint::read(&mut bytes)? as u32,
-            hash: u32::from_le_bytes(take(&mut bytes)?),
-            session: NameHash(u32::from_le_bytes(take(&mut bytes)?)),
-            project: NameHash(u32::from_le_bytes(take(&mut bytes)?)),
-        });
-    }
+            second,
+            offset: u64::from(high) << 32 | u64::from(low),
+            section_bytes,
+            text_bytes,
+            hash,
+            session: NameHash(session),
+            project: NameHash(project),
+        }
+    }));
     Ok(())
 }
 

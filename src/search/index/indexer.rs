@@ -1,7 +1,6 @@
 //! Turns entries into rows and terms.
 
 use std::io;
-use std::ops::Range;
 
 use foldhash::HashMap;
 use jiff::civil::Time;
@@ -107,7 +106,8 @@ pub struct Addition {
 pub fn segments_of(additions: &[Addition]) -> io::Result<Vec<(Segment, Vec<u8>)>> {
     let mut segments = Vec::new();
     let mut indexer = Indexer::default();
-    for Addition { document, rows, actions, stamp } in additions {
+    // They were read newest first, and postings are stored oldest first.
+    for Addition { document, rows, actions, stamp } in additions.iter().rev() {
         actions.iter().for_each(|action| indexer.add_command(*document, action));
         for (row, text) in rows {
             indexer.add(*document, *row, text);
@@ -126,10 +126,19 @@ pub fn segments_of(additions: &[Addition]) -> io::Result<Vec<(Segment, Vec<u8>)>
 #[derive(Default)]
 struct Indexer {
     builder: SegmentBuilder,
-    /// Each token that has been met, so that it is stemmed once: the places of its terms in
-    /// `terms`, and what it signals.
-    tokens: HashMap<Box<str>, (Range<u32>, Signal)>,
+    /// Each token that has been met, so that it is stemmed once. They go by their hashes, because
+    /// fetching each one's text to compare it took a third of all the time.
+    tokens: HashMap<Id, Token>,
     terms: Vec<TermId>,
+}
+
+#[derive(Clone, Copy)]
+struct Token {
+    /// Where its terms are in [`Indexer::terms`].
+    first_term: u32,
+    terms: u16,
+    decides: bool,
+    revises: bool,
 }
 
 impl Indexer {
@@ -142,7 +151,7 @@ impl Indexer {
         // A search for the words would otherwise find itself.
         if !matches!(SlashCommand::parse(text), Some(SlashCommand::Recall(_))) {
             words::each_token(text::head(text, MOST_UNITS_INDEXED), |_, token| {
-                let known = self.tokens.get(token).cloned();
+                let known = self.tokens.get(&Id::of(token)).copied();
                 let has_room = |indexer: &Self| match indexer.size() - size_before {
                     ..MOST_NEW_TERMS_OF_DATA => true,
                     new => {
@@ -151,14 +160,13 @@ impl Indexer {
                             && token.chars().all(char::is_alphabetic)
                     }
                 };
-                let Some((terms, signal)) =
-                    known.or_else(|| has_room(self).then(|| self.learn(token)))
+                let Some(token) = known.or_else(|| has_room(self).then(|| self.learn(token)))
                 else {
                     return;
                 };
-                traits.decides |= signal.decides;
-                traits.revises |= signal.revises();
-                for &term in &self.terms[terms.start as usize..terms.end as usize] {
+                traits.decides |= token.decides;
+                traits.revises |= token.revises;
+                for &term in &self.terms[token.first_term as usize..][..token.terms.into()] {
                     self.builder.count(term);
                 }
             });
@@ -183,11 +191,17 @@ impl Indexer {
         self.builder.terms().max(self.tokens.len())
     }
 
-    fn learn(&mut self, token: &str) -> (Range<u32>, Signal) {
-        let start = self.terms.len() as u32;
+    fn learn(&mut self, token: &str) -> Token {
+        let start = self.terms.len();
         words::each_term(token, |term, _| self.terms.push(self.builder.term_id(term)));
-        let learnt = (start..self.terms.len() as u32, Signal::of(token).unwrap_or_default());
-        self.tokens.insert(token.into(), learnt.clone());
+        let signal = Signal::of(token).unwrap_or_default();
+        let learnt = Token {
+            first_term: start as u32,
+            terms: (self.terms.len() - start) as u16,
+            decides: signal.decides,
+            revises: signal.revises(),
+        };
+        self.tokens.insert(Id::of(token), learnt);
         learnt
     }
 }

@@ -17,7 +17,7 @@ use crate::platform;
 
 /// A segment joins a merge of smaller ones unless it is this many times their size. A greater
 /// number would mean fewer segments to ask, and more rewriting.
-const SIZE_RATIO: u64 = 6;
+const SIZE_RATIO: u64 = 10;
 const LARGEST_IN_MEMORY: usize = 1 << 20;
 
 /// Several segments, written as one. The file has no name, so it can outlive neither the process
