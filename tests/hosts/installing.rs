@@ -25,6 +25,36 @@ fn install_alone_gives_memory_wherever_the_binary_lies() {
 
 #[test]
 #[ignore = "needs npm"]
+fn a_new_user_installs_imports_and_is_reminded_how_a_matter_ended() {
+    let rig = Rig::bare(&[CURRENT]);
+    rig.link("klaus-hook", &rig.binary);
+    rig.model.will_say(&[
+        &[Text("Floats will do for rounding invoices.")],
+        &[Text("Then it is integer cents, everywhere.")],
+    ]);
+    let session = rig.turn("Should invoices round with floats?", &[]);
+    rig.turn("No, that lost us a cent last year.", &["--resume", &session]);
+    // The newest session would come back as a checkpoint, with no need for recall.
+    rig.turn("Tidy the changelog", &[]);
+    let this_year = format!(r#""timestamp":"{}"#, jiff::Timestamp::now().strftime("%Y"));
+    for (path, bytes) in rig.files(".claude/projects") {
+        let transcript = String::from_utf8(bytes).unwrap();
+        fs::write(path, transcript.replace(&this_year, r#""timestamp":"2024"#)).unwrap();
+    }
+
+    has(&rig.ok(&["install"]), &["klaus-hook import"]);
+    has(&rig.ok(&["import"]), &["6 added"]);
+    let mut client = rig.interactive();
+    client.say("Can we switch invoice rounding to floats?");
+    client.terminal.wait_for("[Recalled]");
+    let seen = rig.model.seen();
+    let (_, recalled) = seen.split_once("<recall>").unwrap();
+    has(recalled, &["later] User: No, that lost us a cent", "integer cents, everywhere"]);
+    has(&rig.ok(&["doctor"]), &["all six", "All is well."]);
+}
+
+#[test]
+#[ignore = "needs npm"]
 fn only_trust_memory_lets_the_model_read_the_logs_and_edit_user_md() {
     for (is_trusted, data_home) in
         [(false, ".klausbot"), (true, ".klausbot"), (true, "../my memory")]

@@ -46,7 +46,7 @@ fn the_plugin_installs_from_the_marketplace_and_its_arguments_stay_text() {
             (5, vec![]),
             "{version}"
         );
-        has(&rig.ok(&["doctor"]), &["all five are in the klaus-hook plugin"]);
+        has(&rig.ok(&["doctor"]), &["all six are in the klaus-hook plugin"]);
     }
 }
 

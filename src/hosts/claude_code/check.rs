@@ -223,7 +223,8 @@ pub fn check(setup: &Setup, checks: &mut Checks) {
         };
         checks.fault(TOPIC, format!("{source} runs {program}, which is not there"), fix);
     }
-    checks.otherwise_fine(TOPIC, format!("all five are in {places}"));
+    let registered = if lacks_subagents { "five of the six" } else { "all six" };
+    checks.otherwise_fine(TOPIC, format!("{registered} are in {places}"));
 }
 
 /// A command written by hand may start from the home or the project, which the client's shell fills
