@@ -50,9 +50,12 @@ impl Importer<'_> {
             }
             lookup.learn_if_hidden(queued.id, None)?;
             let ledger = &mut lookup.ledger;
+            // There is mostly nothing to claim, and a digest takes time.
+            let has_unclaimed = ledger.unclaimed(session).next().is_some();
             if ledger.knows_record(queued.id)
                 || ledger.hides_session(session)
-                || queue.pending(queued).is_some_and(|record| ledger.claim(&record).is_some())
+                || has_unclaimed
+                    && queue.pending(queued)?.is_some_and(|record| ledger.claim(&record).is_some())
             {
                 self.tally.known += usize::from(queued.is_message());
             } else {

@@ -33,7 +33,6 @@ struct QueuedMessage {
     at: Timestamp,
     role: Role,
     turn: Option<Turn>,
-    digest: Digest,
 }
 
 impl Queued {
@@ -74,12 +73,7 @@ impl Queue {
     pub fn push(&mut self, message: &Message, day: Date, entry: &Entry) -> Result<()> {
         let mut rendered = String::new();
         log::render(entry, &mut rendered);
-        let said = QueuedMessage {
-            at: message.at,
-            role: message.role,
-            turn: message.turn,
-            digest: Digest::of(&message.text),
-        };
+        let said = QueuedMessage { at: message.at, role: message.role, turn: message.turn };
         self.hold(day.to_datetime(entry.time), message.id, message.session, Some(said), &rendered)
     }
 
@@ -128,10 +122,20 @@ impl Queue {
         &self.sessions[queued.session as usize]
     }
 
-    pub fn pending(&self, queued: &Queued) -> Option<Pending> {
-        let QueuedMessage { at, role, turn, digest } = queued.said?;
-        let session = self.session_of(queued).to_owned();
-        Some(Pending { id: queued.id, session, role, at, turn, digest, ends: TextEnds::default() })
+    /// `None` for an action, and in a dry run.
+    pub fn pending(&self, queued: &Queued) -> Result<Option<Pending>> {
+        let Some(QueuedMessage { at, role, turn }) = queued.said else { return Ok(None) };
+        let rendered = self.text_of(queued)?;
+        let placed = log::sections_in(&rendered).find_map(|section| section.own());
+        Ok(placed.map(|placed| Pending {
+            id: queued.id,
+            session: self.session_of(queued).to_owned(),
+            role,
+            at,
+            turn,
+            digest: Digest::of(&placed.entry.text),
+            ends: TextEnds::default(),
+        }))
     }
 
     pub fn text_of(&self, entry: &Queued) -> Result<String> {
