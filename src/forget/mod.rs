@@ -331,8 +331,6 @@ fn find_pins(home: &Home, removal: &mut Removal) -> Result<Vec<Pin>> {
     let ids: BTreeSet<_> = ids.map(|id| Id::from_label(id)).collect();
     removal.ids.extend(&ids);
     // Another machine's checkpoint may quote the pin, and knows it only by its own id.
-    if sync::remote(home)?.is_some() {
-        ids.into_iter().for_each(|id| removal.keep_out(id));
-    }
+    ids.into_iter().for_each(|id| removal.keep_out(id));
     Ok(pins)
 }

@@ -148,3 +148,20 @@ fn a_checkpoint_loses_a_forgotten_message_whose_own_entry_is_lost() {
         lacks(&remote.history(), &[word]);
     }
 }
+
+#[test]
+fn a_pin_that_was_forgotten_with_no_remote_leaves_the_other_machines_checkpoint() {
+    let remote = Remote::new();
+    let (laptop, desktop) = (remote.join(), machine());
+    laptop.prompt("s", "[!important] The code word is zanzibar");
+    laptop.reply("s", "Noted.");
+    desktop.ok(&["import", &text(&laptop.path(".klausbot"))]);
+    desktop.ok(&["forget", "--matching", "zanzibar", "--yes"]);
+    laptop.prompt("s", "and a later turn");
+    laptop.reply("s", "Done.");
+    laptop.sync();
+    desktop.ok(&["sync", &remote.url]);
+    laptop.sync();
+    [&laptop, &desktop].into_iter().for_each(|home| home.assert_stored_nowhere("zanzibar"));
+    lacks(&remote.history(), &["zanzibar"]);
+}
