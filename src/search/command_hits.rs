@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::commands::{self, PlacedAction, actions_of};
-use super::hits::describe;
+use super::hit::{describe, start_of};
 use super::query::Query;
 use super::snippet::snippet;
 use super::{ExchangeReader, Hit, Index, ProjectFilter, SearchRequest};
@@ -66,7 +66,7 @@ pub fn command_hits(
                     line,
                     snippet: pieces.iter().map(|(piece, _)| piece.as_str()).collect(),
                     pieces,
-                    answer: last_reply.map(super::hits::start_of),
+                    answer: last_reply.map(start_of),
                     command: Some(ran),
                     ..describe(home, query, &exchange, count as f64 / terms.len().max(1) as f64)?
                 });

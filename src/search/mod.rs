@@ -3,8 +3,9 @@
 mod command_hits;
 pub mod commands;
 mod file;
+mod finding;
 mod forms;
-mod hits;
+mod hit;
 mod index;
 pub mod lexicon;
 mod matcher;
@@ -12,13 +13,15 @@ pub mod meaning;
 mod phrases;
 mod query;
 mod rank;
+mod request;
 mod signals;
 mod snippet;
 mod typos;
 pub mod words;
 
 pub use self::file::WantedFile;
-pub use self::hits::{Hit, Hits, HostFilter, SearchRequest, find, search_in};
+pub use self::finding::{Hits, find, search_in};
+pub use self::hit::Hit;
 pub use self::index::{
     DocumentId, Exchange, ExchangeKey, ExchangeNumbers, ExchangeReader, Index, IndexBudget,
     Outline, Posting, ProjectFilter, Rescan, Row, finish_index, mend_typo, with_index,
@@ -26,6 +29,7 @@ pub use self::index::{
 };
 pub use self::lexicon::Commonness;
 pub use self::matcher::{Match, Matcher};
+pub use self::request::{HostFilter, SearchRequest};
 pub use self::signals::Signal;
 pub use self::typos::Typo;
 pub use self::words::TermKind;

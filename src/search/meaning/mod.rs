@@ -11,8 +11,8 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 pub use self::ranking::blend;
-pub use self::vectors::outline;
-use self::vectors::{Outlined, Vector, Vectors};
+pub use self::vectors::exchange_versions;
+use self::vectors::{ExchangeVersion, Vector, Vectors};
 use super::{ExchangeKey, ExchangeReader, Index, with_whole_index};
 use crate::encoder::{self, Encoder};
 use crate::home::{Caches, Home, Lock, Scope, state};
@@ -119,7 +119,7 @@ impl Model {
     pub fn embed_all(&self, home: &Home, progress: &dyn Fn(usize, usize)) -> Result<usize> {
         let caches = Caches::open(home);
         let exchanges =
-            with_whole_index(home, &|_| {}, |index| outline(index, |_| true, &|_| true))?;
+            with_whole_index(home, &|_| {}, |index| exchange_versions(index, |_| true, &|_| true))?;
         self.with_loaded(|encoder, vectors| {
             let missing = vectors.load_for(home, &exchanges);
             for (number, slice) in missing.chunks(SLICE).enumerate() {
@@ -136,7 +136,7 @@ impl Model {
 
     pub fn coverage(&self, home: &Home) -> Result<Coverage> {
         let exchanges =
-            with_whole_index(home, &|_| {}, |index| outline(index, |_| true, &|_| true))?;
+            with_whole_index(home, &|_| {}, |index| exchange_versions(index, |_| true, &|_| true))?;
         let missing = Vectors::new(self.version).load_for(home, &exchanges).len();
         Ok(Coverage { embedded: exchanges.len() - missing, all: exchanges.len() })
     }
@@ -147,7 +147,7 @@ impl Model {
         home: &Home,
         index: &Index,
         query: &str,
-        wanted: &[Outlined],
+        wanted: &[ExchangeVersion],
     ) -> Result<HashMap<ExchangeKey, f32>> {
         let caches = Caches::open(home);
         self.with_loaded(|encoder, vectors| {
@@ -157,7 +157,9 @@ impl Model {
                 vectors.add(embed(encoder, texts_of(home, index, &new)?)?);
                 let is_new =
                     |document| new.iter().any(|exchange| exchange.key.document == document);
-                vectors.save(&caches, &new, &outline(index, is_new, &|_| true)?).or_trace();
+                vectors
+                    .save(&caches, &new, &exchange_versions(index, is_new, &|_| true)?)
+                    .or_trace();
             }
             let query = Vector::of(&encoder.query(query)?);
             Ok(wanted
@@ -186,7 +188,11 @@ fn cache_of_models(home: &Home) -> PathBuf {
 }
 
 /// The start of each one's prompt and of its last reply, by its content's hash.
-fn texts_of(home: &Home, index: &Index, exchanges: &[Outlined]) -> Result<Vec<(Id, String)>> {
+fn texts_of(
+    home: &Home,
+    index: &Index,
+    exchanges: &[ExchangeVersion],
+) -> Result<Vec<(Id, String)>> {
     let mut reader = ExchangeReader::new(home, index, &Scope::All)?;
     let mut texts = Vec::new();
     for wanted in exchanges {

@@ -15,8 +15,9 @@ use crate::search::{DocumentId, ExchangeKey, Index, Row};
 
 const PATIENCE: Duration = Duration::from_secs(2);
 
+/// An exchange, with a hash that changes when its text does.
 #[derive(Clone, Copy)]
-pub struct Outlined {
+pub struct ExchangeVersion {
     pub key: ExchangeKey,
     pub content: Id,
 }
@@ -72,7 +73,7 @@ impl Vectors {
     }
 
     /// Reads the files that it needs for these exchanges, and returns those that still have no vector.
-    pub fn load_for(&mut self, home: &Home, exchanges: &[Outlined]) -> Vec<Outlined> {
+    pub fn load_for(&mut self, home: &Home, exchanges: &[ExchangeVersion]) -> Vec<ExchangeVersion> {
         let mut missing = Vec::new();
         self.by_content.reserve(exchanges.len().saturating_sub(self.by_content.len()));
         for of_day in exchanges.chunk_by(|a, b| a.key.document == b.key.document) {
@@ -93,7 +94,12 @@ impl Vectors {
     }
 
     /// Writes the days of the new exchanges, each with no vector but those of `all`.
-    pub fn save(&self, caches: &Caches, new: &[Outlined], all: &[Outlined]) -> Result<()> {
+    pub fn save(
+        &self,
+        caches: &Caches,
+        new: &[ExchangeVersion],
+        all: &[ExchangeVersion],
+    ) -> Result<()> {
         for document in new.iter().map(|exchange| exchange.key.document).collect::<BTreeSet<_>>() {
             let of_day = all.iter().filter(|exchange| exchange.key.document == document);
             let saved: Saved = (
@@ -119,18 +125,19 @@ fn path_of(home: &Home, document: DocumentId) -> PathBuf {
 }
 
 /// The exchanges that begin with a wanted row, newest day first.
-pub fn outline(
+pub fn exchange_versions(
     index: &Index,
     has_document: impl Fn(DocumentId) -> bool,
     has_row: &dyn Fn(&Row) -> bool,
-) -> Result<Vec<Outlined>> {
-    let mut exchanges = Vec::<Outlined>::new();
+) -> Result<Vec<ExchangeVersion>> {
+    let mut exchanges = Vec::<ExchangeVersion>::new();
     index.each_document(|document, rows| {
         let start = exchanges.len();
         for row in rows.iter().filter(|row| has_document(document) && has_row(row)) {
             let key = ExchangeKey { document, number: row.exchange };
-            exchanges
-                .extend(row.begins_exchange.then_some(Outlined { key, content: Id::default() }));
+            exchanges.extend(
+                row.begins_exchange.then_some(ExchangeVersion { key, content: Id::default() }),
+            );
             if let Some(exchange) =
                 exchanges[start..].iter_mut().rfind(|exchange| exchange.key == key)
             {
