@@ -323,6 +323,7 @@ fn find_pins(home: &Home, removal: &mut Removal) -> Result<Vec<Pin>> {
     for (_, path) in sync::removed_files(home)?.iter().filter(|(file, _)| file.name == PINS_FILE) {
         pins.extend(PinFile::of(home.read_text(path)?.unwrap_or_default(), home).pins());
     }
+    removal.ids.extend(removal.asked_pin_ids.iter().map(|id| Id::from_label(id)));
     let mut found = HashSet::new();
     pins.retain(|pin| removal.takes(pin) && found.insert(pin.id.clone()));
     removal.lines.extend(pins.iter().map(|pin| Forgotten::Pin(pin.id.clone())));

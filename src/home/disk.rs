@@ -2,6 +2,7 @@
 //! held back.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 
+use crate::list::map_in_halves;
 use crate::trace::OrTrace;
 use crate::{platform, text};
 
@@ -69,38 +71,51 @@ impl Disk {
 
     /// Replaces the file in one step. A link stays a link, and the mode stays the mode.
     pub fn replace(&self, path: &Path, bytes: &[u8]) -> Result<()> {
-        self.replace_with(path, |out| Ok(out.write_all(bytes)?))
-    }
-
-    pub fn replace_with(
-        &self,
-        path: &Path,
-        write: impl FnOnce(&mut dyn Write) -> Result<()>,
-    ) -> Result<()> {
-        if self.is_dry_run() {
-            let mut bytes = Vec::new();
-            write(&mut bytes)?;
-            self.holds_back("write", path, &bytes);
+        if self.holds_back("write", path, bytes) {
             return Ok(());
         }
-        replace(path, true, write).with_context(|| cannot("write", path))
+        let staged = Staged::write_and_sync(path, |out| Ok(out.write_all(bytes)?))?;
+        platform::sync_folder(&staged.put_in_place()?).or_trace();
+        Ok(())
+    }
+
+    /// Replaces several files. Two threads share the writing, and the waiting for the disk.
+    pub fn replace_each<T: Sync>(
+        &self,
+        files: &[(PathBuf, T)],
+        write: impl Fn(&Path, &T, &mut dyn Write) -> Result<()> + Sync,
+    ) -> Result<()> {
+        if self.is_dry_run() {
+            return files.iter().try_for_each(|(path, content)| {
+                let mut bytes = Vec::new();
+                write(path, content, &mut bytes)?;
+                self.replace(path, &bytes)
+            });
+        }
+        let staged = map_in_halves(files, |(path, content)| {
+            Staged::write_and_sync(path, |out| write(path, content, out))
+        })?;
+        let mut folders = BTreeSet::new();
+        for staged in staged {
+            folders.insert(staged?.put_in_place()?);
+        }
+        folders.iter().for_each(|folder| _ = platform::sync_folder(folder).or_trace());
+        Ok(())
     }
 
     /// Like [`Self::replace`] without the sync, for a file that can be made again if a power cut
     /// empties it.
     pub fn refresh(&self, path: &Path, bytes: &[u8]) -> Result<()> {
-        self.refresh_with(path, |out| Ok(out.write_all(bytes)?))
-    }
-
-    pub fn refresh_with(
-        &self,
-        path: &Path,
-        write: impl FnOnce(&mut dyn Write) -> Result<()>,
-    ) -> Result<()> {
-        if self.is_dry_run() {
-            return self.replace_with(path, write);
+        if self.holds_back("write", path, bytes) {
+            return Ok(());
         }
-        replace(path, false, write).with_context(|| cannot("write", path))
+        let staged = Staged::write(path, |out| Ok(out.write_all(bytes)?))
+            .with_context(|| cannot("write", path))?;
+        // After a swap the temporary name has the old version, which dropping it removes.
+        if !platform::swap(staged.temporary.path(), &staged.target) {
+            staged.put_in_place()?;
+        }
+        Ok(())
     }
 
     /// Adds text on a new line. It is added whole or not at all.
@@ -289,22 +304,6 @@ fn missing_line_end(file: &File, length: u64) -> io::Result<&'static str> {
     Ok(if last == *b"\n" { "" } else { "\n" })
 }
 
-fn replace(
-    path: &Path,
-    durable: bool,
-    write: impl FnOnce(&mut dyn Write) -> Result<()>,
-) -> Result<()> {
-    let staged = Staged::write(path, write)?;
-    if durable {
-        staged.sync()?;
-        platform::sync_folder(&staged.put_in_place()?).or_trace();
-    } else if !platform::swap(staged.temporary.path(), &staged.target) {
-        staged.put_in_place()?;
-    }
-    // After a swap the temporary name has the old version, which dropping it removes.
-    Ok(())
-}
-
 /// A file's next version, which lies beside it until it is put in its place or dropped.
 pub(super) struct Staged {
     temporary: NamedTempFile,
@@ -312,7 +311,7 @@ pub(super) struct Staged {
 }
 
 impl Staged {
-    pub fn write(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<Self> {
+    fn write(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<Self> {
         let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
         let target = std::iter::successors(Some(path.to_owned()), follow)
             .take(MOST_LINKS)
@@ -340,8 +339,12 @@ impl Staged {
         Ok(Self { temporary, target })
     }
 
-    pub fn sync(&self) -> io::Result<()> {
-        self.temporary.as_file().sync_all()
+    pub fn write_and_sync(
+        path: &Path,
+        write: impl FnOnce(&mut dyn Write) -> Result<()>,
+    ) -> Result<Self> {
+        let synced = |staged: Self| Ok(staged.temporary.as_file().sync_all().map(|()| staged)?);
+        Self::write(path, write).and_then(synced).with_context(|| cannot("write", path))
     }
 
     pub fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
@@ -354,8 +357,9 @@ impl Staged {
     }
 
     /// Returns the folder, which must be synced before the change can outlast a power cut.
-    pub fn put_in_place(mut self) -> io::Result<PathBuf> {
-        platform::rename_over(self.temporary.path(), &self.target)?;
+    pub fn put_in_place(mut self) -> Result<PathBuf> {
+        platform::rename_over(self.temporary.path(), &self.target)
+            .with_context(|| cannot("write", &self.target))?;
         self.temporary.disable_cleanup(true);
         Ok(self.target.parent().unwrap_or(&self.target).to_owned())
     }

@@ -43,6 +43,11 @@ pub trait Format {
         tears::is_torn(file, whole).then(|| tears::without_fragments(file, whole))
     }
 
+    /// Whether the file shows a sign of damage even with no whole version beside it.
+    fn looks_damaged(&self, file: &str) -> bool {
+        file.contains('\0')
+    }
+
     /// Drops the conflicts that the file only quotes.
     fn keep_real_conflicts(&self, _lines: &[&str], _hunks: &mut Vec<Hunk>) {}
 }
@@ -178,7 +183,7 @@ pub fn purge_file(
         },
     )?;
     if rewrite.changes_anything() {
-        rewrite.lock.note_if_damaged(path, rewrite.stored.as_deref().unwrap_or_default());
+        rewrite.lock.note_if_damaged(format, path, rewrite.stored.as_deref().unwrap_or_default());
     }
     rewrite.finish()?;
     // A side that the merge has passed over may hold unwanted text too.

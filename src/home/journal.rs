@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::lock::Lock;
-use super::{Home, conflicts, file_version, slashed};
+use super::{Format, Home, conflicts, file_version, slashed};
 use crate::id::Id;
 use crate::text;
 use crate::trace::OrTrace;
 
 #[derive(Default)]
 pub struct SyncJournal {
-    /// The files that were missing when something was added to them, by their path in the home.
+    /// The files that were missing or damaged when they were written, by their path in the home.
     pub created: HashSet<String>,
     /// The pins and entries that a command has removed.
     pub removed: HashSet<Id>,
@@ -53,8 +53,8 @@ impl Lock<'_> {
 
     /// To be called with a file's bytes before it is rewritten, which may take away the sign of the damage.
     /// So may merging it with a conflict copy.
-    pub fn note_if_damaged(&self, file: &Path, bytes: &[u8]) {
-        if text::decode(bytes).contains('\0') || !conflicts::copies_of(file).is_empty() {
+    pub fn note_if_damaged(&self, format: &dyn Format, file: &Path, bytes: &[u8]) {
+        if format.looks_damaged(&text::decode(bytes)) || !conflicts::copies_of(file).is_empty() {
             self.note_begun_anew(file);
         }
     }

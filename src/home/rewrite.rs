@@ -70,7 +70,7 @@ impl<'a> Rewrite<'a> {
     pub fn finish(self) -> Result<Option<Vec<u8>>> {
         let Self { lock, stored, new, path, staged } = self;
         if let Some(staged) = staged {
-            put_in_place(lock, staged, &path)?;
+            put_in_place(lock, staged)?;
         } else if stored.is_some() && new.is_none() && !lock.is_dry_run() {
             lock.remove(&path)?;
         }
@@ -85,21 +85,18 @@ impl Home {
             let staged = staged_and_synced(path, bytes)?;
             let lock = self.lock()?;
             if staged.is_still_there() {
-                return put_in_place(lock, staged, path);
+                return put_in_place(lock, staged);
             }
         }
     }
 }
 
 fn staged_and_synced(path: &Path, bytes: &[u8]) -> Result<Staged> {
-    let staged = Staged::write(path, |out| Ok(out.write_all(bytes)?));
-    staged
-        .and_then(|staged| Ok(staged.sync().map(|()| staged)?))
-        .with_context(|| cannot("write", path))
+    Staged::write_and_sync(path, |out| Ok(out.write_all(bytes)?))
 }
 
-fn put_in_place(lock: Lock, staged: Staged, path: &Path) -> Result<()> {
-    let folder = staged.put_in_place().with_context(|| cannot("write", path))?;
+fn put_in_place(lock: Lock, staged: Staged) -> Result<()> {
+    let folder = staged.put_in_place()?;
     drop(lock);
     platform::sync_folder(&folder).or_trace();
     Ok(())

@@ -31,6 +31,11 @@ impl Format for LogFormat {
         salvage::salvage(file, whole)
     }
 
+    fn looks_damaged(&self, file: &str) -> bool {
+        let is_cut = |placed: PlacedEntry| placed.is_open && placed.entry.id().is_some();
+        file.contains('\0') || sections_in(file).filter_map(|section| section.own()).any(is_cut)
+    }
+
     fn merge(&self, base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
         merging::merge(base, ours, theirs)
     }

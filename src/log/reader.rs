@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::fs::{self, DirEntry};
+use std::fs::{self, ReadDir};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
+use std::sync::Mutex;
 use std::thread;
 use std::time::Duration;
 
@@ -16,7 +17,7 @@ use super::conflicted;
 use super::parse::{Section, heading_time};
 use super::torn::PAGE_BYTES;
 use crate::home::{FileVersion, Home, Mark, ReadSeek, conflicts, disk, listed_version, mark};
-use crate::list::map_in_halves;
+
 use crate::text;
 use crate::trace::OrTrace;
 
@@ -42,12 +43,24 @@ pub fn days(home: &Home) -> Result<Vec<Date>> {
     Ok(days)
 }
 
-/// Each log in the folder, in no order. Years of logs are thousands of system calls, which two
-/// threads share.
-pub fn versions_in(folder: &Path) -> io::Result<Vec<(Date, Option<FileVersion>)>> {
-    let entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
-    let version = |entry: &DirEntry| Some((day_named(&entry.file_name())?, listed_version(entry)));
-    Ok(map_in_halves(&entries, version)?.into_iter().flatten().collect())
+/// The logs of a folder that no thread has looked at yet. Years of logs are thousands of system calls,
+/// which threads can share.
+pub struct Listing(Mutex<ReadDir>);
+
+impl Listing {
+    pub fn of(home: &Home) -> io::Result<Self> {
+        Ok(Self(Mutex::new(fs::read_dir(home.conversations())?)))
+    }
+
+    /// Each log that this thread gets to first, in no order.
+    pub fn take_versions(&self) -> io::Result<Vec<(Date, Option<FileVersion>)>> {
+        let mut versions = Vec::new();
+        for entry in std::iter::from_fn(|| self.0.lock().ok()?.next()) {
+            let entry = entry?;
+            versions.extend(day_named(&entry.file_name()).map(|day| (day, listed_version(&entry))));
+        }
+        Ok(versions)
+    }
 }
 
 pub fn day_named(file: &OsStr) -> Option<Date> {

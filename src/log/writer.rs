@@ -1,13 +1,14 @@
 //! Adds to a log. Hooks only ever append, and `import` puts entries where they belong in time.
 
 use std::io::Write;
+use std::path::Path;
 
 use anyhow::Result;
 use jiff::civil::{Date, Time};
 
 use super::parse::Section;
 use super::render::title;
-use super::{read, torn};
+use super::{LogFormat, read, torn};
 use crate::home::{Lock, Mark, conflicts};
 
 /// Adds entries that [`super::render`] made.
@@ -26,19 +27,38 @@ pub fn append_entries(lock: &Lock, day: Date, entries: &str) -> Result<()> {
     appended
 }
 
-/// Puts each rendered entry before the first that is later than it. They come in time order.
-pub fn insert(
+/// Puts each entry before the first of its day's log that is later than it. A day's entries come in time
+/// order, and `rendered` gives the text of one.
+pub fn insert<E: Sync>(
     lock: &Lock,
+    days: &[(Date, Vec<(Time, E)>)],
+    rendered: impl Fn(&E) -> Result<String> + Sync,
+) -> Result<()> {
+    let logs: Vec<_> = days.iter().map(|new| (lock.log(new.0), new)).collect();
+    // A conflict copy that arrives from now on may not be merged, so it must stay.
+    let mut copies = Vec::new();
+    for (path, _) in &logs {
+        copies.extend(conflicts::copies_of(path));
+        lock.note_if_missing(path);
+        lock.note_if_damaged(&LogFormat, path, &[]);
+    }
+    lock.disk.replace_each(&logs, |path, (day, entries), out| {
+        let entries = entries.iter().map(|(time, entry)| (*time, rendered(entry)));
+        copy_with_entries(path, *day, entries, out)
+    })?;
+    copies.iter().try_for_each(|copy| lock.remove(copy))
+}
+
+fn copy_with_entries(
+    path: &Path,
     day: Date,
     entries: impl Iterator<Item = (Time, Result<String>)>,
+    out: &mut dyn Write,
 ) -> Result<()> {
-    let path = lock.log(day);
-    lock.note_if_missing(&path);
-    lock.note_if_damaged(&path, &[]);
     let mut entries = entries.peekable();
     // What must come before a new entry, given all that has been written.
     let mut lead = title(day);
-    let mut copy = |section: Option<&Section>, out: &mut dyn Write| {
+    let mut copy = |section: Option<&Section>| {
         let is_due = |(time, _): &(Time, _)| {
             section.is_none_or(|section| section.time.is_some_and(|next| *time < next))
         };
@@ -51,14 +71,11 @@ pub fn insert(
         }
         anyhow::Ok(())
     };
-    lock.disk.replace_with(&path, |out| {
-        let mut copied = Ok(());
-        read(&path, Mark::default(), |section| {
-            if copied.is_ok() {
-                copied = copy(Some(&section), out);
-            }
-        })?;
-        copied.and_then(|()| copy(None, out))
+    let mut copied = Ok(());
+    read(path, Mark::default(), |section| {
+        if copied.is_ok() {
+            copied = copy(Some(&section));
+        }
     })?;
-    conflicts::remove_copies(lock, &path)
+    copied.and_then(|()| copy(None))
 }

@@ -40,7 +40,11 @@ impl<'a> PinFile<'a> {
 
     pub fn save(&self, lock: &Lock) -> Result<()> {
         lock.note_if_missing(&lock.pins());
-        lock.note_if_damaged(&lock.pins(), &lock.read(&lock.pins())?.unwrap_or_default());
+        lock.note_if_damaged(
+            &PinFormat,
+            &lock.pins(),
+            &lock.read(&lock.pins())?.unwrap_or_default(),
+        );
         lock.disk.replace(&lock.pins(), self.text.as_bytes())?;
         conflicts::remove_copies(lock, &lock.pins())
     }
@@ -227,11 +231,13 @@ pub fn parse_pin(item: &str, project: Option<String>) -> Option<Pin> {
     let start =
         memchr::memrchr_iter(b'<', item.as_bytes()).find(|&at| item[at..].starts_with(COMMENT));
     let commented = start.and_then(|start| Some((&item[..start], item[start..].split_once('>')?)));
+    let is_torn = commented.is_none() && without_torn_ending(item) != item;
     let (item, (comment, afterword)) =
         commented.unwrap_or_else(|| (without_torn_ending(item), ("", "")));
     let (said, attribution) = without_attribution(without_marker(item).unwrap_or(item).trim());
     let (date, role) = attribution.unzip();
-    let mut pin = Pin { text: [said, afterword].concat(), project, date, role, ..Pin::default() };
+    let mut pin =
+        Pin { text: [said, afterword].concat(), project, date, role, is_torn, ..Pin::default() };
     for (name, value) in text::fields(comment.trim_end_matches('-')) {
         let value = text::percent_decode(value).into_owned();
         match name {
@@ -252,12 +258,11 @@ pub fn parse_pin(item: &str, project: Option<String>) -> Option<Pin> {
 /// A crash can cut a line short anywhere after the pin's words. Without what is left of its ending it
 /// has the id of those words again, by which it is merged and forgotten.
 fn without_torn_ending(item: &str) -> &str {
-    let (item, is_zeroed) = item.split_once('\0').map_or((item, false), |(kept, _)| (kept, true));
+    let item = item.split_once('\0').map_or(item, |(kept, _)| kept);
     let Some((said, ending)) = item.rsplit_once(" (") else { return item };
     let fits =
         |(found, wanted): (u8, u8)| found == wanted || wanted == b'0' && found.is_ascii_digit();
-    let is_dated =
-        ending.bytes().zip("0000-00-00, ".bytes()).all(fits) && (is_zeroed || ending.len() > 4);
+    let is_dated = ending.bytes().zip("0000-00-00, ".bytes()).all(fits);
     let is_cut =
         ending.split_once(')').is_none_or(|(_, comment)| comment.trim_start().starts_with('<'));
     if is_dated && is_cut { said } else { item }

@@ -40,6 +40,8 @@ impl Pin {
             || unwanted.has_text(&self.text)
             || self.entry.as_deref().is_some_and(|entry| unwanted.has_id(Id::from_label(entry)))
             || self.session.as_deref().is_some_and(|session| unwanted.has_session(session))
+            // Forgetting an entry also lists the ids of the pins that it asked for.
+            || self.is_torn && unwanted.has_id(Id::from_label(&self.id))
     }
 }
 

@@ -28,6 +28,9 @@ pub struct Pin {
     pub until: Option<Date>,
     /// The ids of the pins that it has corrected, oldest first.
     pub replaces: Vec<String>,
+    /// A crash has cut off the part of its line that says where it came from.
+    #[serde(skip)]
+    pub is_torn: bool,
 }
 
 impl Pin {

@@ -125,7 +125,11 @@ fn merge_into(
     if rewrite.changes_anything() {
         report.received.count(file, rewrite.stored.as_deref(), rewrite.new.as_deref());
         rewrite.lock.note_if_missing(&path);
-        rewrite.lock.note_if_damaged(&path, rewrite.stored.as_deref().unwrap_or_default());
+        rewrite.lock.note_if_damaged(
+            file.format(),
+            &path,
+            rewrite.stored.as_deref().unwrap_or_default(),
+        );
     }
     rewrite.finish()?;
     conflicts::remove_merged(home, &copies)

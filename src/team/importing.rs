@@ -62,11 +62,8 @@ pub fn import(home: &Home, folder: &Path, here: &Place, since: Date) -> Result<I
             imported.known += offered - entries(&arrivals);
             if !arrivals.is_empty() && !home.is_dry_run() {
                 arrivals.sort_by_key(|arrival| arrival.time);
-                log::insert(
-                    &lock,
-                    day,
-                    arrivals.into_iter().map(|arrival| (arrival.time, Ok(arrival.rendered))),
-                )?;
+                let entries = arrivals.iter().map(|arrival| (arrival.time, &arrival.rendered));
+                log::insert(&lock, &[(day, entries.collect())], |&rendered| Ok(rendered.clone()))?;
             }
         }
     }

@@ -81,6 +81,36 @@ fn a_file_that_is_torn_in_its_first_lines_and_then_added_to_is_mended() {
 }
 
 #[test]
+fn forgetting_the_entry_in_which_a_log_is_torn_deletes_none_of_those_after_it() {
+    let (_remote, laptop, desktop) = pair();
+    ["zanzibar and more", "last"].iter().for_each(|said| _ = laptop.prompt("s", said));
+    exchange(&laptop, &desktop);
+    let log = laptop.read(TODAY_LOG);
+    laptop.write(TODAY_LOG, &log[..log.find("d more").unwrap()]);
+    laptop.ok(&["forget", "--matching", "zanzibar", "--yes"]);
+    exchange(&laptop, &desktop);
+    assert_eq!([&laptop.said()[2..], &desktop.said()[2..]], [["third", "last"]; 2]);
+}
+
+#[test]
+fn a_pin_that_is_torn_after_its_words_is_forgotten_with_its_entry() {
+    for (kept, after) in [(" (", ""), (" (20", "\0\0\0\0\0"), (" (2026-01-29, user) <!-", "")] {
+        for forgetter in 0..2 {
+            let (_remote, laptop, desktop) = pair();
+            laptop.prompt("s", "[!important] zanzibar");
+            let pins = laptop.read(PINS);
+            let words = &pins[..pins.rfind(" (2026").unwrap()];
+            laptop.write(PINS, [words, kept, after].concat());
+            desktop.write(TODAY_LOG, laptop.read(TODAY_LOG));
+            let home = [&laptop, &desktop][forgetter];
+            home.ok(&["forget", "--exchange", &home.id_of("[!important] zanzibar"), "--yes"]);
+            _ = [&desktop, &laptop, &desktop].map(Sandbox::sync);
+            [laptop, desktop].iter().for_each(|home| home.assert_stored_nowhere("zanzibar"));
+        }
+    }
+}
+
+#[test]
 fn an_edit_in_a_torn_log_is_kept_and_a_conflict_copy_hides_no_damage() {
     let (_remote, laptop, desktop) = pair();
     let (log, pins) = (laptop.read(TODAY_LOG), laptop.read(PINS));

@@ -445,7 +445,9 @@ impl World<'_> {
                 let store = stores.iter().find(|(_, content)| content.contains(word));
                 let fault = match (self.fate_of(word), place.matches(word).count()) {
                     (Fate::Forgotten(_), _) if store.is_some() => {
-                        &format!("is back from forgetting, in {},", store.unwrap().0)
+                        let (name, content) = store.unwrap();
+                        let line = content.lines().find(|line| line.contains(word)).unwrap();
+                        &format!("is back from forgetting, in {name} as {line:.200?},")
                     }
                     (Fate::Kept, 0) => "is lost",
                     (Fate::Deleted, 1) => "is back from deletion",

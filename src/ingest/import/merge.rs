@@ -10,7 +10,7 @@ use crate::pins;
 
 /// Adding pins rewrites their whole file, so the days are merged in batches that share one rewrite.
 const BATCH_MESSAGES: usize = 1_000;
-const BATCH_DAYS: usize = 4;
+const BATCH_DAYS: usize = 8;
 
 impl Importer<'_> {
     pub fn merge(&mut self) -> Result<()> {
@@ -67,7 +67,7 @@ impl Importer<'_> {
     }
 
     /// Pins go first, since they are taken only from messages that are new.
-    fn write(&mut self, lock: &Lock, queue: &Queue, days: &[Vec<&Queued>]) -> Result<()> {
+    fn write<'q>(&mut self, lock: &Lock, queue: &Queue, days: &[Vec<&'q Queued>]) -> Result<()> {
         let requests: Vec<_> = days
             .iter()
             .flatten()
@@ -75,13 +75,15 @@ impl Importer<'_> {
             .flatten()
             .collect();
         self.tally.pins += pins::add_all(lock, &requests, None)?.new.len();
-        for new in days.iter().filter(|new| !new.is_empty()) {
-            self.tally.added += new.iter().filter(|queued| queued.is_message()).count();
-            if !lock.is_dry_run() {
-                let entries = new.iter().map(|queued| (queued.local.time(), queue.text_of(queued)));
-                log::insert(lock, new[0].local.date(), entries)?;
-            }
+        self.tally.added += days.iter().flatten().filter(|queued| queued.is_message()).count();
+        if lock.is_dry_run() {
+            return Ok(());
         }
-        Ok(())
+        let timed = |new: &Vec<&'q Queued>| {
+            let entries = new.iter().map(|&queued| (queued.local.time(), queued));
+            Some((new.first()?.local.date(), entries.collect()))
+        };
+        let days: Vec<_> = days.iter().filter_map(timed).collect();
+        log::insert(lock, &days, |queued| queue.text_of(queued))
     }
 }

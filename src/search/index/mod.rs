@@ -127,11 +127,11 @@ pub fn finish_index(home: &Home, progress: &dyn Fn(usize)) -> Result<()> {
 }
 
 /// The usual case, which needs neither the lock nor a write. Looking at every log for edits
-/// takes as long as the question does, so another thread does it meanwhile.
+/// takes as long as the question does, so another thread starts on that meanwhile.
 fn ask_if_whole<T>(home: &Home, ask: impl FnOnce(&Index) -> Result<T>) -> Result<Option<T>> {
-    let folder = home.conversations();
+    let listing = log::Listing::of(home)?;
     thread::scope(|scope| {
-        let listing = thread::Builder::new().spawn_scoped(scope, || log::versions_in(&folder))?;
+        let helper = thread::Builder::new().spawn_scoped(scope, || listing.take_versions())?;
         let mut index = Index::open(home)?;
         refresh::refresh(home, &mut index, &IndexBudget::before_search())?;
         if !index.manifest.backlog.is_empty() {
@@ -140,8 +140,9 @@ fn ask_if_whole<T>(home: &Home, ask: impl FnOnce(&Index) -> Result<T>) -> Result
         let answer = ask(&index)?;
         let mut stamps = index.stamps(usize::MAX)?;
         stamps.remove(&DocumentId::PINS);
-        let Ok(logs) = listing.join() else { return Ok(None) };
-        let logs = logs?;
+        let mut logs = listing.take_versions()?;
+        let Ok(helpers_share) = helper.join() else { return Ok(None) };
+        logs.extend(helpers_share?);
         let is_indexed = |&(day, file): &_| {
             stamps.get(&DocumentId::of(day)).is_some_and(|stamp| stamp.vouches_for(file))
         };
