@@ -32,8 +32,7 @@ impl Format for LogFormat {
     }
 
     fn looks_damaged(&self, file: &str) -> bool {
-        let is_cut = |placed: PlacedEntry| placed.is_open && placed.entry.id().is_some();
-        file.contains('\0') || sections_in(file).filter_map(|section| section.own()).any(is_cut)
+        file.contains('\0') || sections_in(file).any(|section| salvage::looks_cut(&section))
     }
 
     fn merge(&self, base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {

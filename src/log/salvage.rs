@@ -64,3 +64,21 @@ fn is_cut_short(section: &Section, whole: &str) -> bool {
     };
     section.time.is_some() && after.is_some_and(is_ours)
 }
+
+/// Whether it stops in the middle of one of our entries, as far as it alone can show. The whole entry may
+/// have been forgotten everywhere else.
+pub fn looks_cut(section: &Section) -> bool {
+    let is_start_of_heading = |line: &str| {
+        let digits = line.strip_prefix("## ").or((line == "#" || line == "##").then_some(""));
+        digits
+            .is_some_and(|digits| digits.bytes().all(|byte| byte == b':' || byte.is_ascii_digit()))
+    };
+    let has_only_comment = || {
+        section.time.is_some()
+            && section.items().next().is_none()
+            && section.text.lines().nth(1).is_some_and(|line| line.starts_with('<'))
+    };
+    section.own().is_some_and(|own| own.is_open && own.entry.id().is_some())
+        || section.text.trim_end().lines().next_back().is_some_and(is_start_of_heading)
+        || has_only_comment()
+}

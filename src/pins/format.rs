@@ -20,6 +20,11 @@ impl Format for PinFormat {
         outline(file)
     }
 
+    fn looks_damaged(&self, file: &str) -> bool {
+        let unfinished_line = file.rsplit('\n').next().unwrap_or_default();
+        file.contains('\0') || pin_in(unfinished_line).is_some_and(|pin| pin.is_torn)
+    }
+
     fn merge(&self, base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
         merge(base, ours, theirs)
     }
@@ -82,10 +87,11 @@ fn pin_in(item: &str) -> Option<Pin> {
 }
 
 fn outline(file: &str) -> Vec<PartHash> {
+    let is_whole_pin = |item: &str| pin_in(item).is_some_and(|pin| !pin.is_torn);
     let items = |part: ScopeSection| {
         let units = lines::units(&part.body).into_iter();
         units
-            .map(|(hash, item)| PartHash { key: part.key, hash, counts: pin_in(item).is_some() })
+            .map(|(hash, item)| PartHash { key: part.key, hash, counts: is_whole_pin(item) })
             .collect::<Vec<_>>()
     };
     split(file).into_iter().flat_map(items).collect()

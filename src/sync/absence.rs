@@ -74,6 +74,13 @@ impl Absence {
                 Some("was empty")
             }
             Some(_) if format.salvage(&own_text, &other_text).is_some() => Some(TORN),
+            Some(_)
+                if size > 0
+                    && format.looks_damaged(&own_text)
+                    && !format.looks_damaged(&other_text) =>
+            {
+                Some(TORN)
+            }
             Some(own) if file.is_untouched_default(own) && !file.is_untouched_default(other) => {
                 Some("was as in a new data home")
             }

@@ -82,14 +82,39 @@ fn a_file_that_is_torn_in_its_first_lines_and_then_added_to_is_mended() {
 
 #[test]
 fn forgetting_the_entry_in_which_a_log_is_torn_deletes_none_of_those_after_it() {
-    let (_remote, laptop, desktop) = pair();
-    ["zanzibar and more", "last"].iter().for_each(|said| _ = laptop.prompt("s", said));
-    exchange(&laptop, &desktop);
-    let log = laptop.read(TODAY_LOG);
-    laptop.write(TODAY_LOG, &log[..log.find("d more").unwrap()]);
-    laptop.ok(&["forget", "--matching", "zanzibar", "--yes"]);
-    exchange(&laptop, &desktop);
-    assert_eq!([&laptop.said()[2..], &desktop.said()[2..]], [["third", "last"]; 2]);
+    let cuts =
+        [("d more", 0), ("d more", 1), (":", 1), ("\n<!--", 1), (" session=", 1), ("ser:**", 1)];
+    for (before, forgetter) in cuts {
+        let (_remote, laptop, desktop) = pair();
+        let start = laptop.read(TODAY_LOG).len();
+        for said in ["zanzibar and more", "last"] {
+            laptop.prompt("s", said);
+        }
+        exchange(&laptop, &desktop);
+        let log = laptop.read(TODAY_LOG);
+        laptop.write(TODAY_LOG, &log[..start + log[start..].find(before).unwrap()]);
+        [&laptop, &desktop][forgetter].ok(&["forget", "--matching", "zanzibar", "--yes"]);
+        _ = [&desktop, &laptop, &desktop].map(Sandbox::sync);
+        for home in [laptop, desktop] {
+            assert_eq!(home.said()[2..], ["third", "last"], "{before}");
+        }
+    }
+}
+
+#[test]
+fn forgetting_the_pin_in_which_their_file_is_torn_deletes_none_of_those_after_it() {
+    for forgetter in 0..2 {
+        let (_remote, laptop, desktop) = pair();
+        for note in ["zanzibar", "a later pin"] {
+            laptop.ok(&["pin", note]);
+        }
+        exchange(&laptop, &desktop);
+        let pins = laptop.read(PINS);
+        laptop.write(PINS, &pins[..pins.find("zanzibar").unwrap() + "zanzibar (2026".len()]);
+        [&laptop, &desktop][forgetter].ok(&["forget", "--matching", "zanzibar", "--yes"]);
+        _ = [&desktop, &laptop, &desktop].map(Sandbox::sync);
+        assert_eq!([laptop.pins(), desktop.pins()], [["a pin", "a later pin"]; 2]);
+    }
 }
 
 #[test]
