@@ -119,15 +119,22 @@ impl Disk {
     }
 
     /// Adds text on a new line. It is added whole or not at all.
-    /// `announce` is told the offset and length of the write just before it is made.
-    pub fn append(
+    pub fn append(&self, path: &Path, title: &str, text: &str) -> Result<()> {
+        self.append_pieces(path, title, &[text], |_, _| {})
+    }
+
+    /// The same for a text in pieces, each of which takes one write. `announce` is told the offset and
+    /// length of the whole just before those are made.
+    pub fn append_pieces(
         &self,
         path: &Path,
         title: &str,
-        text: &str,
+        pieces: &[&str],
         announce: impl FnOnce(u64, u64),
     ) -> Result<()> {
-        if self.holds_back("append to", path, text.as_bytes()) {
+        let Some((&first, rest)) = pieces.split_first() else { return Ok(()) };
+        if self.is_dry_run() {
+            self.holds_back("append to", path, pieces.concat().as_bytes());
             return Ok(());
         }
         let open = || create(path, platform::open_options().read(true).append(true));
@@ -142,10 +149,12 @@ impl Disk {
             }
             let length = file.metadata()?.len();
             let lead = if length == 0 { title } else { missing_line_end(&file, length)? };
-            let joined = (!lead.is_empty()).then(|| format!("{lead}{text}"));
-            let bytes = joined.as_deref().unwrap_or(text).as_bytes();
-            announce(length, bytes.len() as u64);
-            let written = file.write_all(bytes).inspect_err(|_| {
+            let joined = (!lead.is_empty()).then(|| format!("{lead}{first}"));
+            let mut pieces =
+                [joined.as_deref().unwrap_or(first)].into_iter().chain(rest.iter().copied());
+            announce(length, pieces.clone().map(str::len).sum::<usize>() as u64);
+            let written = pieces.try_for_each(|piece| file.write_all(piece.as_bytes()));
+            let written = written.inspect_err(|_| {
                 // Windows lets a file that is open for appending do nothing else.
                 platform::open_options()
                     .write(true)

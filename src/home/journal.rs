@@ -70,7 +70,7 @@ impl Lock<'_> {
     /// A line that cannot be written must not cost the change that it tells of.
     fn note(&self, lines: &str) {
         if !lines.is_empty() && !self.is_dry_run() && self.sync_folder().exists() {
-            self.disk.append(&path(self), "", lines, |_, _| {}).or_trace();
+            self.disk.append(&path(self), "", lines).or_trace();
         }
     }
 }

@@ -121,7 +121,7 @@ impl Home {
     /// For the two lists that only grow, whose lines matter most just when the lock cannot be had.
     /// `title` leads a new file.
     pub fn append_without_lock(&self, path: &Path, title: &str, lines: &str) -> Result<()> {
-        if lines.is_empty() { Ok(()) } else { self.disk.append(path, title, lines, |_, _| {}) }
+        if lines.is_empty() { Ok(()) } else { self.disk.append(path, title, lines) }
     }
 
     /// Whether a session in this place has no memory at all.

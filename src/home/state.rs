@@ -182,7 +182,7 @@ pub fn log_error(home: &Home, at: Timestamp, hook: &str, filtered: &str) {
         return;
     }
     let line = format!("{at:.0} {hook}: {}\n", text::excerpt(filtered, 1_000));
-    disk.append(&path, "", &line, |_, _| {}).or_trace();
+    disk.append(&path, "", &line).or_trace();
     if let Some(log) = disk.read(&path).or_trace().flatten()
         && log.len() > ERROR_LOG_BYTES
     {

@@ -258,6 +258,11 @@ impl<'a> Recorder<'a> {
     fn log(&mut self, day: Date, entry: &Entry) -> Result<()> {
         self.lookup.ledger.add_logged(entry.id().unwrap_or_default());
         self.pin_requests.extend(PinRequest::in_entry(day, entry));
+        // Other sessions wait for the lock, so a huge paste is written without being copied first.
+        if entry.text.len() > MOST_UNWRITTEN_BYTES {
+            self.write()?;
+            return self.append(day, &log::rendered_pieces(entry).each_ref().map(|piece| &**piece));
+        }
         let unwritten = self.unwritten.entry(day).or_default();
         log::render(entry, unwritten);
         if unwritten.len() > MOST_UNWRITTEN_BYTES || self.unwritten.len() > 1 {
@@ -279,12 +284,15 @@ impl<'a> Recorder<'a> {
             Err(error) => self.pin_failure = Some(error),
         }
         for (day, entries) in std::mem::take(&mut self.unwritten) {
-            log::append_entries(self.lock, day, &entries)?;
-            drop(entries);
-            self.written_days.insert(day);
-            self.lookup.read_new_entries(day)?;
+            self.append(day, &[&entries])?;
         }
         Ok(())
+    }
+
+    fn append(&mut self, day: Date, pieces: &[&str]) -> Result<()> {
+        log::append_entries(self.lock, day, pieces)?;
+        self.written_days.insert(day);
+        self.lookup.read_new_entries(day)
     }
 
     /// Once this succeeds, the progress may be saved. `is_caught_up` says that the transcript was

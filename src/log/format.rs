@@ -9,7 +9,7 @@ use super::boundaries::Boundaries;
 use super::entry::{Origin, Role};
 use super::parse::{LOST_PROMPT, Section, is_structure};
 use super::reader::day_named;
-use super::render::escape;
+use super::render::escaped;
 use super::{Action, Digest, Entry, LogItem, PlacedEntry, merging, salvage, sections_in};
 use crate::home::{Format, Home, LoggedMessage, Unwanted};
 use crate::id::Id;
@@ -229,7 +229,7 @@ impl Section<'_> {
             );
         }
         match entry.origin.id {
-            Some(_) => escape(text, &mut written),
+            Some(_) => written += &escaped(text),
             None => written += text,
         }
         written

@@ -28,7 +28,7 @@ pub use self::reader::{
     Listing, add_projects, days, days_holding, line_at, mark_at, read, read_clipped, read_sections,
     skim_for, tail, test_places,
 };
-pub use self::render::{render, title};
+pub use self::render::{render, rendered_pieces, title};
 pub use self::shown::{
     Logs, ShownEntry, add_commands, entries_of, last_speaker, newest_session, sessions_on_branch,
     text_of,

@@ -14,6 +14,15 @@ pub fn title(day: Date) -> String {
 }
 
 pub fn render(entry: &Entry, out: &mut String) {
+    out.extend(rendered_pieces(entry));
+}
+
+/// What comes before the entry's text, that text, and what comes after it.
+pub fn rendered_pieces<'a>(entry: &'a Entry) -> [Cow<'a, str>; 3] {
+    [opening(entry).into(), escaped(&entry.text), "\n\n---\n\n".into()]
+}
+
+fn opening(entry: &Entry) -> String {
     let Origin {
         id,
         session,
@@ -30,7 +39,7 @@ pub fn render(entry: &Entry, out: &mut String) {
     let hour = entry.time.hour();
     let minute = entry.time.minute();
     let second = entry.time.second();
-    out.reserve(entry.text.len() + 256);
+    let mut out = String::with_capacity(256);
     let _ = write!(out, "## {hour:02}:{minute:02}:{second:02}\n{COMMENT} v=1");
     for (name, value) in [
         ("id", id),
@@ -58,14 +67,15 @@ pub fn render(entry: &Entry, out: &mut String) {
         let _ = write!(out, " turn={turn}");
     }
     out.extend([" -->\n\n**", entry.role.title(), ":**\n"]);
-    escape(&entry.text, out);
-    out.push_str("\n\n---\n\n");
+    out
 }
 
-pub fn escape(text: &str, out: &mut String) {
-    for line in text.split_inclusive('\n') {
-        out.extend([if needs_escape(line) { "\\" } else { "" }, line]);
+pub fn escaped(text: &str) -> Cow<'_, str> {
+    let lines = || text.split_inclusive('\n');
+    if !lines().any(needs_escape) {
+        return text.into();
     }
+    lines().flat_map(|line| [if needs_escape(line) { "\\" } else { "" }, line]).collect()
 }
 
 /// A line that is structure once its backslashes are gone gets one more, so that taking one away is

@@ -11,16 +11,17 @@ use super::render::title;
 use super::{LogFormat, read, torn};
 use crate::home::{Lock, Mark, conflicts};
 
-/// Adds entries that [`super::render`] made.
-pub fn append_entries(lock: &Lock, day: Date, entries: &str) -> Result<()> {
+/// Adds rendered entries, which may come in several pieces.
+pub fn append_entries(lock: &Lock, day: Date, pieces: &[&str]) -> Result<()> {
     lock.note_if_missing(&lock.log(day));
     let mut is_announced = false;
-    let appended = lock.disk.append(&lock.log(day), &title(day), entries, |offset, length| {
-        is_announced = torn::could_tear(offset, length);
-        if is_announced {
-            torn::announce(lock, Some(day));
-        }
-    });
+    let appended =
+        lock.disk.append_pieces(&lock.log(day), &title(day), pieces, |offset, length| {
+            is_announced = torn::could_tear(offset, length);
+            if is_announced {
+                torn::announce(lock, Some(day));
+            }
+        });
     if is_announced {
         torn::announce(lock, None);
     }

@@ -129,7 +129,7 @@ impl Base {
 
     pub fn note_merged(&self, lock: &Lock, name: &str) -> Result<()> {
         let line = progress_line(name, self.merging.get(name).and_then(Option::as_ref));
-        lock.disk.append(&progress_path(lock), "", &line, |_, _| {})
+        lock.disk.append(&progress_path(lock), "", &line)
     }
 
     pub fn apply(&mut self, changes: Changes) {
