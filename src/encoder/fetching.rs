@@ -55,10 +55,12 @@ pub fn fetch(name: &str, cache: &Path, progress: &dyn Fn(usize, usize)) -> Resul
     {
         return Ok(cached);
     }
+    #[allow(deprecated, reason = "it lacks post-quantum key exchange, and these files are public")]
+    let ring = rustls::crypto::ring::default_provider();
     // The system's certificates count, as a company's proxy needs.
     let tls = TlsConfig::builder()
         .root_certs(RootCerts::PlatformVerifier)
-        .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
+        .unversioned_rustls_crypto_provider(ring.into());
     let settings = Agent::config_builder().tls_config(tls.build());
     let settings = settings
         .timeout_connect(Some(PATIENCE))
