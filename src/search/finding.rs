@@ -1,14 +1,13 @@
 //! Answers a search with the exchanges that rank best.
 
 use anyhow::Result;
-use foldhash::HashMap;
 
 use super::command_hits::{command_hits, mingle};
 use super::file::exchanges_with;
 use super::hit::describe;
 use super::meaning::{self, Model};
 use super::query::Query;
-use super::rank::{Ranked, Ranking};
+use super::rank::{Ranked, Ranking, best_first};
 use super::{
     ExchangeKey, ExchangeReader, Hit, Index, Posting, ProjectFilter, Row, SearchRequest, mend_typo,
     phrases, with_whole_index,
@@ -136,12 +135,12 @@ fn rank(
             }
         })?;
     }
-    let by_words = ranking.rank(query, &postings);
+    let by_words = ranking.score(query, &postings);
     Ok(match similarities(home, index, search, &is_wanted, remarks) {
         Some(cosines) if !query.has_only_dates => {
-            Box::new(meaning::blend(by_words, cosines, query.has_phrases()).into_iter())
+            Box::new(meaning::blend(by_words, &cosines, query.has_phrases()))
         }
-        _ => Box::new(by_words),
+        _ => Box::new(best_first(by_words)),
     })
 }
 
@@ -152,7 +151,7 @@ fn similarities(
     search: &SearchRequest,
     is_wanted: &dyn Fn(&Row) -> bool,
     remarks: &mut Vec<String>,
-) -> Option<HashMap<ExchangeKey, f32>> {
+) -> Option<Vec<(ExchangeKey, f32)>> {
     let model = search.uses_meaning.then(|| Model::in_use(home))??;
     let compared =
         meaning::exchange_versions(index, |document| search.admits_document(document), is_wanted)

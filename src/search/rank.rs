@@ -2,6 +2,7 @@
 //! earns a share of its neighbours' scores and of its day's, and more the more of the query they
 //! cover between them.
 
+use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 use std::num::NonZeroU16;
 use std::ops::Range;
@@ -26,12 +27,40 @@ const NAMED_DAY: f64 = 1.0;
 /// Where a query says nothing but when, this puts that day above any that only mention it.
 const ONLY_DAY_NAMED: f64 = 3.0;
 
+#[derive(Clone, Copy)]
 pub struct Ranked {
     pub exchange: ExchangeKey,
     pub score: f64,
     pub has_every_term: bool,
     /// It has none of the query's words.
     pub is_by_meaning: bool,
+}
+
+/// Of two with the same score, the newer is the better.
+impl Ord for Ranked {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.score.total_cmp(&other.score).then_with(|| self.exchange.cmp(&other.exchange))
+    }
+}
+
+impl PartialOrd for Ranked {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Ranked {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Ranked {}
+
+/// Sorts only as far as is read, which is mostly ten of many thousands.
+pub fn best_first(ranked: Vec<Ranked>) -> impl Iterator<Item = Ranked> {
+    let mut heap = BinaryHeap::from(ranked);
+    std::iter::from_fn(move || heap.pop())
 }
 
 /// Places, each with how often a term is there.
@@ -102,13 +131,9 @@ impl Ranking {
         }
     }
 
-    /// The hits, best first, and of equal ones the newest. `postings` has a sorted list for each of
-    /// the query's terms.
-    pub fn rank(
-        mut self,
-        query: &Query,
-        postings: &[Vec<Posting>],
-    ) -> impl Iterator<Item = Ranked> + use<> {
+    /// The hits, in the order in which their exchanges were added. `postings` has a sorted list for each
+    /// of the query's terms.
+    pub fn score(mut self, query: &Query, postings: &[Vec<Posting>]) -> Vec<Ranked> {
         let bytes_of = |places: &Range<usize>| {
             self.scores[places.clone()].iter().map(|scored| scored.bytes).sum()
         };
@@ -142,24 +167,19 @@ impl Ranking {
                     let score = self.in_context(place, &shares_of_query)
                         + SHARE_OF_DAY * day.score
                         + of_date;
-                    // The bits of a number that is not negative sort as it does.
-                    hits.push((
-                        score.to_bits(),
-                        ExchangeKey { document: *document, number: self.exchanges[place].number },
-                        terms.count_ones() as usize == query.terms.len(),
-                    ));
+                    hits.push(Ranked {
+                        exchange: ExchangeKey {
+                            document: *document,
+                            number: self.exchanges[place].number,
+                        },
+                        score,
+                        has_every_term: terms.count_ones() as usize == query.terms.len(),
+                        is_by_meaning: false,
+                    });
                 }
             }
         }
-        let mut hits = BinaryHeap::from(hits);
-        std::iter::from_fn(move || {
-            hits.pop().map(|(score, exchange, has_every_term)| Ranked {
-                exchange,
-                has_every_term,
-                is_by_meaning: false,
-                score: f64::from_bits(score),
-            })
-        })
+        hits
     }
 
     /// How often a term is in each exchange that has it, and in each day, by their places.

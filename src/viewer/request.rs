@@ -1,5 +1,6 @@
 //! What a page is asked, and what it can answer.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -27,6 +28,8 @@ pub struct Request<'a> {
     pub home: Home,
     /// Of the query, or of the form that was posted.
     fields: HashMap<String, String>,
+    /// A refresh looks at every log, so a page makes only one.
+    has_refreshed_overview: Cell<bool>,
 }
 
 impl<'a> Request<'a> {
@@ -39,6 +42,7 @@ impl<'a> Request<'a> {
             root,
             home,
             fields: serde_urlencoded::from_bytes(fields).map_err(Trouble::bad_request)?,
+            has_refreshed_overview: Cell::new(false),
         })
     }
 
@@ -110,7 +114,9 @@ impl<'a> Request<'a> {
             .overview
             .lock()
             .map_err(|_| anyhow!("an earlier page failed; start the viewer again"))?;
-        overview.refresh(&self.home)?;
+        if !self.has_refreshed_overview.replace(true) {
+            overview.refresh(&self.home)?;
+        }
         Ok(overview)
     }
 

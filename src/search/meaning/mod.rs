@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use foldhash::HashMap;
+
 use serde::{Deserialize, Serialize};
 
 pub use self::ranking::blend;
@@ -141,14 +141,14 @@ impl Model {
         Ok(Coverage { embedded: exchanges.len() - missing, all: exchanges.len() })
     }
 
-    /// The cosine of the query with each wanted exchange that has a vector.
+    /// The cosine of the query with each wanted exchange that has a vector, in their order.
     pub fn similarities(
         &self,
         home: &Home,
         index: &Index,
         query: &str,
         wanted: &[ExchangeVersion],
-    ) -> Result<HashMap<ExchangeKey, f32>> {
+    ) -> Result<Vec<(ExchangeKey, f32)>> {
         let caches = Caches::open(home);
         self.with_loaded(|encoder, vectors| {
             let mut new = vectors.load_for(home, wanted);

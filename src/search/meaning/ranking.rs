@@ -1,9 +1,11 @@
 //! Ranks by words and meaning together.
 
+use std::cmp::Reverse;
+
 use foldhash::HashMap;
 
 use crate::search::ExchangeKey;
-use crate::search::rank::Ranked;
+use crate::search::rank::{Ranked, best_first};
 
 /// For each standard deviation by which an exchange's cosine exceeds the mean. The best score by
 /// words counts 1.
@@ -15,61 +17,69 @@ const LEAST_WITHOUT_WORDS: f64 = 0.7;
 /// Stray matches of words would bury a paraphrase, so the best by meaning gets at least this place.
 const PLACE_OF_MEANING: usize = 2;
 
+/// Gives the best first. Both lists have the newest day first, and a day's exchanges in their order.
 /// `needs_words` keeps to the hits by words, as a quoted phrase must.
 pub fn blend(
-    by_words: impl Iterator<Item = Ranked>,
-    mut cosines: HashMap<ExchangeKey, f32>,
+    by_words: Vec<Ranked>,
+    cosines: &[(ExchangeKey, f32)],
     needs_words: bool,
-) -> Vec<Ranked> {
+) -> impl Iterator<Item = Ranked> + use<> {
     let count = cosines.len().max(1) as f64;
-    let mean = cosines.values().map(|&cosine| f64::from(cosine)).sum::<f64>() / count;
-    let variance =
-        cosines.values().map(|&cosine| (f64::from(cosine) - mean).powi(2)).sum::<f64>() / count;
-    let standard = |cosine: f32| (f64::from(cosine) - mean) / variance.sqrt().max(1e-6);
-
-    let mut best_of_day = HashMap::default();
-    for (exchange, &cosine) in &cosines {
-        let best: &mut f64 = best_of_day.entry(exchange.document).or_default();
-        *best = best.max(standard(cosine));
-    }
-    // An exchange whose words match may be about something else at its start, which is no fault of its.
-    let bonus = |exchange: ExchangeKey, meaning: f64| {
-        WEIGHT_OF_MEANING
-            * (meaning.max(0.0)
-                + SHARE_OF_DAY * best_of_day.get(&exchange.document).unwrap_or(&0.0))
+    let values = || cosines.iter().map(|(_, cosine)| f64::from(*cosine));
+    let mean = values().sum::<f64>() / count;
+    let deviation = (values().map(|cosine| (cosine - mean).powi(2)).sum::<f64>() / count).sqrt();
+    let standard = |cosine: f32| (f64::from(cosine) - mean) / deviation.max(1e-6);
+    let best_of = |day: &[(ExchangeKey, f32)]| {
+        (day[0].0.document, day.iter().map(|(_, cosine)| standard(*cosine)).fold(0.0, f64::max))
     };
+    let best_of_day: HashMap<_, _> =
+        cosines.chunk_by(|a, b| a.0.document == b.0.document).map(best_of).collect();
+    let best_by_words = by_words.iter().map(|hit| hit.score).fold(f64::MIN_POSITIVE, f64::max);
 
-    let mut best_by_words = None;
-    let mut ranked = Vec::new();
-    for hit in by_words {
-        let meaning = cosines.remove(&hit.exchange).map_or(0.0, standard);
-        let words = hit.score / *best_by_words.get_or_insert(hit.score.max(f64::MIN_POSITIVE));
-        ranked.push((meaning, Ranked { score: words + bonus(hit.exchange, meaning), ..hit }));
-    }
-    for (exchange, meaning) in
-        cosines.into_iter().map(|(exchange, cosine)| (exchange, standard(cosine)))
-    {
-        if meaning >= LEAST_WITHOUT_WORDS && !needs_words {
-            ranked.push((
+    let mut ranked = Vec::with_capacity(by_words.len());
+    let mut best_by_meaning = None;
+    let mut add = |hit: Ranked, meaning: f64| {
+        let of_day = best_of_day.get(&hit.exchange.document).unwrap_or(&0.0);
+        // An exchange whose words match may start with another subject, so a low cosine costs it nothing.
+        let bonus = WEIGHT_OF_MEANING * (meaning.max(0.0) + SHARE_OF_DAY * of_day);
+        let hit = Ranked { score: hit.score / best_by_words + bonus, ..hit };
+        if Some((meaning, hit)) > best_by_meaning {
+            best_by_meaning = Some((meaning, hit));
+        }
+        ranked.push(hit);
+    };
+    let order = |exchange: ExchangeKey| (Reverse(exchange.document), exchange.number);
+    let mut by_words = by_words.into_iter().peekable();
+    for &(exchange, cosine) in cosines {
+        while let Some(not_embedded) = by_words.next_if(|hit| order(hit.exchange) < order(exchange))
+        {
+            add(not_embedded, 0.0);
+        }
+        let meaning = standard(cosine);
+        if let Some(hit) = by_words.next_if(|hit| hit.exchange == exchange) {
+            add(hit, meaning);
+        } else if meaning >= LEAST_WITHOUT_WORDS && !needs_words {
+            add(
+                Ranked { exchange, score: 0.0, has_every_term: false, is_by_meaning: true },
                 meaning,
-                Ranked {
-                    exchange,
-                    score: bonus(exchange, meaning),
-                    has_every_term: false,
-                    is_by_meaning: true,
-                },
-            ));
+            );
         }
     }
-    ranked.sort_unstable_by(|(_, a), (_, b)| {
-        b.score.total_cmp(&a.score).then(b.exchange.cmp(&a.exchange))
-    });
-    let best = (0..ranked.len()).rev().max_by(|&a, &b| ranked[a].0.total_cmp(&ranked[b].0));
-    if let Some(best) = best.filter(|best| *best > PLACE_OF_MEANING) {
-        ranked[best].1.score = ranked[PLACE_OF_MEANING].1.score;
-        ranked[PLACE_OF_MEANING..=best].rotate_right(1);
+    by_words.for_each(|not_embedded| add(not_embedded, 0.0));
+    with_one_moved_up(best_first(ranked), best_by_meaning.map(|(_, hit)| hit))
+}
+
+fn with_one_moved_up(
+    mut ranked: impl Iterator<Item = Ranked>,
+    favoured: Option<Ranked>,
+) -> impl Iterator<Item = Ranked> {
+    let mut top: Vec<_> = ranked.by_ref().take(PLACE_OF_MEANING + 1).collect();
+    if let Some(favoured) = favoured
+        && !top.contains(&favoured)
+    {
+        top.insert(PLACE_OF_MEANING, Ranked { score: top[PLACE_OF_MEANING].score, ..favoured });
     }
-    ranked.into_iter().map(|(_, hit)| hit).collect()
+    top.into_iter().chain(ranked.filter(move |hit| Some(*hit) != favoured))
 }
 
 #[test]
@@ -82,12 +92,12 @@ fn the_third_place_goes_to_the_best_by_meaning_unless_words_are_needed() {
             has_every_term: false,
             is_by_meaning: false,
         });
-        let cosines =
-            (0..9).map(|number| (key(number), if number == 7 { 0.6 } else { 0.1 })).collect();
-        blend(by_words, cosines, needs_words)
-            .iter()
-            .map(|hit| hit.exchange.number)
-            .collect::<Vec<_>>()
+        // Number 1 has no vector yet.
+        let cosines = [0, 2, 3, 4, 5, 6, 7, 8]
+            .map(|number| (key(number), if number == 7 { 0.6 } else { 0.1 }));
+        Vec::from_iter(
+            blend(by_words.collect(), &cosines, needs_words).map(|hit| hit.exchange.number),
+        )
     };
     assert_eq!((order(false), order(true)), (vec![0, 1, 7, 2, 3], vec![0, 1, 2, 3]));
 }
