@@ -16,8 +16,7 @@ use crate::home::{Caches, FileVersion, Home, Lock, file_version, has_changed_sin
 use crate::id::NameHash;
 use crate::trace::{OrTrace, trace};
 
-/// More than a new session is told of, since a resumed one leaves itself out, and some
-/// may be deleted.
+/// More than a new session is told of, since a resumed one leaves itself out, and some may be deleted.
 const NEWEST_KEPT: usize = 24;
 /// Once deletions leave fewer, the whole folder is read again.
 const FEWEST_LEFT: usize = 9;

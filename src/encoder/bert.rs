@@ -11,22 +11,22 @@ use rten_simd::{SimdOp, SimdUnaryOp};
 use rten_tensor::Matrix;
 use rten_vecmath::{Gelu, Normalize, NormalizeOptions, Softmax, Sum, SumSquareSub};
 
-use super::settings::Shape;
+use super::settings::Dimensions;
 use super::weights::Weights;
 
 pub struct Bert {
     weights: Weights,
-    shape: Shape,
+    shape: Dimensions,
 }
 
 impl Bert {
-    pub fn load(path: &Path, shape: &Shape) -> Result<Self> {
+    pub fn load(path: &Path, shape: &Dimensions) -> Result<Self> {
         Ok(Self { weights: Weights::open(path)?, shape: shape.clone() })
     }
 
     /// A row for each token.
     pub fn run(&self, sequences: &[Vec<u32>]) -> Result<Vec<f32>> {
-        let Shape { hidden_size: width, intermediate_size: wide, .. } = self.shape;
+        let Dimensions { hidden_size: width, intermediate_size: wide, .. } = self.shape;
         let mut states = self.embed(sequences)?;
         let mut attended = vec![0.0; states.len()];
         let mut projections = [(); 3].map(|()| attended.clone());

@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 use ureq::Agent;
 use ureq::tls::{RootCerts, TlsConfig};
 
-use super::settings::Settings;
+use super::settings::ModelSettings;
 use super::weights::Weights;
 use super::{CONFIG, LIMITS, MODULES, POOLING, PROMPTS, TOKENIZER, WEIGHTS};
 use crate::home::disk;
@@ -25,7 +25,7 @@ const LONGEST_DOWNLOAD: Duration = Duration::from_secs(30 * 60);
 const MOST_REDIRECTS: usize = 5;
 
 /// A model on the Hub, and its folder in the cache.
-struct Repository<'a> {
+struct HubModel<'a> {
     agent: Agent,
     hub: String,
     name: &'a str,
@@ -34,7 +34,7 @@ struct Repository<'a> {
 }
 
 /// What the Hub says of a file.
-struct Listing {
+struct HubFile {
     commit: String,
     hash: String,
 }
@@ -67,7 +67,7 @@ pub fn fetch(name: &str, cache: &Path, progress: &dyn Fn(usize, usize)) -> Resul
         .timeout_recv_body(Some(LONGEST_DOWNLOAD))
         .http_status_as_error(false);
     let hub = std::env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".into());
-    let repository = Repository {
+    let repository = HubModel {
         agent: settings.build().into(),
         hub: hub.trim_end_matches('/').into(),
         name,
@@ -84,21 +84,21 @@ pub fn fetch(name: &str, cache: &Path, progress: &dyn Fn(usize, usize)) -> Resul
         .into_iter()
         .try_for_each(|file| repository.get(file, &model))?;
     // A model that would not do is refused before its large files are fetched.
-    Settings::read(&model)?;
+    ModelSettings::read(&model)?;
     [TOKENIZER, WEIGHTS].into_iter().try_for_each(|file| repository.get(file, &model))?;
     disk::in_folder(&folder.join("refs"), || fs::write(folder.join("refs/main"), &commit))
         .map_err(cannot_save)?;
     Ok(model)
 }
 
-impl Repository<'_> {
+impl HubModel<'_> {
     fn address(&self, file: &str) -> String {
         format!("{}/{}/resolve/main/{file}", self.hub, self.name)
     }
 
     /// `None` if there is no such file. A large one lies on another server, which knows no commits, so
     /// redirects are followed only as far as the answer.
-    fn list(&self, file: &str) -> Result<Option<Listing>> {
+    fn list(&self, file: &str) -> Result<Option<HubFile>> {
         let mut address = self.address(file);
         for _ in 0..MOST_REDIRECTS {
             let request = self
@@ -119,7 +119,7 @@ impl Repository<'_> {
                 plain("x-repo-commit").zip(plain("x-linked-etag").or_else(|| plain("etag")));
             match (response.status().as_u16(), listing, header("location")) {
                 (401 | 403 | 404, ..) => return Ok(None),
-                (..=399, Some((commit, hash)), _) => return Ok(Some(Listing { commit, hash })),
+                (..=399, Some((commit, hash)), _) => return Ok(Some(HubFile { commit, hash })),
                 (300..=399, None, Some(path)) if path.starts_with('/') => {
                     address = format!("{}{path}", self.hub)
                 }
@@ -135,7 +135,7 @@ impl Repository<'_> {
         if keep_if_sound(&path) {
             return Ok(());
         }
-        let Some(Listing { hash, .. }) = self.list(file)? else { return Ok(()) };
+        let Some(HubFile { hash, .. }) = self.list(file)? else { return Ok(()) };
         let blob = self.folder.join("blobs").join(hash);
         let partial = blob.with_extension("incomplete");
         self.download(

@@ -14,7 +14,7 @@ use tokenizers::{EncodeOptions, Tokenizer, TruncationParams};
 
 use self::bert::Bert;
 pub use self::fetching::fetch;
-use self::settings::Settings;
+use self::settings::ModelSettings;
 use crate::home::file_version;
 use crate::id::Id;
 
@@ -35,7 +35,7 @@ const TEXTS_IN_BATCH: usize = 4;
 pub struct Encoder {
     tokenizer: Tokenizer,
     bert: Bert,
-    settings: Settings,
+    settings: ModelSettings,
 }
 
 /// Fails only in `absent.rs`, which stands in for this module in a build without it.
@@ -52,7 +52,7 @@ pub fn version_of(folder: &Path) -> Id {
 
 impl Encoder {
     pub fn load(folder: &Path) -> Result<Self> {
-        let settings = Settings::read(folder)?;
+        let settings = ModelSettings::read(folder)?;
         let bert = Bert::load(&folder.join(WEIGHTS), &settings.shape)
             .with_context(|| format!("cannot use {WEIGHTS}"))?;
         let tokenizer = tokenizers::from_file(folder.join(TOKENIZER))

@@ -10,8 +10,8 @@ use serde_json::Value;
 
 use super::{CONFIG, LIMITS, MODULES, POOLING, PROMPTS};
 
-pub struct Settings {
-    pub shape: Shape,
+pub struct ModelSettings {
+    pub shape: Dimensions,
     /// Otherwise it takes the mean of all tokens.
     pub pools_first_token: bool,
     pub most_tokens: usize,
@@ -20,7 +20,7 @@ pub struct Settings {
 }
 
 #[derive(Clone, Deserialize)]
-pub struct Shape {
+pub struct Dimensions {
     pub hidden_size: usize,
     pub intermediate_size: usize,
     pub num_hidden_layers: usize,
@@ -31,7 +31,7 @@ pub struct Shape {
     pub first_position: usize,
 }
 
-impl Settings {
+impl ModelSettings {
     pub fn read(folder: &Path) -> Result<Self> {
         let config: Value = read(folder, CONFIG)?;
         ensure!(
@@ -64,9 +64,9 @@ impl Settings {
             "its kind of pooling is not supported"
         );
 
-        let shape = Shape {
+        let shape = Dimensions {
             first_position,
-            ..Shape::deserialize(&config).with_context(|| format!("{CONFIG} is damaged"))?
+            ..Dimensions::deserialize(&config).with_context(|| format!("{CONFIG} is damaged"))?
         };
         ensure!(
             shape.hidden_size > 0 && shape.hidden_size.is_multiple_of(shape.num_attention_heads),

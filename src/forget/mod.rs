@@ -25,7 +25,6 @@ use crate::log::{
 };
 use crate::pins::{self, Meaning, Pin, PinFile, PinFormat, PinRequest};
 use crate::text::fold;
-
 use crate::{sync, text};
 
 /// What the person wants forgotten.
@@ -323,6 +322,7 @@ fn find_pins(home: &Home, removal: &mut Removal) -> Result<Vec<Pin>> {
     for (_, path) in sync::removed_files(home)?.iter().filter(|(file, _)| file.name == PINS_FILE) {
         pins.extend(PinFile::of(home.read_text(path)?.unwrap_or_default(), home).pins());
     }
+    // A pin that is torn no longer names its entry, and is known only by one of these.
     removal.ids.extend(removal.asked_pin_ids.iter().map(|id| Id::from_label(id)));
     let mut found = HashSet::new();
     pins.retain(|pin| removal.takes(pin) && found.insert(pin.id.clone()));

@@ -21,7 +21,7 @@ const OWN_STEMS: &str = "important forgotten projects config IDENTITY SOUL USER"
 /// in this many on listing that again.
 const LISTING_SHARE: u32 = 20;
 
-struct Listing {
+struct KnownCopies {
     folder: Option<FileVersion>,
     /// Until then it holds even if the folder has changed.
     trusted_until: Instant,
@@ -31,7 +31,7 @@ struct Listing {
 
 thread_local! {
     /// Listing years of logs is too slow to do for each of them.
-    static LISTINGS: RefCell<HashMap<PathBuf, Listing>> = RefCell::default();
+    static LISTINGS: RefCell<HashMap<PathBuf, KnownCopies>> = RefCell::default();
 }
 
 /// The name of the file that this is a conflict copy of.
@@ -86,11 +86,13 @@ pub fn copies_in(folder: &Path) -> Vec<(PathBuf, PathBuf)> {
     let version = file_version(folder);
     LISTINGS.with_borrow_mut(|listings| {
         let began = Instant::now();
-        let is_stale = |known: &Listing| known.folder != version && known.trusted_until <= began;
+        let is_stale =
+            |known: &KnownCopies| known.folder != version && known.trusted_until <= began;
         if listings.get(folder).is_none_or(is_stale) {
             let copies = list();
             let trusted_until = began + LISTING_SHARE * began.elapsed();
-            listings.insert(folder.to_owned(), Listing { folder: version, trusted_until, copies });
+            listings
+                .insert(folder.to_owned(), KnownCopies { folder: version, trusted_until, copies });
         }
         listings[folder].copies.iter().filter(|(copy, _)| copy.exists()).cloned().collect()
     })

@@ -58,7 +58,7 @@ pub fn named(name: &str) -> Option<&'static dyn Host> {
     ALL.into_iter().find(|host| host.name() == name)
 }
 
-pub struct About {
+pub struct HostFacts {
     /// As `--host` takes it, and as entries record it.
     name: &'static str,
     /// As people call it.
@@ -68,7 +68,7 @@ pub struct About {
 }
 
 pub trait Host: Sync {
-    fn about(&self) -> About;
+    fn about(&self) -> HostFacts;
 
     fn name(&self) -> &'static str {
         self.about().name

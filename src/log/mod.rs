@@ -25,8 +25,8 @@ pub use self::format::LogFormat;
 pub use self::parse::{LogItem, PlacedEntry, sections_in};
 pub use self::pending::{Digest, Likeness, NEAR_SECONDS, Pending, TextEnds, Turn};
 pub use self::reader::{
-    Listing, add_projects, days, days_holding, line_at, mark_at, read, read_clipped, read_sections,
-    skim_for, tail, test_places,
+    LogListing, add_projects, days, days_holding, line_at, mark_at, read, read_clipped,
+    read_sections, skim_for, tail, test_places,
 };
 pub use self::render::{render, rendered_pieces, title};
 pub use self::shown::{

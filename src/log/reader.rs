@@ -45,9 +45,9 @@ pub fn days(home: &Home) -> Result<Vec<Date>> {
 
 /// The logs of a folder that no thread has looked at yet. Years of logs are thousands of system calls,
 /// which threads can share.
-pub struct Listing(Mutex<ReadDir>);
+pub struct LogListing(Mutex<ReadDir>);
 
-impl Listing {
+impl LogListing {
     pub fn of(home: &Home) -> io::Result<Self> {
         Ok(Self(Mutex::new(fs::read_dir(home.conversations())?)))
     }

@@ -64,7 +64,7 @@ pub fn best_first(ranked: Vec<Ranked>) -> impl Iterator<Item = Ranked> {
 }
 
 /// Places, each with how often a term is there.
-type Counts = Vec<(u32, u32)>;
+type TermCounts = Vec<(u32, u32)>;
 
 /// An exchange or a day, as far as scoring goes.
 #[derive(Default)]
@@ -183,7 +183,7 @@ impl Ranking {
     }
 
     /// How often a term is in each exchange that has it, and in each day, by their places.
-    fn counts(&self, postings: &[Posting]) -> (Counts, Counts) {
+    fn counts(&self, postings: &[Posting]) -> (TermCounts, TermCounts) {
         let mut in_exchanges = Vec::with_capacity(postings.len());
         let mut in_days = Vec::new();
         for of_document in postings.chunk_by(|a, b| a.exchange.document == b.exchange.document) {

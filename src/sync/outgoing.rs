@@ -36,7 +36,7 @@ enum Sending {
 }
 
 /// What is taken out of a file before it is sent, or keeps it back.
-struct Checks<'a> {
+struct Screening<'a> {
     purge: Purge<'a>,
     twins: Twins,
     excluded: Excluded<'a>,
@@ -70,19 +70,20 @@ impl Syncing<'_> {
         files.extend(unchanged.into_iter().filter(|file| twins.are_in(file)).chain(absent));
 
         let current = Home::open(home.env.clone(), false);
-        let mut checks =
-            Checks { purge: Purge::open(home)?, twins, excluded: Excluded::load(&current)? };
+        let mut screening =
+            Screening { purge: Purge::open(home)?, twins, excluded: Excluded::load(&current)? };
         let mut outgoing = Outgoing::default();
         let mut blobs = Blobs::of(&self.git);
         for (done, file) in files.iter().enumerate() {
             (self.progress)(SyncStep::Packing(done, files.len()));
-            match self.prepare_file(file, &mut checks, has_branch)? {
+            match self.prepare_file(file, &mut screening, has_branch)? {
                 Sending::File(bytes, stamp) => self.pack(&mut outgoing, file, bytes, stamp)?,
                 // The remote's version stays, and must lose what was forgotten all the same.
                 Sending::HeldBack if self.base.must_purge => {
                     let Some(known) = self.base.files.get(&file.name) else { continue };
                     let theirs = blobs.read(&known.blob, u64::MAX)?;
-                    let purged = theirs.clone().and_then(|bytes| checks.purge.apply(file, bytes));
+                    let purged =
+                        theirs.clone().and_then(|bytes| screening.purge.apply(file, bytes));
                     if purged != theirs {
                         self.pack(&mut outgoing, file, purged, None)?;
                     }
@@ -97,21 +98,21 @@ impl Syncing<'_> {
     fn prepare_file(
         &mut self,
         file: &SyncedFile,
-        checks: &mut Checks,
+        screening: &mut Screening,
         has_branch: bool,
     ) -> Result<Sending> {
         let path = file.path(&self.home.root);
-        if let Some(obstacle) = file.obstacle(&checks.purge.current) {
+        if let Some(obstacle) = file.obstacle(&screening.purge.current) {
             self.report.note(format!("{} was not sent, because {obstacle}", path.display()));
             if self.base.must_purge {
-                purge_file(self.home, file.format(), &path, &checks.purge).or_trace();
+                purge_file(self.home, file.format(), &path, &screening.purge).or_trace();
             }
             return Ok(Sending::HeldBack);
         }
         let (bytes, stamp) = match self.unwritten.get(&file.name) {
             Some(None) => return Ok(Sending::Nothing),
             Some(merged) => (merged.clone(), None),
-            None => self.purge_own(file, checks)?,
+            None => self.purge_own(file, screening)?,
         };
         let known = self.base.files.get_mut(&file.name);
         let synced = known.as_ref().map(|known| &known.outline[..]);
@@ -125,7 +126,7 @@ impl Syncing<'_> {
             return Ok(Sending::Nothing);
         }
         let excluded =
-            checks.excluded.projects_in(file, bytes.as_deref().unwrap_or_default(), synced);
+            screening.excluded.projects_in(file, bytes.as_deref().unwrap_or_default(), synced);
         if excluded.is_empty() {
             return Ok(Sending::File(bytes, stamp));
         }
@@ -137,22 +138,22 @@ impl Syncing<'_> {
     fn purge_own(
         &mut self,
         file: &SyncedFile,
-        checks: &mut Checks,
+        screening: &mut Screening,
     ) -> Result<(Option<Vec<u8>>, Option<FileStamp>)> {
         let stamp = FileStamp::of(&file.path(&self.home.root)).filter(FileStamp::is_settled);
         let synced = self.base.files.get(&file.name).map(|known| known.content);
         let rewrite = file.rewrite(self.home, |stored| {
-            checks.purge.keep_current()?;
+            screening.purge.keep_current()?;
             self.ensure_no_loss(file, stored)?;
             let is_as_synced = synced == stored.map(Id::of);
             let stored = stored.map(<[u8]>::to_vec);
-            if is_as_synced && !self.base.must_purge && !checks.twins.are_in(file) {
+            if is_as_synced && !self.base.must_purge && !screening.twins.are_in(file) {
                 return Ok(stored);
             }
-            let purged = stored.and_then(|bytes| checks.purge.apply(file, bytes));
-            Ok(purged.map(|bytes| checks.twins.drop_from(file, bytes)))
+            let purged = stored.and_then(|bytes| screening.purge.apply(file, bytes));
+            Ok(purged.map(|bytes| screening.twins.drop_from(file, bytes)))
         })?;
-        checks.twins.note_dropped(&rewrite.lock, file);
+        screening.twins.note_dropped(&rewrite.lock, file);
         let stamp = stamp.filter(|_| !rewrite.changes_anything());
         Ok((rewrite.finish()?, stamp))
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use jiff::civil::Date;
 
-use super::{Handover, LOGS, MANIFEST, Manifest, VERSION, check_name, is_export};
+use super::{ExportManifest, Handover, LOGS, MANIFEST, VERSION, check_name, is_export};
 use crate::home::{Disk, Home, Mark, Place, Scope, disk};
 use crate::log::{self, Boundaries, Logs};
 use crate::{platform, sessions, text};
@@ -15,7 +15,7 @@ use crate::{platform, sessions, text};
 pub struct Export<'a> {
     home: &'a Home,
     folder: PathBuf,
-    manifest: Manifest,
+    manifest: ExportManifest,
     scope: Scope,
     days: BTreeSet<Date>,
     /// By id.
@@ -54,8 +54,11 @@ impl<'a> Export<'a> {
                 (Some(id), days)
             }
         };
-        let manifest =
-            Manifest { version: VERSION, name: name.to_owned(), remotes: place.remotes.clone() };
+        let manifest = ExportManifest {
+            version: VERSION,
+            name: name.to_owned(),
+            remotes: place.remotes.clone(),
+        };
         let mut export = Self {
             home,
             folder,

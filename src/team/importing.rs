@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use jiff::civil::{Date, Time};
 
-use super::{Handover, LOGS, MANIFEST, Manifest, VERSION, check_name};
+use super::{ExportManifest, Handover, LOGS, MANIFEST, VERSION, check_name};
 use crate::home::{Home, Mark, Place, disk, remotes};
 use crate::id::Id;
 use crate::log::{self, LogItem, Logs};
@@ -21,7 +21,7 @@ pub struct Imported {
 }
 
 /// An item as it will stand in our log.
-struct Arrival {
+struct HandedItem {
     id: Id,
     time: Time,
     is_entry: bool,
@@ -53,8 +53,9 @@ pub fn import(home: &Home, folder: &Path, here: &Place, since: Date) -> Result<I
     for (their_day, path) in logs_in(folder)? {
         for (day, mut arrivals) in arrivals_in(&handover, their_day, &path)?.split_off(&since) {
             let lock = log::lock(home)?;
-            let entries =
-                |arrivals: &[Arrival]| arrivals.iter().filter(|arrival| arrival.is_entry).count();
+            let entries = |arrivals: &[HandedItem]| {
+                arrivals.iter().filter(|arrival| arrival.is_entry).count()
+            };
             let offered = entries(&arrivals);
             let mut known = ids_around(home, day)?;
             arrivals.retain(|arrival| known.insert(arrival.id));
@@ -70,9 +71,9 @@ pub fn import(home: &Home, folder: &Path, here: &Place, since: Date) -> Result<I
     Ok(imported)
 }
 
-fn read_manifest(home: &Home, path: &Path) -> Result<Manifest> {
+fn read_manifest(home: &Home, path: &Path) -> Result<ExportManifest> {
     let damaged = || format!("{} is damaged; ask for the export again", path.display());
-    let manifest: Manifest =
+    let manifest: ExportManifest =
         serde_json::from_str(&home.read_text(path)?.unwrap_or_default()).with_context(damaged)?;
     if manifest.version > VERSION {
         bail!("{} is from a newer klaus-hook; upgrade, and import it again", path.display());
@@ -82,7 +83,7 @@ fn read_manifest(home: &Home, path: &Path) -> Result<Manifest> {
 }
 
 /// Our own name for their project. One with no remote goes where the command was typed.
-fn project_for(home: &Home, manifest: &Manifest, here: &Place) -> Result<String> {
+fn project_for(home: &Home, manifest: &ExportManifest, here: &Place) -> Result<String> {
     let is_theirs = |remote: &String| manifest.remotes.contains(remote);
     let Some(remote) = manifest.remotes.first().filter(|_| !here.remotes.iter().any(is_theirs))
     else {
@@ -105,10 +106,10 @@ fn arrivals_in(
     handover: &Handover,
     their_day: Date,
     path: &Path,
-) -> Result<BTreeMap<Date, Vec<Arrival>>> {
+) -> Result<BTreeMap<Date, Vec<HandedItem>>> {
     let home = handover.home;
     let logs = Logs::open(home)?;
-    let mut arrivals = BTreeMap::<Date, Vec<Arrival>>::new();
+    let mut arrivals = BTreeMap::<Date, Vec<HandedItem>>::new();
     let mut local = their_day.to_datetime(Time::MIN);
     log::read(path, Mark::default(), |section| {
         for item in section.items().filter(|item| !item.is_among(their_day, &logs)) {
@@ -124,7 +125,7 @@ fn arrivals_in(
                 }
                 LogItem::Action(action, _) => (false, handover.action(action)),
             };
-            arrivals.entry(local.date()).or_default().push(Arrival {
+            arrivals.entry(local.date()).or_default().push(HandedItem {
                 id,
                 time: local.time(),
                 is_entry,

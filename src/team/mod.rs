@@ -22,7 +22,7 @@ const VERSION: u32 = 1;
 const LONGEST_NAME: usize = 40;
 
 #[derive(Serialize, Deserialize)]
-struct Manifest {
+struct ExportManifest {
     version: u32,
     name: String,
     /// The names of the project's remote. It may have none.

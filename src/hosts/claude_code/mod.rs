@@ -20,7 +20,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{About, Host, Setup};
+use super::{Host, HostFacts, Setup};
 use crate::context::{Cap, Surroundings};
 use crate::doctor::Checks;
 use crate::home::Environment;
@@ -34,8 +34,13 @@ const CAP: Cap = Cap::in_units(10_000);
 pub struct ClaudeCode;
 
 impl Host for ClaudeCode {
-    fn about(&self) -> About {
-        About { name: NAME, title: "Claude Code", history: &history::Transcripts, config_folder }
+    fn about(&self) -> HostFacts {
+        HostFacts {
+            name: NAME,
+            title: "Claude Code",
+            history: &history::Transcripts,
+            config_folder,
+        }
     }
 
     fn read_call(&self, hook: Hook, payload: &str, env: &Environment) -> Result<Option<Call>> {

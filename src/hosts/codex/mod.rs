@@ -15,7 +15,7 @@ use toml::de::DeTable;
 use super::hook_json::{self, Payload};
 use super::instructions::{MOST_BYTES_SCANNED, found_in};
 use super::settings::{Dialect, Handler, HookFile, Syntax};
-use super::{About, Host, Setup, resuming};
+use super::{Host, HostFacts, Setup, resuming};
 use crate::context::Cap;
 use crate::doctor::Checks;
 use crate::home::{Environment, read_start_as_text};
@@ -45,8 +45,8 @@ const DIALECT: Dialect = Dialect {
 pub struct Codex;
 
 impl Host for Codex {
-    fn about(&self) -> About {
-        About { name: NAME, title: "Codex", history: &history::Rollouts, config_folder }
+    fn about(&self) -> HostFacts {
+        HostFacts { name: NAME, title: "Codex", history: &history::Rollouts, config_folder }
     }
 
     fn read_call(&self, hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {

@@ -12,7 +12,7 @@ use super::hook_json::{self, Payload};
 use super::instructions::{found_in, up_to_repository};
 use super::settings::{Dialect, Handler, HookFile, ServerFile, Settings, Syntax};
 use super::wrapping::own_words;
-use super::{About, Host, Setup, resuming};
+use super::{Host, HostFacts, Setup, resuming};
 use crate::context::{Cap, Delivery};
 use crate::doctor::Checks;
 use crate::home::Environment;
@@ -43,8 +43,8 @@ const DIALECT: Dialect = Dialect {
 pub struct Copilot;
 
 impl Host for Copilot {
-    fn about(&self) -> About {
-        About { name: NAME, title: "Copilot CLI", history: &history::EventLogs, config_folder }
+    fn about(&self) -> HostFacts {
+        HostFacts { name: NAME, title: "Copilot CLI", history: &history::EventLogs, config_folder }
     }
 
     fn read_call(&self, hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {

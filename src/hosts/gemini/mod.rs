@@ -13,7 +13,7 @@ use anyhow::Result;
 use super::hook_json::{self, Payload};
 use super::instructions::{Imports, MOST_BYTES_SCANNED, found_in, up_to_repository};
 use super::settings::{Dialect, Handler, HookFile, ServerFile, Settings, Syntax};
-use super::{About, Host, READING_TOOLS, SERVER, Setup, resuming};
+use super::{Host, HostFacts, READING_TOOLS, SERVER, Setup, resuming};
 use crate::context::{Cap, Delivery};
 use crate::doctor::Checks;
 use crate::home::Environment;
@@ -49,8 +49,8 @@ const DIALECT: Dialect = Dialect {
 pub struct Gemini;
 
 impl Host for Gemini {
-    fn about(&self) -> About {
-        About { name: NAME, title: "Gemini CLI", history: &history::Chats, config_folder }
+    fn about(&self) -> HostFacts {
+        HostFacts { name: NAME, title: "Gemini CLI", history: &history::Chats, config_folder }
     }
 
     fn read_call(&self, hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {

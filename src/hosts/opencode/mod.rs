@@ -13,7 +13,7 @@ use super::extension::{Extension, ExtensionPayload};
 use super::instructions::{found_in, up_to_repository};
 use super::settings::{ServerFile, Syntax};
 use super::wrapping::own_words;
-use super::{About, Host, Setup, hook_json, resuming};
+use super::{Host, HostFacts, Setup, hook_json, resuming};
 use crate::doctor::Checks;
 use crate::home::Environment;
 use crate::hook::{Call, Hook};
@@ -25,8 +25,8 @@ const NAME: &str = "opencode";
 pub struct OpenCode;
 
 impl Host for OpenCode {
-    fn about(&self) -> About {
-        About { name: NAME, title: "OpenCode", history: &database::Database, config_folder }
+    fn about(&self) -> HostFacts {
+        HostFacts { name: NAME, title: "OpenCode", history: &database::Database, config_folder }
     }
 
     fn read_call(&self, hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {

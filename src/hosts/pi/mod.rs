@@ -12,7 +12,7 @@ use jsonc_parser::json;
 use super::extension::{Extension, ExtensionPayload};
 use super::instructions::found_in;
 use super::settings::ServerFile;
-use super::{About, Host, Setup, hook_json, resuming};
+use super::{Host, HostFacts, Setup, hook_json, resuming};
 use crate::context::Surroundings;
 use crate::doctor::Checks;
 use crate::home::Environment;
@@ -24,8 +24,8 @@ const NAME: &str = "pi";
 pub struct Pi;
 
 impl Host for Pi {
-    fn about(&self) -> About {
-        About { name: NAME, title: NAME, history: &history::SessionFiles, config_folder }
+    fn about(&self) -> HostFacts {
+        HostFacts { name: NAME, title: NAME, history: &history::SessionFiles, config_folder }
     }
 
     fn read_call(&self, hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {

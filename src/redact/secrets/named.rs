@@ -23,7 +23,7 @@ const FLAG_WORDS: &str = "option options argument parameter switch instead becau
 
 const SPACES: [char; 2] = [' ', '\t'];
 
-struct Mention<'a> {
+struct SecretName<'a> {
     name: Name,
     written: &'a str,
     /// The line up to it.
@@ -47,7 +47,7 @@ pub fn find(text: &str, found: &mut Vec<Finds>) {
         else {
             continue;
         };
-        let mention = Mention {
+        let mention = SecretName {
             name,
             written,
             before: line_before(text, start),
@@ -79,7 +79,7 @@ fn without_glued_words(word: &str, stem: usize) -> &str {
     )
 }
 
-impl<'a> Mention<'a> {
+impl<'a> SecretName<'a> {
     /// The value that goes with the name, and whether it is a secret.
     fn value(&self) -> Option<(&'a str, bool)> {
         let is_tag = self

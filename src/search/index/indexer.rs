@@ -128,12 +128,12 @@ struct Indexer {
     builder: SegmentBuilder,
     /// Each token that has been met, so that it is stemmed once. They go by their hashes, because
     /// fetching each one's text to compare it took a third of all the time.
-    tokens: HashMap<Id, Token>,
+    tokens: HashMap<Id, KnownToken>,
     terms: Vec<TermId>,
 }
 
 #[derive(Clone, Copy)]
-struct Token {
+struct KnownToken {
     /// Where its terms are in [`Indexer::terms`].
     first_term: u32,
     terms: u16,
@@ -191,11 +191,11 @@ impl Indexer {
         self.builder.terms().max(self.tokens.len())
     }
 
-    fn learn(&mut self, token: &str) -> Token {
+    fn learn(&mut self, token: &str) -> KnownToken {
         let start = self.terms.len();
         words::each_term(token, |term, _| self.terms.push(self.builder.term_id(term)));
         let signal = Signal::of(token).unwrap_or_default();
-        let learnt = Token {
+        let learnt = KnownToken {
             first_term: start as u32,
             terms: (self.terms.len() - start) as u16,
             decides: signal.decides,

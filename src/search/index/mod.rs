@@ -129,7 +129,7 @@ pub fn finish_index(home: &Home, progress: &dyn Fn(usize)) -> Result<()> {
 /// The usual case, which needs neither the lock nor a write. Looking at every log for edits
 /// takes as long as the question does, so another thread starts on that meanwhile.
 fn ask_if_whole<T>(home: &Home, ask: impl FnOnce(&Index) -> Result<T>) -> Result<Option<T>> {
-    let listing = log::Listing::of(home)?;
+    let listing = log::LogListing::of(home)?;
     thread::scope(|scope| {
         let helper = thread::Builder::new().spawn_scoped(scope, || listing.take_versions())?;
         let mut index = Index::open(home)?;
