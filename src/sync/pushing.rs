@@ -99,6 +99,8 @@ impl Syncing<'_> {
         };
         purging::clear_copies(self.home)?;
         self.base.must_purge = false;
+        // This is saved with that, so a sync that is killed now leaves the pruning to the next.
+        self.base.must_prune = true;
         self.report.has_purged = true;
         Ok(outgoing)
     }

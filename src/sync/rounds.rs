@@ -165,7 +165,6 @@ impl Syncing<'_> {
             // The remote's history still has what was forgotten, and so does our copy of that.
             self.git.discard();
         } else if self.base.must_prune
-            || has_purged
             || has_pushed && pushes.is_multiple_of(PUSHES_BETWEEN_PACKING)
         {
             self.git.prune()?;

@@ -139,7 +139,12 @@ impl Sandbox {
             .into_iter()
             .flatten()
             .filter(|entry| entry.file_type().is_file());
-        entries.map(|entry| (entry.path().to_owned(), fs::read(entry.path()).unwrap())).collect()
+        let read = |entry: walkdir::DirEntry| match fs::read(entry.path()) {
+            // The git of a sync that was killed may still be removing its temporary files.
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => None,
+            bytes => Some((entry.into_path(), bytes.unwrap())),
+        };
+        entries.filter_map(read).collect()
     }
 
     pub fn checkpoints(&self) -> Vec<String> {
