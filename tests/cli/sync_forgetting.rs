@@ -165,3 +165,29 @@ fn a_pin_that_was_forgotten_with_no_remote_leaves_the_other_machines_checkpoint(
     [&laptop, &desktop].into_iter().for_each(|home| home.assert_stored_nowhere("zanzibar"));
     lacks(&remote.history(), &["zanzibar"]);
 }
+
+#[test]
+fn a_sync_that_is_killed_before_it_prunes_leaves_that_to_the_next() {
+    let (remote, laptop, desktop) = pair();
+    laptop.prompt("s", "zanzibar");
+    exchange(&laptop, &desktop);
+    fs::remove_dir_all(desktop.path(".klausbot/.sync")).unwrap();
+    desktop.ok(&["pin", "something to push"]);
+    laptop.ok(&["forget", "--matching", "zanzibar", "--yes"]);
+    laptop.sync();
+
+    let git = desktop.root.join("bin/git");
+    let real = text(&on_path("git"));
+    fs::remove_file(&git).unwrap();
+    let script = format!(
+        "#!/bin/sh\ncase \"$*\" in *prune=now*) kill -9 $PPID;; *) exec '{real}' \"$@\";; esac\n"
+    );
+    fs::write(&git, script).unwrap();
+    fs::set_permissions(&git, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    assert!(!desktop.command(&["sync", &remote.url]).output().unwrap().status.success());
+
+    fs::remove_file(&git).unwrap();
+    std::os::unix::fs::symlink(real, git).unwrap();
+    desktop.sync();
+    desktop.assert_stored_nowhere("zanzibar");
+}
