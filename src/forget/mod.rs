@@ -322,14 +322,14 @@ fn find_pins(home: &Home, removal: &mut Removal) -> Result<Vec<Pin>> {
     for (_, path) in sync::removed_files(home)?.iter().filter(|(file, _)| file.name == PINS_FILE) {
         pins.extend(PinFile::of(home.read_text(path)?.unwrap_or_default(), home).pins());
     }
+    let mut ids: BTreeSet<_> = removal.asked_pin_ids.iter().map(|id| Id::from_label(id)).collect();
     // A pin that is torn no longer names its entry, and is known only by one of these.
-    removal.ids.extend(removal.asked_pin_ids.iter().map(|id| Id::from_label(id)));
+    removal.ids.extend(&ids);
     let mut found = HashSet::new();
     pins.retain(|pin| removal.takes(pin) && found.insert(pin.id.clone()));
     removal.lines.extend(pins.iter().map(|pin| Forgotten::Pin(pin.id.clone())));
     removal.pin_ids.extend(found);
-    let ids = pins.iter().map(|pin| &pin.id).chain(&removal.asked_pin_ids);
-    let ids: BTreeSet<_> = ids.map(|id| Id::from_label(id)).collect();
+    ids.extend(pins.iter().map(|pin| Id::from_label(&pin.id)));
     removal.ids.extend(&ids);
     // Another machine's checkpoint may quote the pin, and knows it only by its own id.
     ids.into_iter().for_each(|id| removal.keep_out(id));

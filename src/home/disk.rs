@@ -74,8 +74,7 @@ impl Disk {
         if self.holds_back("write", path, bytes) {
             return Ok(());
         }
-        let staged = Staged::write_and_sync(path, |out| Ok(out.write_all(bytes)?))?;
-        platform::sync_folder(&staged.put_in_place()?).or_trace();
+        platform::sync_folder(&Staged::synced(path, bytes)?.put_in_place()?).or_trace();
         Ok(())
     }
 
@@ -348,7 +347,11 @@ impl Staged {
         Ok(Self { temporary, target })
     }
 
-    pub fn write_and_sync(
+    pub fn synced(path: &Path, bytes: &[u8]) -> Result<Self> {
+        Self::write_and_sync(path, |out| Ok(out.write_all(bytes)?))
+    }
+
+    fn write_and_sync(
         path: &Path,
         write: impl FnOnce(&mut dyn Write) -> Result<()>,
     ) -> Result<Self> {

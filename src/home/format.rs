@@ -183,7 +183,7 @@ pub fn purge_file(
         },
     )?;
     if rewrite.changes_anything() {
-        rewrite.lock.note_if_damaged(format, path, rewrite.stored.as_deref().unwrap_or_default());
+        rewrite.note_if_damaged(format);
     }
     rewrite.finish()?;
     // A side that the merge has passed over may hold unwanted text too.

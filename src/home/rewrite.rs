@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::disk::{Staged, cannot};
-use super::{Home, Lock, file_version};
+use super::{Format, Home, Lock, file_version};
 use crate::platform;
 use crate::trace::OrTrace;
 
@@ -36,7 +36,7 @@ impl<'a> Rewrite<'a> {
         drop(lock);
         let stage = |stored: &Option<Vec<u8>>, new: &Option<Vec<u8>>| {
             let changed = new.as_ref().filter(|_| new != stored && !is_dry_run);
-            changed.map(|new| staged_and_synced(path, new)).transpose()
+            changed.map(|new| Staged::synced(path, new)).transpose()
         };
         let new = work(stored.as_deref())?;
         let mut staged = stage(&stored, &new)?;
@@ -66,6 +66,10 @@ impl<'a> Rewrite<'a> {
         self.new != self.stored
     }
 
+    pub fn note_if_damaged(&self, format: &dyn Format) {
+        self.lock.note_if_damaged(format, &self.path, self.stored.as_deref().unwrap_or_default());
+    }
+
     /// Lets go of the lock, and returns the new bytes.
     pub fn finish(self) -> Result<Option<Vec<u8>>> {
         let Self { lock, stored, new, path, staged } = self;
@@ -82,17 +86,13 @@ impl Home {
     /// For a large file that only this process writes.
     pub fn replace_own(&self, path: &Path, bytes: &[u8]) -> Result<()> {
         loop {
-            let staged = staged_and_synced(path, bytes)?;
+            let staged = Staged::synced(path, bytes)?;
             let lock = self.lock()?;
             if staged.is_still_there() {
                 return put_in_place(lock, staged);
             }
         }
     }
-}
-
-fn staged_and_synced(path: &Path, bytes: &[u8]) -> Result<Staged> {
-    Staged::write_and_sync(path, |out| Ok(out.write_all(bytes)?))
 }
 
 fn put_in_place(lock: Lock, staged: Staged) -> Result<()> {

@@ -17,7 +17,6 @@ use super::conflicted;
 use super::parse::{Section, heading_time};
 use super::torn::PAGE_BYTES;
 use crate::home::{FileVersion, Home, Mark, ReadSeek, conflicts, disk, listed_version, mark};
-
 use crate::text;
 use crate::trace::OrTrace;
 

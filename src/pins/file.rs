@@ -231,10 +231,10 @@ pub fn parse_pin(item: &str, project: Option<String>) -> Option<Pin> {
     let start =
         memchr::memrchr_iter(b'<', item.as_bytes()).find(|&at| item[at..].starts_with(COMMENT));
     let commented = start.and_then(|start| Some((&item[..start], item[start..].split_once('>')?)));
-    let is_torn = commented.is_none() && without_torn_ending(item) != item;
-    let (item, (comment, afterword)) =
+    let (kept, (comment, afterword)) =
         commented.unwrap_or_else(|| (without_torn_ending(item), ("", "")));
-    let (said, attribution) = without_attribution(without_marker(item).unwrap_or(item).trim());
+    let is_torn = commented.is_none() && kept != item;
+    let (said, attribution) = without_attribution(without_marker(kept).unwrap_or(kept).trim());
     let (date, role) = attribution.unzip();
     let mut pin =
         Pin { text: [said, afterword].concat(), project, date, role, is_torn, ..Pin::default() };

@@ -125,11 +125,7 @@ fn merge_into(
     if rewrite.changes_anything() {
         report.received.count(file, rewrite.stored.as_deref(), rewrite.new.as_deref());
         rewrite.lock.note_if_missing(&path);
-        rewrite.lock.note_if_damaged(
-            file.format(),
-            &path,
-            rewrite.stored.as_deref().unwrap_or_default(),
-        );
+        rewrite.note_if_damaged(file.format());
     }
     rewrite.finish()?;
     conflicts::remove_merged(home, &copies)
