@@ -41,6 +41,7 @@ pub fn real_path(path: &Path) -> io::Result<PathBuf> {
 }
 
 /// Fills the buffer from that offset, in one system call.
+/// Several threads may read one file at once, so this must not depend on the file's position.
 pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
     file.read_exact_at(buffer, offset)
 }

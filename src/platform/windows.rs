@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 use std::fs::{self, File, Metadata, OpenOptions};
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
+use std::os::windows::fs::FileExt;
 use std::os::windows::io::{AsRawHandle, RawHandle};
 use std::os::windows::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -42,9 +43,10 @@ pub fn link_or_move(file: &Path, to: &Path) -> io::Result<()> {
     fs::rename(file, to)
 }
 
-pub fn read_at(mut file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
-    file.seek(SeekFrom::Start(offset))?;
-    file.read_exact(buffer)
+/// Windows fills the whole buffer from a regular file, unless the file ends first.
+pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+    let is_whole = buffer.is_empty() || file.seek_read(buffer, offset)? == buffer.len();
+    if is_whole { Ok(()) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
 }
 
 /// Windows cannot lock a folder.

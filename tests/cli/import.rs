@@ -135,6 +135,22 @@ fn an_interrupted_import_can_be_run_again() {
     assert!(logs(&whole).len() > 30 && logs(&interrupted) == logs(&whole));
 }
 
+/// Two threads write the days, and both read their entries from one scratch file.
+#[test]
+fn days_that_are_written_at_once_each_get_their_own_entries() {
+    let sandbox = Sandbox::new();
+    let mut chat = Chat::new(&sandbox, "s");
+    let mut said = Vec::new();
+    for number in 0..1_500 {
+        sandbox.wait(10 * 60_000);
+        let (question, answer) = (format!("question {number}"), format!("answer {number}"));
+        chat.unhooked_turn(&question, &answer);
+        said.extend([question, answer]);
+    }
+    sandbox.ok(&["import"]);
+    assert!(sandbox.said() == said);
+}
+
 #[cfg(unix)]
 #[test]
 fn progress_shows_only_on_a_terminal() {
