@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 
-use crate::list::map_in_halves;
+use crate::list::map_on_threads;
 use crate::trace::OrTrace;
 use crate::{platform, text};
 
@@ -18,6 +18,9 @@ use crate::{platform, text};
 const TEMPORARY: &str = ".klaus-tmp-";
 
 const MOST_LINKS: usize = 40;
+
+/// Most of a rewrite is waiting for the disk, and files that are synced together share one wait.
+const FILES_AT_ONCE: usize = 8;
 
 #[derive(Default)]
 pub struct Disk {
@@ -78,7 +81,7 @@ impl Disk {
         Ok(())
     }
 
-    /// Replaces several files. Two threads share the writing, and the waiting for the disk.
+    /// Replaces several files, each in one step.
     pub fn replace_each<T: Sync>(
         &self,
         files: &[(PathBuf, T)],
@@ -91,7 +94,7 @@ impl Disk {
                 self.replace(path, &bytes)
             });
         }
-        let staged = map_in_halves(files, |(path, content)| {
+        let staged = map_on_threads(FILES_AT_ONCE, files, |(path, content)| {
             Staged::write_and_sync(path, |out| write(path, content, out))
         })?;
         let mut folders = BTreeSet::new();

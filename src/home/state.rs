@@ -17,7 +17,7 @@ use crate::{platform, text};
 /// The encoding names no fields, so the checksum covers this too, and a file of another layout
 /// reads as damaged. It must change with any type that is saved, and a test of golden bytes fails
 /// until it does.
-pub const LAYOUT: u32 = 5;
+pub const LAYOUT: u32 = 6;
 
 /// A session's id, if that is a safe file name on every system, and else its hash.
 pub fn file_stem(session: &str) -> String {

@@ -24,7 +24,9 @@ impl Lookup<'_> {
         transcript: &TranscriptFile,
         deadline: Option<Instant>,
     ) -> Result<()> {
-        if self.ledger.knows_record(message.id) {
+        // A first import has no entry that a copy could claim, and a digest takes time.
+        let has_no_parents = self.forgotten.is_empty() && !self.ledger.has_unclaimed();
+        if has_no_parents || self.ledger.knows_record(message.id) {
             return Ok(());
         }
         let record = message.pending();

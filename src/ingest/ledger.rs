@@ -240,6 +240,10 @@ impl Ledger {
         self.entry_of_record.get(&record).copied().unwrap_or(record)
     }
 
+    pub fn has_unclaimed(&self) -> bool {
+        !self.unclaimed.is_empty()
+    }
+
     /// The session's pending entries that no record has claimed, oldest first.
     pub fn unclaimed(&self, session: &str) -> impl Iterator<Item = &Pending> {
         self.members(session, Group::All, i64::MIN)

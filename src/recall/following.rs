@@ -141,10 +141,10 @@ impl Recall<'_> {
     }
 
     /// The exchanges that follow this one in its session, on its day.
-    fn rest_of_session(&mut self, exchange: &Exchange) -> Result<Vec<Outline>> {
+    fn rest_of_session(&self, exchange: &Exchange) -> Result<Vec<Outline>> {
         let Some(session) = exchange.entries[0].session.as_deref() else { return Ok(Vec::new()) };
         let session = NameHash::of(Some(session));
-        let mut outlines = self.reader.outlines(exchange.key.document)?;
+        let mut outlines = self.index.outlines(exchange.key.document)?;
         outlines.retain(|outline| outline.session == session && outline.key > exchange.key);
         Ok(outlines)
     }

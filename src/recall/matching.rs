@@ -186,7 +186,7 @@ impl Recall<'_> {
         let mut slight = Vec::new();
         for document in days.take(31).map(DocumentId::of) {
             for Outline { key, bytes, project, .. } in
-                self.reader.outlines(document)?.into_iter().rev()
+                self.index.outlines(document)?.into_iter().rev()
             {
                 if self.projects.admits(project) {
                     if bytes >= SLIGHT_BYTES { substantial.push(key) } else { slight.push(key) }

@@ -122,21 +122,24 @@ fn rank(
         .sessions
         .as_ref()
         .map(|sessions| sessions.iter().map(|session| NameHash::of(Some(session))).collect());
-    let is_wanted = |row: &Row| {
-        projects.admits(row.project)
-            && sessions.as_ref().is_none_or(|sessions| sessions.contains(&row.session))
+    let is_wanted = |project, session| {
+        projects.admits(project)
+            && sessions.as_ref().is_none_or(|sessions| sessions.contains(&session))
     };
     let postings = look_up(index, &projects, query)?;
     let mut ranking = Ranking::with_capacity(index.exchanges(&projects));
     if query.needs_no_term() || postings.iter().any(|postings| !postings.is_empty()) {
-        index.each_document(|document, rows| {
+        index.each_outlined(|document, outlines| {
             if search.admits_document(document) {
-                ranking.add_document(document, rows.iter().filter(|row| is_wanted(row)));
+                let wanted =
+                    outlines.iter().filter(|outline| is_wanted(outline.project, outline.session));
+                ranking.add_document(document, wanted);
             }
         })?;
     }
     let by_words = ranking.score(query, &postings);
-    Ok(match similarities(home, index, search, &is_wanted, remarks) {
+    let has_row = |row: &Row| is_wanted(row.project, row.session);
+    Ok(match similarities(home, index, search, &has_row, remarks) {
         Some(cosines) if !query.has_only_dates => {
             Box::new(meaning::blend(by_words, &cosines, query.has_phrases()))
         }

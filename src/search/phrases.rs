@@ -10,7 +10,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use super::rank::Ranked;
 use super::{ExchangeKey, Index, Row};
 use crate::home::Home;
-use crate::list::map_in_halves;
+use crate::list::map_on_threads;
 use crate::log;
 
 /// Skimming is worth it once a hit costs this many exchanges that are read in vain.
@@ -37,7 +37,7 @@ pub fn skim(
             logs.push((document, document.day().map(|day| home.log(day)), rows));
         }
     })?;
-    let skimmed = map_in_halves(&logs, |(document, path, rows)| {
+    let skimmed = map_on_threads(2, &logs, |(document, path, rows)| {
         // What cannot be skimmed is left for the reader to judge.
         let found = path.as_deref().and_then(|path| rows_with(&pattern, path, rows));
         let key = |row: &Row| ExchangeKey { document: *document, number: row.exchange };

@@ -90,15 +90,25 @@ pub fn excerpt(text: &str, most: usize) -> String {
     // Tidying looks at a whole line, and that may be a paste of many megabytes.
     let text = text.trim_start();
     for run in tidy_runs(&text[..boundary(text, most.saturating_mul(1_000))]) {
-        let kept = run.char_indices().nth(most + 1).map_or(run, |(at, _)| &run[..at]);
+        let kept = first_chars(run, most + 1);
         line.extend([if chars > 0 { " " } else { "" }, kept]);
         chars += usize::from(chars > 0) + kept.chars().count();
         if chars > most {
-            line.truncate(line.char_indices().nth(most - 1).map_or(0, |(at, _)| at));
+            line.truncate(first_chars(&line, most - 1).len());
             return line + "…";
         }
     }
     line
+}
+
+/// `Chars` skips many characters at a step, where `CharIndices` would go one by one.
+fn first_chars(text: &str, count: usize) -> &str {
+    if text.len() <= count {
+        return text;
+    }
+    let mut rest = text.chars();
+    let next = rest.nth(count).map_or(0, char::len_utf8);
+    &text[..text.len() - rest.as_str().len() - next]
 }
 
 /// One line with the first and last characters of the text, if it has more than those.
@@ -113,7 +123,7 @@ pub fn both_ends(text: &str, start: usize, end: usize) -> String {
         .split_once(' ')
         .filter(|(cut, _)| cut.len() < 20)
         .map_or(&*closing, |(_, rest)| rest);
-    format!("{} {whole_words}", excerpt(text, start))
+    format!("{} {whole_words}", excerpt(&opening, start))
 }
 
 /// Such as `1 pin` or `2 pins`.
@@ -230,4 +240,12 @@ pub fn short_session(id: &str) -> &str {
 
 pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+#[test]
+fn an_excerpt_counts_characters_and_not_bytes() {
+    assert_eq!(excerpt(" é€\n😀 ", 4), "é€ 😀");
+    assert_eq!(excerpt("é€😀ab", 4), "é€😀…");
+    assert_eq!(excerpt("é€", 1), "…");
+    assert_eq!(both_ends("één  twee\ndrie vier vijf zes", 6, 6), "één t… zes");
 }

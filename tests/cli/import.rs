@@ -135,7 +135,7 @@ fn an_interrupted_import_can_be_run_again() {
     assert!(logs(&whole).len() > 30 && logs(&interrupted) == logs(&whole));
 }
 
-/// Two threads write the days, and both read their entries from one scratch file.
+/// Several threads write the days, and all read their entries from one scratch file.
 #[test]
 fn days_that_are_written_at_once_each_get_their_own_entries() {
     let sandbox = Sandbox::new();

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::segments::{IndexStamp, Segment};
 use super::writer::SegmentWriter;
-use super::{DocumentId, ExchangeKey, Posting, Row, Traits, codec};
+use super::{DocumentId, ExchangeKey, Outline, Posting, Row, Traits, codec};
 use crate::id::NameHash;
 
 /// A term's number within one builder.
@@ -94,6 +94,11 @@ impl SegmentBuilder {
         }
         for (&document, (rows, _)) in self.documents.iter().rev() {
             writer.add_rows(document, rows)?;
+        }
+        for (&document, (rows, _)) in self.documents.iter().rev() {
+            let mut outlines = rows.iter().map(|row| Outline::of(document, row)).collect();
+            Outline::join(&mut outlines);
+            writer.add_outlines(document, &outlines)?;
         }
         let mut terms: Vec<_> =
             self.ids.iter().map(|(term, id)| (&**term, id.0 as usize)).collect();

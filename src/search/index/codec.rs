@@ -4,7 +4,8 @@
 //! |---|---|
 //! | 1, a document | the document's [`IndexStamp`] |
 //! | 2, a document, a group of its exchanges | their [`Row`]s |
-//! | 3, a term backwards | nothing; it finds the term behind a typo near a word's start |
+//! | 3, a document | its exchanges' [`Outline`]s, as far as this segment has their rows |
+//! | 4, a term backwards | nothing; it finds the term behind a typo near a word's start |
 //! | a term, 0, a project, the number of postings | the [`Posting`]s |
 //!
 //! The number is in the key so that a common term's long list need not be read to weigh the term.
@@ -12,7 +13,7 @@
 use std::io;
 
 use super::segments::IndexStamp;
-use super::{DocumentId, ExchangeKey, Posting, Row, Traits};
+use super::{DocumentId, ExchangeKey, Outline, Posting, Row, Traits};
 use crate::home::table::varint;
 use crate::home::{damaged, take};
 use crate::id::NameHash;
@@ -20,7 +21,8 @@ use crate::log::Role;
 
 pub const STAMPS: &[u8] = &[1];
 pub const ROWS: &[u8] = &[2];
-pub const BACKWARDS: &[u8] = &[3];
+pub const OUTLINES: &[u8] = &[3];
+pub const BACKWARDS: &[u8] = &[4];
 
 /// The number is inverted, so that the newest document comes first.
 fn document_key(kind: &[u8], document: DocumentId) -> Vec<u8> {
@@ -42,6 +44,10 @@ pub fn row_group(exchange: u32) -> u32 {
 
 pub fn rows_key(document: DocumentId, group: u32) -> Vec<u8> {
     [rows_prefix(document), group.to_be_bytes().into()].concat()
+}
+
+pub fn outlines_key(document: DocumentId) -> Vec<u8> {
+    document_key(OUTLINES, document)
 }
 
 pub fn document_of_key(key: &[u8]) -> io::Result<DocumentId> {
@@ -139,14 +145,18 @@ pub fn read_postings(
     Ok(())
 }
 
-/// A row is this many numbers of four bytes. Each search reads every row, and shorter numbers of
-/// varying length took longer to decode than these take to read.
-const ROW_NUMBERS: usize = 9;
+/// A row and an outline are each a fixed run of numbers of four bytes. Shorter numbers of varying
+/// length take longer to decode than these take to read.
+fn runs_of_numbers<const N: usize>(bytes: &[u8]) -> io::Result<impl Iterator<Item = [u32; N]>> {
+    let (numbers, []) = bytes.as_chunks() else { return Err(damaged()) };
+    let (runs, []) = numbers.as_chunks::<N>() else { return Err(damaged()) };
+    Ok(runs.iter().map(|run| run.map(u32::from_le_bytes)))
+}
 
 pub fn write_rows(rows: &[&Row], out: &mut Vec<u8>) {
     for row in rows {
         let flags = u32::from(row.begins_exchange) << 1 | u32::from(row.role == Role::User);
-        let numbers: [u32; ROW_NUMBERS] = [
+        let numbers = [
             row.exchange << 2 | flags,
             row.second,
             (row.offset >> 32) as u32,
@@ -162,11 +172,8 @@ pub fn write_rows(rows: &[&Row], out: &mut Vec<u8>) {
 }
 
 pub fn read_rows(bytes: &[u8], rows: &mut Vec<Row>) -> io::Result<()> {
-    let (numbers, []) = bytes.as_chunks() else { return Err(damaged()) };
-    let (stored, []) = numbers.as_chunks::<ROW_NUMBERS>() else { return Err(damaged()) };
-    rows.extend(stored.iter().map(|numbers| {
-        let [first, second, high, low, section_bytes, text_bytes, hash, session, project] =
-            numbers.map(u32::from_le_bytes);
+    rows.extend(runs_of_numbers(bytes)?.map(|numbers| {
+        let [first, second, high, low, section_bytes, text_bytes, hash, session, project] = numbers;
         Row {
             exchange: first >> 2,
             begins_exchange: first & 2 != 0,
@@ -179,6 +186,27 @@ pub fn read_rows(bytes: &[u8], rows: &mut Vec<Row>) -> io::Result<()> {
             session: NameHash(session),
             project: NameHash(project),
         }
+    }));
+    Ok(())
+}
+
+pub fn write_outlines(outlines: &[Outline], out: &mut Vec<u8>) {
+    for Outline { key, session, project, bytes } in outlines {
+        let numbers = [key.number, session.0, project.0, u32::try_from(*bytes).unwrap_or(u32::MAX)];
+        out.extend(numbers.map(u32::to_le_bytes).as_flattened());
+    }
+}
+
+pub fn read_outlines(
+    document: DocumentId,
+    bytes: &[u8],
+    outlines: &mut Vec<Outline>,
+) -> io::Result<()> {
+    outlines.extend(runs_of_numbers(bytes)?.map(|[number, session, project, bytes]| Outline {
+        key: ExchangeKey { document, number },
+        session: NameHash(session),
+        project: NameHash(project),
+        bytes: bytes as usize,
     }));
     Ok(())
 }

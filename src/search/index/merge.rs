@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::segments::{IndexStamp, Segment};
 use super::writer::SegmentWriter;
-use super::{DocumentId, Row, codec};
+use super::{DocumentId, Outline, Row, codec};
 use crate::home::{Scan, Table};
 
 type Holder<'a> = (&'a Segment, Scan<'a>);
@@ -45,11 +45,22 @@ pub fn each_key<'a>(
 }
 
 pub fn latest_stamp(document: DocumentId, holders: &[Holder]) -> io::Result<Option<IndexStamp>> {
-    let mut stamps = Vec::new();
+    let mut latest: Option<IndexStamp> = None;
     for (_, cursor) in holders.iter().filter(|(segment, _)| segment.may_have(document)) {
-        stamps.push(codec::read_stamp(&cursor.value()?)?);
+        let stamp = codec::read_stamp(&cursor.value()?)?;
+        latest = latest.filter(|latest| latest.serial > stamp.serial).or(Some(stamp));
     }
-    Ok(stamps.into_iter().max_by_key(|stamp| stamp.serial))
+    Ok(latest)
+}
+
+/// A prompt and its reply may be in different segments, which each have a part of their outline.
+pub fn whole_outlines(document: DocumentId, holders: &[Holder]) -> io::Result<Vec<Outline>> {
+    let mut outlines = Vec::new();
+    for (_, cursor) in holders.iter().filter(|(segment, _)| segment.may_have(document)) {
+        codec::read_outlines(document, &cursor.value()?, &mut outlines)?;
+    }
+    Outline::join(&mut outlines);
+    Ok(outlines)
 }
 
 /// Writes one segment with all that these have, but for their dropped documents.
@@ -73,6 +84,9 @@ pub fn merge_segments<'a, W: Write>(
             }
             Row::sort(&mut rows);
             writer.add_rows(document, &rows)?;
+        } else if key.starts_with(codec::OUTLINES) {
+            let document = codec::document_of_key(key)?;
+            writer.add_outlines(document, &whole_outlines(document, holders)?)?;
         } else if key.starts_with(codec::BACKWARDS) {
             writer.add_backwards(key)?;
         } else if let [(segment, cursor)] = holders
@@ -81,6 +95,9 @@ pub fn merge_segments<'a, W: Write>(
             writer.copy(cursor.key(), &cursor.value()?)?;
         } else {
             postings.clear();
+            // Segments mostly cover different days, so that in this order little is left to sort.
+            let mut holders = Vec::from_iter(holders);
+            holders.sort_by_key(|(segment, _)| segment.first_document);
             for (segment, cursor) in holders {
                 codec::read_postings(&cursor.value()?, &segment.dropped, &mut postings)?;
             }

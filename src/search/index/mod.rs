@@ -15,6 +15,7 @@ mod saving;
 mod segments;
 mod writer;
 
+use std::cmp::Reverse;
 use std::time::Instant;
 use std::{io, thread};
 
@@ -22,8 +23,8 @@ use anyhow::{Context, Result};
 
 pub use self::budget::{IndexBudget, Rescan};
 pub use self::indexer::ExchangeNumbers;
-pub use self::posting::{DocumentId, ExchangeKey, Posting, Row, Traits};
-pub use self::reading::{Exchange, ExchangeReader, Outline};
+pub use self::posting::{DocumentId, ExchangeKey, Outline, Posting, Row, Traits};
+pub use self::reading::{Exchange, ExchangeReader};
 pub use self::segments::{Index, ProjectFilter};
 use super::Typo;
 use crate::home::{Caches, Home};
@@ -139,14 +140,15 @@ fn ask_if_whole<T>(home: &Home, ask: impl FnOnce(&Index) -> Result<T>) -> Result
         }
         let answer = ask(&index)?;
         let mut stamps = index.stamps(usize::MAX)?;
-        stamps.remove(&DocumentId::PINS);
+        stamps.pop_if(|(document, _)| *document == DocumentId::PINS);
         let mut logs = listing.take_versions()?;
         let Ok(helpers_share) = helper.join() else { return Ok(None) };
         logs.extend(helpers_share?);
-        let is_indexed = |&(day, file): &_| {
-            stamps.get(&DocumentId::of(day)).is_some_and(|stamp| stamp.vouches_for(file))
-        };
-        Ok((logs.len() == stamps.len() && logs.iter().all(is_indexed)).then_some(answer))
+        logs.sort_unstable_by_key(|&(day, _)| Reverse(DocumentId::of(day)));
+        let is_indexed = logs.iter().zip(&stamps).all(|(&(day, file), (document, stamp))| {
+            *document == DocumentId::of(day) && stamp.vouches_for(file)
+        });
+        Ok((logs.len() == stamps.len() && is_indexed).then_some(answer))
     })
 }
 

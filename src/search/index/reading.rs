@@ -1,16 +1,13 @@
 //! Reads an exchange from the markdown, where the index says that it is.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry as Slot;
-
 use anyhow::Result;
 use jiff::civil::Date;
 
 use super::indexer::{self, entry_hash};
 use super::refresh::unreadable;
-use super::{DocumentId, ExchangeKey, Index, Row};
+use super::{ExchangeKey, Index, Row};
 use crate::home::{Home, Scope};
-use crate::id::NameHash;
+
 use crate::log::{self, Entry, Logs, Origin, PlacedEntry, ShownEntry};
 use crate::pins::{self, Pin, PinRequest};
 
@@ -21,14 +18,6 @@ pub struct Exchange {
     /// For each entry, the offset of its section, and how many lines of that come before its text.
     pub offsets: Vec<(u64, usize)>,
     pub pin: Option<Pin>,
-}
-
-/// What the index alone says of an exchange.
-pub struct Outline {
-    pub key: ExchangeKey,
-    pub session: NameHash,
-    pub project: NameHash,
-    pub bytes: usize,
 }
 
 impl Exchange {
@@ -79,7 +68,7 @@ pub struct ExchangeReader<'a> {
     index: &'a Index,
     scope: &'a Scope,
     logs: Logs<'a>,
-    rows: HashMap<DocumentId, Vec<Row>>,
+
     /// Recall asks whose an exchange is, and then reads it.
     latest: Option<(ExchangeKey, Vec<Row>)>,
     pins: Option<Vec<Pin>>,
@@ -92,16 +81,9 @@ impl<'a> ExchangeReader<'a> {
             index,
             scope,
             logs: Logs::open(home).map_err(unreadable)?,
-            rows: HashMap::new(),
+
             latest: None,
             pins: None,
-        })
-    }
-
-    pub fn rows(&mut self, document: DocumentId) -> Result<&[Row]> {
-        Ok(match self.rows.entry(document) {
-            Slot::Occupied(rows) => rows.into_mut(),
-            Slot::Vacant(slot) => slot.insert(self.index.rows(document)?),
         })
     }
 
@@ -109,26 +91,6 @@ impl<'a> ExchangeReader<'a> {
         let known = self.latest.take().filter(|(latest, _)| *latest == key);
         let rows = known.map_or_else(|| self.index.rows_of_exchange(key), |(_, rows)| Ok(rows))?;
         Ok(&self.latest.insert((key, rows)).1)
-    }
-
-    /// The document's exchanges, in their order.
-    pub fn outlines(&mut self, document: DocumentId) -> Result<Vec<Outline>> {
-        let mut outlines = Vec::<Outline>::new();
-        for row in self.rows(document)? {
-            let key = ExchangeKey { document, number: row.exchange };
-            if row.begins_exchange {
-                outlines.push(Outline {
-                    key,
-                    session: row.session,
-                    project: row.project,
-                    bytes: 0,
-                });
-            }
-            if let Some(outline) = outlines.iter_mut().rfind(|outline| outline.key == key) {
-                outline.bytes += row.text_bytes as usize;
-            }
-        }
-        Ok(outlines)
     }
 
     /// A pin is muted with the exchange that made it.

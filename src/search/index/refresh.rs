@@ -11,7 +11,7 @@ use super::indexer::{self, Addition, entry_hash};
 use super::segments::IndexStamp;
 use super::{DocumentId, ExchangeNumbers, Index, IndexBudget, Rescan, Row};
 use crate::home::{FileVersion, Home, Mark, Scope, conflicts, file_version};
-use crate::list::map_in_halves;
+use crate::list::map_on_threads;
 use crate::log::{self, Action, Boundaries, Logs};
 use crate::pins::{self, Pin};
 use crate::text;
@@ -124,18 +124,17 @@ impl Refresh<'_> {
             Rescan::Newest => self.index.stamps(NEWEST_LOGS)?,
             Rescan::All => self.index.stamps(usize::MAX)?,
         };
-        let has_changed = |(document, stamp): &(&DocumentId, &IndexStamp)| {
+        let has_changed = |(document, stamp): &&(DocumentId, IndexStamp)| {
             document.day().is_some_and(|day| !stamp.vouches_for(file_version(&home.log(day))))
         };
         let mut documents: BTreeSet<_> =
             stamps.iter().filter(has_changed).map(|(document, _)| *document).collect();
         if rescan == Rescan::All {
             let days = log::days(home).map_err(unreadable)?;
-            documents.extend(
-                days.into_iter()
-                    .map(DocumentId::of)
-                    .filter(|document| !stamps.contains_key(document)),
-            );
+            let is_new = |document: &DocumentId| {
+                stamps.binary_search_by(|(stamped, _)| document.cmp(stamped)).is_err()
+            };
+            documents.extend(days.into_iter().map(DocumentId::of).filter(is_new));
         }
         Ok(documents)
     }
@@ -339,7 +338,7 @@ impl Refresh<'_> {
             vec![indexer::segments_of(&batch)]
         } else {
             let halves = <[_; 2]>::from(batch.split_at(batch.len() / 2));
-            map_in_halves(&halves, |half| indexer::segments_of(half))?
+            map_on_threads(2, &halves, |half| indexer::segments_of(half))?
         };
         for segments in made {
             segments?.into_iter().try_for_each(|segment| self.index.add(segment))?;

@@ -19,6 +19,7 @@ use crate::platform;
 /// number would mean fewer segments to ask, and more rewriting.
 const SIZE_RATIO: u64 = 10;
 const LARGEST_IN_MEMORY: usize = 1 << 20;
+const WRITE_BYTES: usize = 64 << 10;
 
 /// Several segments, written as one. The file has no name, so it can outlive neither the process
 /// nor a `forget`.
@@ -49,7 +50,7 @@ impl Index {
             let file = tempfile::spooled_tempfile_in(LARGEST_IN_MEMORY, home.state());
             let members = group.iter().map(|&at| (&segments[at], &self.tables[at]));
             let (merged, mut out) =
-                merge_segments(members, BufWriter::with_capacity(32 << 10, file))?;
+                merge_segments(members, BufWriter::with_capacity(WRITE_BYTES, file))?;
             out.flush()?;
             let members = group.iter().map(|&at| segments[at].clone()).collect();
             merges.push(PreparedMerge { members, merged, file: out.into_parts().0 });
@@ -81,10 +82,12 @@ impl Index {
                 // No name is used twice, so no manifest, however old, can mean another segment by it.
                 let name = uuid::Uuid::new_v4().simple().to_string();
                 let mut copy = || {
-                    let mut out =
+                    let out =
                         disk::create(&folder.join(&name), platform::open_options().write(true))?;
+                    let mut out =
+                        BufWriter::with_capacity(WRITE_BYTES.min(merged.bytes as usize), out);
                     file.rewind()?;
-                    io::copy(&mut file, &mut out)
+                    io::copy(&mut file, &mut out).and_then(|_| out.flush())
                 };
                 copy().with_context(|| disk::cannot("write in", &folder))?;
                 manifest.segments.push(Segment { name: Some(name), ..merged });
@@ -162,7 +165,8 @@ mod tests {
             disk::children(&state::index_folder(home)).unwrap().len(),
             index.tables.len() + 1
         );
-        (index.tables.len(), index.stamps(usize::MAX).unwrap().keys().map(|day| day.0).collect())
+        let stamps = index.stamps(usize::MAX).unwrap();
+        (index.tables.len(), stamps.iter().rev().map(|(day, _)| day.0).collect())
     }
 
     /// Prepares the merge of three days' segments, and saves it after `meanwhile`.

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::codec::{self, TermKey};
-use super::{DocumentId, ExchangeKey, Posting, Row, merge};
+use super::{DocumentId, ExchangeKey, Outline, Posting, Row, merge};
 use crate::home::{FileVersion, Home, Mark, Scope, Table, state};
 use crate::id::NameHash;
 
@@ -188,6 +188,7 @@ impl Index {
                 if projects.admits(key.project) {
                     entries += key.entries;
                     if entries <= most {
+                        postings.reserve(key.entries);
                         codec::read_postings(&cursor.value()?, &segment.dropped, &mut postings)?;
                     }
                 }
@@ -251,6 +252,26 @@ impl Index {
         Ok(rows)
     }
 
+    /// The document's exchanges, in their order.
+    pub fn outlines(&self, document: DocumentId) -> io::Result<Vec<Outline>> {
+        let mut outlines = Vec::new();
+        let segments = self.segments().filter(|(segment, _)| segment.may_have(document));
+        merge::each_key(segments, &codec::outlines_key(document), |_, holders| {
+            outlines = merge::whole_outlines(document, holders)?;
+            Ok(false)
+        })?;
+        Ok(outlines)
+    }
+
+    /// Visits the outlines of every document, newest first.
+    pub fn each_outlined(&self, mut visit: impl FnMut(DocumentId, &[Outline])) -> io::Result<()> {
+        merge::each_key(self.segments(), codec::OUTLINES, |key, holders| {
+            let document = codec::document_of_key(key)?;
+            visit(document, &merge::whole_outlines(document, holders)?);
+            Ok(true)
+        })
+    }
+
     /// Visits every document that has entries, newest first.
     pub fn each_document(&self, mut visit: impl FnMut(DocumentId, &[Row])) -> io::Result<()> {
         let mut current = DocumentId::default();
@@ -288,9 +309,9 @@ impl Index {
         Ok(latest)
     }
 
-    /// The stamps of the newest documents, at most this many.
-    pub fn stamps(&self, most: usize) -> io::Result<BTreeMap<DocumentId, IndexStamp>> {
-        let mut stamps = BTreeMap::new();
+    /// The stamps of the newest documents, at most this many, newest first.
+    pub fn stamps(&self, most: usize) -> io::Result<Vec<(DocumentId, IndexStamp)>> {
+        let mut stamps = Vec::new();
         merge::each_key(self.segments(), codec::STAMPS, |key, holders| {
             let document = codec::document_of_key(key)?;
             stamps.extend(merge::latest_stamp(document, holders)?.map(|stamp| (document, stamp)));

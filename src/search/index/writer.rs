@@ -3,11 +3,11 @@
 use std::io::{self, Write};
 
 use super::segments::{IndexStamp, Segment};
-use super::{DocumentId, Posting, Row, codec};
+use super::{DocumentId, Outline, Posting, Row, codec};
 use crate::home::TableWriter;
 use crate::home::table::varint;
 
-/// Takes a segment's keys in their order: stamps, rows, terms backwards, terms.
+/// Takes a segment's keys in their order: stamps, rows, outlines, terms backwards, terms.
 pub struct SegmentWriter<W> {
     table: TableWriter<W>,
     segment: Segment,
@@ -40,6 +40,15 @@ impl<W: Write> SegmentWriter<W> {
             self.table.add(&codec::rows_key(document, group_of(&group[0])), &self.value)?;
         }
         Ok(())
+    }
+
+    pub fn add_outlines(&mut self, document: DocumentId, outlines: &[Outline]) -> io::Result<()> {
+        if outlines.is_empty() {
+            return Ok(());
+        }
+        self.value.clear();
+        codec::write_outlines(outlines, &mut self.value);
+        self.table.add(&codec::outlines_key(document), &self.value)
     }
 
     pub fn add_backwards(&mut self, key: &[u8]) -> io::Result<()> {

@@ -148,8 +148,8 @@ pub fn exchange_versions(
     Ok(exchanges)
 }
 
-pub fn content_of(rows: &[Row], exchange: u32) -> Id {
-    rows.iter().filter(|row| row.exchange == exchange).fold(Id::default(), with_row)
+pub fn content_of(rows: &[Row]) -> Id {
+    rows.iter().fold(Id::default(), with_row)
 }
 
 fn with_row(content: Id, row: &Row) -> Id {
