@@ -41,6 +41,8 @@ pub fn insert<E: Sync>(
     for (path, _) in &logs {
         copies.extend(conflicts::copies_of(path));
         lock.note_if_missing(path);
+        // The log is copied with any sign of a tear, so its bytes need no look. Only a merge with a conflict
+        // copy could hide one.
         lock.note_if_damaged(&LogFormat, path, &[]);
     }
     lock.disk.replace_each(&logs, |path, (day, entries), out| {

@@ -102,6 +102,27 @@ fn forgetting_the_entry_in_which_a_log_is_torn_deletes_none_of_those_after_it() 
 }
 
 #[test]
+fn an_import_into_a_torn_log_deletes_nothing_that_the_tear_took() {
+    let (_remote, laptop, desktop) = pair();
+    let cuts = ["cond", ":15", "\n<!--", " session=", "ser:**", "\n\n---"];
+    for (number, before) in cuts.into_iter().flat_map(|before| [before; 2]).enumerate() {
+        let (mut expected, log) = (laptop.said(), laptop.read(TODAY_LOG));
+        let zeros = "\0".repeat(number % 2 * 200);
+        let first_end = log.find("a pin").unwrap();
+        let at = first_end + log[first_end..].find(before).unwrap();
+
+        laptop.write(TODAY_LOG, log[..at].to_owned() + &zeros);
+        let mut chat = Chat::new(&laptop, &format!("unhooked-{number}"));
+        let turn = [format!("question {number}"), format!("answer {number}")];
+        chat.unhooked_turn(&turn[0], &turn[1]);
+        laptop.ok(&["import", &text(&chat.transcript)]);
+        exchange(&laptop, &desktop);
+        expected.extend(turn);
+        assert_eq!(desktop.said(), expected, "{before:?} and {} zeros", zeros.len());
+    }
+}
+
+#[test]
 fn forgetting_the_pin_in_which_their_file_is_torn_deletes_none_of_those_after_it() {
     for forgetter in 0..2 {
         let (_remote, laptop, desktop) = pair();
