@@ -129,7 +129,7 @@ fn rank(
     let postings = look_up(index, &projects, query)?;
     let mut ranking = Ranking::with_capacity(index.exchanges(&projects));
     if query.needs_no_term() || postings.iter().any(|postings| !postings.is_empty()) {
-        index.each_outlined(|document, outlines| {
+        index.outlines_by_document(|document, outlines| {
             if search.admits_document(document) {
                 let wanted =
                     outlines.iter().filter(|outline| is_wanted(outline.project, outline.session));

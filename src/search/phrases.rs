@@ -29,7 +29,7 @@ pub fn skim(
     let pattern = loose_pattern(phrase)?;
     let wanted: HashSet<_> = ranked.iter().map(|ranked| ranked.exchange).collect();
     let mut logs = Vec::new();
-    index.each_document(|document, rows| {
+    index.rows_by_document(|document, rows| {
         let is_wanted =
             |row: &&Row| wanted.contains(&ExchangeKey { document, number: row.exchange });
         let rows: Vec<_> = rows.iter().filter(is_wanted).copied().collect();

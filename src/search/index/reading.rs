@@ -7,7 +7,6 @@ use super::indexer::{self, entry_hash};
 use super::refresh::unreadable;
 use super::{ExchangeKey, Index, Row};
 use crate::home::{Home, Scope};
-
 use crate::log::{self, Entry, Logs, Origin, PlacedEntry, ShownEntry};
 use crate::pins::{self, Pin, PinRequest};
 
@@ -68,7 +67,6 @@ pub struct ExchangeReader<'a> {
     index: &'a Index,
     scope: &'a Scope,
     logs: Logs<'a>,
-
     /// Recall asks whose an exchange is, and then reads it.
     latest: Option<(ExchangeKey, Vec<Row>)>,
     pins: Option<Vec<Pin>>,
@@ -81,7 +79,6 @@ impl<'a> ExchangeReader<'a> {
             index,
             scope,
             logs: Logs::open(home).map_err(unreadable)?,
-
             latest: None,
             pins: None,
         })

@@ -264,7 +264,10 @@ impl Index {
     }
 
     /// Visits the outlines of every document, newest first.
-    pub fn each_outlined(&self, mut visit: impl FnMut(DocumentId, &[Outline])) -> io::Result<()> {
+    pub fn outlines_by_document(
+        &self,
+        mut visit: impl FnMut(DocumentId, &[Outline]),
+    ) -> io::Result<()> {
         merge::each_key(self.segments(), codec::OUTLINES, |key, holders| {
             let document = codec::document_of_key(key)?;
             visit(document, &merge::whole_outlines(document, holders)?);
@@ -272,8 +275,8 @@ impl Index {
         })
     }
 
-    /// Visits every document that has entries, newest first.
-    pub fn each_document(&self, mut visit: impl FnMut(DocumentId, &[Row])) -> io::Result<()> {
+    /// Visits the rows of every document that has any, newest first.
+    pub fn rows_by_document(&self, mut visit: impl FnMut(DocumentId, &[Row])) -> io::Result<()> {
         let mut current = DocumentId::default();
         let mut rows = Vec::new();
         let mut finish = |document, rows: &mut Vec<Row>| {

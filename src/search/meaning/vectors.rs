@@ -131,7 +131,7 @@ pub fn exchange_versions(
     has_row: &dyn Fn(&Row) -> bool,
 ) -> Result<Vec<ExchangeVersion>> {
     let mut exchanges = Vec::<ExchangeVersion>::new();
-    index.each_document(|document, rows| {
+    index.rows_by_document(|document, rows| {
         let start = exchanges.len();
         for row in rows.iter().filter(|row| has_document(document) && has_row(row)) {
             let key = ExchangeKey { document, number: row.exchange };
