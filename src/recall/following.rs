@@ -14,7 +14,7 @@ use super::subject::{Mention, Subject};
 use super::terms::Terms;
 use super::{Recall, quoting, remarks};
 use crate::id::NameHash;
-use crate::search::{Commonness, Exchange, ExchangeKey, Outline, lexicon, words};
+use crate::search::{Commonness, Exchange, ExchangeKey, Sketch, lexicon, words};
 use crate::text;
 
 /// The least [likeness](Subject::likeness) of an exchange that goes on with a subject in the same
@@ -141,18 +141,18 @@ impl Recall<'_> {
     }
 
     /// The exchanges that follow this one in its session, on its day.
-    fn rest_of_session(&self, exchange: &Exchange) -> Result<Vec<Outline>> {
+    fn rest_of_session(&self, exchange: &Exchange) -> Result<Vec<Sketch>> {
         let Some(session) = exchange.entries[0].session.as_deref() else { return Ok(Vec::new()) };
         let session = NameHash::of(Some(session));
-        let mut outlines = self.index.outlines(exchange.key.document)?;
-        outlines.retain(|outline| outline.session == session && outline.key > exchange.key);
-        Ok(outlines)
+        let mut sketches = self.index.sketches(exchange.key.document)?;
+        sketches.retain(|sketch| sketch.session == session && sketch.key > exchange.key);
+        Ok(sketches)
     }
 
     /// The session's last exchange on the subject.
     fn close(&mut self, opening: &Exchange, subject: &Subject) -> Result<Option<Link>> {
         let mut alike = Vec::new();
-        for Outline { key, bytes, .. } in self.rest_of_session(opening)? {
+        for Sketch { key, bytes, .. } in self.rest_of_session(opening)? {
             if let Some(mention) = subject.later.get(&key)
                 && (bytes >= SLIGHT_BYTES || mention.terms.count_ones() > 1)
             {
@@ -179,8 +179,7 @@ impl Recall<'_> {
     /// question. A refusal needs no word in common with what it refuses.
     fn reactions(&mut self, exchange: &Exchange, subject: &Subject) -> Result<Vec<Link>> {
         let mut reactions = Vec::<Link>::new();
-        for Outline { key, .. } in self.rest_of_session(exchange)?.into_iter().take(MOST_REACTIONS)
-        {
+        for Sketch { key, .. } in self.rest_of_session(exchange)?.into_iter().take(MOST_REACTIONS) {
             let Some(next) = self.read(key)? else { break };
             let last = reactions.last().map_or(exchange, |link| &link.exchange);
             let mention = subject.later.get(&key);

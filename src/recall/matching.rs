@@ -10,7 +10,7 @@ use super::question::Question;
 use super::scoring::{Overlap, SLIGHT_BYTES, THRESHOLD, Verdict};
 use super::terms::{Terms, weight_of};
 use crate::log::Role;
-use crate::search::{DocumentId, Exchange, ExchangeKey, Outline};
+use crate::search::{DocumentId, Exchange, ExchangeKey, Sketch};
 
 pub const MOST_MATCHES: usize = 3;
 /// A runner-up comes along if it has this share of the best score.
@@ -185,8 +185,8 @@ impl Recall<'_> {
         let mut substantial = Vec::new();
         let mut slight = Vec::new();
         for document in days.take(31).map(DocumentId::of) {
-            for Outline { key, bytes, project, .. } in
-                self.index.outlines(document)?.into_iter().rev()
+            for Sketch { key, bytes, project, .. } in
+                self.index.sketches(document)?.into_iter().rev()
             {
                 if self.projects.admits(project) {
                     if bytes >= SLIGHT_BYTES { substantial.push(key) } else { slight.push(key) }

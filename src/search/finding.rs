@@ -129,10 +129,10 @@ fn rank(
     let postings = look_up(index, &projects, query)?;
     let mut ranking = Ranking::with_capacity(index.exchanges(&projects));
     if query.needs_no_term() || postings.iter().any(|postings| !postings.is_empty()) {
-        index.outlines_by_document(|document, outlines| {
+        index.sketches_by_document(|document, sketches| {
             if search.admits_document(document) {
                 let wanted =
-                    outlines.iter().filter(|outline| is_wanted(outline.project, outline.session));
+                    sketches.iter().filter(|sketch| is_wanted(sketch.project, sketch.session));
                 ranking.add_document(document, wanted);
             }
         })?;

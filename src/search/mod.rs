@@ -24,7 +24,7 @@ pub use self::finding::{Hits, find, search_in};
 pub use self::hit::Hit;
 pub use self::index::{
     DocumentId, Exchange, ExchangeKey, ExchangeNumbers, ExchangeReader, Index, IndexBudget,
-    Outline, Posting, ProjectFilter, Rescan, Row, finish_index, mend_typo, with_index,
+    Posting, ProjectFilter, Rescan, Row, Sketch, finish_index, mend_typo, with_index,
     with_whole_index,
 };
 pub use self::lexicon::Commonness;

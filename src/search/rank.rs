@@ -8,7 +8,7 @@ use std::num::NonZeroU16;
 use std::ops::Range;
 
 use super::query::Query;
-use super::{DocumentId, ExchangeKey, Outline, Posting};
+use super::{DocumentId, ExchangeKey, Posting, Sketch};
 use crate::id::NameHash;
 
 const K1: f64 = 1.2;
@@ -131,31 +131,31 @@ impl Ranking {
     pub fn add_document<'a>(
         &mut self,
         document: DocumentId,
-        outlines: impl Iterator<Item = &'a Outline>,
+        sketches: impl Iterator<Item = &'a Sketch>,
     ) {
         let start = self.candidates.len();
         let mut latest_of_session = Vec::<(NameHash, usize)>::new();
         let mut bytes = 0;
-        for outline in outlines {
+        for sketch in sketches {
             let place = self.candidates.len();
             let latest =
-                latest_of_session.iter_mut().rfind(|(session, _)| *session == outline.session);
+                latest_of_session.iter_mut().rfind(|(session, _)| *session == sketch.session);
             let mut before = None;
             if let Some((_, latest)) = latest {
                 before = u16::try_from(place - *latest).ok().and_then(NonZeroU16::new);
                 self.candidates[std::mem::replace(latest, place)].after = before;
             } else if document != DocumentId::PINS {
                 // Pins that stand together have nothing to do with each other.
-                latest_of_session.push((outline.session, place));
+                latest_of_session.push((sketch.session, place));
             }
-            let number = outline.key.number;
+            let number = sketch.key.number;
             self.candidates.push(Candidate {
                 number,
-                bytes: outline.bytes as u32,
+                bytes: sketch.bytes as u32,
                 before,
                 after: None,
             });
-            bytes += outline.bytes as u64;
+            bytes += sketch.bytes as u64;
         }
         if self.candidates.len() > start {
             self.days.push(Day { document, places: start..self.candidates.len(), bytes });

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::segments::{IndexStamp, Segment};
 use super::writer::SegmentWriter;
-use super::{DocumentId, ExchangeKey, Outline, Posting, Row, Traits, codec};
+use super::{DocumentId, ExchangeKey, Posting, Row, Sketch, Traits, codec};
 use crate::id::NameHash;
 
 /// A term's number within one builder.
@@ -96,9 +96,9 @@ impl SegmentBuilder {
             writer.add_rows(document, rows)?;
         }
         for (&document, (rows, _)) in self.documents.iter().rev() {
-            let mut outlines = rows.iter().map(|row| Outline::of(document, row)).collect();
-            Outline::join(&mut outlines);
-            writer.add_outlines(document, &outlines)?;
+            let mut sketches = rows.iter().map(|row| Sketch::of(document, row)).collect();
+            Sketch::join(&mut sketches);
+            writer.add_sketches(document, &sketches)?;
         }
         let mut terms: Vec<_> =
             self.ids.iter().map(|(term, id)| (&**term, id.0 as usize)).collect();

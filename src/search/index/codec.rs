@@ -4,7 +4,7 @@
 //! |---|---|
 //! | 1, a document | the document's [`IndexStamp`] |
 //! | 2, a document, a group of its exchanges | their [`Row`]s |
-//! | 3, a document | its exchanges' [`Outline`]s, as far as this segment has their rows |
+//! | 3, a document | its exchanges' [`Sketch`]es, as far as this segment has their rows |
 //! | 4, a term backwards | nothing; it finds the term behind a typo near a word's start |
 //! | a term, 0, a project, the number of postings | the [`Posting`]s |
 //!
@@ -13,7 +13,7 @@
 use std::io;
 
 use super::segments::IndexStamp;
-use super::{DocumentId, ExchangeKey, Outline, Posting, Row, Traits};
+use super::{DocumentId, ExchangeKey, Posting, Row, Sketch, Traits};
 use crate::home::table::varint;
 use crate::home::{damaged, take};
 use crate::id::NameHash;
@@ -21,7 +21,7 @@ use crate::log::Role;
 
 pub const STAMPS: &[u8] = &[1];
 pub const ROWS: &[u8] = &[2];
-pub const OUTLINES: &[u8] = &[3];
+pub const SKETCHES: &[u8] = &[3];
 pub const BACKWARDS: &[u8] = &[4];
 
 /// The number is inverted, so that the newest document comes first.
@@ -46,8 +46,8 @@ pub fn rows_key(document: DocumentId, group: u32) -> Vec<u8> {
     [rows_prefix(document), group.to_be_bytes().into()].concat()
 }
 
-pub fn outlines_key(document: DocumentId) -> Vec<u8> {
-    document_key(OUTLINES, document)
+pub fn sketches_key(document: DocumentId) -> Vec<u8> {
+    document_key(SKETCHES, document)
 }
 
 pub fn document_of_key(key: &[u8]) -> io::Result<DocumentId> {
@@ -145,7 +145,7 @@ pub fn read_postings(
     Ok(())
 }
 
-/// A row and an outline are each a fixed run of numbers of four bytes. Shorter numbers of varying
+/// A row and a sketch are each a fixed run of numbers of four bytes. Shorter numbers of varying
 /// length take longer to decode than these take to read.
 fn runs_of_numbers<const N: usize>(bytes: &[u8]) -> io::Result<impl Iterator<Item = [u32; N]>> {
     let (numbers, []) = bytes.as_chunks() else { return Err(damaged()) };
@@ -190,19 +190,19 @@ pub fn read_rows(bytes: &[u8], rows: &mut Vec<Row>) -> io::Result<()> {
     Ok(())
 }
 
-pub fn write_outlines(outlines: &[Outline], out: &mut Vec<u8>) {
-    for Outline { key, session, project, bytes } in outlines {
+pub fn write_sketches(sketches: &[Sketch], out: &mut Vec<u8>) {
+    for Sketch { key, session, project, bytes } in sketches {
         let numbers = [key.number, session.0, project.0, u32::try_from(*bytes).unwrap_or(u32::MAX)];
         out.extend(numbers.map(u32::to_le_bytes).as_flattened());
     }
 }
 
-pub fn read_outlines(
+pub fn read_sketches(
     document: DocumentId,
     bytes: &[u8],
-    outlines: &mut Vec<Outline>,
+    sketches: &mut Vec<Sketch>,
 ) -> io::Result<()> {
-    outlines.extend(runs_of_numbers(bytes)?.map(|[number, session, project, bytes]| Outline {
+    sketches.extend(runs_of_numbers(bytes)?.map(|[number, session, project, bytes]| Sketch {
         key: ExchangeKey { document, number },
         session: NameHash(session),
         project: NameHash(project),

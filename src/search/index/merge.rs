@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::segments::{IndexStamp, Segment};
 use super::writer::SegmentWriter;
-use super::{DocumentId, Outline, Row, codec};
+use super::{DocumentId, Row, Sketch, codec};
 use crate::home::{Scan, Table};
 
 type Holder<'a> = (&'a Segment, Scan<'a>);
@@ -53,14 +53,14 @@ pub fn latest_stamp(document: DocumentId, holders: &[Holder]) -> io::Result<Opti
     Ok(latest)
 }
 
-/// A prompt and its reply may be in different segments, which each have a part of their outline.
-pub fn whole_outlines(document: DocumentId, holders: &[Holder]) -> io::Result<Vec<Outline>> {
-    let mut outlines = Vec::new();
+/// A prompt and its reply may be in different segments, which each have a part of their sketch.
+pub fn whole_sketches(document: DocumentId, holders: &[Holder]) -> io::Result<Vec<Sketch>> {
+    let mut sketches = Vec::new();
     for (_, cursor) in holders.iter().filter(|(segment, _)| segment.may_have(document)) {
-        codec::read_outlines(document, &cursor.value()?, &mut outlines)?;
+        codec::read_sketches(document, &cursor.value()?, &mut sketches)?;
     }
-    Outline::join(&mut outlines);
-    Ok(outlines)
+    Sketch::join(&mut sketches);
+    Ok(sketches)
 }
 
 /// Writes one segment with all that these have, but for their dropped documents.
@@ -84,9 +84,9 @@ pub fn merge_segments<'a, W: Write>(
             }
             Row::sort(&mut rows);
             writer.add_rows(document, &rows)?;
-        } else if key.starts_with(codec::OUTLINES) {
+        } else if key.starts_with(codec::SKETCHES) {
             let document = codec::document_of_key(key)?;
-            writer.add_outlines(document, &whole_outlines(document, holders)?)?;
+            writer.add_sketches(document, &whole_sketches(document, holders)?)?;
         } else if key.starts_with(codec::BACKWARDS) {
             writer.add_backwards(key)?;
         } else if let [(segment, cursor)] = holders

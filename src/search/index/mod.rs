@@ -23,7 +23,7 @@ use anyhow::{Context, Result};
 
 pub use self::budget::{IndexBudget, Rescan};
 pub use self::indexer::ExchangeNumbers;
-pub use self::posting::{DocumentId, ExchangeKey, Outline, Posting, Row, Traits};
+pub use self::posting::{DocumentId, ExchangeKey, Posting, Row, Sketch, Traits};
 pub use self::reading::{Exchange, ExchangeReader};
 pub use self::segments::{Index, ProjectFilter};
 use super::Typo;

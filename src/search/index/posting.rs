@@ -90,7 +90,7 @@ impl Row {
 /// What the index alone says of an exchange. Its rows say the same, but a search weighs every exchange,
 /// and these are a fifth of the bytes.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Outline {
+pub struct Sketch {
     pub key: ExchangeKey,
     pub session: NameHash,
     pub project: NameHash,
@@ -98,8 +98,8 @@ pub struct Outline {
     pub bytes: usize,
 }
 
-impl Outline {
-    /// The part of its exchange's outline that is this row's.
+impl Sketch {
+    /// The part of its exchange's sketch that is this row's.
     pub fn of(document: DocumentId, row: &Row) -> Self {
         Self {
             key: ExchangeKey { document, number: row.exchange },
@@ -109,7 +109,7 @@ impl Outline {
         }
     }
 
-    /// Makes one outline of each exchange's parts, and puts them in order.
+    /// Makes one sketch of each exchange's parts, and puts them in order.
     pub fn join(parts: &mut Vec<Self>) {
         parts.sort_by_key(|part| part.key.number);
         parts.dedup_by(|part, whole| {
@@ -123,14 +123,14 @@ impl Outline {
 }
 
 #[test]
-fn an_outline_has_the_bytes_of_all_its_parts() {
-    let part = |(number, bytes)| Outline {
+fn a_sketch_has_the_bytes_of_all_its_parts() {
+    let part = |(number, bytes)| Sketch {
         key: ExchangeKey { document: DocumentId(1), number },
         session: NameHash(number),
         project: NameHash(0),
         bytes,
     };
     let mut parts = [(0, 5), (1, 7), (0, 20), (2, 1), (1, 100)].map(part).to_vec();
-    Outline::join(&mut parts);
+    Sketch::join(&mut parts);
     assert_eq!(parts, [(0, 25), (1, 107), (2, 1)].map(part));
 }

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::codec::{self, TermKey};
-use super::{DocumentId, ExchangeKey, Outline, Posting, Row, merge};
+use super::{DocumentId, ExchangeKey, Posting, Row, Sketch, merge};
 use crate::home::{FileVersion, Home, Mark, Scope, Table, state};
 use crate::id::NameHash;
 
@@ -253,24 +253,24 @@ impl Index {
     }
 
     /// The document's exchanges, in their order.
-    pub fn outlines(&self, document: DocumentId) -> io::Result<Vec<Outline>> {
-        let mut outlines = Vec::new();
+    pub fn sketches(&self, document: DocumentId) -> io::Result<Vec<Sketch>> {
+        let mut sketches = Vec::new();
         let segments = self.segments().filter(|(segment, _)| segment.may_have(document));
-        merge::each_key(segments, &codec::outlines_key(document), |_, holders| {
-            outlines = merge::whole_outlines(document, holders)?;
+        merge::each_key(segments, &codec::sketches_key(document), |_, holders| {
+            sketches = merge::whole_sketches(document, holders)?;
             Ok(false)
         })?;
-        Ok(outlines)
+        Ok(sketches)
     }
 
-    /// Visits the outlines of every document, newest first.
-    pub fn outlines_by_document(
+    /// Visits the sketches of every document, newest first.
+    pub fn sketches_by_document(
         &self,
-        mut visit: impl FnMut(DocumentId, &[Outline]),
+        mut visit: impl FnMut(DocumentId, &[Sketch]),
     ) -> io::Result<()> {
-        merge::each_key(self.segments(), codec::OUTLINES, |key, holders| {
+        merge::each_key(self.segments(), codec::SKETCHES, |key, holders| {
             let document = codec::document_of_key(key)?;
-            visit(document, &merge::whole_outlines(document, holders)?);
+            visit(document, &merge::whole_sketches(document, holders)?);
             Ok(true)
         })
     }

@@ -3,11 +3,11 @@
 use std::io::{self, Write};
 
 use super::segments::{IndexStamp, Segment};
-use super::{DocumentId, Outline, Posting, Row, codec};
+use super::{DocumentId, Posting, Row, Sketch, codec};
 use crate::home::TableWriter;
 use crate::home::table::varint;
 
-/// Takes a segment's keys in their order: stamps, rows, outlines, terms backwards, terms.
+/// Takes a segment's keys in their order: stamps, rows, sketches, terms backwards, terms.
 pub struct SegmentWriter<W> {
     table: TableWriter<W>,
     segment: Segment,
@@ -42,13 +42,13 @@ impl<W: Write> SegmentWriter<W> {
         Ok(())
     }
 
-    pub fn add_outlines(&mut self, document: DocumentId, outlines: &[Outline]) -> io::Result<()> {
-        if outlines.is_empty() {
+    pub fn add_sketches(&mut self, document: DocumentId, sketches: &[Sketch]) -> io::Result<()> {
+        if sketches.is_empty() {
             return Ok(());
         }
         self.value.clear();
-        codec::write_outlines(outlines, &mut self.value);
-        self.table.add(&codec::outlines_key(document), &self.value)
+        codec::write_sketches(sketches, &mut self.value);
+        self.table.add(&codec::sketches_key(document), &self.value)
     }
 
     pub fn add_backwards(&mut self, key: &[u8]) -> io::Result<()> {
