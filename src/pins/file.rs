@@ -259,7 +259,10 @@ pub fn parse_pin(item: &str, project: Option<String>) -> Option<Pin> {
 /// has the id of those words again, by which it is merged and forgotten.
 fn without_torn_ending(item: &str) -> &str {
     let item = item.split_once('\0').map_or(item, |(kept, _)| kept);
-    let Some((said, ending)) = item.rsplit_once(" (") else { return item };
+    // A pin that was typed by hand has no marker, and no ending to lose.
+    let Some((said, ending)) = without_marker(item).and(item.rsplit_once(" (")) else {
+        return item;
+    };
     let fits =
         |(found, wanted): (u8, u8)| found == wanted || wanted == b'0' && found.is_ascii_digit();
     let is_dated = ending.bytes().zip("0000-00-00, ".bytes()).all(fits);

@@ -60,6 +60,14 @@ fn a_pin_deleted_by_hand_stays_deleted() {
 }
 
 #[test]
+fn a_pin_typed_by_hand_keeps_an_ending_that_looks_like_a_torn_date() {
+    let sandbox = Sandbox::new();
+    let typed = ["Budget (20", "Frozen (2026-01-29, until the launch", "No sad faces like : ("];
+    sandbox.write(PINS, typed.map(|pin| format!("- {pin}")).join("\n"));
+    assert_eq!(sandbox.pins(), typed);
+}
+
+#[test]
 fn pins_wait_for_a_file_that_cannot_be_written() {
     let sandbox = Sandbox::new();
     std::fs::create_dir_all(sandbox.path(PINS)).unwrap();
