@@ -91,20 +91,18 @@ pub fn exchange_around(home: &Home, typed: &str, scope: &Scope) -> Result<Vec<Sh
     let (id, day) = find_entry(home, &logs, of_pin.as_deref().unwrap_or(typed), scope)?
         .with_context(unknown)?;
     let has_entry = |exchange: &Vec<ShownEntry>| exchange.iter().any(|entry| entry.id == id);
-    let mut exchange =
-        exchanges_of(home, day, scope)?.into_iter().find(has_entry).with_context(unknown)?;
+    let mut from_it = exchanges_of(home, day, scope)?.into_iter().skip_while(|it| !has_entry(it));
+    let mut exchange = from_it.next().with_context(unknown)?;
     // An exchange that goes on past midnight lies in two logs.
     let session = exchange[0].session.clone();
-    let of_session = |day| -> Result<Vec<_>> {
-        let exchanges = exchanges_of(home, day, scope)?.into_iter();
-        Ok(exchanges.filter(|other| session.is_some() && other[0].session == session).collect())
-    };
-    if of_session(day)?.last().is_some_and(has_entry) {
-        let next = of_session(day.tomorrow()?)?.into_iter().next();
+    let in_session = |other: &Vec<ShownEntry>| session.is_some() && other[0].session == session;
+    if session.is_some() && !from_it.any(|later| in_session(&later)) {
+        let next = exchanges_of(home, day.tomorrow()?, scope)?.into_iter().find(in_session);
         exchange.extend(next.into_iter().filter(|rest| !rest[0].begins_exchange()).flatten());
     }
     if !exchange[0].begins_exchange()
-        && let Some(start) = of_session(day.yesterday()?)?.pop()
+        && let Some(start) =
+            exchanges_of(home, day.yesterday()?, scope)?.into_iter().rfind(in_session)
     {
         exchange.splice(..0, start);
     }

@@ -248,17 +248,20 @@ fn a_prompt_that_is_forgotten_in_mid_turn_leaves_its_boundary_too() {
 
 #[test]
 fn forgetting_an_exchange_takes_its_replies_even_past_midnight() {
-    let sandbox = Sandbox::new();
-    sandbox.set_time("2026-01-28T23:59:00Z");
-    let mut chat = Chat::new(&sandbox, "s");
-    chat.turn("before", "kept");
-    chat.prompt("the zanzibar question");
-    sandbox.set_time("2026-01-29T00:01:00Z");
-    chat.reply("the timbuktu answer");
-    chat.turn("after", "kept too");
-    sandbox.run(&["forget", "--exchange", "ffffffff", "--yes"]).refused("no entry has the id");
-    sandbox.ok(&["forget", "--exchange", &sandbox.id_of("the timbuktu answer")[..8], "--yes"]);
-    assert_eq!(sandbox.said(), ["before", "kept", "after", "kept too"]);
+    for named in ["the zanzibar question", "the timbuktu answer"] {
+        let sandbox = Sandbox::new();
+        sandbox.set_time("2026-01-28T23:59:00Z");
+        let mut chat = Chat::new(&sandbox, "s");
+        chat.turn("before", "kept");
+        chat.prompt("the zanzibar question");
+        sandbox.prompt("another", "meanwhile");
+        sandbox.set_time("2026-01-29T00:01:00Z");
+        chat.reply("the timbuktu answer");
+        chat.turn("after", "kept too");
+        sandbox.run(&["forget", "--exchange", "ffffffff", "--yes"]).refused("no entry has the id");
+        sandbox.ok(&["forget", "--exchange", &sandbox.id_of(named)[..8], "--yes"]);
+        assert_eq!(sandbox.said(), ["before", "kept", "meanwhile", "after", "kept too"]);
+    }
 }
 
 #[test]
