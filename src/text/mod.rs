@@ -128,10 +128,15 @@ pub fn both_ends(text: &str, start: usize, end: usize) -> String {
 
 /// Such as `1 pin` or `2 pins`.
 pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {}", noun_for(number, noun))
+}
+
+/// The singular or the plural, as the number needs it.
+pub fn noun_for(number: usize, noun: &str) -> String {
     match (number, noun.strip_suffix("ry")) {
-        (1, _) => format!("1 {noun}"),
-        (_, Some(stem)) => format!("{number} {stem}ries"),
-        (_, None) => format!("{number} {noun}s"),
+        (1, _) => noun.to_owned(),
+        (_, Some(stem)) => format!("{stem}ries"),
+        (_, None) => format!("{noun}s"),
     }
 }
 

@@ -6,11 +6,12 @@ use jiff::civil::Date;
 use maud::{Markup, html};
 
 use super::calendar::calendar;
-use super::layout::{branch_picker, day_pickers, facts, line, pager, project_picker, short_date};
+use super::layout::{
+    branch_picker, counted, day_pickers, facts, line, pager, project_picker, short_date,
+};
 use super::overview::{ProjectSummary, short_name};
 use super::request::{Reply, Request, Trouble};
 use crate::sessions::{self, ListedSession};
-use crate::text::count;
 
 const LATEST_SESSIONS: usize = 8;
 const SESSIONS_ON_PAGE: usize = 30;
@@ -42,7 +43,7 @@ pub fn home(request: &Request) -> Result<Reply> {
     let content = html! {
         h1 title=[chosen] { (title) }
         p.lead {
-            (count(activity.values().sum(), "exchange")) " on " (count(activity.len(), "day")) ", since " (short_date(first)) "."
+            (counted(activity.values().sum(), "exchange")) " on " (counted(activity.len(), "day")) ", since " (short_date(first)) "."
             @if chosen.is_some() { " " a href=(request.root) { "All projects" } }
         }
         a.skip href="#latest" { "Skip the calendar" }
@@ -57,7 +58,7 @@ pub fn home(request: &Request) -> Result<Reply> {
             section {
                 h2 { "Projects" }
                 (project_list(request, latest))
-                @if !earlier.is_empty() { details { summary { (count(earlier.len(), "more project")) } (project_list(request, earlier)) } }
+                @if !earlier.is_empty() { details { summary { (counted(earlier.len(), "more project")) } (project_list(request, earlier)) } }
             }
         }
     };
@@ -71,7 +72,7 @@ fn project_list(request: &Request, projects: &[ProjectSummary]) -> Markup {
                 @let is_chosen = request.field("project") == Some(&project.name);
                 li {
                     a.title href=(request.link(&[], &[("project", Some(&project.name))])) title=(project.name) aria-current=[is_chosen.then_some("true")] { (project.short_name) }
-                    (facts([Some(count(project.exchanges, "exchange")), Some(short_date(project.last_day))]))
+                    (facts([Some(counted(project.exchanges, "exchange")), Some(short_date(project.last_day))]))
                 }
             }
         }

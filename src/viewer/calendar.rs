@@ -6,9 +6,8 @@ use jiff::ToSpan;
 use jiff::civil::Date;
 use maud::{Markup, html};
 
-use super::layout::{long_date, short_date};
+use super::layout::{counted, long_date, short_date};
 use super::request::Request;
-use crate::text::count;
 
 const WEEKS: i32 = 53;
 const SHADES: usize = 4;
@@ -40,7 +39,7 @@ pub fn calendar(request: &Request, activity: &BTreeMap<Date, usize>, until: Date
                         }
                         @for day in monday.series(1.day()).take(7).take_while(|day| *day <= until) {
                             @if let Some(&exchanges) = activity.get(&day) {
-                                @let label = format!("{}: {}", long_date(day), count(exchanges, "exchange"));
+                                @let label = format!("{}: {}", long_date(day), counted(exchanges, "exchange"));
                                 a class={ "day shade" (shade(exchanges)) } href=(request.link_in_project(&["day", &day.to_string()], &[])) title=(label) aria-label=(label) {}
                             } @else {
                                 span.day {}

@@ -7,7 +7,7 @@ use anyhow::Result;
 use jiff::civil::{Date, DateTime};
 use maud::{Markup, html};
 
-use super::layout::{facts, hidden_fields, line, long_date, pager, short_date, speaker};
+use super::layout::{counted, facts, hidden_fields, line, long_date, pager, short_date, speaker};
 use super::markdown;
 use super::request::{Reply, Request, Trouble};
 use crate::home::Scope;
@@ -15,7 +15,7 @@ use crate::log::{self, Logs, Role, ShownEntry};
 use crate::pins::{self, Pin};
 use crate::recall;
 use crate::sessions::{self, narration_among};
-use crate::text::{self, count};
+use crate::text;
 
 const EXCHANGES_ON_PAGE: usize = 40;
 const BYTES_ON_PAGE: usize = 250_000;
@@ -40,7 +40,7 @@ pub fn day(request: &Request, name: &str) -> Result<Reply> {
     let content = html! {
         header.heading {
             h1 { (long_date(day)) }
-            (facts([request.field("project").map(str::to_owned), Some(count(activity.get(&day).copied().unwrap_or(0), "exchange"))]))
+            (facts([request.field("project").map(str::to_owned), Some(counted(activity.get(&day).copied().unwrap_or(0), "exchange"))]))
             (pager(before.as_ref().map(|(link, day)| (link.clone(), &**day)), "", after.as_ref().map(|(link, day)| (link.clone(), &**day))))
         }
         @if entries.is_empty() { p.lead { "Nothing was logged on this day." } }
@@ -67,7 +67,7 @@ pub fn session(request: &Request, typed: &str) -> Result<Reply> {
     let about = [Some(short_date(first.date)), last.project.clone()]
         .into_iter()
         .chain(branches)
-        .chain([last.host.clone(), Some(count(exchanges, "exchange"))]);
+        .chain([last.host.clone(), Some(counted(exchanges, "exchange"))]);
     let content = html! {
         header.heading {
             h1 { (line(&title)) }
@@ -145,7 +145,7 @@ fn transcript(
         .position(|page| entries[page.clone()].iter().any(|entry| Some(&*entry.id) == wanted));
     let number = request.number("page")?.or(with_entry.map(|at| at + 1)).unwrap_or(1);
     let page = pages.get(number.wrapping_sub(1)).ok_or_else(|| {
-        Trouble::not_found(format!("This has only {}.", count(pages.len(), "page")))
+        Trouble::not_found(format!("This has only {}.", counted(pages.len(), "page")))
     })?;
     let link = |number: usize, words| {
         (request.link_in_project(path, &[("page", Some(&number.to_string()))]), words)
@@ -178,7 +178,7 @@ fn transcript(
             @if day.replace(first.date) != Some(first.date) { h2.divider { (long_date(first.date)) } }
             @if is_folded {
                 details.narration open[run.iter().any(|(entry, _)| Some(&*entry.id) == wanted || marks.pins_of(entry).next().is_some())] {
-                    summary { (count(run.len(), "note")) " while working" }
+                    summary { (counted(run.len(), "note")) " while working" }
                     @for (entry, _) in run { (message(request, entry, &marks)) }
                 }
             } @else {
@@ -244,7 +244,7 @@ fn message(request: &Request, entry: &ShownEntry, marks: &Marks) -> Markup {
             (prose(entry, hit_in(request, entry)))
             @if !entry.commands.is_empty() {
                 details.commands {
-                    summary { (count(entry.commands.len(), "command")) @if failed > 0 { ", of which " (failed) " failed" } }
+                    summary { (counted(entry.commands.len(), "command")) @if failed > 0 { ", of which " (failed) " failed" } }
                     ol { @for ran in &entry.commands { li.failed[ran.error.is_some()] { (ran) } } }
                 }
             }

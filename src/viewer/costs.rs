@@ -4,10 +4,9 @@ use anyhow::Result;
 use jiff::ToSpan;
 use maud::{Markup, html};
 
-use super::layout::{facts, hidden_fields, line, project_picker, short_date};
+use super::layout::{counted, facts, hidden_fields, line, project_picker, short_date, with_commas};
 use super::request::{Reply, Request};
 use crate::stats::{self, Counts, DAYS, PARTS, Stats};
-use crate::text::count;
 
 /// The chart's own units. The style sheet stretches it to the page.
 const HEIGHT: u64 = 1_000;
@@ -20,7 +19,7 @@ pub fn page(request: &Request) -> Result<Reply> {
     let all = total.all_characters();
     let content = html! {
         h1 { "Stats" }
-        p.lead { "What the memory has added to the model's context in the last " (DAYS) " days." @if total.prompts > 0 { " Recall spoke for " (total.recalled) " of " (count(total.prompts as usize, "prompt")) "." } }
+        p.lead { "What the memory has added to the model's context in the last " (DAYS) " days." @if total.prompts > 0 { " Recall spoke for " (with_commas(total.recalled)) " of " (counted(total.prompts as usize, "prompt")) "." } }
         form.filters {
             (project_picker(&projects, request.field("project"), Some("All projects")))
             button { "Show" }
@@ -35,9 +34,9 @@ pub fn page(request: &Request) -> Result<Reply> {
                     @for part in PARTS.into_iter().filter(|part| total.of(part) > 0) {
                         tr {
                             th scope="row" { i class={ "swatch part-" (part) } {} " " (part) }
-                            td.number { (grouped(total.of(part))) }
+                            td.number { (with_commas(total.of(part))) }
                             td.number { ((100 * total.of(part) + all / 2) / all) "%" }
-                            td.number { (total.of(part).checked_div(total.prompts).map_or("–".to_owned(), grouped)) }
+                            td.number { (total.of(part).checked_div(total.prompts).map_or("–".to_owned(), with_commas)) }
                         }
                     }
                 }
@@ -67,7 +66,7 @@ fn chart(stats: &Stats) -> Markup {
     let days: Vec<_> = stats.since.series(1.day()).take(DAYS as usize).collect();
     html! {
         figure.chart {
-            figcaption.facts { "Characters a day. The tallest bar is " (grouped(most)) "." }
+            figcaption.facts { "Characters a day. The tallest bar is " (with_commas(most)) "." }
             svg viewBox={ "0 0 " (days.len() * BAR) " " (HEIGHT) } preserveAspectRatio="none" role="img" aria-label="What each part cost on each day" {
                 @for (column, day) in days.iter().enumerate() {
                     @if let Some(counts) = stats.days.get(day) {
@@ -76,7 +75,7 @@ fn chart(stats: &Stats) -> Markup {
                             @let bottom = below * HEIGHT / most;
                             @let top = { below += counts.of(part); below * HEIGHT / most };
                             rect class={ "part-" (part) } x=(column * BAR + 1) width=(BAR - 2) y=(HEIGHT - top) height=(top - bottom) {
-                                title { (short_date(*day)) ", " (part) ": " (grouped(counts.of(part))) }
+                                title { (short_date(*day)) ", " (part) ": " (with_commas(counts.of(part))) }
                             }
                         }
                     }
@@ -84,14 +83,5 @@ fn chart(stats: &Stats) -> Markup {
             }
             p.legend { @for day in [days[0], days[days.len() / 2], days[days.len() - 1]] { span { (short_date(day)) } } }
         }
-    }
-}
-
-/// With commas between the thousands.
-fn grouped(number: u64) -> String {
-    if number < 1_000 {
-        number.to_string()
-    } else {
-        format!("{},{:03}", grouped(number / 1_000), number % 1_000)
     }
 }

@@ -4,14 +4,14 @@ use anyhow::Result;
 use maud::html;
 
 use super::conversation::{link_back, prose};
-use super::layout::{facts, hidden_fields, line, short_date, speaker};
+use super::layout::{counted, facts, hidden_fields, line, short_date, speaker};
 use super::request::{Reply, Request, Trouble};
 use crate::forget::{self, Selection};
 use crate::home::Scope;
 use crate::id::Id;
 use crate::log::{self, ShownEntry};
 use crate::sessions;
-use crate::text::{self, count};
+use crate::text;
 
 const MOST_QUOTED: usize = 20;
 
@@ -56,9 +56,9 @@ pub fn preview(request: &Request) -> Result<Reply> {
     let content = html! {
         h1 { (title) }
         p.lead {
-            "This removes " (count(entries.len(), "entry")) " and " (count(pins.len(), "pin")) ", with whatever the checkpoints and the index quote of them. "
+            "This removes " (counted(entries.len(), "entry")) " and " (counted(pins.len(), "pin")) ", with whatever the checkpoints and the index quote of them. "
             @if what == "session" { "What the session says from now on is not logged either. " }
-            @if others > 0 { "The rest of its exchange, " (count(others, "entry")) ", stays, and may repeat it. " }
+            @if others > 0 { "The rest of its exchange, " (counted(others, "entry")) ", stays, and may repeat it. " }
             "It cannot be undone. The agent's own transcript, and any backup, keep their copies."
         }
         form.filters method="post" action=(request.link(&["forget"], &[])) {

@@ -5,6 +5,7 @@ use maud::{DOCTYPE, Markup, html};
 
 use super::overview::{ProjectSummary, short_name};
 use crate::log::Role;
+use crate::text;
 
 const ICON: &str = "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 16 16'%3E%3Ccircle cx='8' cy='8' r='6' fill='%23b4532a'/%3E%3C/svg%3E";
 
@@ -82,6 +83,20 @@ pub fn speaker(role: Role, author: Option<&str>) -> String {
     } else {
         role.speaker(author, None, false)
     }
+}
+
+/// Such as `12,345`.
+pub fn with_commas(number: u64) -> String {
+    if number < 1_000 {
+        number.to_string()
+    } else {
+        format!("{},{:03}", with_commas(number / 1_000), number % 1_000)
+    }
+}
+
+/// Such as `1 day` or `3,650 days`.
+pub fn counted(number: usize, noun: &str) -> String {
+    format!("{} {}", with_commas(number as u64), text::noun_for(number, noun))
 }
 
 pub fn long_date(day: Date) -> String {

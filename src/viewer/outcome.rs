@@ -3,16 +3,16 @@
 
 use maud::{Markup, html};
 
+use super::layout::counted;
 use super::request::Request;
-use crate::text::count;
 
 pub fn line(request: &Request) -> Markup {
     let number = |name| request.number(name).ok().flatten().unwrap_or(0);
     let said = match request.field("done").unwrap_or_default() {
         "forgot" => &format!(
             "Forgot {} and {}.",
-            count(number("entries"), "entry"),
-            count(number("pins"), "pin")
+            counted(number("entries"), "entry"),
+            counted(number("pins"), "pin")
         ),
         "kept" => "Nothing was forgotten.",
         "grown" => {

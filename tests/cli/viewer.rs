@@ -106,6 +106,13 @@ fn a_long_day_is_paged_and_an_entrys_link_finds_its_page() {
 }
 
 #[test]
+fn large_numbers_have_commas() {
+    let sandbox = Sandbox::new();
+    sandbox.write(TODAY_LOG, "## 10:00:00\n\n**User:**\nagain\n\n---\n\n".repeat(1_005));
+    has(&Viewer::start(&sandbox).read(""), &["1,005 exchanges on 1 day,"]);
+}
+
+#[test]
 fn only_its_own_pages_at_its_own_address_are_answered() {
     let sandbox = with_history();
     let viewer = Viewer::start(&sandbox);
