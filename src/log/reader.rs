@@ -93,21 +93,22 @@ pub struct Covered {
 }
 
 /// Visits the sections after `from`. A log that does not exist has none.
-pub fn read(path: &Path, from: Mark, visit: impl FnMut(Section)) -> Result<Covered> {
-    read_up_to(path, from, usize::MAX, visit)
+pub fn read(path: &Path, from: Mark, mut visit: impl FnMut(Section)) -> Result<Covered> {
+    read_up_to(path, from, usize::MAX, &mut visit)
 }
 
 /// The same for a hook that needs only the two ends of a message, and must not be slowed by another
 /// session's huge paste. The middle of such a section is left out, so its offsets mean nothing.
-pub fn read_clipped(path: &Path, from: Mark, visit: impl FnMut(Section)) -> Result<Covered> {
-    read_up_to(path, from, LONGEST_UNCLIPPED, visit)
+pub fn read_clipped(path: &Path, from: Mark, mut visit: impl FnMut(Section)) -> Result<Covered> {
+    read_up_to(path, from, LONGEST_UNCLIPPED, &mut visit)
 }
 
+/// The visitor is `dyn`, or this would be compiled again for each of some thirty callers.
 fn read_up_to(
     path: &Path,
     from: Mark,
     longest: usize,
-    mut visit: impl FnMut(Section),
+    visit: &mut dyn FnMut(Section),
 ) -> Result<Covered> {
     let mut conflict = (from.offset == 0 && !conflicts::copies_of(path).is_empty()).then_some(0);
     let visited = with_log(path, |source, length| {
