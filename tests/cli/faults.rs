@@ -297,6 +297,14 @@ fn a_log_that_a_person_saved_at_a_pages_end_keeps_its_last_entry() {
     assert!(sandbox.said()[0].starts_with("last"));
 }
 
+/// Returns what the command printed.
+#[cfg(target_os = "linux")]
+fn in_128_mb(sandbox: &Sandbox, command: &str, stdin: &str) -> String {
+    let script = format!(r#"ulimit -v 131072; exec "$0" {command}"#);
+    let mut shell = sandbox.program("/bin/sh", &["-c", &script, &text(&sandbox.binary)]);
+    finish(start(&mut shell, stdin)).ok().stdout
+}
+
 #[test]
 #[cfg(target_os = "linux")]
 fn a_paste_of_encoded_data_is_indexed_under_a_limit_on_memory() {
@@ -305,11 +313,25 @@ fn a_paste_of_encoded_data_is_indexed_under_a_limit_on_memory() {
     let mut dice = Dice(1);
     let paste: String = (0..4_000_000).map(|_| char::from(*dice.pick(BASE64))).collect();
     sandbox.write(TODAY_LOG, format!("## 09:00:00\n\n**User:**\nmy image {paste}\n\n---\n"));
-    let limited = |command: &str, stdin: &str| {
-        let script = format!(r#"ulimit -v 131072; exec "$0" {command}"#);
-        finish(start(&mut sandbox.program("/bin/sh", &["-c", &script, BINARY]), stdin)).ok()
-    };
-    limited("stop", r#"{"session_id":"s","last_assistant_message":"ok"}"#);
+    in_128_mb(&sandbox, "stop", r#"{"session_id":"s","last_assistant_message":"ok"}"#);
     sandbox.delete_state();
-    has(&limited("search image", "").stdout, &["my image"]);
+    has(&in_128_mb(&sandbox, "search image", ""), &["my image"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_long_list_of_what_is_forgotten_is_heeded_without_state_under_a_limit_on_memory() {
+    let sandbox = Sandbox::new();
+    sandbox.prompt("s", "the heron is kept");
+    sandbox.prompt("s", "the heron is regretted");
+    let line = |id: String| {
+        format!("message {id} session=old role=user at=1483315200 digest={}\r\n", &id[12..])
+    };
+    let others = (0..87_000).map(|number| format!("{number:016x}"));
+    let list: String = others.chain([sandbox.id_of("the heron is regretted")]).map(line).collect();
+    sandbox.write(".klausbot/forgotten.txt", list);
+    sandbox.delete_state();
+    let shown = in_128_mb(&sandbox, "show today", "");
+    has(&shown, &["the heron is kept"]);
+    lacks(&shown, &["regretted"]);
 }

@@ -4,13 +4,12 @@
 //! only those that were added since are read.
 
 use std::cell::{Cell, OnceCell};
-use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{Forgotten, Muting, parse, render};
+use super::{Forgotten, Muting, parse};
 use crate::home::{Home, Lock, Mark, Table, TableWriter, conflicts, damaged, disk, mark};
 use crate::id::Id;
 use crate::log::{Digest, Role, Turn};
@@ -19,6 +18,8 @@ use crate::trace::OrTrace;
 
 /// Reading this much takes about as long as asking the table.
 const MOST_BYTES_OUTSIDE_TABLE: u64 = 8 << 10;
+
+const LINE_ENDS: [char; 2] = ['\n', '\r'];
 
 /// Holds the mark up to which the table has the file's lines. It sorts before every other key.
 const MARK_KEY: &[u8] = b"";
@@ -31,10 +32,10 @@ const LOOKUPS_BEFORE_FILTER: usize = 32;
 struct KeyFilter(Vec<u8>);
 
 impl KeyFilter {
-    fn of(keys: impl ExactSizeIterator<Item = Id>) -> Self {
+    fn of(keys: &[Id]) -> Self {
         let mut filter = Self(vec![0; 2 * keys.len() + 1]);
         for key in keys {
-            let (byte, bit) = filter.place_of(key);
+            let (byte, bit) = filter.place_of(*key);
             filter.0[byte] |= bit;
         }
         filter
@@ -88,7 +89,38 @@ impl About<'_> {
     }
 }
 
-type Lines = HashMap<Id, Vec<Forgotten>>;
+/// Lines of the file, by what they can be looked up by. They are kept as text, since parsed lines
+/// take ten times the memory, and a hook that finds no table has to hold them all.
+#[derive(Default)]
+struct Lines {
+    text: String,
+    /// Where in `text` a line with that key starts, in the order of the keys.
+    starts: Vec<(Id, usize)>,
+}
+
+impl Lines {
+    fn new(text: String) -> Self {
+        let mut starts = Vec::new();
+        let mut start = 0;
+        for line in text.split_inclusive(LINE_ENDS) {
+            let parsed = parse(line.trim_end_matches(LINE_ENDS));
+            starts.extend(parsed.iter().flat_map(subjects).map(|about| (about.key(), start)));
+            start += line.len();
+        }
+        starts.sort_unstable();
+        Self { text, starts }
+    }
+
+    fn keys(&self) -> impl Iterator<Item = Id> {
+        self.starts.chunk_by(|one, next| one.0 == next.0).map(|same| same[0].0)
+    }
+
+    fn with_key(&self, key: Id) -> impl Iterator<Item = &str> {
+        let first = self.starts.partition_point(|(other, _)| *other < key);
+        let starts = self.starts[first..].iter().take_while(move |(other, _)| *other == key);
+        starts.filter_map(|(_, start)| self.text[*start..].split(LINE_ENDS).next())
+    }
+}
 
 /// The file as it was when this was opened.
 pub struct ForgottenList<'a> {
@@ -128,16 +160,13 @@ impl<'a> ForgottenList<'a> {
         };
         let (mut rest, start, end) = read(&home.forgotten(), mark.unwrap_or_default())?;
         for copy in copies {
-            read(&copy, Mark::default())?
-                .0
-                .into_iter()
-                .for_each(|(key, lines)| rest.entry(key).or_default().extend(lines));
+            rest.extend(["\n", &read(&copy, Mark::default())?.0]);
         }
         Ok(Self {
             home,
             length,
             table: if start > 0 { table } else { None },
-            rest,
+            rest: Lines::new(rest),
             all: OnceCell::new(),
             needs_new_table: Cell::new(end.offset - start > MOST_BYTES_OUTSIDE_TABLE),
             lookups: Cell::new(0),
@@ -151,7 +180,7 @@ impl<'a> ForgottenList<'a> {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.table.is_none() && self.rest.is_empty()
+        self.table.is_none() && self.rest.starts.is_empty()
     }
 
     pub fn lines(&self, about: About) -> Result<Vec<Forgotten>> {
@@ -159,7 +188,7 @@ impl<'a> ForgottenList<'a> {
             return Ok(Vec::new());
         }
         let key = about.key();
-        let among = |lines: &Lines| lines.get(&key).cloned().unwrap_or_default();
+        let among = |lines: &Lines| Vec::from_iter(lines.with_key(key).filter_map(parse));
         if let Some(all) = self.all.get() {
             return Ok(among(all));
         }
@@ -169,7 +198,7 @@ impl<'a> ForgottenList<'a> {
         let Some(stored) = table.get(&key.to_bytes()).or_trace() else {
             self.needs_new_table.set(true);
             let (all, ..) = read(&self.home.forgotten(), Mark::default())?;
-            return Ok(among(self.all.get_or_init(|| all)));
+            return Ok(among(self.all.get_or_init(|| Lines::new(all))));
         };
         let stored = stored.unwrap_or_default();
         Ok(text::from_program(&stored).lines().filter_map(parse).chain(among(&self.rest)).collect())
@@ -203,8 +232,8 @@ impl<'a> ForgottenList<'a> {
         if !self.needs_new_table.take() {
             return Ok(());
         }
-        let (lines, _, end) = read(&self.home.forgotten(), Mark::default())?;
-        ForgottenTable::of(lines, end)?.save(lock)
+        let (file, _, end) = read(&self.home.forgotten(), Mark::default())?;
+        ForgottenTable::of(&Lines::new(file), end)?.save(lock)
     }
 }
 
@@ -219,17 +248,17 @@ impl ForgottenTable {
             return Ok(Self(None));
         }
         let before_end = &file[(length - Mark::HASHED_BYTES) as usize..];
-        Self::of(lines_in(file), Mark::new(length, before_end))
+        Self::of(&Lines::new(text::decode(file).into_owned()), Mark::new(length, before_end))
     }
 
-    fn of(lines: Lines, end: Mark) -> Result<Self> {
-        let mut lines = Vec::from_iter(lines);
-        lines.sort_unstable_by_key(|(key, _)| *key);
+    fn of(lines: &Lines, end: Mark) -> Result<Self> {
+        let keys = Vec::from_iter(lines.keys());
         let mut table = TableWriter::new(Vec::new());
         table.add(MARK_KEY, end.to_string().as_bytes())?;
-        table.add(FILTER_KEY, &KeyFilter::of(lines.iter().map(|(key, _)| *key)).0)?;
-        for (key, lines) in &lines {
-            table.add(&key.to_bytes(), lines.iter().map(render).collect::<String>().as_bytes())?;
+        table.add(FILTER_KEY, &KeyFilter::of(&keys).0)?;
+        for key in keys {
+            let stored: String = lines.with_key(key).flat_map(|line| [line, "\n"]).collect();
+            table.add(&key.to_bytes(), stored.as_bytes())?;
         }
         Ok(Self(Some(table.finish()?.0)))
     }
@@ -265,26 +294,16 @@ fn open_table(home: &Home) -> io::Result<(Table, Mark)> {
 
 /// The lines after the mark, or all of them if the file has changed before it. With them come where
 /// reading began, and where it ended.
-fn read(path: &Path, from: Mark) -> Result<(Lines, u64, Mark)> {
+fn read(path: &Path, from: Mark) -> Result<(String, u64, Mark)> {
     let Some((mut file, length)) = disk::open_by_lines(path)? else {
         return Ok(Default::default());
     };
     let mut read = || {
         let start = mark::seek(&mut file, from)?;
         let rest = disk::read_all(&mut file, length.saturating_sub(start))?;
-        io::Result::Ok((lines_in(&rest), start, mark::set(&mut file, length)?))
+        io::Result::Ok((text::decode(&rest).into_owned(), start, mark::set(&mut file, length)?))
     };
     read().with_context(|| disk::cannot("read", path))
-}
-
-fn lines_in(bytes: &[u8]) -> Lines {
-    let mut lines = Lines::new();
-    for line in text::decode(bytes).split(['\n', '\r']).filter_map(parse) {
-        for about in subjects(&line) {
-            lines.entry(about.key()).or_default().push(line.clone());
-        }
-    }
-    lines
 }
 
 fn subjects(line: &Forgotten) -> Vec<About<'_>> {
