@@ -59,6 +59,11 @@ impl Syncing<'_> {
                 continue;
             }
             let ours = file.read(self.home)?;
+            // A checkpoint goes with the last thing that it quotes, so `forget` may be why it is gone.
+            let was_forgotten = file.kind == Kind::Checkpoint
+                && ours.is_none()
+                && (blobs.read_if_there(&known.blob)?)
+                    .is_some_and(|synced| purge.apply(file, synced).is_none());
             let mut theirs = || blob.map_or(Ok(None), |blob| blobs.read(blob, file.limit_bytes()));
             if is_suspect_there
                 && let Some(ours) = ours.clone().and_then(|ours| purge.apply(file, ours))
@@ -74,8 +79,8 @@ impl Syncing<'_> {
                 && ours.as_ref().is_some_and(|ours| is_whole_checkpoint(ours))
             {
                 changed_checkpoints.push(file);
-            } else if (file.kind == Kind::Checkpoint
-                || lacks_any(outline.as_deref(), &known.outline))
+            } else if !was_forgotten
+                && (file.kind == Kind::Checkpoint || lacks_any(outline.as_deref(), &known.outline))
                 && let Some(theirs) = theirs()?.and_then(|theirs| purge.apply(file, theirs))
                 && let Some(mut absence) =
                     Absence::in_file(file, &known.outline, ours.as_deref(), &theirs)

@@ -191,3 +191,23 @@ fn a_sync_that_is_killed_before_it_prunes_leaves_that_to_the_next() {
     desktop.sync();
     desktop.assert_stored_nowhere("zanzibar");
 }
+
+#[test]
+fn a_checkpoint_that_forget_removed_is_no_damage_when_its_session_goes_on_elsewhere() {
+    let (_remote, laptop, desktop) = pair();
+    desktop.prompt("t", "about zanzibar");
+    desktop.reply("t", "zanzibar is noted");
+    exchange(&desktop, &laptop);
+    laptop.ok(&["forget", "--matching", "zanzibar", "--yes"]);
+    desktop.prompt("t", "about herons");
+    desktop.reply("t", "herons are noted");
+    desktop.sync();
+    let synced = laptop.run(&["sync"]).ok();
+    lacks(&(synced.stdout + &synced.stderr), &["was missing"]);
+    desktop.sync();
+    for home in [&laptop, &desktop] {
+        home.assert_stored_nowhere("zanzibar");
+        let checkpoints = home.files(".klausbot/checkpoints").into_values().flatten().collect();
+        has(&String::from_utf8(checkpoints).unwrap(), &["about herons"]);
+    }
+}
