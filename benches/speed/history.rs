@@ -214,6 +214,7 @@ impl Session {
 pub struct Home {
     _scratch: tempfile::TempDir,
     pub root: PathBuf,
+    binary: PathBuf,
     pub divisor: u64,
     /// The starts of some old prompts, with which a new one can call for recall.
     pub old_subjects: Vec<String>,
@@ -221,10 +222,15 @@ pub struct Home {
 
 impl Home {
     pub fn empty() -> Self {
+        Self::empty_for(measured_binary())
+    }
+
+    fn empty_for(binary: PathBuf) -> Self {
         let scratch = tempfile::tempdir().unwrap();
         let home = Self {
             root: scratch.path().canonicalize().unwrap(),
             _scratch: scratch,
+            binary,
             divisor: 1,
             old_subjects: Vec::new(),
         };
@@ -238,10 +244,14 @@ impl Home {
         home
     }
 
+    pub fn heavy(divisor: u64) -> Self {
+        Self::heavy_for(measured_binary(), divisor)
+    }
+
     /// Ten years of one project's logs in 100 MB, 2 MB today, 500 pins and 5,000 checkpoints, each
     /// divided by `divisor`.
-    pub fn heavy(divisor: u64) -> Self {
-        let mut home = Self { divisor, ..Self::empty() };
+    pub fn heavy_for(binary: PathBuf, divisor: u64) -> Self {
+        let mut home = Self { divisor, ..Self::empty_for(binary) };
         let mut prose = Prose::new(2);
         write(&home.data("identity/USER.md"), &prose.text(2_000));
         let today = Timestamp::now().to_zoned_datetime(TimeZone::get(ZONE).unwrap()).date();
@@ -367,11 +377,8 @@ impl Home {
         command
     }
 
-    /// `KLAUS_BENCH_BINARY` names another build to measure, such as the last release.
     pub fn klaus(&self, arguments: &[&str]) -> Command {
-        let binary = std::env::var_os("KLAUS_BENCH_BINARY");
-        let binary = binary.unwrap_or(env!("CARGO_BIN_EXE_klaus-hook").into());
-        self.command(Path::new(&binary), arguments)
+        self.command(&self.binary, arguments)
     }
 
     pub fn with_payload(&self, mut command: Command) -> Command {
@@ -385,6 +392,11 @@ impl Home {
     pub fn hook(&self, name: &str) -> Command {
         self.with_payload(self.klaus(&[name]))
     }
+}
+
+/// `KLAUS_BENCH_BINARY` names another build to measure in place of this one.
+pub fn measured_binary() -> PathBuf {
+    std::env::var_os("KLAUS_BENCH_BINARY").unwrap_or(env!("CARGO_BIN_EXE_klaus-hook").into()).into()
 }
 
 const ZONE: &str = "Europe/London";

@@ -5,7 +5,10 @@
 //!     cargo bench -- hooks       or: commands, hosts, search, injection, prompts, serve, sync, waiting, import,
 //!                                conversations, growth
 //!     cargo bench --features semantic -- meaning
+//!     KLAUS_BENCH_BESIDE=other/klaus-hook cargo bench -- beside
 
+#[cfg(unix)]
+mod beside;
 #[cfg(unix)]
 mod growth;
 #[cfg(unix)]
@@ -59,6 +62,9 @@ fn main() {
     }
     if wanted.iter().any(|name| name == "meaning") {
         meaning::meaning();
+    }
+    if wanted.iter().any(|name| name == "beside") {
+        beside::beside();
     }
     if is_wanted("growth") {
         growth::growth();

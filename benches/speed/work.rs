@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::history::{Home, MEGABYTE, Session, write};
 use crate::measure::Samples;
 
-const TURNS: usize = 300;
+pub const TURNS: usize = 300;
 const STARTS: usize = 100;
 const SEARCHES: usize = 15;
 const QUERIES: [(&str, [&str; 3]); 2] = [
@@ -30,13 +30,13 @@ pub fn program(name: &str) -> PathBuf {
 }
 
 /// A command's samples, those of its baseline, and those of a stricter baseline.
-type Row = [Samples; 3];
+pub type Row = [Samples; 3];
 
 /// Calls hooks as the host does. Before each, `cat` gets the same payload.
 pub struct Host<'a> {
     home: &'a Home,
     cat: PathBuf,
-    samples: BTreeMap<&'static str, Row>,
+    pub samples: BTreeMap<&'static str, Row>,
 }
 
 impl<'a> Host<'a> {
@@ -119,16 +119,19 @@ pub fn settle() {
     unsafe { libc::sync() };
 }
 
+/// A session with a long transcript, some turns after it was resumed.
+pub fn live_session(home: &Home) -> (Host<'_>, Session) {
+    let mut host = Host::new(home);
+    let mut session = Session::new(home, 3);
+    session.grow(100 * MEGABYTE / home.divisor, 5);
+    host.start("session-start", &mut session, "resume");
+    (0..10).for_each(|_| drop(host.turn(&mut session)));
+    host.samples.clear();
+    (host, session)
+}
+
 pub fn hooks(homes: &mut [Home; 2]) {
-    let mut live = homes.each_ref().map(|home| {
-        let mut host = Host::new(home);
-        let mut session = Session::new(home, 3);
-        session.grow(100 * MEGABYTE / home.divisor, 5);
-        host.start("session-start", &mut session, "resume");
-        (0..10).for_each(|_| drop(host.turn(&mut session)));
-        host.samples.clear();
-        (host, session)
-    });
+    let mut live = homes.each_ref().map(live_session);
     settle();
     for _ in 0..TURNS {
         live.iter_mut().for_each(|(host, session)| drop(host.turn(session)));
