@@ -135,13 +135,29 @@ pub fn read_sections(
         places.iter().partition(|(offset, _)| conflicted::is_merged(*offset));
     conflicted::read_merged_sections(path, &merged, &mut visit)?;
     with_log(path, |source, _| {
-        for (offset, length) in places {
-            source.seek(SeekFrom::Start(offset))?;
-            let bytes = disk::read_all(&mut *source, length.into())?;
-            visit_stored(&bytes, offset, &mut visit);
-        }
-        Ok(())
+        each_place(source, &places, &mut |offset, bytes| visit_stored(bytes, offset, &mut visit))
     })?;
+    Ok(())
+}
+
+/// Visits the bytes at each place, or as many of them as the file still has.
+fn each_place(
+    source: &mut dyn ReadSeek,
+    places: &[(u64, u32)],
+    visit: &mut dyn FnMut(u64, &[u8]),
+) -> io::Result<()> {
+    // A prompt and its reply are mostly neighbours, and one read fetches both.
+    for run in places.chunk_by(|(offset, length), next| offset + u64::from(*length) == next.0) {
+        source.seek(SeekFrom::Start(run[0].0))?;
+        let length = run.iter().map(|(_, length)| u64::from(*length)).sum();
+        let bytes = disk::read_all(&mut *source, length)?;
+        let mut rest = &bytes[..];
+        for &(offset, length) in run {
+            let (place, after) = rest.split_at(rest.len().min(length as usize));
+            visit(offset, place);
+            rest = after;
+        }
+    }
     Ok(())
 }
 
@@ -202,16 +218,10 @@ pub fn test_places(
     }
     with_log(path, |source, _| {
         let mut results = Vec::new();
-        // A prompt and its reply are mostly neighbours, and one read fetches both.
-        for run in places.chunk_by(|(offset, length), next| offset + u64::from(*length) == next.0) {
-            source.seek(SeekFrom::Start(run[0].0))?;
-            let length = run.iter().map(|(_, length)| u64::from(*length)).sum();
-            let bytes = disk::read_all(&mut *source, length)?;
-            let mut rest = &bytes[..];
-            for (_, length) in run {
-                results.push(rest.split_off(..*length as usize).is_none_or(&test));
-            }
-        }
+        each_place(source, places, &mut |_, bytes| {
+            let is_cut_short = bytes.len() < places[results.len()].1 as usize;
+            results.push(is_cut_short || test(bytes));
+        })?;
         Ok(results)
     })
 }

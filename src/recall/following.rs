@@ -3,14 +3,17 @@
 //!
 //! Sessions are long and change subject, so each step goes by the subject and not by position.
 
+use std::cell::OnceCell;
 use std::ops::RangeInclusive;
 
 use anyhow::Result;
 
 use super::matching::MOST_MATCHES;
+use super::mentions::Mention;
 use super::question::Question;
+use super::quoting::Quoter;
 use super::scoring::SLIGHT_BYTES;
-use super::subject::{Mention, Subject};
+use super::subject::Subject;
 use super::terms::Terms;
 use super::{Recall, quoting, remarks};
 use crate::id::NameHash;
@@ -58,6 +61,7 @@ pub struct Link {
     /// It refuses, corrects or replaces what came before.
     pub takes_back: bool,
     pub rank: Rank,
+    quoter: OnceCell<Quoter>,
 }
 
 impl Link {
@@ -69,7 +73,13 @@ impl Link {
             is_later: false,
             takes_back: false,
             rank: Rank::Ending,
+            quoter: OnceCell::new(),
         }
+    }
+
+    /// Finding its subject and quoting it both look for its answer, and share the one reading.
+    pub fn quoter(&self, question: &Question) -> &Quoter {
+        self.quoter.get_or_init(|| Quoter::new(question, self))
     }
 
     fn later(exchange: Exchange, subject: &Subject, mention: Option<&Mention>) -> Self {
@@ -130,8 +140,7 @@ impl Recall<'_> {
                 subject = self.subject_of(question, &chain[start..])?;
             }
             let least = TAKES_UP * if start == 0 { 1.0 } else { SECOND_STEP };
-            let Some(successor) =
-                self.successor(question, &chain[start].exchange, &subject, least)?
+            let Some(successor) = self.successor(question, &chain[start..], &subject, least)?
             else {
                 break;
             };
@@ -151,9 +160,10 @@ impl Recall<'_> {
 
     /// The session's last exchange on the subject.
     fn close(&mut self, opening: &Exchange, subject: &Subject) -> Result<Option<Link>> {
+        let mentions = subject.mentions_later_that_day(opening.key);
         let mut alike = Vec::new();
         for Sketch { key, bytes, .. } in self.rest_of_session(opening)? {
-            if let Some(mention) = subject.later.get(&key)
+            if let Some(mention) = mention_of(key, &mentions)
                 && (bytes >= SLIGHT_BYTES || mention.terms.count_ones() > 1)
             {
                 alike.push((subject.likeness(mention, bytes), mention, bytes));
@@ -178,11 +188,12 @@ impl Recall<'_> {
     /// The person's next messages, for as long as they refuse the reply before them or answer its
     /// question. A refusal needs no word in common with what it refuses.
     fn reactions(&mut self, exchange: &Exchange, subject: &Subject) -> Result<Vec<Link>> {
+        let mentions = subject.mentions_later_that_day(exchange.key);
         let mut reactions = Vec::<Link>::new();
         for Sketch { key, .. } in self.rest_of_session(exchange)?.into_iter().take(MOST_REACTIONS) {
             let Some(next) = self.read(key)? else { break };
             let last = reactions.last().map_or(exchange, |link| &link.exchange);
-            let mention = subject.later.get(&key);
+            let mention = mention_of(key, &mentions);
             let link = Link::later(next, subject, mention);
             let was_asked =
                 last.texts().last().is_some_and(|reply| reply.trim_end().ends_with(['?', '？']));
@@ -199,36 +210,20 @@ impl Recall<'_> {
         Ok(reactions)
     }
 
-    /// The exchange of another day or session that takes the subject up again.
+    /// The exchange of another day or session that takes up the subject of these links again.
     fn successor(
         &mut self,
         question: &Question,
-        opening: &Exchange,
+        links: &[Link],
         subject: &Subject,
         least: f32,
     ) -> Result<Option<Link>> {
-        let own_session = self.rest_of_session(opening)?;
-        let mut mentions: Vec<_> = subject
-            .later
-            .values()
-            .filter(|mention| {
-                own_session.binary_search_by_key(&mention.key, |own| own.key).is_err()
-            })
-            .map(|mention| (subject.shared_with(mention), mention))
-            .collect();
-        // Of equals, the later comes first.
-        let likest_first = |a: &(f32, &Mention), b: &(f32, &Mention)| {
-            b.0.total_cmp(&a.0).then(b.1.key.cmp(&a.1.key))
-        };
-        if mentions.len() > MOST_READ {
-            mentions.select_nth_unstable_by(MOST_READ, likest_first);
-        }
-        let others = mentions.split_off(MOST_READ.min(mentions.len()));
-        mentions.sort_unstable_by(likest_first);
-        let revising = others.into_iter().filter(|(_, mention)| subject.may_be_revised_in(mention));
-        mentions.extend(revising.min_by(likest_first));
+        let own_session = self.rest_of_session(&links[0].exchange)?;
+        let later = subject.mentions_after(links[links.len() - 1].exchange.key).filter(|mention| {
+            own_session.binary_search_by_key(&mention.key, |own| own.key).is_err()
+        });
         let mut best = None::<(f32, f32, Link)>;
-        for (_, mention) in mentions {
+        for mention in &worth_reading(subject, later) {
             let may_revise = subject.may_be_revised_in(mention);
             if !may_revise && subject.likeness(mention, 0) < least {
                 continue;
@@ -293,6 +288,29 @@ impl Recall<'_> {
         }
         Ok(shown)
     }
+}
+
+fn mention_of(key: ExchangeKey, mentions: &[Mention]) -> Option<&Mention> {
+    mentions.binary_search_by_key(&key, |mention| mention.key).ok().map(|at| &mentions[at])
+}
+
+/// The few that share most with the subject, and of the others the likest that may revise it. The
+/// mentions come oldest first, and of equals the later is taken.
+fn worth_reading(subject: &Subject, mentions: impl Iterator<Item = Mention>) -> Vec<Mention> {
+    let mut likest = Vec::<(f32, Mention)>::new();
+    let mut revising = None::<(f32, Mention)>;
+    for mention in mentions {
+        let shared = subject.shared_with(&mention);
+        likest.insert(likest.partition_point(|(more, _)| *more > shared), (shared, mention));
+        if likest.len() > MOST_READ
+            && let Some((shared, other)) = likest.pop()
+            && subject.may_be_revised_in(&other)
+            && revising.is_none_or(|(most, best)| (shared, other.key) > (most, best.key))
+        {
+            revising = Some((shared, other));
+        }
+    }
+    likest.into_iter().chain(revising).map(|(_, mention)| mention).collect()
 }
 
 /// A later session that only takes the subject up again may be about something else, so the outcome

@@ -5,6 +5,7 @@ use jiff::civil::Date;
 
 use super::Recall;
 use super::following::Link;
+use super::mentions::mentions;
 use super::prompt::Prompt;
 use super::question::Question;
 use super::scoring::{Overlap, SLIGHT_BYTES, THRESHOLD, Verdict};
@@ -31,35 +32,25 @@ impl Question {
     /// The exchanges that could reach the threshold once they are read, the likeliest first. Each comes
     /// with the most that it could score.
     fn shortlist(&self, ignored: Terms) -> Vec<(ExchangeKey, f32)> {
-        let listed = self.evidence.iter().flat_map(|evidence| &evidence.postings).map(Vec::len);
-        let mut found = Vec::with_capacity(listed.sum());
+        let mut lists = Vec::new();
         let mut unlisted = 0;
         for (number, evidence) in self.evidence.iter().enumerate() {
-            match &evidence.postings {
-                _ if ignored >> number & 1 == 1 => {}
-                Some(postings) => found.extend(
-                    postings.iter().map(|posting| (posting.exchange, number as u8, posting.traits)),
-                ),
-                None => unlisted |= 1 << number,
-            }
+            let counts = ignored >> number & 1 == 0;
+            lists.push(if counts { evidence.listed() } else { &[] });
+            unlisted |= Terms::from(counts && evidence.postings.is_none()) << number;
         }
-        found.sort_by_key(|(exchange, ..)| *exchange);
         let points_to_past = self.prompt.cues.asks_about_past || !self.prompt.periods.is_empty();
         let mut shortlist = Vec::new();
-        for of_exchange in found.chunk_by(|a, b| a.0 == b.0) {
-            let exchange = of_exchange[0].0;
-            let mut overlap = Overlap::default();
-            let mut size_class = 0;
-            let mut reverses = false;
-            for &(_, number, traits) in of_exchange {
-                overlap.in_passage |= 1 << number;
-                overlap.in_prompt |= Terms::from(traits.is_prompt) << number;
-                overlap.decides |= traits.decides;
-                reverses |= traits.revises && self.rare >> number & 1 == 1;
-                size_class = size_class.max(traits.size_class);
-            }
-            overlap.is_of_named_day = !self.prompt.periods.is_empty()
-                && exchange.document.day().is_some_and(|day| self.prompt.names_day(day));
+        for mention in mentions(lists) {
+            let overlap = Overlap {
+                in_passage: mention.terms,
+                in_prompt: mention.in_prompt,
+                decides: mention.decides,
+                is_of_named_day: !self.prompt.periods.is_empty()
+                    && mention.key.document.day().is_some_and(|day| self.prompt.names_day(day)),
+                ..Overlap::default()
+            };
+            let reverses = mention.in_revision & self.rare != 0;
             let is_too_little = overlap.in_passage.count_ones() == 1
                 && !points_to_past
                 && weight_of(overlap.in_passage, &self.weights) < LEAST_LONE_TERM;
@@ -68,8 +59,8 @@ impl Question {
                 && at_best >= THRESHOLD
             {
                 // In a long entry, the terms are less likely to stand together.
-                let likely = self.best_score(&overlap) - 0.1 * f32::from(size_class);
-                shortlist.push((likely, exchange, at_best));
+                let likely = self.best_score(&overlap) - 0.1 * f32::from(mention.size_class);
+                shortlist.push((likely, mention.key, at_best));
             }
         }
         shortlist.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));

@@ -17,6 +17,7 @@ mod following;
 mod habit;
 mod known;
 mod matching;
+mod mentions;
 mod muting;
 mod prompt;
 mod question;

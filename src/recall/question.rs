@@ -36,6 +36,11 @@ pub struct Evidence {
 }
 
 impl Evidence {
+    /// None for a term that is too common to list.
+    pub fn listed(&self) -> &[Posting] {
+        self.postings.as_deref().unwrap_or_default()
+    }
+
     /// A word that comes up day after day belongs to the project, and points to no one exchange.
     pub fn focus(&self) -> f32 {
         let days = self.postings.as_ref().map_or(usize::MAX, |postings| {

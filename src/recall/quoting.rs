@@ -10,7 +10,7 @@ use super::scoring::SLIGHT_BYTES;
 use super::terms::{Terms, start_of, terms_within, weight_of};
 use crate::log::{Role, ShownEntry};
 use crate::search::words::phrases_in;
-use crate::search::{Commonness, Exchange, Matcher, lexicon, words};
+use crate::search::{Exchange, Match, Matcher, lexicon, words};
 use crate::text;
 
 /// The room for an exchange of each [`Rank`], in UTF-16 units.
@@ -54,7 +54,7 @@ struct Run {
 pub fn quote_all(question: &Question, links: Vec<Link>, own_branch: Option<&str>) -> Vec<Recalled> {
     let quote = |link: &Link| {
         let exchange = &link.exchange;
-        let (entry, quotes) = Quoter::new(question, link).quote(exchange, link.rank);
+        let (entry, quotes) = link.quoter(question).quote(exchange, link.rank);
         let recalled = Recalled {
             date: exchange.entries[entry].date,
             id: exchange.entries[entry].id.clone(),
@@ -77,34 +77,86 @@ pub fn start_of_answer(question: &Question, link: &Link) -> (usize, usize) {
     if entries.len() <= 2 && entries[entries.len() - 1].text.len() <= ROOM_OF_ENDING {
         return (entries.len() - 1, 0);
     }
-    let quoter = Quoter::new(question, link);
+    let quoter = link.quoter(question);
     let (entry, run) = quoter
         .best_answer(entries, ROOM_OF_ENDING, ROOM_OF_ENDING)
-        .unwrap_or_else(|| (0, quoter.best_run(&entries[0], true, ROOM_OF_ENDING, ROOM_OF_ENDING)));
+        .unwrap_or_else(|| (0, quoter.best_run(entries, 0, true, ROOM_OF_ENDING, ROOM_OF_ENDING)));
     (entry, run.sentences.first().map_or(0, |first| first.start))
 }
 
-struct Quoter {
-    matcher: Matcher,
+/// An exchange, read for the words that show where its answer is.
+pub struct Quoter {
     weights: Vec<f32>,
+    entries: Vec<Marked>,
+}
+
+/// The places of an entry's sentences, and of the terms and the deciding words in them.
+struct Marked {
+    sentences: Vec<Range<usize>>,
+    matches: Vec<Match>,
+    deciding: Vec<usize>,
+}
+
+impl Marked {
+    fn new(entry: &ShownEntry, matcher: &Matcher) -> Self {
+        let text = start_of(entry);
+        let (matches, signals) = matcher.find_with_signals(text);
+        let mut sentences = text::sentences(text);
+        sentences.retain(|sentence| {
+            entry.role == Role::User || !remarks::is_narration(&text[sentence.clone()])
+        });
+        let deciding = signals.into_iter().filter(|(signal, _)| signal.decides);
+        Self { sentences, matches, deciding: deciding.map(|(_, word)| word.start).collect() }
+    }
+
+    /// A list or a recap that is longer than `most` counts as its sentences.
+    fn units(&self, text: &str, most: usize) -> Vec<Unit> {
+        let unit = |sentences: &[Range<usize>]| {
+            let bytes = sentences[0].start..sentences[sentences.len() - 1].end;
+            Unit {
+                sentences: sentences.to_vec(),
+                terms: terms_within(&self.matches, &bytes),
+                decides: self.deciding.iter().any(|word| bytes.contains(word)),
+                sums_up: sums_up(&text[bytes.clone()]),
+                size: text::units(&text[bytes]),
+            }
+        };
+        let mut units = Vec::new();
+        let mut rest = &self.sentences[..];
+        while !rest.is_empty() {
+            let (group, after) = rest.split_at(group_length(text, rest));
+            match unit(group) {
+                whole if whole.size <= most => units.push(whole),
+                _ => units.extend(group.chunks(1).map(unit)),
+            }
+            rest = after;
+        }
+        units
+    }
 }
 
 impl Quoter {
-    fn new(question: &Question, link: &Link) -> Self {
+    pub fn new(question: &Question, link: &Link) -> Self {
         let known = question.known_terms().map(|(term, weight)| (term.to_owned(), weight));
         let mut terms: Vec<_> =
             known.chain(link.subject.iter().map(|term| (term.clone(), WORD_OF_SUBJECT))).collect();
         words::each_token(text::head(&link.exchange.entries[0].text, 300), |_, token| {
             words::each_term(token, |term, _| {
-                if lexicon::commonness(term) != Commonness::Chatter {
+                if !lexicon::is_chatter(term) {
                     terms.push((term.to_owned(), WORD_OF_OLD_QUESTION));
                 }
             });
         });
         terms.truncate(Terms::BITS as usize);
+        let matcher = Matcher::new(terms.iter().map(|(term, _)| &**term));
         Self {
-            matcher: Matcher::new(terms.iter().map(|(term, _)| &**term)),
             weights: terms.iter().map(|(_, weight)| *weight).collect(),
+            entries: link
+                .exchange
+                .entries
+                .iter()
+                .map(|entry| Marked::new(entry, &matcher))
+                .collect(),
         }
     }
 
@@ -126,7 +178,7 @@ impl Quoter {
         let asked =
             Some(0).filter(by_person).into_iter().chain((1..entries.len()).rfind(by_person));
         let mut runs: Vec<_> = asked
-            .map(|at| (at, self.best_run(&entries[at], true, room_to_ask, room_to_list)))
+            .map(|at| (at, self.best_run(entries, at, true, room_to_ask, room_to_list)))
             .collect();
         let used: usize = runs.iter().flat_map(|(_, run)| &run.sentences).map(Range::len).sum();
         runs.extend(self.best_answer(
@@ -153,7 +205,7 @@ impl Quoter {
         let replies = entries.iter().enumerate().filter(|(_, entry)| entry.role == Role::Assistant);
         let runs = replies.map(|(at, entry)| {
             let is_last = at + 1 == entries.len();
-            let mut run = self.best_run(entry, is_last, room, room_of_list);
+            let mut run = self.best_run(entries, at, is_last, room, room_of_list);
             if !is_last && entry.decision.is_none() {
                 run.worth = if entry.text.len() < SLIGHT_BYTES {
                     0.0
@@ -168,8 +220,15 @@ impl Quoter {
     }
 
     /// The run of units that fits the room and is worth most. Its first unit is always taken.
-    fn best_run(&self, entry: &ShownEntry, is_last: bool, room: usize, room_of_list: usize) -> Run {
-        let units = self.units(entry, room_of_list);
+    fn best_run(
+        &self,
+        entries: &[ShownEntry],
+        at: usize,
+        is_last: bool,
+        room: usize,
+        room_of_list: usize,
+    ) -> Run {
+        let units = self.entries[at].units(start_of(&entries[at]), room_of_list);
         let mut best = (f32::MIN, &units[..0]);
         for first in 0..units.len() {
             let mut size = units[first].size;
@@ -196,39 +255,6 @@ impl Quoter {
             worth: best.0,
             sentences: best.1.iter().flat_map(|unit| unit.sentences.clone()).collect(),
         }
-    }
-
-    /// A list or a recap that is longer than `most` counts as its sentences.
-    fn units(&self, entry: &ShownEntry, most: usize) -> Vec<Unit> {
-        let text = start_of(entry);
-        let (matches, signals) = self.matcher.find_with_signals(text);
-        let mut sentences = text::sentences(text);
-        sentences.retain(|sentence| {
-            entry.role == Role::User || !remarks::is_narration(&text[sentence.clone()])
-        });
-        let unit = |sentences: &[Range<usize>]| {
-            let bytes = sentences[0].start..sentences[sentences.len() - 1].end;
-            Unit {
-                sentences: sentences.to_vec(),
-                terms: terms_within(&matches, &bytes),
-                decides: signals
-                    .iter()
-                    .any(|(signal, word)| signal.decides && bytes.contains(&word.start)),
-                sums_up: sums_up(&text[bytes.clone()]),
-                size: text::units(&text[bytes]),
-            }
-        };
-        let mut units = Vec::new();
-        let mut rest = &sentences[..];
-        while !rest.is_empty() {
-            let (group, after) = rest.split_at(group_length(text, rest));
-            match unit(group) {
-                whole if whole.size <= most => units.push(whole),
-                _ => units.extend(group.chunks(1).map(unit)),
-            }
-            rest = after;
-        }
-        units
     }
 }
 

@@ -1,7 +1,8 @@
 //! Tells whether an exchange says outright that it takes a decision back.
 
+use super::mentions::Mention;
 use super::remarks;
-use super::subject::{Mention, Subject};
+use super::subject::Subject;
 use super::terms::{start_of, terms_within, weight_of};
 use crate::log::{Role, ShownEntry};
 use crate::search::Matcher;
@@ -22,7 +23,7 @@ const SHARED_BY_CHANGE: f32 = 2.0;
 impl Subject {
     /// Whether it is worth reading the exchange to find out.
     pub fn may_be_revised_in(&self, mention: &Mention) -> bool {
-        mention.may_revise && self.shared_with(mention) >= SHARED_BY_REVERSAL
+        mention.in_revision != 0 && self.shared_with(mention) >= SHARED_BY_REVERSAL
     }
 
     pub fn is_revised_in(&self, exchange: &[ShownEntry]) -> bool {

@@ -4,15 +4,17 @@
 //! says "Celery for background jobs", and the reversal says only "replaced Celery". So it is looked
 //! for by the words of the decision.
 
+use std::rc::Rc;
+
 use anyhow::Result;
-use foldhash::HashMap;
 
 use super::following::Link;
+use super::mentions::{Mention, mentions};
 use super::prompt::prior_of_word;
-use super::question::Question;
+use super::question::{Evidence, Question};
 use super::terms::{Terms, rarity, weight_of};
 use super::{Recall, quoting};
-use crate::search::{ExchangeKey, Posting, Signal, TermKind, lexicon, words};
+use crate::search::{Commonness, ExchangeKey, Signal, TermKind, lexicon, words};
 use crate::text;
 
 const MOST_TERMS: usize = 20;
@@ -21,6 +23,8 @@ const PROMPT_UNITS: usize = 500;
 const ANSWER_UNITS: usize = 900;
 /// A term that the new prompt has too counts for this much more.
 const ASKED: f32 = 1.3;
+/// A piece of an identifier, or a pair of characters, counts for this much of a word.
+const PART_OF_WORD: f32 = 0.6;
 
 /// A text's new words grow more slowly than its size. This scales their number to a sum of squares.
 const BYTES_TO_SQUARES: f32 = 40.0;
@@ -34,19 +38,24 @@ pub struct Subject {
     squares: Vec<f32>,
     /// The sum of such squares for the terms that no other exchange has.
     unshared: f32,
-    pub later: HashMap<ExchangeKey, Mention>,
-}
-
-/// A later exchange that has some of the subject's terms.
-#[derive(Clone, Copy)]
-pub struct Mention {
-    pub key: ExchangeKey,
-    pub terms: Terms,
-    /// It has a word such as "replaced" or "now".
-    pub may_revise: bool,
+    evidence: Vec<Rc<Evidence>>,
 }
 
 impl Subject {
+    /// The exchanges after this one that have some of the terms, oldest first.
+    pub fn mentions_after(&self, key: ExchangeKey) -> impl Iterator<Item = Mention> {
+        let lists = self.evidence.iter().map(|evidence| {
+            let postings = evidence.listed();
+            &postings[postings.partition_point(|posting| posting.exchange <= key)..]
+        });
+        mentions(lists.collect())
+    }
+
+    /// Those of them that are of the same day.
+    pub fn mentions_later_that_day(&self, key: ExchangeKey) -> Vec<Mention> {
+        self.mentions_after(key).take_while(|later| later.key.document == key.document).collect()
+    }
+
     pub fn shared_with(&self, mention: &Mention) -> f32 {
         weight_of(mention.terms, &self.weights)
     }
@@ -61,9 +70,8 @@ impl Subject {
 }
 
 impl Recall<'_> {
-    /// The subject of these links, which are in the order of time, and its mentions after the last.
+    /// The subject of these links, which are in the order of time.
     pub fn subject_of(&mut self, question: &Question, links: &[Link]) -> Result<Subject> {
-        let after = links.last().map(|link| link.exchange.key);
         let exchanges = self.index.exchanges(&self.projects);
         let mut subject = Subject {
             terms: Vec::new(),
@@ -71,7 +79,7 @@ impl Recall<'_> {
             asked: 0,
             squares: Vec::new(),
             unshared: 0.0,
-            later: HashMap::default(),
+            evidence: Vec::new(),
         };
         for (term, prior) in telling_terms(question, links) {
             let evidence = self.evidence(&term)?;
@@ -81,20 +89,13 @@ impl Recall<'_> {
                 continue;
             };
             let number = subject.terms.len();
-            let later =
-                evidence.postings.iter().flatten().filter(|posting| Some(posting.exchange) > after);
-            for &Posting { exchange: key, traits, .. } in later {
-                let unmet = Mention { key, terms: 0, may_revise: false };
-                let mention = subject.later.entry(key).or_insert(unmet);
-                mention.terms |= 1 << number;
-                mention.may_revise |= traits.revises;
-            }
             subject.asked |=
                 Terms::from(question.prompt.terms.iter().any(|asked| asked.text == term)) << number;
             let rarity = rarity(others, exchanges) * evidence.focus();
             subject.weights.push(prior * rarity);
             subject.squares.push((prior * rarity * rarity).powi(2));
             subject.terms.push(term);
+            subject.evidence.push(evidence);
         }
         Ok(subject)
     }
@@ -110,35 +111,34 @@ fn telling_terms(question: &Question, links: &[Link]) -> Vec<(String, f32)> {
     for link in links.iter().rev() {
         let entries = &link.exchange.entries;
         let (answer, start) = quoting::start_of_answer(question, link);
-        for text in [
-            text::head(&entries[0].text, PROMPT_UNITS),
-            text::head(&entries[answer].text[start..], ANSWER_UNITS),
-        ] {
-            words::each_token(text, |_, token| {
-                words::each_term(token, |term, kind| {
-                    let is_word = kind != TermKind::Character
-                        && term.len() > 2
-                        && !term.starts_with(|c: char| c.is_ascii_digit());
-                    if is_word
-                        && terms.iter().all(|(known, _)| known != term)
-                        && Signal::of(token).is_none()
-                    {
-                        let share = if matches!(kind, TermKind::Piece | TermKind::Pair) {
-                            0.6
-                        } else {
-                            1.0
-                        };
-                        terms.push((
-                            term.to_owned(),
-                            share * prior_of_word(lexicon::commonness(term)),
-                        ));
-                    }
-                });
-            });
-        }
+        add_terms(text::head(&entries[0].text, PROMPT_UNITS), &mut terms);
+        add_terms(text::head(&entries[answer].text[start..], ANSWER_UNITS), &mut terms);
     }
     terms.retain(|(_, prior)| *prior > 0.0);
     terms.sort_by(|a, b| b.1.total_cmp(&a.1));
     terms.truncate(MOST_TERMS);
     terms
+}
+
+/// Adds the text's new terms, until there are so many rare ones that no other could be chosen.
+fn add_terms(text: &str, terms: &mut Vec<(String, f32)>) {
+    let is_rare = |prior: f32| prior >= prior_of_word(Commonness::Rare);
+    let mut rare = terms.iter().filter(|(_, prior)| is_rare(*prior)).count();
+    words::each_token(text, |_, token| {
+        if rare >= MOST_TERMS || Signal::of(token).is_some() {
+            return;
+        }
+        words::each_term(token, |term, kind| {
+            let is_word = kind != TermKind::Character
+                && term.len() > 2
+                && !term.starts_with(|c: char| c.is_ascii_digit());
+            if is_word && terms.iter().all(|(known, _)| known != term) {
+                let is_part = matches!(kind, TermKind::Piece | TermKind::Pair);
+                let share = if is_part { PART_OF_WORD } else { 1.0 };
+                let prior = share * prior_of_word(lexicon::commonness(term));
+                rare += usize::from(is_rare(prior));
+                terms.push((term.to_owned(), prior));
+            }
+        });
+    });
 }

@@ -22,6 +22,8 @@ pub mod words;
 pub use self::file::WantedFile;
 pub use self::finding::{Hits, find, search_in};
 pub use self::hit::Hit;
+#[cfg(test)]
+pub use self::index::Traits;
 pub use self::index::{
     DocumentId, Exchange, ExchangeKey, ExchangeNumbers, ExchangeReader, Index, IndexBudget,
     Posting, ProjectFilter, Rescan, Row, Sketch, finish_index, mend_typo, with_index,

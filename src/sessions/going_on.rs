@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use crate::checkpoints::{Checkpoint, FAILED};
-use crate::search::{Commonness, Matcher, lexicon, words};
+use crate::search::{Matcher, lexicon, words};
 use crate::text::{self, is_mere_assent};
 
 const GOING_ON: &str = "continue,carry on,go on,keep going,pick up,resume,left off,where were we,\
@@ -52,7 +52,7 @@ fn telling_terms(text: &str) -> BTreeSet<String> {
     let mut terms = BTreeSet::new();
     words::each_token(text, |_, token| {
         words::each_term(token, |term, _| {
-            if lexicon::commonness(term) != Commonness::Chatter {
+            if !lexicon::is_chatter(term) {
                 terms.insert(term.to_owned());
             }
         });

@@ -47,6 +47,11 @@ pub fn commonness(term: &str) -> Commonness {
         .map_or(Commonness::Rare, |(_, commonness)| commonness)
 }
 
+/// Asks only the lists that can tell.
+pub fn is_chatter(term: &str) -> bool {
+    has(CHATTER, term) && !has(WORK, term)
+}
+
 /// Whether a word of the list has this stem.
 fn has(list: &str, stem: &str) -> bool {
     // The stemmer turns "query" into "queri", and "hoping" into "hope".
