@@ -239,4 +239,13 @@ fn hundreds_of_forgotten_entries_stay_hidden_in_a_log_that_is_put_back() {
     assert!(sandbox.path(".klausbot/state/forgotten-table").exists());
     sandbox.write(TODAY_LOG, backup);
     assert_eq!(sandbox.said(), Vec::from_iter((0..300).map(|number| format!("kept {number}"))));
+
+    // A conflict copy's lines hold too once the table has turned out to be damaged.
+    sandbox.write(".klausbot/forgotten 2.txt", sandbox.id_of("kept 299"));
+    let table = sandbox.path(".klausbot/state/forgotten-table");
+    let mut bytes = std::fs::read(&table).unwrap();
+    let middle = bytes.len() / 2;
+    bytes[middle] ^= 1;
+    std::fs::write(&table, bytes).unwrap();
+    assert_eq!(sandbox.said(), Vec::from_iter((0..299).map(|number| format!("kept {number}"))));
 }

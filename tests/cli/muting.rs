@@ -30,6 +30,19 @@ fn a_muted_exchange_leaves_recall_and_stays_in_the_log_and_in_search() {
     assert_eq!(sandbox.ok(&["mute", "--list"]), "");
 }
 
+#[test]
+fn a_muting_in_a_conflict_copy_is_listed() {
+    let sandbox = Sandbox::new();
+    sandbox.prompt("s", "which queue?");
+    let id = sandbox.id_of("which queue?");
+    sandbox.ok(&["mute", &id]);
+    sandbox.write(".klausbot/forgotten 2.txt", sandbox.read(".klausbot/forgotten.txt"));
+    sandbox.write(".klausbot/forgotten.txt", "");
+    assert_eq!(sandbox.list(&["mute", "--list"]).len(), 1);
+    sandbox.ok(&["mute", "--undo", &id]);
+    assert_eq!(sandbox.list(&["mute", "--list"]).len(), 0);
+}
+
 #[cfg(unix)]
 #[test]
 fn muting_and_its_undoing_travel_by_sync() {

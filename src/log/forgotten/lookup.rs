@@ -19,7 +19,7 @@ use crate::trace::OrTrace;
 /// Reading this much takes about as long as asking the table.
 const MOST_BYTES_OUTSIDE_TABLE: u64 = 8 << 10;
 
-const LINE_ENDS: [char; 2] = ['\n', '\r'];
+pub const LINE_ENDS: [char; 2] = ['\n', '\r'];
 
 /// Holds the mark up to which the table has the file's lines. It sorts before every other key.
 const MARK_KEY: &[u8] = b"";
@@ -90,7 +90,7 @@ impl About<'_> {
 }
 
 /// Lines of the file, by what they can be looked up by. They are kept as text, since parsed lines
-/// take ten times the memory, and a hook that finds no table has to hold them all.
+/// take several times the memory, and a hook that finds no table has to hold them all.
 #[derive(Default)]
 struct Lines {
     text: String,
@@ -158,10 +158,8 @@ impl<'a> ForgottenList<'a> {
         } else {
             (None, None)
         };
-        let (mut rest, start, end) = read(&home.forgotten(), mark.unwrap_or_default())?;
-        for copy in copies {
-            rest.extend(["\n", &read(&copy, Mark::default())?.0]);
-        }
+        let (rest, start, end) = read(&home.forgotten(), mark.unwrap_or_default())?;
+        let rest = with_copies(rest, &copies)?;
         Ok(Self {
             home,
             length,
@@ -197,7 +195,7 @@ impl<'a> ForgottenList<'a> {
         };
         let Some(stored) = table.get(&key.to_bytes()).or_trace() else {
             self.needs_new_table.set(true);
-            let (all, ..) = read(&self.home.forgotten(), Mark::default())?;
+            let all = whole_text(self.home)?;
             return Ok(among(self.all.get_or_init(|| Lines::new(all))));
         };
         let stored = stored.unwrap_or_default();
@@ -224,7 +222,7 @@ impl<'a> ForgottenList<'a> {
         let mutings = lines.filter_map(|line| {
             if let Forgotten::Muting(muting) = line { Some(muting) } else { None }
         });
-        Ok(mutings.max_by_key(|muting| (muting.round, muting.is_muted, muting.on)))
+        Ok(mutings.max_by_key(Muting::precedence))
     }
 
     /// Brings the table up to date, if too much of the file lies outside it.
@@ -304,6 +302,19 @@ fn read(path: &Path, from: Mark) -> Result<(String, u64, Mark)> {
         io::Result::Ok((text::decode(&rest).into_owned(), start, mark::set(&mut file, length)?))
     };
     read().with_context(|| disk::cannot("read", path))
+}
+
+/// The file's lines, and those of its conflict copies.
+pub fn whole_text(home: &Home) -> Result<String> {
+    let path = home.forgotten();
+    with_copies(home.read_text(&path)?.unwrap_or_default(), &conflicts::copies_of(&path))
+}
+
+fn with_copies(mut lines: String, copies: &[PathBuf]) -> Result<String> {
+    for copy in copies {
+        lines.extend(["\n", &read(copy, Mark::default())?.0]);
+    }
+    Ok(lines)
 }
 
 fn subjects(line: &Forgotten) -> Vec<About<'_>> {

@@ -3,10 +3,13 @@
 
 mod lookup;
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use jiff::civil::Date;
 
 pub use self::lookup::{About, ForgottenList, ForgottenTable};
+use self::lookup::{LINE_ENDS, whole_text};
 use super::{Digest, Pending, Role, TextEnds, Turn};
 use crate::home::{Home, Lock};
 use crate::id::Id;
@@ -56,6 +59,13 @@ pub struct Muting {
     pub log: Date,
     /// The day on which the person asked for it.
     pub on: Date,
+}
+
+impl Muting {
+    /// Of an entry's lines, the one for which this is greatest holds.
+    fn precedence(&self) -> (u32, bool, Date) {
+        (self.round, self.is_muted, self.on)
+    }
 }
 
 /// It needs no lock, since a line that cannot be written lets a turn off the record be imported.
@@ -166,26 +176,17 @@ fn parse(line: &str) -> Option<Forgotten> {
 
 /// The line that holds now for each entry that is muted.
 pub fn muted(home: &Home) -> Result<Vec<Muting>> {
-    let list = ForgottenList::open(home)?;
-    let file = home.read_text(&home.forgotten())?.unwrap_or_default();
-    let mut muted = Vec::new();
-    for line in file.lines().filter(|line| line.starts_with("muted")).filter_map(parse) {
-        if let Forgotten::Muting(muting) = line
-            && list.muting(muting.entry)? == Some(muting)
-        {
-            muted.push(muting);
+    let mut latest = BTreeMap::new();
+    for line in whole_text(home)?.split(LINE_ENDS).filter_map(parse) {
+        if let Forgotten::Muting(muting) = line {
+            let known = latest.entry(muting.entry).or_insert(muting);
+            *known = std::cmp::max_by_key(*known, muting, Muting::precedence);
         }
     }
-    Ok(muted)
+    Ok(latest.into_values().filter(|muting| muting.is_muted).collect())
 }
 
 pub fn sessions(home: &Home) -> Result<Vec<String>> {
-    let file = home.read_text(&home.forgotten())?.unwrap_or_default();
     let session = |line| if let Forgotten::Session(session) = line { Some(session) } else { None };
-    Ok(file
-        .lines()
-        .filter(|line| !line.starts_with("message "))
-        .filter_map(parse)
-        .filter_map(session)
-        .collect())
+    Ok(whole_text(home)?.split(LINE_ENDS).filter_map(parse).filter_map(session).collect())
 }
