@@ -94,9 +94,9 @@ pub fn exchange_around(home: &Home, typed: &str, scope: &Scope) -> Result<Vec<Sh
     let mut from_it = exchanges_of(home, day, scope)?.into_iter().skip_while(|it| !has_entry(it));
     let mut exchange = from_it.next().with_context(unknown)?;
     // An exchange that goes on past midnight lies in two logs.
-    let session = exchange[0].session.clone();
-    let in_session = |other: &Vec<ShownEntry>| session.is_some() && other[0].session == session;
-    if session.is_some() && !from_it.any(|later| in_session(&later)) {
+    let Some(session) = exchange[0].session.clone() else { return Ok(exchange) };
+    let in_session = |other: &Vec<ShownEntry>| other[0].session.as_ref() == Some(&session);
+    if !from_it.any(|later| in_session(&later)) {
         let next = exchanges_of(home, day.tomorrow()?, scope)?.into_iter().find(in_session);
         exchange.extend(next.into_iter().filter(|rest| !rest[0].begins_exchange()).flatten());
     }

@@ -194,20 +194,24 @@ fn a_sync_that_is_killed_before_it_prunes_leaves_that_to_the_next() {
 
 #[test]
 fn a_checkpoint_that_forget_removed_is_no_damage_when_its_session_goes_on_elsewhere() {
-    let (_remote, laptop, desktop) = pair();
-    desktop.prompt("t", "about zanzibar");
-    desktop.reply("t", "zanzibar is noted");
-    exchange(&desktop, &laptop);
-    laptop.ok(&["forget", "--matching", "zanzibar", "--yes"]);
-    desktop.prompt("t", "about herons");
-    desktop.reply("t", "herons are noted");
-    desktop.sync();
-    let synced = laptop.run(&["sync"]).ok();
-    lacks(&(synced.stdout + &synced.stderr), &["was missing"]);
-    desktop.sync();
-    for home in [&laptop, &desktop] {
-        home.assert_stored_nowhere("zanzibar");
-        let checkpoints = home.files(".klausbot/checkpoints").into_values().flatten().collect();
-        has(&String::from_utf8(checkpoints).unwrap(), &["about herons"]);
+    for forgetting_arrives_first in [false, true] {
+        let (_remote, laptop, desktop) = pair();
+        desktop.prompt("t", "about zanzibar");
+        desktop.reply("t", "zanzibar is noted");
+        exchange(&desktop, &laptop);
+        laptop.ok(&["forget", "--matching", "zanzibar", "--yes"]);
+        desktop.prompt("t", "about herons");
+        desktop.reply("t", "herons are noted");
+        let (first, second) =
+            if forgetting_arrives_first { (&laptop, &desktop) } else { (&desktop, &laptop) };
+        for home in [first, second, first] {
+            let synced = home.run(&["sync"]).ok();
+            lacks(&(synced.stdout + &synced.stderr), &["was missing"]);
+        }
+        for home in [&laptop, &desktop] {
+            home.assert_stored_nowhere("zanzibar");
+            let checkpoints = home.files(".klausbot/checkpoints").into_values().flatten().collect();
+            has(&String::from_utf8(checkpoints).unwrap(), &["about herons"]);
+        }
     }
 }
