@@ -46,7 +46,7 @@ impl ShowContext {
         if let Err(error) = home.ensure_created() {
             terminal::note(&format!("{error:#}"));
         }
-        let cap = cap.filter(|_| is_list);
+        let cap = if is_list { cap } else { None };
         // Without a host, the text may be for any program, which loads no files.
         let loaded =
             if is_list || self.host.is_some() { loaded_files(&place.start) } else { Vec::new() };

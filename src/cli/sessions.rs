@@ -60,7 +60,7 @@ impl Sessions {
                 BOLD,
                 format_args!("{}  {}", session.updated.strftime("%Y-%m-%d %H:%M"), session.id),
             );
-            let project = session.project.clone().filter(|_| self.projects.all);
+            let project = if self.projects.all { session.project.clone() } else { None };
             let details: Vec<_> =
                 [project].into_iter().chain(session.details()).flatten().collect();
             say!("{heading}  {}", paint(DIM, harmless(&details.join(", "))))?;

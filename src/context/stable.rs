@@ -34,9 +34,10 @@ pub fn stable_context(
 ) -> Context {
     // The context quotes messages, so it is kept among the caches that `forget` clears.
     let path = state::recent_folder(home).join(format!("context-{}", Id::of(&place.project.name)));
-    let version = version_of_sources(home, place, &audience, files)
-        .or_trace()
-        .filter(|_| audience.searched.is_none());
+    let version = match audience.searched {
+        None => version_of_sources(home, place, &audience, files).or_trace(),
+        Some(_) => None,
+    };
     let still_true = state::load::<Kept>(home, &path)
         .filter(|kept| Some(kept.version) == version)
         .and_then(|kept| {

@@ -110,10 +110,14 @@ impl Bert {
     /// For one text. Each head has its own columns of the three projections, and of the output.
     fn attend(&self, [queries, keys, values]: [&[f32]; 3], output: &mut [f32]) -> Result<()> {
         let width = self.shape.hidden_size;
-        let (tokens, head_width) = (queries.len() / width, width / self.shape.num_attention_heads);
+        let tokens = queries.len() / width;
+        if tokens == 0 {
+            return Ok(());
+        }
+        let head_width = width / self.shape.num_attention_heads;
         let mut scores = vec![0.0; tokens * tokens];
         let mut of_head = vec![0.0; tokens * head_width];
-        for column in (0..width).step_by(head_width).filter(|_| tokens > 0) {
+        for column in (0..width).step_by(head_width) {
             let queries = Matrix::from_slice_with_strides(
                 [tokens, head_width],
                 &queries[column..],

@@ -130,5 +130,8 @@ pub fn remove_copies(lock: &Lock, path: &Path) -> Result<()> {
 /// The same for the copies that there were before a [`Rewrite`](super::Rewrite). Any that has come since
 /// may not have been merged.
 pub fn remove_merged(home: &Home, copies: &[PathBuf]) -> Result<()> {
-    copies.iter().filter(|_| !home.is_dry_run()).try_for_each(|copy| home.lock()?.remove(copy))
+    if home.is_dry_run() {
+        return Ok(());
+    }
+    copies.iter().try_for_each(|copy| home.lock()?.remove(copy))
 }

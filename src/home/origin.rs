@@ -73,7 +73,8 @@ fn with_instead_of(url: &str, own_config: &str, env: &Environment) -> String {
 fn with_host_name(url: &str, env: &Environment) -> String {
     let is_ssh = local_path(url).is_none()
         && url.split_once("://").is_none_or(|(scheme, _)| scheme.contains("ssh"));
-    let Some(Address { host: alias, path, .. }) = Address::parse(url).filter(|_| is_ssh) else {
+    let address = if is_ssh { Address::parse(url) } else { None };
+    let Some(Address { host: alias, path, .. }) = address else {
         return url.to_owned();
     };
     let config = read_start_as_text(&env.user_home.0.join(".ssh/config"), MOST_CONFIG_BYTES)

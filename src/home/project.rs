@@ -211,7 +211,10 @@ fn former_root(root: &Path) -> Option<&Path> {
         path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
             && path.join("HEAD").is_file()
     };
-    let parent = root.parent().filter(|_| is_hidden_repository(root))?;
+    if !is_hidden_repository(root) {
+        return None;
+    }
+    let parent = root.parent()?;
     let siblings = disk::children(parent).or_trace()?;
     (siblings.iter().filter(|path| is_hidden_repository(path)).count() == 1).then_some(parent)
 }

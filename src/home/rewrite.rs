@@ -31,12 +31,15 @@ impl<'a> Rewrite<'a> {
     ) -> Result<Self> {
         // Without the lock, half of an append could be read.
         let lock = take_lock()?;
-        let (stored, forgotten) = (lock.read(path)?, file_version(&lock.forgotten()));
+        let stored = lock.read(path)?;
+        let forgotten = file_version(&lock.forgotten());
         let is_dry_run = lock.is_dry_run();
         drop(lock);
         let stage = |stored: &Option<Vec<u8>>, new: &Option<Vec<u8>>| {
-            let changed = new.as_ref().filter(|_| new != stored && !is_dry_run);
-            changed.map(|new| Staged::synced(path, new)).transpose()
+            if new == stored || is_dry_run {
+                return Ok(None);
+            }
+            new.as_ref().map(|new| Staged::synced(path, new)).transpose()
         };
         let new = work(stored.as_deref())?;
         let mut staged = stage(&stored, &new)?;

@@ -31,18 +31,16 @@ impl RunningHook<'_> {
     fn audience(&self) -> Audience<'_> {
         let Self { home, call, state, logged, .. } = self;
         let activity = &state.progress.work.activity;
+        let is_sent_anew = matches!(call.delivery, Delivery::SystemPrompt { .. });
+        let first_prompt = match activity.first_request.first() {
+            _ if activity.exchanges != 1 && !is_sent_anew => None,
+            Some(request) => Some(request.text.clone()),
+            None => (activity.exchanges > 0).then(String::new),
+        };
         let mut audience = Audience {
             session: Some(&self.session),
             prompt: logged.entry,
-            first_prompt: activity
-                .first_request
-                .first()
-                .map(|request| request.text.clone())
-                .or_else(|| (activity.exchanges > 0).then(String::new))
-                .filter(|_| {
-                    activity.exchanges == 1
-                        || matches!(call.delivery, Delivery::SystemPrompt { .. })
-                }),
+            first_prompt,
             cleared: state.cleared.clone(),
             has_tools: servers::is_registered(home, call.host, &self.place.start),
             loaded_files: (call.loaded_files)(&self.place.start),

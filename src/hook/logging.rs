@@ -177,7 +177,10 @@ impl Logging<'_> {
 
     /// Logs the payload's message. One that the host has expanded is left to its record.
     pub fn take_message(&mut self) -> Result<()> {
-        let Some(message) = self.message.filter(|_| !self.call.is_expanded) else { return Ok(()) };
+        if self.call.is_expanded {
+            return Ok(());
+        }
+        let Some(message) = self.message else { return Ok(()) };
         let entry = self.recorder.take_payload(self.progress, message)?;
         self.recorder.write()?;
         self.logged.entry = entry;

@@ -18,7 +18,7 @@ const MOST_HEAD_BYTES: u64 = 1 << 20;
 const LEAST_HEAD_BYTES: usize = 512;
 
 /// A file that may be a transcript.
-pub struct Candidate<'a> {
+pub struct PossibleTranscript<'a> {
     pub path: &'a Path,
     /// The person named this very file.
     pub is_named: bool,
@@ -73,7 +73,9 @@ pub fn transcripts_in(
                     continue;
                 }
             };
-            match recognise(entry.path(), entry.depth() == 0).filter(|_| metadata.is_file()) {
+            let recognised =
+                if metadata.is_file() { recognise(entry.path(), entry.depth() == 0) } else { None };
+            match recognised {
                 None => tally.skip_unknown(entry.path()),
                 Some((_, FileKind::Accessory)) => tally.skip("file", "not a transcript"),
                 Some((_, FileKind::OfSubagent)) => tally.skip("file", "of a subagent"),
@@ -109,7 +111,7 @@ fn recognise(path: &Path, is_named: bool) -> Option<(&'static dyn Host, FileKind
     let head = head.trim_start();
     let first_line =
         serde_json::from_str(head.lines().next().unwrap_or_default()).unwrap_or_default();
-    let candidate = Candidate { path, is_named, head, first_line };
+    let candidate = PossibleTranscript { path, is_named, head, first_line };
     super::ALL
         .into_iter()
         .rev()

@@ -13,7 +13,8 @@ const LONGEST_OPENING: usize = 10_000;
 
 /// `context` is what the model got, from our first line on. If the host has cut it, all of it is sent again.
 pub fn injected(context: &str, stays_unanswered: bool) -> Event {
-    let first_line = context.lines().next().filter(|_| held::is_whole(context)).unwrap_or_default();
+    let first_line =
+        if held::is_whole(context) { context.lines().next().unwrap_or_default() } else { "" };
     Event::Injected {
         opening: text::head(first_line, LONGEST_OPENING).to_owned(),
         stays_unanswered,

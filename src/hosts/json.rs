@@ -53,11 +53,11 @@ impl<'a> Loose<'a> {
 
     pub fn block_texts(self) -> Vec<Cow<'a, str>> {
         #[derive(Deserialize)]
-        struct Block<'a> {
+        struct TextBlock<'a> {
             #[serde(borrow, default)]
             text: Loose<'a>,
         }
-        self.list::<Block>().iter().filter_map(|block| block.text.text()).collect()
+        self.list::<TextBlock>().iter().filter_map(|block| block.text.text()).collect()
     }
 
     /// The fields of an object. Anything else has none.

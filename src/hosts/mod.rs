@@ -23,7 +23,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use self::discovery::{Candidate, FileKind};
+use self::discovery::{FileKind, PossibleTranscript};
 pub use self::foreign::Caller;
 pub use self::hook_json::EXAMPLE;
 pub use self::instructions::teams_file;
@@ -148,7 +148,7 @@ pub trait History {
     fn moved_by(&self) -> &'static str;
 
     /// `None` if the file is not this host's.
-    fn recognise(&self, file: &Candidate) -> Option<FileKind>;
+    fn recognise(&self, file: &PossibleTranscript) -> Option<FileKind>;
 
     /// For the dry run of `pre-compact` on a session that no hook has seen.
     fn transcript_of(&self, _env: &Environment, _session: &str) -> Option<TranscriptFile> {

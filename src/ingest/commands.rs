@@ -72,8 +72,8 @@ impl MayMake {
     /// were not made by it.
     pub fn found_in(self, output: &str, filter: &Filter) -> Vec<String> {
         let made = |line: &str| {
-            let commit = || commit_in(line).filter(|_| self.commit);
-            commit().or_else(|| {
+            let commit = if self.commit { commit_in(line) } else { None };
+            commit.or_else(|| {
                 line.split_whitespace()
                     .find(|word| self.pull_request && is_pull_request(word))
                     .map(str::to_owned)

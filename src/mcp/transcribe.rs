@@ -44,7 +44,7 @@ pub fn session(session: &ListedSession, names_project: bool) -> String {
     let start = [
         Some(session.updated.strftime("%Y-%m-%d %H:%M").to_string()),
         Some(format!("session {}", session.id)),
-        session.project.clone().filter(|_| names_project),
+        if names_project { session.project.clone() } else { None },
     ];
     let label = label(&start.into_iter().chain(session.details()).collect::<Vec<_>>());
     let ending =

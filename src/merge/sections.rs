@@ -75,8 +75,9 @@ pub fn merge(base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
         merged.has_clash |= section.has_clash;
         // One side has deleted the section, and the other has added to it.
         let heading = [left, right].into_iter().find_map(|text| text.split_inclusive('\n').next());
-        if let Some(heading) =
-            heading.filter(|_| key.0 != Id::default() && !section.text.trim().is_empty())
+        if let Some(heading) = heading
+            && key.0 != Id::default()
+            && !section.text.trim().is_empty()
             && section.text.lines().next().map(content_hash) != Some(key.0)
         {
             merged.text += heading;

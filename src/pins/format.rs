@@ -184,7 +184,8 @@ fn add_each_once(body: &str, out: &mut String) -> bool {
     let mut has_clash = false;
     for (_, line) in lines::units(body) {
         // A nested item belongs to the one above it, wherever else its words stand.
-        let Some(pin) = pin_in(line).filter(|_| !line.starts_with([' ', '\t'])) else {
+        let pin = if line.starts_with([' ', '\t']) { None } else { pin_in(line) };
+        let Some(pin) = pin else {
             out.push_str(line);
             continue;
         };

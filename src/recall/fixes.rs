@@ -79,7 +79,10 @@ impl Recall<'_> {
             ActionKind::Edited(_) => None,
         });
         let worked = what_worked(failed, commands.take(MOST_TRIES).collect());
-        let Some(key) = placed.exchange.filter(|_| !worked.is_empty()) else { return Ok(None) };
+        if worked.is_empty() {
+            return Ok(None);
+        }
+        let Some(key) = placed.exchange else { return Ok(None) };
         let Some(exchange) = self.read(key)? else { return Ok(None) };
         let id = &exchange.entries[0].id;
         if self.is_own_turn(key)? || self.knowledge.held.has_recalled(Id::from_label(id)) {

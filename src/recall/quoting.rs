@@ -87,17 +87,17 @@ pub fn start_of_answer(question: &Question, link: &Link) -> (usize, usize) {
 /// An exchange, read for the words that show where its answer is.
 pub struct Quoter {
     weights: Vec<f32>,
-    entries: Vec<Marked>,
+    entries: Vec<MarkedSentences>,
 }
 
 /// The places of an entry's sentences, and of the terms and the deciding words in them.
-struct Marked {
+struct MarkedSentences {
     sentences: Vec<Range<usize>>,
     matches: Vec<Match>,
     deciding: Vec<usize>,
 }
 
-impl Marked {
+impl MarkedSentences {
     fn new(entry: &ShownEntry, matcher: &Matcher) -> Self {
         let text = start_of(entry);
         let (matches, signals) = matcher.find_with_signals(text);
@@ -155,7 +155,7 @@ impl Quoter {
                 .exchange
                 .entries
                 .iter()
-                .map(|entry| Marked::new(entry, &matcher))
+                .map(|entry| MarkedSentences::new(entry, &matcher))
                 .collect(),
         }
     }

@@ -24,8 +24,8 @@ pub fn without_private(text: &str) -> Cow<'_, str> {
     let mut from = 0;
     let mut depth = 0_usize;
     for at in memchr::memchr_iter(b'<', text.as_bytes()) {
-        let Some((length, opens)) = tag(&text[at..]).filter(|_| at >= from) else { continue };
-        if text[..at].ends_with('`') && text[at + length..].starts_with('`') {
+        let Some((length, opens)) = tag(&text[at..]) else { continue };
+        if at < from || text[..at].ends_with('`') && text[at + length..].starts_with('`') {
             continue;
         } else if opens {
             public.push_str(if depth == 0 { &text[from..at] } else { "" });

@@ -60,7 +60,7 @@ pub fn search_in(home: &Home, index: &Index, search: &SearchRequest) -> Result<H
     };
     let mut whole = 0;
     let mut misses = 0;
-    let mut to_skim_for = query.phrase_to_skim_for().filter(|_| has_words);
+    let mut to_skim_for = if has_words { query.phrase_to_skim_for() } else { None };
     while let Some(Ranked { exchange: key, score, has_every_term, is_by_meaning }) = ranked.next() {
         let edited = with_file.as_ref().and_then(|keys| keys.get(&key).copied());
         if with_file.is_some() && edited.is_none() {

@@ -47,9 +47,11 @@ impl Matcher {
 
     fn could_match(&self, token: &str) -> bool {
         let bytes = token.as_bytes();
-        match letter(bytes).filter(|_| bytes[1..].iter().all(u8::is_ascii_lowercase)) {
-            Some(first) => self.openings[first].iter().any(|rest| bytes[1..].starts_with(rest)),
-            None => true,
+        match letter(bytes) {
+            Some(first) if bytes[1..].iter().all(u8::is_ascii_lowercase) => {
+                self.openings[first].iter().any(|rest| bytes[1..].starts_with(rest))
+            }
+            _ => true,
         }
     }
 
@@ -62,7 +64,8 @@ impl Matcher {
 
     /// With them come the text's signals, since finding its tokens is half of the work for either.
     pub fn find_with_signals(&self, text: &str) -> (Vec<Match>, Vec<PlacedSignal>) {
-        let (mut matches, mut signals) = (Vec::new(), Vec::new());
+        let mut matches = Vec::new();
+        let mut signals = Vec::new();
         words::each_token(text, |at, token| {
             self.add_matches(at, token, &mut matches);
             signals.extend(Signal::of(token).map(|signal| (signal, at..at + token.len())));

@@ -46,7 +46,9 @@ impl<'a> Excluded<'a> {
         let without =
             file.format().purge(self.home, &file.path(&self.home.root), &text::decode(bytes), self);
         let mut found = self.found.take();
-        if let Some(synced) = synced.filter(|_| !found.is_empty()) {
+        if let Some(synced) = synced
+            && !found.is_empty()
+        {
             let harmless: HashSet<_> = file
                 .outline(without.unwrap_or_default().as_bytes())
                 .into_iter()

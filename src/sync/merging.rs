@@ -33,9 +33,12 @@ pub fn merge(file: &SyncedFile, versions: Versions, report: &mut Report) -> Opti
         (Some(_), None) | (None, Some(_)) if !file.has_counted_parts() => ours.or(theirs),
         _ => {
             let format = file.format();
-            let detailed = base_text
-                .filter(|_| file.kind == Kind::Log)
-                .map(|text| format.detailed_outline(&text::decode(text)));
+            let detailed = match base_text {
+                Some(text) if file.kind == Kind::Log => {
+                    Some(format.detailed_outline(&text::decode(text)))
+                }
+                _ => None,
+            };
             let default = || file.default_text().map(|default| file.outline(default));
             let base = detailed.or_else(|| base.map(|base| base.outline.clone())).or_else(default);
             let merged = merge_salvaged(

@@ -154,7 +154,7 @@ impl Syncing<'_> {
             Ok(purged.map(|bytes| screening.twins.drop_from(file, bytes)))
         })?;
         screening.twins.note_dropped(&rewrite.lock, file);
-        let stamp = stamp.filter(|_| !rewrite.changes_anything());
+        let stamp = if rewrite.changes_anything() { None } else { stamp };
         Ok((rewrite.finish()?, stamp))
     }
 

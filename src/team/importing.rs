@@ -85,8 +85,9 @@ fn read_manifest(home: &Home, path: &Path) -> Result<ExportManifest> {
 /// Our own name for their project. One with no remote goes where the command was typed.
 fn project_for(home: &Home, manifest: &ExportManifest, here: &Place) -> Result<String> {
     let is_theirs = |remote: &String| manifest.remotes.contains(remote);
-    let Some(remote) = manifest.remotes.first().filter(|_| !here.remotes.iter().any(is_theirs))
-    else {
+    let elsewhere =
+        if here.remotes.iter().any(is_theirs) { None } else { manifest.remotes.first() };
+    let Some(remote) = elsewhere else {
         if here.is_excluded(&home.config) {
             bail!("{} is under `exclude`, so nothing is kept for it", here.project.name);
         }

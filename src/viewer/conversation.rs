@@ -257,7 +257,10 @@ fn message(request: &Request, entry: &ShownEntry, marks: &Marks) -> Markup {
 
 /// The bytes of the word that a search hit leads to.
 fn hit_in(request: &Request, entry: &ShownEntry) -> Option<Range<usize>> {
-    let word = request.field("word").filter(|_| request.field("entry") == Some(&entry.id))?;
+    if request.field("entry") != Some(&entry.id) {
+        return None;
+    }
+    let word = request.field("word")?;
     let from: usize =
         entry.text.split_inclusive('\n').take(request.number("line").ok()??).map(str::len).sum();
     let at = from + entry.text[from..].find(word)?;

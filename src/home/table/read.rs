@@ -256,10 +256,9 @@ impl Scan<'_> {
         if place.offset + length > ahead.offset + ahead.bytes.len() as u64 {
             ahead.reads += 1;
             let wanted = AHEAD_BYTES.min(end.saturating_sub(place.offset));
-            let Some(file) =
-                self.table.file.as_ref().filter(|_| ahead.reads > 2 && length <= wanted)
-            else {
-                return self.table.piece(place);
+            let file = match &self.table.file {
+                Some(file) if ahead.reads > 2 && length <= wanted => file,
+                _ => return self.table.piece(place),
             };
             ahead.bytes.resize(wanted as usize, 0);
             ahead.offset = place.offset;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::config_folder;
 use super::record::Records;
 use crate::home::Environment;
-use crate::hosts::discovery::{Candidate, FileKind};
+use crate::hosts::discovery::{FileKind, PossibleTranscript};
 use crate::hosts::resuming::{children, command_in, plain_name};
 use crate::hosts::{History, jsonl};
 use crate::ingest::{Line, Position, Record, Transcript, TranscriptFile, TranscriptFormat};
@@ -41,7 +41,10 @@ impl History for Transcripts {
     }
 
     /// Its files open with records of any kind, so it takes whatever no other host has known.
-    fn recognise(&self, &Candidate { path, is_named, .. }: &Candidate) -> Option<FileKind> {
+    fn recognise(
+        &self,
+        &PossibleTranscript { path, is_named, .. }: &PossibleTranscript,
+    ) -> Option<FileKind> {
         if path.parent().is_some_and(|folder| folder.ends_with("subagents"))
             || path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"agent-"))
         {
@@ -106,10 +109,10 @@ pub fn resume_command(env: &Environment, session: &str) -> Option<String> {
 /// folder, but leaves its variable as it was.
 pub fn moved_to<'a>(transcript: &Path, start: &Path, current: &'a Path) -> Option<&'a Path> {
     let filed = transcript.parent()?;
-    current
-        .ancestors()
-        .find(|folder| is_filed_under(filed, folder))
-        .filter(|_| !is_filed_under(filed, start))
+    if is_filed_under(filed, start) {
+        return None;
+    }
+    current.ancestors().find(|folder| is_filed_under(filed, folder))
 }
 
 /// The client names `filed` after the folder, with a dash for each UTF-16 unit that is no letter or digit. It

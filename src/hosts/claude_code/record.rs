@@ -157,10 +157,10 @@ fn title<M: Default>(wire: &WireRecord<M>) -> Line {
 /// Old versions do not say, and have other signs for what no person wrote.
 fn origin_of(origin: Loose<'_>) -> &str {
     #[derive(Deserialize)]
-    struct Origin<'a> {
+    struct OriginFields<'a> {
         kind: &'a str,
     }
-    origin.parse().map_or("human", |origin: Origin| origin.kind)
+    origin.parse().map_or("human", |origin: OriginFields| origin.kind)
 }
 
 fn add_prompt(content: Loose, blocks: &[WireObject], record: &mut Record) {

@@ -41,9 +41,10 @@ pub fn waiting(env: &Environment, found: &[Registration]) -> Vec<&'static str> {
 
 /// What Codex stores on approval. `None` for a handler with fields that `install` does not write.
 fn hash(event: &str, found: &Registration) -> Option<String> {
-    let timeout = found.fields["timeout"]
-        .as_u64()
-        .filter(|_| found.fields.as_object().is_some_and(|fields| fields.len() == 3))?;
+    if found.fields.as_object()?.len() != 3 {
+        return None;
+    }
+    let timeout = found.fields["timeout"].as_u64()?;
     let command = json!(found.command());
     let identity = format!(
         r#"{{"event_name":"{event}","hooks":[{{"async":false,"command":{command},"timeout":{timeout},"type":"command"}}]}}"#

@@ -10,7 +10,7 @@ use super::config_folder;
 use super::items::RolloutFields;
 use super::rollout::Rollout;
 use crate::home::Environment;
-use crate::hosts::discovery::{self, Candidate, FileKind, Header};
+use crate::hosts::discovery::{self, FileKind, Header, PossibleTranscript};
 use crate::hosts::resuming::file_name;
 use crate::hosts::{History, jsonl};
 use crate::ingest::{Event, Line, Position, Transcript, TranscriptFile, TranscriptFormat};
@@ -52,7 +52,7 @@ impl History for Rollouts {
         "CODEX_HOME"
     }
 
-    fn recognise(&self, file: &Candidate) -> Option<FileKind> {
+    fn recognise(&self, file: &PossibleTranscript) -> Option<FileKind> {
         let Header { record_type, payload, id, timestamp, .. } = file.first_line;
         let meta: RolloutFields = payload.object();
         // Work that no person asked for has an object as its source, which says what started it.

@@ -76,9 +76,9 @@ pub fn typed(text: String) -> Option<String> {
         return None;
     }
     // The app and the editor's extension put what is open, selected or attached first.
-    match own.rsplit_once("## My request for Codex:").filter(|_| own.starts_with(['<', '#'])) {
-        Some((_, request)) => own_words(request.trim().to_owned()),
-        None => own_words(text),
+    match own.rsplit_once("## My request for Codex:") {
+        Some((_, request)) if own.starts_with(['<', '#']) => own_words(request.trim().to_owned()),
+        _ => own_words(text),
     }
 }
 

@@ -58,9 +58,8 @@ impl Host for Codex {
                 .transcript_path
                 .string()
                 .and_then(|path| read_start_as_text(&env.resolve(path), MOST_BYTES_SCANNED).ok());
-            return Ok(call
-                .for_subagent(&agent)
-                .filter(|_| !start.unwrap_or_default().contains("<klaus parts=")));
+            let has_context = start.is_some_and(|start| start.contains("<klaus parts="));
+            return Ok(if has_context { None } else { call.for_subagent(&agent) });
         }
         call.turn = payload.turn_id.text().map(|id| Turn::of(&id));
         call.transcript = payload.transcript(&history::Rollouts, env);

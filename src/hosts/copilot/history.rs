@@ -11,7 +11,7 @@ use super::config_folder;
 use super::events::Events;
 use crate::home::Environment;
 use crate::hook::Hook;
-use crate::hosts::discovery::{Candidate, FileKind};
+use crate::hosts::discovery::{FileKind, PossibleTranscript};
 use crate::hosts::resuming::{file_name, plain_name};
 use crate::hosts::{History, jsonl};
 use crate::ingest::{Line, Position, Transcript, TranscriptFormat};
@@ -46,7 +46,7 @@ impl History for EventLogs {
         "COPILOT_HOME"
     }
 
-    fn recognise(&self, file: &Candidate) -> Option<FileKind> {
+    fn recognise(&self, file: &PossibleTranscript) -> Option<FileKind> {
         let is_event = file.first_line.record_type.text().is_some_and(|kind| kind.contains('.'))
             && !file.first_line.data.is_absent();
         let is_inside = file.path.ancestors().skip(2).any(|folder| folder.ends_with(FOLDER));

@@ -12,7 +12,7 @@ use super::journal::Journal;
 use super::message::ChatFields;
 use crate::home::{Environment, Mark, read_start_as_text};
 use crate::hosts::History;
-use crate::hosts::discovery::{Candidate, FileKind};
+use crate::hosts::discovery::{FileKind, PossibleTranscript};
 use crate::hosts::json::Loose;
 use crate::hosts::jsonl::{self, LineReader};
 use crate::hosts::resuming::{children, file_name};
@@ -48,7 +48,7 @@ impl History for Chats {
         "GEMINI_CLI_HOME"
     }
 
-    fn recognise(&self, file: &Candidate) -> Option<FileKind> {
+    fn recognise(&self, file: &PossibleTranscript) -> Option<FileKind> {
         let is_document = file.path.extension().is_some_and(|end| end == "json")
             && ["\"sessionId\"", "\"projectHash\""].iter().all(|key| file.head.contains(key));
         let in_subfolder =
@@ -119,7 +119,7 @@ impl WholeChat {
         let messages =
             header.messages.list::<Loose>().into_iter().filter(|message| !message.is_absent());
         let messages: Vec<_> =
-            messages.filter(|_| !header.kind.is("subagent")).map(place).collect();
+            if header.kind.is("subagent") { Vec::new() } else { messages.map(place).collect() };
         let resumed = match from {
             Position::After(cursor)
                 if cursor.mark.offset as usize <= messages.len() && cursor.mark.offset > 0 =>

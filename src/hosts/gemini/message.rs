@@ -82,7 +82,7 @@ pub fn typed(prompt: &str) -> Option<String> {
     }
     own = own.split_once(REFERENCED_FILES).map_or(own, |(words, _)| words);
     let is_machine = MACHINE_OPENINGS.iter().any(|opening| own.trim_start().starts_with(opening));
-    own_words(own.to_owned()).filter(|_| !is_machine)
+    if is_machine { None } else { own_words(own.to_owned()) }
 }
 
 /// The first workspace that the text at a session's start names.

@@ -71,7 +71,8 @@ fn is_trusted(env: &Environment) -> bool {
     let rules = Settings::value_at(&path);
     let covers = |(folder, level): &(&String, &Value)| {
         let folder = Path::new(folder);
-        let folder = folder.parent().filter(|_| *level == "TRUST_PARENT").unwrap_or(folder);
+        let folder =
+            if *level == "TRUST_PARENT" { folder.parent().unwrap_or(folder) } else { folder };
         env.folder.starts_with(platform::real_path(folder).as_deref().unwrap_or(folder))
     };
     let rule = rules

@@ -11,7 +11,7 @@ use rusqlite::{Connection, OpenFlags, Row};
 use super::messages::{self, StoredMessage};
 use crate::home::{Environment, slashed};
 use crate::hosts::History;
-use crate::hosts::discovery::{Candidate, FileKind};
+use crate::hosts::discovery::{FileKind, PossibleTranscript};
 use crate::hosts::resuming::{children, file_name};
 use crate::ingest::{Cursor, Event, Line, Position, Record, Transcript, TranscriptFormat};
 use crate::platform;
@@ -33,7 +33,7 @@ impl TranscriptFormat for Database {
             let sessions: VecDeque<_> =
                 query.query_map([], StoredSession::of)?.collect::<Result<_, _>>()?;
             drop(query);
-            rusqlite::Result::Ok(Rows {
+            rusqlite::Result::Ok(StoredSessions {
                 connection,
                 length,
                 all: sessions.len(),
@@ -70,7 +70,7 @@ impl History for Database {
         "OPENCODE_DB"
     }
 
-    fn recognise(&self, file: &Candidate) -> Option<FileKind> {
+    fn recognise(&self, file: &PossibleTranscript) -> Option<FileKind> {
         let name = file_name(file.path);
         let is_database = file.head.starts_with("SQLite format 3\0");
         if is_database && (file.is_named || name.starts_with("opencode")) {
@@ -127,7 +127,7 @@ impl StoredSession {
 }
 
 /// All sessions, oldest first, with one message in memory at a time.
-struct Rows {
+struct StoredSessions {
     connection: Connection,
     length: u64,
     all: usize,
@@ -138,7 +138,7 @@ struct Rows {
     waiting: Vec<Line>,
 }
 
-impl Rows {
+impl StoredSessions {
     fn texts(&self, query: &str, key: &str) -> rusqlite::Result<Vec<String>> {
         let text = |row: &Row| {
             Ok(text::from_program(row.get_ref(0)?.as_bytes().unwrap_or_default()).into_owned())
@@ -151,8 +151,8 @@ impl Rows {
             return Ok(Some(line));
         } else if let Some(id) = self.messages.pop_front() {
             return self.read_message(&id).map(Some);
-        } else if let Some(title) =
-            self.current.title.take().filter(|_| !self.current.is_of_subagent)
+        } else if let Some(title) = self.current.title.take()
+            && !self.current.is_of_subagent
         {
             return Ok(Some(Line::Aside(Event::Titled { title, by_person: false })));
         }
@@ -196,7 +196,7 @@ impl Rows {
     }
 }
 
-impl Transcript for Rows {
+impl Transcript for StoredSessions {
     fn next_line(&mut self) -> io::Result<Option<Line>> {
         self.read_line().map_err(not_readable)
     }

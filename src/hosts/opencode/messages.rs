@@ -97,9 +97,8 @@ pub fn record(StoredMessage { info, parts }: &StoredMessage, is_from_run: bool) 
 }
 
 fn own_text(part: &PartFields) -> Option<String> {
-    part.text
-        .string()
-        .filter(|_| part.kind.is("text") && !part.synthetic.is_true() && !part.ignored.is_true())
+    let is_own = part.kind.is("text") && !part.synthetic.is_true() && !part.ignored.is_true();
+    if is_own { part.text.string() } else { None }
 }
 
 /// `opencode run "two words"` stores its argument with the quotes.

@@ -10,7 +10,7 @@ use super::config_folder;
 use super::messages::{self, WireMessage};
 use crate::home::Environment;
 use crate::hosts::History;
-use crate::hosts::discovery::{self, Candidate, FileKind, Header};
+use crate::hosts::discovery::{self, FileKind, Header, PossibleTranscript};
 use crate::hosts::json::Loose;
 use crate::hosts::jsonl::{self, LineReader};
 use crate::hosts::resuming::file_name;
@@ -63,7 +63,7 @@ impl History for SessionFiles {
         "PI_CODING_AGENT_SESSION_DIR"
     }
 
-    fn recognise(&self, file: &Candidate) -> Option<FileKind> {
+    fn recognise(&self, file: &PossibleTranscript) -> Option<FileKind> {
         let Header { record_type, cwd, .. } = file.first_line;
         (record_type.is("session") && !cwd.is_absent())
             .then_some(FileKind::Transcript(&SessionFiles))

@@ -38,8 +38,12 @@ impl Host for Pi {
             .iter()
             .filter(|file| file.ends_with("AGENTS.override.md"))
             .filter_map(|file| file.parent());
-        let left_out: Vec<_> = overriding
-            .chain(call.project_folder.ancestors().filter(|_| payload.loads_no_files.is_true()))
+        let mut barred: Vec<_> = overriding.collect();
+        if payload.loads_no_files.is_true() {
+            barred.extend(call.project_folder.ancestors());
+        }
+        let left_out: Vec<_> = barred
+            .into_iter()
             .flat_map(|folder| ["AGENTS.md", "CLAUDE.md"].map(|name| folder.join(name)))
             .collect();
         loaded_files.extend(

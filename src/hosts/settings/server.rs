@@ -90,13 +90,12 @@ impl<'a> ServerFile<'a> {
             Some((std::mem::replace(object, object.object_value(key)?), key))
         });
         let mut path: Vec<_> = objects.collect();
-        let Some(servers) = path
-            .last()
-            .and_then(|(parent, key)| parent.object_value(key))
-            .filter(|_| self.program_in(settings).is_some())
-        else {
+        let Some(servers) = path.last().and_then(|(parent, key)| parent.object_value(key)) else {
             return;
         };
+        if self.program_in(settings).is_none() {
+            return;
+        }
         servers.get(SERVER).into_iter().for_each(|entry| entry.remove());
         while let Some((parent, key)) = path.pop()
             && parent.object_value(key).is_some_and(|object| object.properties().is_empty())

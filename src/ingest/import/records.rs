@@ -23,7 +23,7 @@ impl Importer<'_> {
         if let Some(session) = record.session.take() {
             so_far.session = session;
         }
-        let given = || self.options.folder.clone().filter(|_| so_far.start.is_none());
+        let given = || if so_far.start.is_none() { self.options.folder.clone() } else { None };
         if let Some(folder) = record.folder.as_ref().map(PathBuf::from).or_else(given)
             && so_far.start.as_ref().is_none_or(|start| !folder.starts_with(start))
         {

@@ -140,18 +140,18 @@ impl<'a> ForgottenList<'a> {
     pub fn open(home: &'a Home) -> Result<Self> {
         let length = length_now(home);
         let copies = conflicts::copies_of(&home.forgotten());
+        let empty = Self {
+            home,
+            length,
+            table: None,
+            rest: Lines::default(),
+            all: OnceCell::new(),
+            needs_new_table: Cell::new(false),
+            lookups: Cell::new(0),
+            filter: OnceCell::new(),
+        };
         if length == 0 && copies.is_empty() {
-            let (rest, all, needs_new_table, lookups, filter) = Default::default();
-            return Ok(Self {
-                home,
-                length,
-                table: None,
-                rest,
-                all,
-                needs_new_table,
-                lookups,
-                filter,
-            });
+            return Ok(empty);
         }
         let (table, mark) = if length > MOST_BYTES_OUTSIDE_TABLE {
             open_table(home).or_trace().unzip()
@@ -159,16 +159,11 @@ impl<'a> ForgottenList<'a> {
             (None, None)
         };
         let (rest, start, end) = read(&home.forgotten(), mark.unwrap_or_default())?;
-        let rest = with_copies(rest, &copies)?;
         Ok(Self {
-            home,
-            length,
             table: if start > 0 { table } else { None },
-            rest: Lines::new(rest),
-            all: OnceCell::new(),
+            rest: Lines::new(with_copies(rest, &copies)?),
             needs_new_table: Cell::new(end.offset - start > MOST_BYTES_OUTSIDE_TABLE),
-            lookups: Cell::new(0),
-            filter: OnceCell::new(),
+            ..empty
         })
     }
 
@@ -262,8 +257,10 @@ impl ForgottenTable {
     }
 
     pub fn save(self, lock: &Lock) -> Result<()> {
-        let table = self.0.filter(|_| !lock.is_dry_run());
-        table.map_or(Ok(()), |table| lock.disk.refresh(&table_path(lock), &table))
+        match self.0 {
+            Some(table) if !lock.is_dry_run() => lock.disk.refresh(&table_path(lock), &table),
+            _ => Ok(()),
+        }
     }
 }
 

@@ -48,8 +48,10 @@ pub fn find(text: &str, found: &mut Vec<Finds>) {
         {
             runs(MYSQL).then(|| Value::at(joined).text)
         } else {
-            let value =
-                FLAGS.iter().find_map(|(flag, programs)| argument(flag).filter(|_| runs(programs)));
+            let value = FLAGS.iter().find_map(|(flag, programs)| {
+                let value = argument(flag)?;
+                runs(programs).then_some(value)
+            });
             value.filter(|value| {
                 !value.starts_with('-')
                     && !value.bytes().all(|byte| byte.is_ascii_digit() || byte == b':')

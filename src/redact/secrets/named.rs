@@ -42,11 +42,10 @@ pub fn find(text: &str, found: &mut Vec<Finds>) {
             continue;
         };
         let written = without_glued_words(word, at - start);
-        let Some(name) = classify(written)
-            .filter(|_| !written.ends_with('.') && !text[..start].ends_with(REDACTED))
-        else {
+        let Some(name) = classify(written) else { continue };
+        if written.ends_with('.') || text[..start].ends_with(REDACTED) {
             continue;
-        };
+        }
         let mention = SecretName {
             name,
             written,
@@ -111,9 +110,7 @@ impl<'a> SecretName<'a> {
             return self.assigned(after_type(after_sign).unwrap_or(after_sign), rest);
         } else if let Some(after_sign) = after_type(rest) {
             return self.assigned(after_sign, rest);
-        } else if let Some(argument) =
-            rest.strip_prefix('(').or_else(|| rest.strip_prefix(',').filter(|_| is_quoted))
-        {
+        } else if let Some(argument) = rest.strip_prefix(|c| c == '(' || c == ',' && is_quoted) {
             let value = Value::at(argument.trim_start_matches(SPACES));
             return value.is_quoted.then(|| self.judge(value, Tie::Loose));
         }

@@ -197,8 +197,10 @@ fn texts_of(
     let mut texts = Vec::new();
     for wanted in exchanges {
         // The log may have been edited since the exchange was listed.
-        let is_same = vectors::content_of(reader.rows_of_exchange(wanted.key)?) == wanted.content;
-        let Some(exchange) = reader.read(wanted.key)?.filter(|_| is_same) else { continue };
+        if vectors::content_of(reader.rows_of_exchange(wanted.key)?) != wanted.content {
+            continue;
+        }
+        let Some(exchange) = reader.read(wanted.key)? else { continue };
         let reply = exchange.entries[1..].iter().rfind(|entry| entry.role == Role::Assistant);
         let reply = reply.map(|reply| text::excerpt(&reply.text, OF_REPLY)).unwrap_or_default();
         let room = if reply.is_empty() { OF_PROMPT + OF_REPLY } else { OF_PROMPT };
