@@ -14,7 +14,7 @@ pub fn ensure_built_in() -> Result<()> {
     bail!(ABSENT)
 }
 
-pub fn fetch(_: &str, _: &Path, _: &dyn Fn(usize, usize)) -> Result<PathBuf> {
+pub fn fetch(_: &str, _: Option<&str>, _: &Path, _: &dyn Fn(usize, usize)) -> Result<PathBuf> {
     bail!(ABSENT)
 }
 

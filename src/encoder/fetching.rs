@@ -19,6 +19,7 @@ use super::{CONFIG, LIMITS, MODULES, POOLING, PROMPTS, TOKENIZER, WEIGHTS};
 use crate::home::disk;
 use crate::{platform, text};
 
+const HUB: &str = "https://huggingface.co";
 const PATIENCE: Duration = Duration::from_secs(60);
 /// For one file. The next run goes on where this one stopped.
 const LONGEST_DOWNLOAD: Duration = Duration::from_secs(30 * 60);
@@ -41,7 +42,12 @@ struct HubFile {
 
 /// Returns the model's folder. What the cache has whole is not fetched again, so this works offline
 /// the second time. `progress` is told the bytes of a file that have come, and its size.
-pub fn fetch(name: &str, cache: &Path, progress: &dyn Fn(usize, usize)) -> Result<PathBuf> {
+pub fn fetch(
+    name: &str,
+    mirror: Option<&str>,
+    cache: &Path,
+    progress: &dyn Fn(usize, usize),
+) -> Result<PathBuf> {
     ensure!(
         name.split('/').count() <= 2 && name.split('/').all(is_plain),
         "it is neither a folder nor a name on Hugging Face"
@@ -66,10 +72,9 @@ pub fn fetch(name: &str, cache: &Path, progress: &dyn Fn(usize, usize)) -> Resul
         .timeout_connect(Some(PATIENCE))
         .timeout_recv_body(Some(LONGEST_DOWNLOAD))
         .http_status_as_error(false);
-    let hub = std::env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".into());
     let repository = HubModel {
         agent: settings.build().into(),
-        hub: hub.trim_end_matches('/').into(),
+        hub: mirror.unwrap_or(HUB).trim_end_matches('/').into(),
         name,
         folder: folder.clone(),
         progress,

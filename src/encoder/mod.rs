@@ -110,7 +110,7 @@ fn the_vectors_are_those_of_sentence_transformers() {
         serde_json::from_str(include_str!("../../tests/fixtures/vectors.json")).unwrap();
     let cache = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/tmp/huggingface/hub");
     for (model, vectors) in reference["vectors"].as_object().unwrap() {
-        let encoder = Encoder::load(&fetch(model, &cache, &|_, _| {}).unwrap()).unwrap();
+        let encoder = Encoder::load(&fetch(model, None, &cache, &|_, _| {}).unwrap()).unwrap();
         let texts: Vec<_> = reference["texts"]
             .as_array()
             .unwrap()

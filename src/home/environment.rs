@@ -86,12 +86,12 @@ impl Environment {
         Self { started: Instant::now(), now, ..self.clone() }
     }
 
-    /// A host's own variable. An empty one counts as unset.
+    /// Another program's variable, such as a host's. An empty one counts as unset.
     pub fn variable(&self, name: &str) -> Option<String> {
         text(name)
     }
 
-    /// The path that a host's own variable holds.
+    /// The path that such a variable holds.
     pub fn path_variable(&self, name: &str) -> Option<PathBuf> {
         variable(name).map(|path| self.resolve(path))
     }

@@ -210,4 +210,20 @@ mod with_a_model {
         assert!(sandbox.files(".klausbot") == before);
         assert_eq!(sandbox.list(&["search", PARAPHRASE])[0]["by_meaning"], true);
     }
+
+    #[test]
+    fn an_empty_endpoint_counts_as_unset() {
+        let proxy = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = format!("http://{}", proxy.local_addr().unwrap());
+        let sandbox = Sandbox::new().with("HF_ENDPOINT", "").with("HTTPS_PROXY", &address);
+        let (sender, requests) = std::sync::mpsc::channel();
+        std::thread::spawn(move || {
+            let (mut stream, _) = proxy.accept().unwrap();
+            let mut request = [0; 26];
+            stream.read_exact(&mut request).unwrap();
+            sender.send(request).unwrap();
+        });
+        sandbox.run(&["embed"]).refused("check the network");
+        assert_eq!(requests.try_recv(), Ok(*b"CONNECT huggingface.co:443"));
+    }
 }

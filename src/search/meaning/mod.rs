@@ -64,9 +64,12 @@ impl Model {
         encoder::ensure_built_in()?;
         let attempt = || {
             let local = home.env.resolve(name);
-            let (name, folder) = match local.is_dir() {
-                true => (local.to_string_lossy().into_owned(), local),
-                false => (name.to_owned(), encoder::fetch(name, &cache_of_models(home), progress)?),
+            let (name, folder) = if local.is_dir() {
+                (local.to_string_lossy().into_owned(), local)
+            } else {
+                let mirror = home.env.variable("HF_ENDPOINT");
+                let cache = cache_of_models(home);
+                (name.to_owned(), encoder::fetch(name, mirror.as_deref(), &cache, progress)?)
             };
             let vector = Encoder::load(&folder)?.query("a first try")?;
             ensure!(vector.iter().all(|value| value.is_finite()), "its weights are damaged");
