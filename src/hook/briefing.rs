@@ -32,10 +32,11 @@ impl RunningHook<'_> {
         let Self { home, call, state, logged, .. } = self;
         let activity = &state.progress.work.activity;
         let is_sent_anew = matches!(call.delivery, Delivery::SystemPrompt { .. });
-        let first_prompt = match activity.first_request.first() {
-            _ if activity.exchanges != 1 && !is_sent_anew => None,
-            Some(request) => Some(request.text.clone()),
-            None => (activity.exchanges > 0).then(String::new),
+        let first_prompt = if activity.exchanges == 1 || is_sent_anew {
+            let text = activity.first_request.first().map(|request| request.text.clone());
+            text.or_else(|| (activity.exchanges > 0).then(String::new))
+        } else {
+            None
         };
         let mut audience = Audience {
             session: Some(&self.session),
