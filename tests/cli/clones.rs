@@ -3,12 +3,6 @@
 use crate::support::git::*;
 use crate::support::*;
 
-fn clone_at(sandbox: &mut Sandbox, folder: &str, url: &str) {
-    sandbox.cd(folder);
-    sandbox.git(&["init", "--quiet"]);
-    sandbox.git(&["remote", "add", "origin", url]);
-}
-
 fn sees(sandbox: &Sandbox, word: &str) -> bool {
     let (in_search, in_context) =
         (!sandbox.list(&["search", word]).is_empty(), sandbox.ok(&["context"]).contains(word));
@@ -19,7 +13,7 @@ fn sees(sandbox: &Sandbox, word: &str) -> bool {
 #[test]
 fn every_spelling_of_a_remote_is_one_project_and_no_other_is() {
     let mut sandbox = machine();
-    clone_at(&mut sandbox, "first", "git@github.com:Acme/app.git");
+    sandbox.clone_at("first", "git@github.com:Acme/app.git");
     sandbox.prompt("s", "[!important] zanzibar");
     let remotes = [
         ("https://me:to/k3n@github.com/acme/app", true),
@@ -29,7 +23,7 @@ fn every_spelling_of_a_remote_is_one_project_and_no_other_is() {
         ("git@gitlab.com:acme/app.git", false),
     ];
     for (number, (url, is_same)) in remotes.into_iter().enumerate() {
-        clone_at(&mut sandbox, &format!("clone {number}"), url);
+        sandbox.clone_at(&format!("clone {number}"), url);
         assert_eq!(
             sandbox.prompt(&format!("s{number}"), "hello").context().contains("zanzibar"),
             is_same,
@@ -43,7 +37,7 @@ fn every_spelling_of_a_remote_is_one_project_and_no_other_is() {
 #[test]
 fn a_project_keeps_its_past_after_a_move_and_without_state() {
     let mut sandbox = machine();
-    clone_at(&mut sandbox, "old", "https://example.com/acme/app");
+    sandbox.clone_at("old", "https://example.com/acme/app");
     sandbox.prompt("s", "zanzibar");
     std::fs::rename(sandbox.path("old"), sandbox.path("new")).unwrap();
     sandbox.delete_state();
@@ -58,8 +52,8 @@ fn what_was_logged_before_a_remote_was_recorded_counts() {
     let mut sandbox = machine();
     sandbox.cd("first");
     sandbox.prompt("s", "zanzibar");
-    clone_at(&mut sandbox, "first", "https://example.com/acme/app");
-    clone_at(&mut sandbox, "second", "git@example.com:acme/app");
+    sandbox.clone_at("first", "https://example.com/acme/app");
+    sandbox.clone_at("second", "git@example.com:acme/app");
     assert!(sees(&sandbox, "zanzibar"));
     sandbox.prompt("t", "hello");
     std::fs::remove_dir_all(sandbox.path("first")).unwrap();
@@ -75,7 +69,7 @@ fn the_config_keeps_a_clone_apart() {
     ] {
         let mut sandbox = machine();
         for (folder, word) in [("second", "timbuktu"), ("first", "zanzibar")] {
-            clone_at(&mut sandbox, folder, "https://example.com/acme/app");
+            sandbox.clone_at(folder, "https://example.com/acme/app");
             sandbox.prompt(folder, word);
         }
         assert!(sees(&sandbox, "timbuktu"));
@@ -92,10 +86,10 @@ fn a_clone_on_another_machine_is_the_same_project() {
     let (mut laptop, mut desktop) = (machine(), remote.join());
     laptop.cd("code/app");
     laptop.prompt("s", "[!important] zanzibar");
-    clone_at(&mut laptop, "code/app", "git@example.com:acme/app.git");
+    laptop.clone_at("code/app", "git@example.com:acme/app.git");
     laptop.ok(&["sync", &remote.url]);
     desktop.sync();
-    clone_at(&mut desktop, "work/acme", "https://example.com/acme/app");
+    desktop.clone_at("work/acme", "https://example.com/acme/app");
     assert!(sees(&desktop, "zanzibar"));
 }
 
@@ -116,7 +110,7 @@ fn ports_addresses_and_paths_tell_remotes_apart_and_aliases_do_not() {
         ("git@work:a/app", 3),
     ];
     for (number, (url, pins)) in remotes.into_iter().enumerate() {
-        clone_at(&mut sandbox, &format!("clone{number}"), url);
+        sandbox.clone_at(&format!("clone{number}"), url);
         sandbox.ok(&["pin", url]);
         assert_eq!(sandbox.list(&["pins"]).len(), pins, "{url}");
     }

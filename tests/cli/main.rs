@@ -47,6 +47,8 @@ mod recall;
 mod recall_outcomes;
 mod recall_quality;
 mod redaction;
+#[cfg(unix)]
+mod released_home;
 mod search;
 mod send_once;
 mod sessions;

@@ -32,6 +32,13 @@ impl Sandbox {
         String::from_utf8_lossy(&output.stdout).into_owned()
     }
 
+    /// Goes into a new repository with this origin.
+    pub fn clone_at(&mut self, folder: &str, url: &str) {
+        self.cd(folder);
+        self.git(&["init", "--quiet"]);
+        self.git(&["remote", "add", "origin", url]);
+    }
+
     #[track_caller]
     pub fn sync(&self) -> String {
         self.ok(&["sync"])
