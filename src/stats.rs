@@ -110,7 +110,7 @@ fn record(home: &Home, place: &Place, counts: &[(&str, usize)]) {
         .iter()
         .filter(|(_, count)| *count > 0)
         .map(|(name, count)| format!(" {name}={count}"));
-    let line = format!("{}{}\n", tag_of(&place.project.name), fields.collect::<String>());
+    let line = format!("{}{}\n", tag_of(&place.project.label), fields.collect::<String>());
     let file = disk::create(&path_of(home, home.today()), platform::open_options().append(true));
     file.and_then(|mut file| file.write_all(line.as_bytes())).or_trace();
 }

@@ -9,7 +9,7 @@ use jiff::civil::DateTime;
 use walkdir::WalkDir;
 
 use super::{Bullet, Checkpoint, CheckpointFormat};
-use crate::home::{Home, Lock, Scope, conflicts, disk, state};
+use crate::home::{Home, Lock, Scope, conflicts, disk, label, state};
 use crate::id::Id;
 use crate::text;
 use crate::trace::OrTrace;
@@ -18,16 +18,20 @@ const COMMENT: &str = " <!-- klaus ";
 const FROZEN_TIME: &str = "%Y%m%d-%H%M%S";
 const PINS: &str = "Pins";
 
-/// The folder's own name for people, and a hash that keeps `a/app` apart from `b/app`.
+/// The folder's own name for people, and a hash that keeps `a/app` apart from `b/app`. Clones of a
+/// remote that were at one path in turn share a folder, since containers can make thousands of those.
 fn folder_name(project: &str) -> String {
-    let name = project
+    let path = label::path(project);
+    let hash =
+        label::remote_hash(project).iter().fold(Id::of(path), |hash, remote| hash.and(remote));
+    let name = path
         .rsplit('/')
         .next()
         .unwrap_or_default()
         .chars()
         .filter(|&c| c.is_ascii_alphanumeric() || "-_".contains(c));
     let name: String = name.take(40).collect();
-    format!("{}-{}", if name.is_empty() { "project" } else { &name }, Id::of(project).short(8))
+    format!("{}-{}", if name.is_empty() { "project" } else { &name }, hash.short(8))
 }
 
 pub fn folder(home: &Home, project: &str) -> PathBuf {
@@ -39,6 +43,7 @@ pub fn folders(home: &Home, scope: &Scope) -> Result<Vec<PathBuf>> {
         Scope::All | Scope::Except(_) => disk::children(&home.checkpoints())?,
         Scope::Only(names) => names.iter().map(|name| folder(home, name)).collect(),
     };
+    folders.sort();
     folders.dedup();
     folders.retain(|folder| folder.is_dir());
     Ok(folders)
@@ -95,14 +100,21 @@ fn render(home: &Home, checkpoint: &Checkpoint) -> String {
         ("at", at.map(|at| format!("{at:.3}"))),
         ("worktree", worktree.clone()),
         ("exchanges", Some(activity.exchanges.to_string())),
+        ("began", activity.began.map(|at| format!("{at:.3}"))),
     ] {
-        out.extend(value.map(|value| format!(" {name}={}", text::encode_field(&value))));
+        let Some(value) = value else { continue };
+        let encoded = if name == "project" {
+            label::encode(&value).into()
+        } else {
+            text::encode_field(&value)
+        };
+        out.extend([" ", name, "=", &encoded]);
     }
     out.push_str(" -->\n\n");
     let log = home.log(updated.date());
     let updated = updated.strftime("%Y-%m-%d %H:%M:%S").to_string();
     for (name, value) in [
-        ("Project", Some(&**project)),
+        ("Project", Some(label::path(project))),
         ("Branch", activity.branch.as_deref()),
         ("Updated", Some(&updated)),
         ("Log", Some(&log.to_string_lossy())),
@@ -146,8 +158,9 @@ pub fn parse(file: String) -> Checkpoint {
         {
             match name {
                 "session" => checkpoint.session = text::percent_decode(value).into_owned(),
-                "project" => checkpoint.project = text::percent_decode(value).into_owned(),
+                "project" => checkpoint.project = label::at(value, line).into_owned(),
                 "updated" => checkpoint.updated = value.parse().unwrap_or_default(),
+                "began" => checkpoint.activity.began = value.parse().ok(),
                 "at" => checkpoint.at = value.parse().ok(),
                 "worktree" => checkpoint.worktree = Some(text::percent_decode(value).into_owned()),
                 "exchanges" => checkpoint.activity.exchanges = value.parse().unwrap_or_default(),

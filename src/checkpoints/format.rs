@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::file::parse_bullet;
-use super::{Bullet, FAILED};
-use crate::home::{Format, Home, Unwanted};
+use super::{Bullet, COMMANDS, FAILED};
+use crate::home::{Format, Home, Unwanted, label};
 use crate::id::Id;
 use crate::log::Digest;
 use crate::merge::{Merged, PartHash, tears};
@@ -37,17 +37,23 @@ impl Format for CheckpointFormat {
     fn purge(&self, _: &Home, path: &Path, file: &str, unwanted: &dyn Unwanted) -> Option<String> {
         let by_comment = field(file, "session").map(text::percent_decode);
         let by_name = path.file_name().and_then(|name| name.to_str()?.split('.').next());
+        let time = |name| field(file, name).and_then(|time| time.parse().ok());
+        let local = field(file, "updated").and_then(|time| time.parse().ok());
+        let cutoff = unwanted.cutoff(comment(file).and_then(label::in_comment).as_deref());
         if by_comment.as_deref().into_iter().chain(by_name).any(|id| unwanted.has_session(id))
-            || field(file, "project")
-                .is_some_and(|project| unwanted.has_project(&text::percent_decode(project)))
+            || cutoff.is_some_and(|cutoff| cutoff.covers(time("began").or(time("at")), local))
         {
             return None;
         }
         let mut kept = String::new();
-        let mut is_in_sections = false;
+        let mut section = None;
         for line in file.split_inclusive('\n') {
-            is_in_sections |= line.starts_with("## ");
-            let may_quote = is_in_sections || line.starts_with("- Branch: ");
+            section = line.strip_prefix("## ").map(str::trim).or(section);
+            let redact = |text: &str| match section {
+                Some(COMMANDS) => unwanted.redact_command(text),
+                _ => unwanted.redact(text),
+            };
+            let may_quote = section.is_some() || line.starts_with("- Branch: ");
             match if may_quote { parse_bullet(line) } else { None } {
                 Some(bullet)
                     if bullet
@@ -57,7 +63,7 @@ impl Format for CheckpointFormat {
                 Some(bullet) if bullet.is_among(unwanted) => {}
                 Some(bullet)
                     if unwanted.has_quote(bullet.quote_id(by_name.unwrap_or_default())) => {}
-                Some(Bullet { text, .. }) => match unwanted.redact(&text) {
+                Some(Bullet { text, .. }) => match redact(&text) {
                     Some(redacted) => kept += &line.replacen(&text, &redacted, 1),
                     None => kept += line,
                 },
@@ -104,8 +110,12 @@ impl Bullet {
     }
 }
 
-/// A field of the comment under the title, still encoded.
+/// The comment under the title.
+fn comment(checkpoint: &str) -> Option<&str> {
+    checkpoint.lines().find(|line| line.starts_with("<!-- klaus"))
+}
+
+/// One of that comment's fields, still encoded.
 fn field<'a>(checkpoint: &'a str, wanted: &str) -> Option<&'a str> {
-    let comment = checkpoint.lines().find(|line| line.starts_with("<!-- klaus"))?;
-    text::fields(comment).find(|(name, _)| *name == wanted).map(|(_, value)| value)
+    text::fields(comment(checkpoint)?).find(|(name, _)| *name == wanted).map(|(_, value)| value)
 }

@@ -11,13 +11,15 @@ use serde::{Deserialize, Serialize};
 pub use self::file::{all, belongs_to, folders, frozen_times, last_frozen, load, rolling_path};
 pub use self::format::CheckpointFormat;
 pub use self::summaries::{Summary, save, summaries};
-use crate::home::{Home, Unwanted};
+use crate::home::{Cutoff, Home, Unwanted};
 use crate::id::Id;
 use crate::log::Logs;
 use crate::trace::OrTrace;
 
 /// A session has substance from this many exchanges on, or once it edits a file or pins something.
 pub const EXCHANGES_OF_SUBSTANCE: u32 = 3;
+
+const COMMANDS: &str = "Recent commands";
 
 /// How the line of a command that failed starts.
 pub const FAILED: &str = "(failed) ";
@@ -35,6 +37,8 @@ pub struct Bullet {
 pub struct Activity {
     pub branch: Option<String>,
     pub exchanges: u32,
+    /// The time of its first message.
+    pub began: Option<Timestamp>,
     /// The host's title for the session.
     pub title: Vec<Bullet>,
     pub first_request: Vec<Bullet>,
@@ -60,7 +64,7 @@ impl Activity {
             ("Last reply", &self.last_reply),
             ("Open to-dos", &self.todos),
             ("Files edited", &self.files),
-            ("Recent commands", &self.commands),
+            (COMMANDS, &self.commands),
         ]
     }
 
@@ -107,7 +111,10 @@ impl Checkpoint {
     /// An old copy of a checkpoint can have lines that were forgotten since.
     pub fn without_forgotten(mut self, logs: &Logs) -> Self {
         if !logs.hides_nothing() {
-            let is_gone = logs.has_session(&self.session);
+            let began = self.activity.began.or(self.at);
+            let is_past = |cutoff: Cutoff| cutoff.covers(began, Some(self.updated));
+            let is_gone = logs.has_session(&self.session)
+                || logs.cutoff(Some(&self.project)).is_some_and(is_past);
             for list in self.activity.lists_mut().into_iter().chain([&mut self.pins]) {
                 list.retain(|bullet| !is_gone && !bullet.is_among(logs));
             }

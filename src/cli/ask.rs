@@ -43,7 +43,8 @@ impl Ask {
         home.ensure_created()?;
         let turn = HeadlessTurn::new(self.model, Duration::from_secs(self.timeout));
         let call = |home: &Home, hook, message| {
-            let answer = hook::answer(home, turn.call(&home.env, hook, message));
+            let answer =
+                hook::answer(home, turn.call(&home.env, hook, message), crate::hosts::format_of);
             answer
                 .notices
                 .iter()

@@ -79,7 +79,7 @@ impl ShowContext {
                 .iter()
                 .try_for_each(|reason| say!("{}", harmless(reason)))?;
         }
-        let project = harmless(&place.project.name);
+        let project = harmless(place.project.path());
         let unit = if (cap.measure)("é") == 1 { "UTF-16 units" } else { "bytes" };
         let used = (cap.measure)(&briefing.context.text);
         Ok(say!("\nProject {project}. The first call takes {used} of {} {unit}.", cap.most)?)

@@ -34,10 +34,8 @@ pub struct ExportCommand {
 
 impl ExportCommand {
     pub fn run(self) -> Result<()> {
-        let mut home = super::open(self.dry_run)?;
+        let home = super::open(self.dry_run)?;
         home.require_privacy()?;
-        // `scope = "all"` is about what is injected, and must not widen an export.
-        home.config.all_projects = false;
         let place = super::current_place(&home);
         let export = team::Export::plan(
             &home,
@@ -54,11 +52,19 @@ impl ExportCommand {
             say!("{label}  {}", harmless(&session.first_words))?;
         }
         let entries = sessions.iter().map(|(_, session)| session.entries).sum();
+        let actions = match (export.commands, export.edits) {
+            (0, 0) => String::new(),
+            (commands, edits) => format!(
+                ", with {} and the names of {}",
+                count(commands, "command"),
+                count(edits, "edited file")
+            ),
+        };
         let what = format!(
-            "{} of {} in {}",
+            "{} of {} in {}{actions}",
             count(entries, "entry"),
             count(sessions.len(), "session"),
-            harmless(&place.project.name)
+            harmless(place.project.path())
         );
         if self.dry_run {
             return Ok(say!("Would export {what}. This was a dry run, and nothing was written.")?);

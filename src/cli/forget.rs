@@ -3,21 +3,21 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::terminal::{self, DIM, harmless, paint, say, shown};
-use crate::forget::{self, Selection};
+use crate::forget::{self, PastOf, Selection};
 use crate::home::{Home, Scope};
 use crate::log::{ActionKind, ShownEntry};
 use crate::text::{self, count};
 use crate::trace::OrTrace;
-use crate::{hosts, sessions};
+use crate::{hosts, ingest, sessions};
 
 /// Remove messages from the logs, pins, checkpoints and state, for good
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("what").required(true).multiple(true))]
 #[command(
-    after_help = "Examples:\n  klaus-hook forget --matching 'door code'\n  klaus-hook forget --secrets\n  klaus-hook forget 3fa2b1c9d4e5f607 --yes"
+    after_help = "Examples:\n  klaus-hook forget --matching 'door code'\n  klaus-hook forget --secrets\n  klaus-hook forget --before 2026-01-01 --all\n  klaus-hook forget 3fa2b1c9d4e5f607 --yes"
 )]
 pub struct Forget {
     /// An entry's or a pin's id, as `search`, `show` and `pins` give it, or its start
@@ -29,14 +29,20 @@ pub struct Forget {
     /// A whole session, and whatever it says from now on
     #[arg(long, value_name = "ID", group = "what")]
     session: Option<String>,
-    /// All that was logged or pinned in the project in this folder
+    /// All that was said so far in the project with this folder or remote
     #[arg(long, value_name = "FOLDER", group = "what")]
     project: Option<PathBuf>,
+    /// All that was said before this day, in the current project or the one that --project names
+    #[arg(long, value_name = "DAY", group = "what", conflicts_with_all = ["ids", "exchange", "session", "matching"])]
+    before: Option<String>,
+    /// With --before: in every project
+    #[arg(long, requires = "before", conflicts_with = "project")]
+    all: bool,
     /// Everything that holds this text, whatever its letter case and accents
     #[arg(long, value_name = "TEXT", group = "what", allow_hyphen_values = true)]
     matching: Option<String>,
     /// Keep every entry, and redact in it what the filter would remove today
-    #[arg(long, group = "what", conflicts_with_all = ["ids", "exchange", "session", "project", "matching"])]
+    #[arg(long, group = "what", conflicts_with_all = ["ids", "exchange", "session", "project", "before", "matching"])]
     secrets: bool,
     /// Do it. Without this, only show what would go
     #[arg(long)]
@@ -45,32 +51,22 @@ pub struct Forget {
 
 impl Forget {
     pub fn run(self) -> Result<()> {
-        let mut home = super::open(!self.yes)?;
-        // `scope = "all"` must not widen what goes.
-        home.config.all_projects = false;
+        let home = super::open_to_read(!self.yes)?;
         let is_done = self.yes;
-        let project = match &self.project {
-            Some(folder) => super::chosen_place(&home, Some(folder))?.project.names(),
-            None => Vec::new(),
-        };
-        let mut ids = HashSet::from_iter(self.ids);
+        let past = self.past(&home)?;
+        // Even a preview logs first what the sessions have said, or it could not name all that goes.
+        ingest::catch_up_all(&Home::open(home.env.clone(), false), hosts::format_of)?;
+        let mut exchanges = HashSet::new();
         if let Some(typed) = &self.exchange {
-            ids.extend(
-                sessions::exchange_around(&home, typed, &Scope::All)?
-                    .into_iter()
-                    .map(|entry| entry.id),
-            );
+            let entries = sessions::exchange_around(&home, typed, &Scope::All)?;
+            exchanges.extend(entries.into_iter().map(|entry| entry.id));
         }
+        let ids = self.ids.into_iter().chain(exchanges.clone()).collect();
+        let selection =
+            Selection { ids, exchanges, session: self.session, past, matching: self.matching };
         let (verb, done, total) = match self.secrets {
             true => ("redact", "Redacted", scrub(&home)?),
-            false => (
-                "forget",
-                "Forgot",
-                remove(
-                    &home,
-                    Selection { ids, session: self.session, project, matching: self.matching },
-                )?,
-            ),
+            false => ("forget", "Forgot", remove(&home, selection)?),
         };
         terminal::finish_index(&home);
         if is_done {
@@ -85,6 +81,28 @@ impl Forget {
         Ok(say!(
             "The host's transcripts ({folders}) and any git history or backup of the data home keep their own copies."
         )?)
+    }
+
+    /// What `--project` and `--before` stand for, which is said before anything is listed.
+    fn past(&self, home: &Home) -> Result<Option<PastOf>> {
+        let day = self.before.as_deref().map(|day| home.day_named(day)).transpose()?;
+        if day > Some(home.today()) {
+            bail!("--before takes today or an earlier day, or what you say next would be lost too");
+        } else if self.project.is_none() && day.is_none() {
+            return Ok(None);
+        }
+        let place =
+            (!self.all).then(|| super::chosen_place(home, self.project.as_deref())).transpose()?;
+        let name = place.as_ref().map_or("every project".to_owned(), |place| {
+            let remote = place.remotes.first().map(|remote| format!(" ({remote})"));
+            format!("the project {}{}", place.project.path(), remote.unwrap_or_default())
+        });
+        let until = day.map_or("so far".to_owned(), |day| format!("before {day}"));
+        say!("All that was said {until} in {}:", harmless(&name))?;
+        Ok(match day {
+            Some(day) => Some(PastOf::before(home, place, home.instant_of(day.into()))),
+            None => place.map(PastOf::whole),
+        })
     }
 }
 

@@ -63,7 +63,7 @@ impl Options {
 
 fn answer(home: &Home, host: &dyn Host, call: Call, dry_run: bool) -> Result<()> {
     let hook = call.hook;
-    let answer = hook::answer(home, call);
+    let answer = hook::answer(home, call, hosts::format_of);
     answer.unshown_warnings.iter().for_each(|warning| terminal::note(warning));
     let printed = host.render(hook, &answer);
     if answer.starts_sync {
@@ -96,7 +96,7 @@ fn preview(home: &Home, call: Call) -> Result<()> {
     let Some((session, day)) = log::newest_session(home, &place)?.or_else(before_the_hooks) else {
         return Ok(say!(
             "There is no session in {} yet, so there is no checkpoint to show.",
-            terminal::harmless(&place.project.name)
+            terminal::harmless(place.project.path())
         )?);
     };
     let remembered = ingest::transcript_of(home, &session).and_then(discovery::transcript_at);
@@ -109,7 +109,7 @@ fn preview(home: &Home, call: Call) -> Result<()> {
         fingerprint: None,
         ..call
     };
-    let answer = hook::answer(home, call);
+    let answer = hook::answer(home, call, hosts::format_of);
     answer.unshown_warnings.iter().for_each(|warning| terminal::note(warning));
     terminal::print_plan(home.take_plan())?;
     say!("{}\n{}", paint(BOLD, "Would print"), terminal::harmless(&answer.context))?;

@@ -7,11 +7,11 @@ use jiff::civil::Date;
 
 use super::HostChoice;
 use super::terminal::{self, say, shown};
-use crate::home::Home;
+use crate::home::{Home, Place};
 use crate::hosts::{self, discovery};
 use crate::ingest::{self, ImportOptions, ImportTally};
 use crate::text::count;
-use crate::{sync, team};
+use crate::{projects, sync, team};
 
 const MOST_NAMED: usize = 20;
 
@@ -30,7 +30,7 @@ pub struct Import {
     /// The program whose history is read [default: claude-code]
     #[arg(long, value_enum)]
     host: Option<HostChoice>,
-    /// The project of the transcripts that do not name theirs
+    /// The project that an export goes to, and that of the transcripts that do not name theirs
     #[arg(long, value_name = "FOLDER")]
     project: Option<PathBuf>,
     /// Count what would be added, and change nothing
@@ -53,12 +53,8 @@ impl Import {
         let home = super::open(self.dry_run)?;
         home.require_privacy()?;
         let since = self.since.as_deref().map_or(Ok(Date::MIN), |day| home.day_named(day))?;
-        let folder = self
-            .project
-            .as_deref()
-            .map(|folder| super::chosen_place(&home, Some(folder)))
-            .transpose()?
-            .map(|place| place.start);
+        let project =
+            self.project.as_deref().map(|name| projects::named(&home, name)).transpose()?;
         self.paths = self.paths.iter().flat_map(|path| as_a_shell_would(&home, path)).collect();
         let (only, sources) = match self.host {
             None => (None, vec![hosts::DEFAULT]),
@@ -81,7 +77,7 @@ impl Import {
             }
         }
         for export in self.paths.extract_if(.., |path| team::is_export(path)).collect::<Vec<_>>() {
-            self.take_export(&home, &export, since)?;
+            self.take_export(&home, &export, project.as_ref(), since)?;
         }
         for other in self.paths.extract_if(.., |path| sync::is_data_home(path)).collect::<Vec<_>>()
         {
@@ -93,8 +89,12 @@ impl Import {
         let mut tally = ImportTally::default();
         let files = discovery::transcripts_in(&self.paths, only, &mut tally)?;
         let progress = terminal::progress_bar(files.iter().map(|file| file.length).sum());
-        let options =
-            ImportOptions { since, folder, with_pins: self.pins, with_unlogged: self.unlogged };
+        let options = ImportOptions {
+            since,
+            project: project.map(Into::into),
+            with_pins: self.pins,
+            with_unlogged: self.unlogged,
+        };
         let tally =
             ingest::import(&home, &files, options, tally, &|done| progress.set_position(done))?;
         progress.finish_and_clear();
@@ -102,9 +102,16 @@ impl Import {
         self.report(&tally)
     }
 
-    fn take_export(&self, home: &Home, folder: &Path, since: Date) -> Result<()> {
-        let team::Imported { author, project, added, known } =
-            team::import(home, folder, &super::current_place(home), since)?;
+    fn take_export(
+        &self,
+        home: &Home,
+        folder: &Path,
+        chosen: Option<&Place>,
+        since: Date,
+    ) -> Result<()> {
+        let team::Imported { author, project, added, known, problems } =
+            team::import(home, folder, chosen, &super::current_place(home), since)?;
+        problems.iter().for_each(|problem| terminal::note(problem));
         terminal::finish_index(home);
         let verb = if self.dry_run { "Would take" } else { "Took" };
         Ok(say!(
@@ -132,7 +139,7 @@ impl Import {
 
     fn report(
         &self,
-        ImportTally { transcripts, added, known, pins, skipped, unknown_files, problems }: &ImportTally,
+        ImportTally { transcripts, added, known, pins, skipped, unknown_files, unplaced, problems }: &ImportTally,
     ) -> Result<()> {
         problems.iter().for_each(|problem| terminal::note(problem));
         let transcripts = count(*transcripts, "transcript");
@@ -146,6 +153,14 @@ impl Import {
         }
         if unknown_files.len() > MOST_NAMED {
             say!("  and {} more", unknown_files.len() - MOST_NAMED)?;
+        }
+        for folder in unplaced {
+            say!("  not placed: {}", shown(folder))?;
+        }
+        if !unplaced.is_empty() {
+            say!(
+                "Nothing shows which repository those sessions were in, so no repository gets them. `--project FOLDER` reaches them, and a line `REMOTE FOLDER` in projects.txt gives them to one."
+            )?;
         }
         if self.pins {
             say!("  pinned {}", count(*pins, "note"))?;

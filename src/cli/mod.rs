@@ -238,23 +238,20 @@ impl Narrowing {
 fn open(dry_run: bool) -> Result<Home> {
     let home = Home::open(Environment::read()?, dry_run);
     home.problems.iter().for_each(|problem| terminal::note(problem));
+    hosts::settle_prompts(&home);
     Ok(home)
 }
 
-/// The project that `--project` names, or else the current one. A folder that is gone still names
-/// the project that was there.
+/// The same for a command whose output is read by whoever ran it, who may be a model.
+fn open_to_read(dry_run: bool) -> Result<Home> {
+    let mut home = open(dry_run)?;
+    home.is_read_by_person = hosts::shell_session(&home.env).is_none();
+    Ok(home)
+}
+
+/// The project that `--project` names, or else the current one.
 fn chosen_place(home: &Home, folder: Option<&Path>) -> Result<Place> {
-    let Some(folder) = folder.map(|folder| home.env.resolve(folder)) else {
-        return Ok(current_place(home));
-    };
-    let place = projects::find(home, &folder);
-    if !folder.exists() && !projects::has_history(home, &place)? {
-        bail!(
-            "there is no folder {}, and no project was there; `klaus-hook sessions --all` names the projects",
-            folder.display()
-        );
-    }
-    Ok(place)
+    folder.map_or_else(|| Ok(current_place(home)), |folder| projects::named(home, folder))
 }
 
 /// The project that a command is typed in.

@@ -58,19 +58,22 @@ pub struct Unpin {
 }
 
 #[derive(Serialize)]
-struct ListedPin<'a> {
+struct ListedPin {
     #[serde(flatten)]
-    pin: &'a Pin,
+    pin: Pin,
     expired: bool,
 }
 
 impl Pins {
     pub fn run(self) -> Result<()> {
-        let home = super::open(false)?;
+        let home = super::open_to_read(false)?;
         let pins = pins::list(&home, self.projects.scope(&self.projects.place(&home)?))?;
         let pins: Vec<_> = pins
-            .iter()
-            .map(|pin| ListedPin { pin, expired: pin.has_expired(home.today()) })
+            .into_iter()
+            .map(|pin| ListedPin {
+                expired: pin.has_expired(home.today()),
+                pin: Pin { project: pin.project_path().map(str::to_owned), ..pin },
+            })
             .collect();
         if self.json {
             return terminal::print_json(&pins);
@@ -95,19 +98,20 @@ impl Pins {
 
 impl Add {
     pub fn run(self) -> Result<()> {
-        let home = super::open(false)?;
+        let home = super::open_to_read(false)?;
         home.require_privacy()?;
         if let Some(id) = &self.share {
             let place = super::current_place(&home);
-            let (pin, file) =
-                pins::share(&home.lock()?, &place, id, hosts::teams_file(&place.checkout))?;
+            let (pin, files) =
+                pins::share(&home.lock()?, &place, id, &hosts::teams_files(&place.checkout))?;
             say!(
                 "Moved {} into {}: {}",
                 harmless(&pin.id),
-                terminal::shown(&file),
+                files.iter().map(|file| terminal::shown(file)).collect::<Vec<_>>().join(" and "),
                 harmless(&pin.text)
             )?;
-            return Ok(say!("Commit that file, so that your colleagues get it.")?);
+            let which = if files.len() == 1 { "that file" } else { "those files" };
+            return Ok(say!("Commit {which}, so that your colleagues get it.")?);
         }
         let command = PinCommand {
             text: self.text.join(" "),
@@ -115,13 +119,13 @@ impl Add {
             is_global: self.global,
             replaces: self.replace,
             until: self.until.map(|day| pins::last_day_named(&home, &day)).transpose()?,
-            by_model: hosts::ALL.into_iter().find_map(|host| host.shell_session(&home.env)),
+            by_model: hosts::shell_session(&home.env),
         };
         let Some(NewPin { pin, replaced }) = pins::add(&home.lock()?, command)? else {
             return Ok(say!("That is already pinned.")?);
         };
         let until = pin.until.map(|day| format!(", until {day}")).unwrap_or_default();
-        let project = harmless(pin.project.as_deref().unwrap_or("every project"));
+        let project = harmless(pin.project_path().unwrap_or("every project"));
         say!("Pinned {} for {project}{until}: {}", harmless(&pin.id), harmless(&pin.text))?;
         replaced.iter().try_for_each(|old| {
             Ok(say!("It replaces {}: {}", harmless(&old.id), harmless(&old.text))?)
@@ -131,7 +135,7 @@ impl Add {
 
 impl Unpin {
     pub fn run(self) -> Result<()> {
-        let home = super::open(false)?;
+        let home = super::open_to_read(false)?;
         if self.restore {
             return self.ids.iter().try_for_each(|id| {
                 let (removed, old) = pins::restore(&home.lock()?, id)?;

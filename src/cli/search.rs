@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Projects;
 use super::terminal::{self, BOLD, DIM, MATCH, paint, say};
-use crate::home::Scope;
+use crate::home::{Scope, label};
 use crate::search::{self, Hits, SearchRequest, WantedFile};
 
 const USUAL_LIMIT: usize = 10;
@@ -46,7 +46,7 @@ pub struct Search {
 
 impl Search {
     pub fn run(self) -> Result<()> {
-        let home = super::open(false)?;
+        let home = super::open_to_read(false)?;
 
         let place = self.projects.place(&home)?;
         let search = SearchRequest {
@@ -88,7 +88,7 @@ impl Search {
             Scope::Only(_) if found.is_empty() => {
                 terminal::note(&format!(
                     "nothing matched in {}; --all searches every project",
-                    place.project.name
+                    place.project.path()
                 ));
             }
             _ => {}
@@ -100,7 +100,7 @@ impl Search {
                     "{} {}  {}",
                     hit.date,
                     hit.time,
-                    hit.project.as_deref().unwrap_or("(any project)")
+                    hit.project.as_deref().map_or("(any project)", label::path)
                 ),
             );
             let edited = if hit.edited == Some(true) { "  edited it" } else { "" };

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::Projects;
 use super::terminal::{self, BOLD, DIM, harmless, paint, say};
+use crate::home::label;
 use crate::{hosts, sessions};
 
 /// List this project's sessions, newest first
@@ -26,7 +27,7 @@ pub struct Sessions {
 
 impl Sessions {
     pub fn run(self) -> Result<()> {
-        let home = super::open(false)?;
+        let home = super::open_to_read(false)?;
         let place = self.projects.place(&home)?;
         let mut sessions = sessions::list(
             &home,
@@ -52,7 +53,7 @@ impl Sessions {
                 } else {
                     ""
                 },
-                place.project.name
+                place.project.path()
             ));
         }
         for session in sessions {
@@ -60,7 +61,11 @@ impl Sessions {
                 BOLD,
                 format_args!("{}  {}", session.updated.strftime("%Y-%m-%d %H:%M"), session.id),
             );
-            let project = if self.projects.all { session.project.clone() } else { None };
+            let project = if self.projects.all {
+                session.project.as_deref().map(|it| label::path(it).to_owned())
+            } else {
+                None
+            };
             let details: Vec<_> =
                 [project].into_iter().chain(session.details()).flatten().collect();
             say!("{heading}  {}", paint(DIM, harmless(&details.join(", "))))?;

@@ -31,7 +31,7 @@ impl ShowStats {
         let name = if self.projects.all {
             "all projects".to_owned()
         } else {
-            harmless(&place.project.name)
+            harmless(place.project.path())
         };
         say!(
             "{}",

@@ -11,12 +11,12 @@ use super::checkpoint::LeftOff;
 use super::pins::PinList;
 use super::stable::stable_context;
 use super::today::Today;
-use super::{Context, Delivery, Held, Note, Sources, compose, compose_recall};
+use super::{Context, Delivery, Held, Note, Sources, compose, compose_recall, held};
 use crate::checkpoints::{self, Checkpoint};
 use crate::home::{Caches, Home, Mark, Place};
 use crate::id::Id;
 use crate::identity::{self, ProfileFile, Skipped};
-use crate::log::{self, Logs};
+use crate::log::{self, Entry, Logs, Unconfirmed};
 use crate::recall::{self, InContext, Knowledge, Recalled, Recollection};
 use crate::sessions::{self, RecentSessions};
 use crate::trace::trace;
@@ -34,6 +34,8 @@ pub struct Audience<'a> {
     pub has_own_since: DateTime,
     /// The entry of the prompt that the context comes with.
     pub prompt: Option<Id>,
+    /// The host drops the context if another hook blocks that prompt, so it may have the prompt's pins.
+    pub is_lost_with_prompt: bool,
     /// The session's first prompt, while that is what the model is answering or is sent all anew.
     pub first_prompt: Option<String>,
     /// The session's own checkpoint, once its conversation has been compacted.
@@ -56,6 +58,7 @@ impl Audience<'_> {
             held: Held::default(),
             has_own_since: DateTime::MIN,
             prompt: None,
+            is_lost_with_prompt: false,
             first_prompt: None,
             restored: None,
             cleared: Vec::new(),
@@ -126,7 +129,7 @@ pub fn brief(
     };
     let mut problems: Vec<_> = files.iter().filter_map(refusal).collect();
 
-    audience.held.enter_project(Id::of(&place.project.name));
+    audience.held.enter_project(Id::of(&place.project.label));
     let own = audience.session.map(|session| (session, audience.has_own_since));
     let mut recollection = Recollection::default();
     let mut beside_prompt = String::new();
@@ -165,14 +168,14 @@ pub fn compose_for<'r>(
     recall: impl FnOnce(&Context, &Held) -> &'r [Recalled],
 ) -> Context {
     let Home { env, config, .. } = home;
-    let project = Id::of(&place.project.name);
+    let project = Id::of(&place.project.label);
     if let (Delivery::SystemPrompt { .. }, Some(session)) = (audience.delivery, audience.session)
         && audience.has_own_since != DateTime::MIN
     {
         // The frozen one, since the rolling one would change the system prompt every turn.
-        audience.restored = checkpoints::last_frozen(home, &place.project.name, session);
+        audience.restored = checkpoints::last_frozen(home, &place.project.label, session);
     }
-    let pins = or_note(lacking_pins(home, place, &audience.held), problems);
+    let pins = or_note(lacking_pins(home, place, &audience), problems);
     let (today, others_spoke) = or_note(lacking_today(home, place, &audience), problems);
     let is_new = audience.held.today().is_none() && audience.restored.is_none();
     let may_go_on = audience.first_prompt.is_some()
@@ -231,16 +234,14 @@ pub fn pins_version(home: &Home, place: &Place) -> Result<Id> {
 }
 
 /// The project's pins, unless the model has them as they are.
-fn lacking_pins(home: &Home, place: &Place, held: &Held) -> Result<Option<PinList>> {
+fn lacking_pins(home: &Home, place: &Place, audience: &Audience) -> Result<Option<PinList>> {
     let version = pins_version(home, place)?;
-    if held.has_pins(version) {
+    if audience.held.has_pins(version) {
         return Ok(None);
     }
-    Ok(Some(PinList {
-        version,
-        list: pins::current(home, &place.project.scope)?,
-        shared: pins::lately_shared(home),
-    }))
+    let own_prompt = audience.prompt.filter(|_| audience.is_lost_with_prompt);
+    let list = pins::current(home, &place.project.scope, own_prompt)?;
+    Ok(Some(PinList { version, list, shared: pins::lately_shared(home) }))
 }
 
 /// What the model lacks of today, and whether another session of the project has a part in
@@ -274,13 +275,18 @@ fn today_from(
     let own_branch = OnceCell::new();
     let is_first = audience.held.today().is_none();
     let has_no_transcript = matches!(audience.delivery, Delivery::SystemPrompt { .. });
-    today.end = Logs::open(home)?.each_clipped_entry(day, from, |entry| {
+    let unconfirmed = Unconfirmed::load(home)?;
+    let mut take = |entry: Entry| {
         if !place.project.scope.admits(entry.project()) {
             return;
         }
         let is_own = entry.session().is_some()
             && entry.session() == audience.session
             && entry.origin.author.is_none();
+        if unconfirmed.has_entry(home, &entry) {
+            today.skipped.extend(entry.id().filter(|_| !is_own));
+            return;
+        }
         others_spoke |= entry.session().is_some() && !is_own;
         let is_cleared = |session| audience.cleared.iter().any(|cleared| cleared == session);
         if is_first
@@ -307,7 +313,31 @@ fn today_from(
                 other_branch,
             );
         }
+    };
+    let logs = Logs::as_stored(home)?;
+    let was_skipped = |id: &Id| audience.held.lists(held::SKIPPED, *id);
+    let mut still_skipped: Vec<_> = unconfirmed.0.iter().copied().filter(was_skipped).collect();
+    let mut late = Vec::new();
+    // The mark has moved past a prompt that has been confirmed since.
+    if !is_first
+        && held::id_list(still_skipped.iter().copied()).len()
+            < audience.held.version(held::SKIPPED).map_or(0, str::len)
+    {
+        logs.each_clipped_entry(day, Mark::default(), |entry| {
+            if let Some(id) = entry.id().filter(|id| was_skipped(id) && !still_skipped.contains(id))
+            {
+                late.push(id);
+                take(entry);
+            }
+        })?;
+    }
+    let end = logs.each_clipped_entry(day, from, |entry| {
+        if entry.id().is_none_or(|id| !late.contains(&id) && !still_skipped.contains(&id)) {
+            take(entry);
+        }
     })?;
+    today.end = end;
+    today.skipped.append(&mut still_skipped);
     Ok((today, others_spoke))
 }
 

@@ -36,6 +36,8 @@ pub const FILE: &str = "file:";
 pub const RECALLED: &str = "recalled";
 /// Its value lists entries whose start was shown, under today.
 pub const QUOTED: &str = "quoted";
+/// Its value lists the prompts that `today` has passed over, because they were not confirmed yet.
+pub const SKIPPED: &str = "skipped";
 /// As a value, it withdraws the part. `pin:*` withdraws every pin.
 pub const GONE: &str = "-";
 
@@ -145,7 +147,7 @@ impl Held {
         self.parts.keys().map(String::as_str).filter(move |name| name.starts_with(prefix))
     }
 
-    fn lists(&self, name: &str, entry: Id) -> bool {
+    pub fn lists(&self, name: &str, entry: Id) -> bool {
         let list = self.version(name).unwrap_or_default();
         let digits = entry.short(LISTED_DIGITS);
         list.as_bytes().chunks(LISTED_DIGITS).any(|listed| listed == digits.as_bytes())

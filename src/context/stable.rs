@@ -9,7 +9,7 @@ use super::{Audience, Context, Held};
 use crate::home::{Caches, Home, Mark, Place, file_version, state};
 use crate::id::Id;
 use crate::identity::ProfileFile;
-use crate::log::{self, PlacedEntry};
+use crate::log::{self, PlacedEntry, Unconfirmed};
 use crate::trace::{OrTrace, trace};
 
 /// Bounds how long an edit by hand to an old log or a checkpoint goes unseen.
@@ -33,7 +33,7 @@ pub fn stable_context(
     problems: &mut Vec<String>,
 ) -> Context {
     // The context quotes messages, so it is kept among the caches that `forget` clears.
-    let path = state::recent_folder(home).join(format!("context-{}", Id::of(&place.project.name)));
+    let path = state::recent_folder(home).join(format!("context-{}", Id::of(&place.project.label)));
     let version = match audience.searched {
         None => version_of_sources(home, place, &audience, files).or_trace(),
         Some(_) => None,
@@ -68,8 +68,8 @@ fn version_of_sources(
     let stored = [home.conversations(), home.forgotten(), home.config_file()]
         .map(|path| file_version(&path));
     let moment = (audience.session, audience.has_own_since, home.now().as_second() / KEPT_SECONDS);
-    let version =
-        pins_version(home, place)?.and(format!("{stored:?} {moment:?} {:?}", place.git_branch()));
+    let now = (place.git_branch(), Unconfirmed::load(home)?.0);
+    let version = pins_version(home, place)?.and(format!("{stored:?} {moment:?} {now:?}"));
     let sent = files.iter().filter(|file| file.skipped.is_none());
     Ok(sent.fold(version, |version, file| {
         version.and(file.path.as_os_str().as_encoded_bytes()).and(&file.text)

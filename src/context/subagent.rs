@@ -14,7 +14,7 @@ const HOW_TO_SEARCH: &str = "This block is from the person's memory. `klaus-hook
 pub fn for_subagent(home: &Home, place: &Place, cap: Cap) -> Result<Context> {
     let mut files = crate::identity::resolve(home, &mut Caches::open(home), place, &[]);
     files.retain(|file| file.skipped.is_none() && file.name().eq_ignore_ascii_case("user.md"));
-    let list = crate::pins::current(home, &place.project.scope)?;
+    let list = crate::pins::current(home, &place.project.scope, None)?;
     let pins = PinList { version: Id::default(), list, shared: Vec::new() };
     let pins_file = home.pins();
     let nothing = Held::default();

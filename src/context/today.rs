@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use jiff::civil::Time;
 
 use super::budget::{Part, Rendered, most_that_fit, until_too_long};
-use super::held::{self, QUOTED, TODAY};
+use super::held::{self, GONE, QUOTED, SKIPPED, TODAY};
 use super::{Held, Sources, markup};
 use crate::home::Mark;
 use crate::id::{Id, NameHash};
@@ -40,6 +40,8 @@ pub struct Today {
     added: usize,
     /// There are entries before these.
     pub has_earlier: bool,
+    /// Other sessions' prompts before the end that are not confirmed yet.
+    pub skipped: Vec<Id>,
     /// How far the log was read.
     pub end: Mark,
 }
@@ -228,6 +230,10 @@ pub fn part<'a>(sources: &'a Sources, held: &Held) -> Part<'a> {
                 .any(|item| item.id == shown_entry.id)
         })
     };
+    let skipped = match held::id_list(today.skipped.iter().copied()) {
+        ids if ids == held.version(SKIPPED).unwrap_or_default() => String::new(),
+        ids => format!("{SKIPPED}={} ", if ids.is_empty() { GONE } else { &ids }),
+    };
     let render = move |room: usize| {
         [LONGEST_ENTRY, SHORTEST_ENTRY].into_iter().find_map(|longest| {
             let lines = until_too_long(
@@ -247,6 +253,7 @@ pub fn part<'a>(sources: &'a Sources, held: &Held) -> Part<'a> {
             most_that_fit(lines.len(), room.min(most), |shown| {
                 let is_cut = today.has_earlier || shown < by_priority().count();
                 let mut rendered = render_lines(&lines[..shown], is_cut, sources);
+                rendered.names += &skipped;
                 if shown > 0 && longest == LONGEST_ENTRY {
                     rendered.names += &format!(
                         "{QUOTED}={} ",

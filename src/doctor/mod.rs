@@ -16,10 +16,10 @@ use crate::home::{Busy, Home, Place, state};
 use crate::hook::Hook;
 use crate::ingest::SessionState;
 use crate::pins::PinFile;
-use crate::platform;
 use crate::search::meaning::{Coverage, Model};
-use crate::text::{count, units};
+use crate::text::{self, count, units};
 use crate::trace::OrTrace;
+use crate::{platform, projects};
 
 const RECENT: SignedDuration = SignedDuration::from_hours(24);
 
@@ -30,6 +30,7 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 pub fn check(home: &Home, place: &Place, briefing: &Briefing, checks: &mut Checks) {
     check_home(home, checks);
     check_config(home, place, checks);
+    check_projects(home, checks);
     check_context(home, briefing, checks);
     check_pins(home, briefing, checks);
     check_meaning(home, checks);
@@ -69,7 +70,7 @@ fn try_writing(home: &Home) -> Result<()> {
 
 fn check_config(home: &Home, place: &Place, checks: &mut Checks) {
     let config = home.config_file();
-    let project = &place.project.name;
+    let project = place.project.path();
     for problem in &home.problems {
         if Some(problem) == home.env.zone_problem.as_ref() {
             checks.fault("time", problem, "set TZ to a valid zone, or unset it");
@@ -86,12 +87,34 @@ fn check_config(home: &Home, place: &Place, checks: &mut Checks) {
             "unset KLAUS_DISABLE",
         );
     }
-    if place.is_excluded(&home.config) {
+    if place.is_excluded {
         let fix = format!("if that is not meant, edit {}", config.display());
-        checks.fault("config", format!("{project} is under `exclude`, so it has no memory"), fix);
+        checks.fault(
+            "config",
+            format!("{project} is under `exclude`, or is a clone of what is, so it has no memory"),
+            fix,
+        );
     }
     checks.otherwise_fine("config", format!("this folder's project is {project}"));
     checks.otherwise_fine("time", home.env.now.strftime("it is %Y-%m-%d %H:%M %Z").to_string());
+}
+
+fn check_projects(home: &Home, checks: &mut Checks) {
+    for (path, rivals) in projects::disputes(home) {
+        let field = text::encode_field(&path);
+        checks.fault(
+            "projects",
+            format!(
+                "some entries or pins name only {path}, where several repositories were ({}), so they go to no other clone and into no export",
+                rivals.join(", ")
+            ),
+            format!(
+                "to give them all to one, make `{} {field}` the only line of {} that has that path and no `repo=`; to give it one entry, copy the `repo=` field of a newer one after its `project=`",
+                rivals[0],
+                home.projects().display()
+            ),
+        );
+    }
 }
 
 fn check_context(home: &Home, briefing: &Briefing, checks: &mut Checks) {

@@ -5,6 +5,7 @@
 //! at a time.
 
 mod ids;
+mod past;
 mod secrets;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -12,11 +13,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use jiff::civil::Date;
+use walkdir::WalkDir;
 
 use self::ids::with_whole_ids;
+pub use self::past::PastOf;
 pub use self::secrets::redact_secrets;
 use crate::checkpoints::{self, Bullet, Checkpoint, CheckpointFormat};
-use crate::home::{Caches, Home, Mark, PINS_FILE, Unwanted, purge_file, state};
+use crate::home::owners::{Claim, Owners};
+use crate::home::{
+    Caches, Cutoff, Home, Mark, PINS_FILE, SetFormat, Unwanted, label, purge_file, state,
+};
 use crate::id::Id;
 use crate::ingest::{self, pending_of};
 use crate::log::{
@@ -25,15 +31,17 @@ use crate::log::{
 };
 use crate::pins::{self, Meaning, Pin, PinFile, PinFormat, PinRequest};
 use crate::text::fold;
+use crate::trace::OrTrace;
 use crate::{sync, text};
 
 /// What the person wants forgotten.
 #[derive(Default)]
 pub struct Selection {
     pub ids: HashSet<String>,
+    /// Those of the entries whose whole exchange goes, with whatever that goes on to say.
+    pub exchanges: HashSet<String>,
     pub session: Option<String>,
-    /// Every name of one project.
-    pub project: Vec<String>,
+    pub past: Option<PastOf>,
     pub matching: Option<String>,
 }
 
@@ -49,6 +57,16 @@ pub struct Removed {
     pub branches: BTreeSet<String>,
     /// The projects whose name has the text. That name stays.
     pub projects_named: BTreeSet<String>,
+}
+
+impl Removed {
+    /// Changes if anything more or less would go.
+    pub fn version(&self) -> Id {
+        let entries = self.entries.iter().map(|entry| &entry.id);
+        let pins = self.pins.iter().map(|pin| &pin.id);
+        let actions = self.actions.iter().flat_map(ActionKind::texts);
+        entries.chain(pins).chain(actions).fold(Id::default(), Id::and)
+    }
 }
 
 /// The person's selection, and all that has been found to go with it.
@@ -89,8 +107,17 @@ impl Unwanted for Removal {
         self.selection.session.as_deref() == Some(session)
     }
 
-    fn has_project(&self, project: &str) -> bool {
-        self.selection.project.iter().any(|name| name == project)
+    fn cutoff(&self, label: Option<&str>) -> Option<Cutoff> {
+        self.selection.past.as_ref()?.cutoff(label)
+    }
+
+    fn claims(&self, owners: &Owners) -> Vec<Claim> {
+        let past = self.selection.past.as_ref();
+        owners
+            .claims()
+            .filter(|claim| past.is_some_and(|it| it.has_claim(claim)))
+            .cloned()
+            .collect()
     }
 
     fn has_branch(&self, branch: &str) -> bool {
@@ -150,6 +177,7 @@ pub fn remove(
     let sessions: BTreeSet<_> =
         removed.entries.iter().filter_map(|entry| entry.session.as_deref()).collect();
     sessions.into_iter().for_each(|session| removal.keep_out(Checkpoint::title_id(session)));
+    removal.lines.extend(removal.selection.past.iter().flat_map(|past| past.lines(home)));
     removal.lines.extend(removal.selection.session.clone().map(Forgotten::Session));
     removal.lines.extend(removed.branches.iter().map(|branch| Forgotten::Branch(Id::of(branch))));
     removed.checkpoints = purge_everywhere(home, &removal.lines, &removal.logs, &removal)?;
@@ -181,24 +209,37 @@ fn purge_everywhere(
         purge_file(home, &LogFormat, path, unwanted)?;
     }
     sync::purge_removed(home, unwanted)?;
+    purge_file(home, &SetFormat, &home.projects(), unwanted)?;
     // A reader that began before the logs were purged must not save what it has read.
     Caches::clear(&home.lock()?)?;
     home.remove_leftovers().map(|()| changed)
 }
 
-/// The logs, and the earlier versions of them that `sync` has kept.
+/// The logs, those that a person has moved into folders beside them, and the earlier versions that
+/// `sync` has kept.
 fn all_logs(home: &Home) -> Result<Vec<(Date, PathBuf)>> {
-    let kept =
-        sync::removed_files(home)?.into_iter().filter_map(|(file, path)| Some((file.day()?, path)));
-    Ok(log::days(home)?.into_iter().map(|day| (day, home.log(day))).chain(kept).collect())
+    let mut logs: Vec<_> = log::days(home)?.into_iter().map(|day| (day, home.log(day))).collect();
+    for found in
+        WalkDir::new(home.conversations()).min_depth(2).follow_links(true).sort_by_file_name()
+    {
+        let Some(found) = found.or_trace().filter(|found| found.file_type().is_file()) else {
+            continue;
+        };
+        if let Some(stem) = found.file_name().to_str().and_then(|name| name.strip_suffix(".md")) {
+            let day = stem.get(..10).and_then(|day| day.parse().ok());
+            logs.push((day.unwrap_or_default(), found.into_path()));
+        }
+    }
+    let kept = sync::removed_files(home)?.into_iter();
+    logs.extend(kept.filter_map(|(file, path)| Some((file.day()?, path))));
+    Ok(logs)
 }
 
 /// A command or a to-do is no log entry, but would come back from the transcript just the same.
 fn find_in_checkpoints(home: &Home, removal: &mut Removal) -> Result<()> {
     let mut quoted = BTreeSet::new();
     for path in checkpoints::all(home)? {
-        let Some(Checkpoint { activity, pins, project, session, .. }) =
-            checkpoints::load(home, &path)?
+        let Some(Checkpoint { activity, pins, session, .. }) = checkpoints::load(home, &path)?
         else {
             continue;
         };
@@ -208,7 +249,7 @@ fn find_in_checkpoints(home: &Home, removal: &mut Removal) -> Result<()> {
                     .openings
                     .get(&session)
                     .is_some_and(|openings| openings.contains(&bullet.opening()));
-            let goes = bullet.is_among(removal) || removal.has_project(&project) || is_of_twin;
+            let goes = bullet.is_among(removal) || is_of_twin;
             if goes && bullet.id != Id::default() && !removal.has_id(bullet.id) {
                 quoted.insert(bullet.id);
             }
@@ -269,9 +310,9 @@ fn find_in_logs(home: &Home, removal: &mut Removal, removed: &mut Removed) -> Re
 
 /// An item that stays may still have the text in the name of its branch or its project.
 fn note_names(item: &LogItem, log: &Path, removal: &mut Removal, removed: &mut Removed) {
-    removed
-        .projects_named
-        .extend(item.project().filter(|name| removal.has_text(name)).map(str::to_owned));
+    removed.projects_named.extend(
+        item.project().map(label::path).filter(|name| removal.has_text(name)).map(str::to_owned),
+    );
     if let LogItem::Entry(placed) = item
         && let Some(branch) = &placed.entry.origin.branch
         && removal.has_branch(branch)
@@ -285,7 +326,12 @@ fn note_names(item: &LogItem, log: &Path, removal: &mut Removal, removed: &mut R
 fn add_entry(home: &Home, removal: &mut Removal, day: Date, entry: &Entry, record: Option<Id>) {
     let id = Id::from_label(&entry.label(day));
     let pending = if record.is_some() { None } else { pending_of(home, day, entry) };
-    removal.lines.push(Forgotten::Message { id, pending: pending.map(Pending::without_text) });
+    let pending = pending.map(Pending::without_text);
+    removal.lines.push(Forgotten::Message { id, pending: pending.clone() });
+    if entry.begins_exchange() && removal.selection.exchanges.contains(&entry.label(day)) {
+        removal.lines.push(Forgotten::Prompt { id, pending });
+        removal.lines.extend(record.map(|id| Forgotten::Prompt { id, pending: None }));
+    }
     record.into_iter().for_each(|record| removal.keep_out(record));
     if let Some((session, at)) = entry.session().zip(entry.instant()) {
         for quote in ingest::quotes_of(entry) {

@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::purge_everywhere;
+use super::{all_logs, purge_everywhere};
 use crate::home::{Home, Mark, Unwanted};
 use crate::id::Id;
 use crate::log::{self, Forgotten, LogItem, PlacedEntry, ShownEntry};
 use crate::pins::PinFile;
-use crate::{ingest, text};
+use crate::text;
 
 /// What changed, or in a dry run would.
 #[derive(Default)]
@@ -25,27 +25,33 @@ pub struct Redacted {
 
 pub fn redact_secrets(home: &Home) -> Result<Redacted> {
     home.require_privacy()?;
-    if !home.is_dry_run() {
-        ingest::log_spooled(&log::lock(home)?, None)?;
-    }
     let filter = &home.filter;
     let mut redacted = Redacted::default();
-    let mut days = BTreeSet::new();
-    for day in log::days(home)? {
-        log::read(&home.log(day), Mark::default(), |section| {
+    let mut logs = BTreeSet::new();
+    for (day, path) in all_logs(home)? {
+        // What `sync` has kept is purged as well, but would only repeat the list.
+        if path.starts_with(home.sync_folder()) {
+            continue;
+        }
+        log::read(&path, Mark::default(), |section| {
             for item in section.items() {
                 match item {
                     LogItem::Entry(PlacedEntry { entry, .. }) => {
                         let Some(new) = filter.redact(&entry.text) else { continue };
                         let text = first_change(&entry.text, &new);
                         redacted.entries.push(ShownEntry { text, ..ShownEntry::new(day, &entry) });
-                        days.insert(day);
+                        logs.insert(path.clone());
                     }
                     LogItem::Action(action, _) => {
-                        for old in action.kind.texts() {
-                            let Some(new) = filter.redact(old) else { continue };
-                            redacted.actions.push(first_change(old, &new));
-                            days.insert(day);
+                        let new = action.kind.redacted(filter);
+                        let new = new.iter().flat_map(|new| new.texts()).map(String::as_str);
+                        for (old, new) in action.kind.texts().into_iter().zip(new.chain([""])) {
+                            if old != new {
+                                let new =
+                                    if new.is_empty() { &filter.apply(old.clone()) } else { new };
+                                redacted.actions.push(first_change(old, new));
+                                logs.insert(path.clone());
+                            }
                         }
                     }
                 }
@@ -56,7 +62,6 @@ pub fn redact_secrets(home: &Home) -> Result<Redacted> {
     redacted.pins = pins.iter().filter_map(|pin| filter.redact(&pin.text)).collect();
 
     let run = Forgotten::Secrets(Id::of(uuid::Uuid::new_v4()));
-    let logs = days.into_iter().map(|day| home.log(day)).collect();
     redacted.checkpoints = purge_everywhere(home, &[run], &logs, filter)?;
     Ok(redacted)
 }

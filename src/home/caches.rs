@@ -24,7 +24,8 @@ impl<'a> Caches<'a> {
     }
 
     pub fn put(&mut self, path: PathBuf, value: &impl Serialize) {
-        self.unsaved.extend(state::with_checksum(value).or_trace().map(|bytes| (path, bytes)));
+        let bytes = state::with_checksum(self.home, &path, value).or_trace();
+        self.unsaved.extend(bytes.map(|bytes| (path, bytes)));
     }
 
     /// Does not wait for the lock, since the next reader can work it all out again.

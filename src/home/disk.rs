@@ -47,6 +47,11 @@ impl Disk {
         self.plan.as_ref().map(RefCell::take).unwrap_or_default()
     }
 
+    pub fn has_planned_removal(&self, path: &Path) -> bool {
+        let is_removal = |planned: &Planned| planned.action == "remove" && planned.path == path;
+        self.plan.as_ref().is_some_and(|plan| plan.borrow().iter().any(is_removal))
+    }
+
     /// Whether this is a dry run, in which case the write is noted and must not be made.
     fn holds_back(&self, action: &'static str, path: &Path, bytes: &[u8]) -> bool {
         let Some(plan) = &self.plan else { return false };

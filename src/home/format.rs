@@ -6,7 +6,10 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::Result;
+use jiff::Timestamp;
+use jiff::civil::DateTime;
 
+use super::owners::{Claim, Owners};
 use super::{Home, Rewrite, conflicts};
 use crate::id::Id;
 use crate::merge::{Hunk, Merged, PartHash, lines, tears};
@@ -67,8 +70,14 @@ pub trait Unwanted {
         false
     }
 
-    fn has_project(&self, _project: &str) -> bool {
-        false
+    /// All that was said under this label before the cutoff must go.
+    fn cutoff(&self, _label: Option<&str>) -> Option<Cutoff> {
+        None
+    }
+
+    /// The lines of `projects.txt` that must go.
+    fn claims(&self, _owners: &Owners) -> Vec<Claim> {
+        Vec::new()
     }
 
     /// Whether the name of a branch must go. What was said on it stays.
@@ -101,6 +110,32 @@ pub trait Unwanted {
     fn redact(&self, _text: &str) -> Option<String> {
         None
     }
+
+    /// The same for a shell command or its error, in which more counts as a secret.
+    fn redact_command(&self, _command: &str) -> Option<String> {
+        None
+    }
+}
+
+/// A moment, as an instant and in local time, since old entries and pins have only that.
+#[derive(Clone, Copy)]
+pub struct Cutoff {
+    at: Timestamp,
+    local: DateTime,
+}
+
+impl Cutoff {
+    /// It covers even what has no date.
+    pub const EVERYTHING: Self = Self { at: Timestamp::MAX, local: DateTime::MAX };
+
+    pub fn new(home: &Home, at: Timestamp) -> Self {
+        Self { at, local: home.local(at) }
+    }
+
+    pub fn covers(self, at: Option<Timestamp>, local: Option<DateTime>) -> bool {
+        let is_earlier = at.map(|at| at < self.at).or(local.map(|local| local < self.local));
+        is_earlier.unwrap_or(self.at == Timestamp::MAX)
+    }
 }
 
 /// A message as one machine logged it. Another may have it under another id: one from a hook's payload,
@@ -122,8 +157,17 @@ impl Format for SetFormat {
         lines::merge_as_sets(base, ours, theirs)
     }
 
-    fn purge(&self, _: &Home, _: &Path, file: &str, _: &dyn Unwanted) -> Option<String> {
-        Some(file.to_owned())
+    fn purge(&self, _: &Home, path: &Path, file: &str, unwanted: &dyn Unwanted) -> Option<String> {
+        if !path.ends_with(super::PROJECTS_FILE) {
+            return Some(file.to_owned());
+        }
+        let gone = unwanted.claims(&Owners::parse(file));
+        let is_gone = |claim: Claim| gone.iter().any(|it| *it == claim && it.at == claim.at);
+        Some(
+            file.split_inclusive('\n')
+                .filter(|line| !Claim::parse(line).is_some_and(is_gone))
+                .collect(),
+        )
     }
 }
 
@@ -202,5 +246,9 @@ impl Unwanted for Filter {
             filtered if filtered.trim().is_empty() => Some(format!("{REDACTED}private]")),
             filtered => Some(filtered),
         }
+    }
+
+    fn redact_command(&self, command: &str) -> Option<String> {
+        Some(self.apply_to_command(command.to_owned()).text).filter(|filtered| filtered != command)
     }
 }

@@ -7,14 +7,17 @@ mod config;
 pub mod conflicts;
 pub mod disk;
 mod environment;
+pub mod excluded;
 mod format;
+mod git_folder;
 mod journal;
+pub mod label;
 mod lock;
 pub mod mark;
 pub mod origin;
+pub mod owners;
 mod paths;
-pub mod project;
-pub mod remotes;
+mod project;
 mod rewrite;
 pub mod servers;
 mod setup;
@@ -23,6 +26,7 @@ pub mod table;
 mod versions;
 
 use std::cell::{Cell, OnceCell};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -35,15 +39,16 @@ pub use self::config::{Config, ConfigFormat, Inject, Mode, is_toml};
 pub use self::conflicts::copies_in;
 pub use self::disk::{Disk, Planned, ReadSeek, read_start_as_text};
 pub use self::environment::{ASK_VARIABLE, Environment, is_switched_on};
+pub use self::excluded::ExcludedProjects;
 pub use self::format::{
-    Format, LoggedMessage, SetFormat, Unwanted, merge_salvaged, merge_versions, purge_file,
+    Cutoff, Format, LoggedMessage, SetFormat, Unwanted, merge_salvaged, merge_versions, purge_file,
 };
+pub use self::git_folder::{GitFolder, main_checkout_of};
 pub use self::journal::SyncJournal;
 pub use self::lock::{Busy, Lock};
 pub use self::mark::Mark;
 pub use self::paths::{UserHome, slashed, without_dots};
-pub use self::project::{Place, Scope};
-pub use self::remotes::RepositoryClone;
+pub use self::project::{Place, Project, Scope};
 pub use self::rewrite::Rewrite;
 pub use self::setup::DEFAULT_IDENTITY;
 pub use self::table::{Scan, Table, TableWriter, damaged, take};
@@ -63,8 +68,12 @@ pub struct Home {
     pub filter: Filter,
     /// What is wrong with the config or the environment. None of it stops a command.
     pub problems: Vec<String>,
-    /// The clones that the logs and pins name. Finding them is slow, so it is done at most once.
-    pub surveyed_clones: OnceCell<Vec<RepositoryClone>>,
+    /// A person is reading, and no model, so prompts that may have been blocked are shown too.
+    pub is_read_by_person: bool,
+    /// The labels that the logs and pins have. Finding them is slow, so it is done at most once.
+    pub stored_labels: OnceCell<BTreeSet<String>>,
+    /// The repositories in the excluded folders, once they have been looked for.
+    excluded_checkouts: OnceCell<Vec<(PathBuf, GitFolder)>>,
     /// How long this process has held the lock since it last let others in.
     lock_held_for: Cell<Duration>,
     /// Private, so that other modules can write only through a [`Lock`].
@@ -94,7 +103,9 @@ impl Home {
             config,
             filter,
             problems,
-            surveyed_clones: OnceCell::new(),
+            is_read_by_person: false,
+            stored_labels: OnceCell::new(),
+            excluded_checkouts: OnceCell::new(),
             lock_held_for: Cell::default(),
             disk: Disk::new(dry_run),
         }
@@ -107,6 +118,11 @@ impl Home {
     /// The writes that a dry run held back.
     pub fn take_plan(&self) -> Vec<Planned> {
         self.disk.take_plan()
+    }
+
+    /// Whether a dry run has held back the file's removal.
+    pub fn has_planned_removal(&self, path: &Path) -> bool {
+        self.disk.has_planned_removal(path)
     }
 
     /// `None` if there is no such file.
@@ -124,17 +140,20 @@ impl Home {
         if lines.is_empty() { Ok(()) } else { self.disk.append(path, title, lines) }
     }
 
+    /// For a file that nobody else changes once it is written.
+    pub fn remove_without_lock(&self, path: &Path) -> Result<()> {
+        self.disk.remove(path)
+    }
+
     /// Whether a session in this place has no memory at all.
     pub fn is_off_record(&self, place: &Place) -> bool {
-        self.env.disabled || place.is_excluded(&self.config)
+        self.env.disabled || place.is_excluded
     }
 
     /// For a folder that a session has moved to, which may be a worktree of an excluded repository.
     pub fn is_excluded(&self, folder: &Path) -> bool {
-        let config = &self.config;
-        !config.exclude.is_empty()
-            && (project::is_excluded(folder, config)
-                || Place::find(folder, &self.env, config).is_excluded(config))
+        !self.config.exclude.is_empty()
+            && (self.config.exclude.has_folder(folder) || Place::around(self, folder).is_excluded)
     }
 
     /// The branch that is checked out, in the filtered form that the logs have.
@@ -187,6 +206,11 @@ impl Home {
 
     pub fn projects(&self) -> PathBuf {
         self.root.join(PROJECTS_FILE)
+    }
+
+    /// It lies outside `state/`, since deleting that must not let a blocked prompt through.
+    pub fn unconfirmed(&self) -> PathBuf {
+        self.root.join(".unconfirmed")
     }
 
     pub fn state(&self) -> PathBuf {

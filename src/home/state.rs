@@ -17,7 +17,13 @@ use crate::{platform, text};
 /// The encoding names no fields, so the checksum covers this too, and a file of another layout
 /// reads as damaged. It must change with any type that is saved, and a test of golden bytes fails
 /// until it does.
-pub const LAYOUT: u32 = 6;
+pub const LAYOUT: u32 = 7;
+
+/// The layout of what cannot be worked out again, such as the chosen model. It never changes, and
+/// neither may those types.
+const LASTING_LAYOUT: u32 = 6;
+const LASTING_FILES: [&str; 7] =
+    ["model", "vectors", "servers", "replaced-pins", "untold-pins", "shared-pins", "user-version"];
 
 /// A session's id, if that is a safe file name on every system, and else its hash.
 pub fn file_stem(session: &str) -> String {
@@ -70,7 +76,20 @@ pub fn replaced_pins_path(home: &Home) -> PathBuf {
 }
 
 pub fn checksum(bytes: &[u8]) -> [u8; 4] {
-    Id::of(LAYOUT.to_le_bytes()).and(bytes).narrow().to_le_bytes()
+    checksum_in(LAYOUT, bytes)
+}
+
+fn checksum_in(layout: u32, bytes: &[u8]) -> [u8; 4] {
+    Id::of(layout.to_le_bytes()).and(bytes).narrow().to_le_bytes()
+}
+
+fn layout_of(home: &Home, path: &Path) -> u32 {
+    let in_state = path.strip_prefix(home.state()).unwrap_or(path);
+    if LASTING_FILES.iter().any(|name| in_state.starts_with(name)) {
+        LASTING_LAYOUT
+    } else {
+        LAYOUT
+    }
 }
 
 pub fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
@@ -81,7 +100,7 @@ pub fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
 pub fn load<T: DeserializeOwned>(home: &Home, path: &Path) -> Option<T> {
     let file = home.read(path).or_trace()??;
     match file.split_last_chunk() {
-        Some((encoded, stored)) if *stored == checksum(encoded) => {
+        Some((encoded, stored)) if *stored == checksum_in(layout_of(home, path), encoded) => {
             postcard::from_bytes(encoded).or_trace()
         }
         _ => {
@@ -92,13 +111,13 @@ pub fn load<T: DeserializeOwned>(home: &Home, path: &Path) -> Option<T> {
 }
 
 pub fn save(lock: &Lock, path: &Path, value: &impl Serialize) -> Result<()> {
-    lock.disk.cache(path, &with_checksum(value)?)
+    lock.disk.cache(path, &with_checksum(lock, path, value)?)
 }
 
 /// The bytes that [`load`] reads.
-pub fn with_checksum(value: &impl Serialize) -> Result<Vec<u8>> {
+pub fn with_checksum(home: &Home, path: &Path, value: &impl Serialize) -> Result<Vec<u8>> {
     let mut encoded = encode(value)?;
-    encoded.extend(checksum(&encoded));
+    encoded.extend(checksum_in(layout_of(home, path), &encoded));
     Ok(encoded)
 }
 

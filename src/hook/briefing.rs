@@ -41,6 +41,7 @@ impl RunningHook<'_> {
         let mut audience = Audience {
             session: Some(&self.session),
             prompt: logged.entry,
+            is_lost_with_prompt: call.drops_context_of_blocked_prompt,
             first_prompt,
             cleared: state.cleared.clone(),
             has_tools: servers::is_registered(home, call.host, &self.place.start),

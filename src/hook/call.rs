@@ -90,6 +90,8 @@ pub struct Call {
     pub delivery: Delivery,
     /// False where the host would lose the context, or do harm with it.
     pub takes_context: bool,
+    /// False where the host keeps the context of a prompt that another hook blocks, or may.
+    pub drops_context_of_blocked_prompt: bool,
     pub loaded_files: LoadedFiles,
     /// When the conversation was last compacted, from a host whose transcript we do not follow.
     pub compacted_at: Option<Timestamp>,
@@ -140,6 +142,7 @@ impl Call {
             scheduled: Vec::new(),
             delivery,
             takes_context: true,
+            drops_context_of_blocked_prompt: false,
             loaded_files: Box::new(|_| Vec::new()),
             compacted_at: None,
             earlier_injections: Vec::new(),

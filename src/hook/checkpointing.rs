@@ -6,6 +6,7 @@ use super::running::RunningHook;
 use crate::checkpoints::{self, Bullet, Checkpoint};
 use crate::home::Lock;
 use crate::id::Id;
+use crate::log::Unconfirmed;
 use crate::pins::{self, Pin};
 use crate::trace::OrTrace;
 
@@ -17,7 +18,7 @@ impl RunningHook<'_> {
         activity.branch = activity.branch.or_else(|| Some(home.filter.apply(place.git_branch()?)));
         Checkpoint {
             session: self.session.clone(),
-            project: place.project.name.clone(),
+            project: place.project.label.clone(),
             worktree: Some(home.env.user_home.abbreviate(&place.checkout)),
             updated: home.env.now.datetime(),
             at: Some(home.now()),
@@ -42,12 +43,17 @@ impl RunningHook<'_> {
         if !self.logged.may_checkpoint {
             return None;
         }
-        let pins = pins::of_session(lock, &self.session).or_trace().unwrap_or_default();
+        let unconfirmed = self.notices.or_report(Unconfirmed::load(lock))?;
+        let mut pins = pins::of_session(lock, &self.session).or_trace().unwrap_or_default();
+        pins.retain(|pin| !pin.is_among(&unconfirmed));
         // A person may have edited a secret into one.
         let bullet =
             |pin: Pin| Bullet { id: Id::from_label(&pin.id), text: lock.filter.apply(pin.text) };
-        let checkpoint =
+        let mut checkpoint =
             Checkpoint { pins: pins.into_iter().map(bullet).collect(), ..self.checkpoint() };
+        for list in checkpoint.activity.lists_mut() {
+            list.retain(|bullet| !bullet.is_among(&unconfirmed));
+        }
         self.notices.or_report(checkpoints::save(lock, &checkpoint, is_frozen))
     }
 }

@@ -23,10 +23,14 @@ mod user_prompt_submit;
 pub use self::call::{Answer, Call, Hook};
 use self::running::RunningHook;
 use crate::home::{Home, state};
+use crate::ingest::Formats;
 use crate::trace::trace;
 
-pub fn answer(home: &Home, call: Call) -> Answer {
+pub fn answer(home: &Home, call: Call, formats: Formats) -> Answer {
     let hook = RunningHook::new(home, call);
+    if !home.env.disabled {
+        hook.settle_prompts(formats);
+    }
     let answer = match hook.call.hook {
         Hook::SessionStart => session_start::run(hook),
         Hook::UserPromptSubmit => user_prompt_submit::run(hook),

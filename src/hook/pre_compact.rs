@@ -30,7 +30,7 @@ pub fn run(mut hook: RunningHook) -> Answer {
     if hook.is_repeat {
         return hook.tell(Answer::default());
     }
-    let pins = pins::current(hook.home, &hook.place.project.scope);
+    let pins = pins::current(hook.home, &hook.place.project.scope, None);
     let pins = hook.notices.or_report(pins).unwrap_or_default();
     let context = context::for_summariser(&pins, &hook.home.pins(), frozen.as_deref());
     hook.tell(Answer { context, ..Answer::default() })

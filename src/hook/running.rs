@@ -8,9 +8,10 @@ use super::logging::Logged;
 use super::notices::Notices;
 use super::{Call, Hook};
 use crate::checkpoints::Activity;
-use crate::home::{Home, Lock, Place, remotes};
-use crate::id::Id;
-use crate::ingest::{self, PayloadMessage, Provenance, SessionState, is_same_call};
+use crate::home::{Home, Lock, Place, owners};
+use crate::ingest::{
+    self, Formats, PayloadMessage, Provenance, SessionState, Sign, Whereabouts, is_same_call,
+};
 use crate::log::{self, Role};
 use crate::projects;
 use crate::trace::{OrTrace, trace};
@@ -19,6 +20,8 @@ use crate::trace::{OrTrace, trace};
 /// what follows them.
 const PATIENCE: Duration = Duration::from_millis(1_600);
 const PATIENCE_AT_END: Duration = Duration::from_millis(700);
+/// Of that time, this much may go to the prompts that are not confirmed yet.
+const PATIENCE_TO_SETTLE: Duration = Duration::from_millis(400);
 /// The session of a payload that names none.
 const BY_HAND: &str = "by-hand";
 
@@ -54,7 +57,7 @@ impl<'a> RunningHook<'a> {
         let message = text.map(|text| PayloadMessage {
             session: session.clone(),
             provenance: Provenance {
-                project: place.project.name.clone(),
+                project: place.project.label.clone(),
                 host: Some(call.host.to_owned()),
                 branch: home.branch_at(&place),
             },
@@ -62,6 +65,11 @@ impl<'a> RunningHook<'a> {
             at: home.now(),
             turn: call.turn,
             text: home.filter.apply(ingest::as_said(role, text).0),
+            // A file of ours cannot hold a path that is not UTF-8.
+            transcript: call
+                .transcript
+                .as_ref()
+                .map(|it| it.path.to_string_lossy().into_owned().into()),
             signature: OnceCell::new(),
         });
         message.as_ref().map(PayloadMessage::signature);
@@ -93,12 +101,29 @@ impl<'a> RunningHook<'a> {
         is_off
     }
 
+    /// Comes first, so that a prompt which has reached a model is in the context and the checkpoint.
+    pub fn settle_prompts(&self, formats: Formats) {
+        let session = &*self.session;
+        let sign = match (self.call.hook, &self.message) {
+            (Hook::Stop, _) => Some(Sign::Reply { session, turn: self.call.turn }),
+            (_, Some(prompt)) => Some(Sign::Prompt { session, digest: prompt.signature().0 }),
+            (_, None) => None,
+        };
+        ingest::settle_prompts(
+            self.home,
+            formats,
+            sign,
+            self.home.env.started + PATIENCE_TO_SETTLE,
+        );
+    }
+
     /// Takes the lock if it can be had in time, and loads the session's state either way.
     pub fn lock_and_load(&mut self) -> Option<Lock<'a>> {
         let lock = self.notices.or_report(self.home.lock_by(self.deadline));
         if let Some(lock) = &lock {
             self.finish_earlier_calls(lock);
         }
+        owners::record(self.home, &self.place).or_trace();
         self.state = ingest::load_session(self.home, &self.session);
         self.note_call();
         lock
@@ -108,7 +133,6 @@ impl<'a> RunningHook<'a> {
     fn finish_earlier_calls(&mut self, lock: &Lock) {
         log::undo_torn_append(lock);
         self.notices.or_report(lock.ensure_home());
-        remotes::record_clones(lock, &self.place).or_trace();
         if !lock.config.privacy_unreadable {
             self.notices.or_report(ingest::log_spooled(lock, Some(self.deadline)));
         }
@@ -136,8 +160,14 @@ impl<'a> RunningHook<'a> {
             state.transcript = Some(transcript.path.clone());
         }
         // A session that moves to another project starts a checkpoint there, with nothing of the old one.
-        let project = Id::of(&self.place.project.name);
-        if state.project.replace(project).is_some_and(|last| last != project) {
+        let project = &self.place.project;
+        let last = state.whereabouts.replace(Whereabouts {
+            session: self.session.clone(),
+            host: call.host.to_owned(),
+            folder: self.place.start.to_string_lossy().into_owned(),
+            label: project.label.clone(),
+        });
+        if last.is_some_and(|last| !project.own.contains(&last.label)) {
             state.progress.work.activity = Activity::default();
         }
     }

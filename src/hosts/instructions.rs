@@ -17,18 +17,19 @@ pub fn up_to_repository(start: &Path) -> Option<Vec<&Path>> {
     Some(start.ancestors().take(above + 1).collect())
 }
 
-/// The file that a team's notes belong in. Claude Code reads `AGENTS.md` only where there is no `CLAUDE.md`, or where that imports it.
-pub fn teams_file(checkout: &Path) -> PathBuf {
+/// The files that a team's notes belong in. Claude Code reads `AGENTS.md` only where there is no
+/// `CLAUDE.md`, or where that imports it, and the other agents read only `AGENTS.md`.
+pub fn teams_files(checkout: &Path) -> Vec<PathBuf> {
     let agents = checkout.join("AGENTS.md");
     let imports_agents = |file: &PathBuf| {
         let text = read_start_as_text(file, MOST_BYTES_SCANNED).unwrap_or_default();
         imports(&text).iter().any(|name| name.ends_with("AGENTS.md"))
     };
-    found_in(&[checkout], &["CLAUDE.md", ".claude/CLAUDE.md"])
-        .into_iter()
-        .next()
-        .filter(|file| !imports_agents(file))
-        .unwrap_or(agents)
+    let own = found_in(&[checkout], &["CLAUDE.md", ".claude/CLAUDE.md"]).into_iter().next();
+    match own.filter(|file| !imports_agents(file)) {
+        Some(own) if agents.exists() => vec![own, agents],
+        own => vec![own.unwrap_or(agents)],
+    }
 }
 
 /// The files of these names that the folders have.

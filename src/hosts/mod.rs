@@ -20,19 +20,20 @@ mod settings;
 mod wrapping;
 
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
 use self::discovery::{FileKind, PossibleTranscript};
 pub use self::foreign::Caller;
 pub use self::hook_json::EXAMPLE;
-pub use self::instructions::teams_file;
+pub use self::instructions::teams_files;
 pub use self::json::without_lone_surrogates;
 use crate::context::Surroundings;
 use crate::doctor::Checks;
-use crate::home::{Disk, Environment};
+use crate::home::{Disk, Environment, Home};
 use crate::hook::{Answer, Call, Hook};
-use crate::ingest::TranscriptFile;
+use crate::ingest::{self, TranscriptFile, TranscriptFormat};
 
 /// Our own name on PATH.
 pub const PROGRAM: &str = "klaus-hook";
@@ -56,6 +57,21 @@ pub const DEFAULT: &dyn Host = ALL[0];
 
 pub fn named(name: &str) -> Option<&'static dyn Host> {
     ALL.into_iter().find(|host| host.name() == name)
+}
+
+/// The format of the transcripts that this host's hooks name.
+pub fn format_of(host: &str) -> Option<&'static dyn TranscriptFormat> {
+    named(host).map(|host| host.history() as _)
+}
+
+/// Decides what became of the latest prompts, before a command reads the memory.
+pub fn settle_prompts(home: &Home) {
+    ingest::settle_prompts(home, format_of, None, Instant::now() + Duration::from_secs(2));
+}
+
+/// Present if some host's model is running this process, with its session if the host tells that.
+pub fn shell_session(env: &Environment) -> Option<Option<String>> {
+    ALL.into_iter().find_map(|host| host.shell_session(env))
 }
 
 pub struct HostFacts {
@@ -140,7 +156,7 @@ pub trait Host: Sync {
 }
 
 /// A host's own store of past conversations.
-pub trait History {
+pub trait History: TranscriptFormat {
     /// The folders or files where it usually is, the main one first.
     fn places(&self, env: &Environment) -> Vec<PathBuf>;
 

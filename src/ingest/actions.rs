@@ -26,7 +26,7 @@ pub struct Actions {
 pub struct WaitingAction {
     /// The same in every reading of the transcript, and for every edit of one file in one exchange.
     pub id: Id,
-    call: Id,
+    pub call: Id,
     may_make: MayMake,
     pub entry: Id,
     pub at: Timestamp,
@@ -42,6 +42,7 @@ impl WaitingAction {
             session: session.into(),
             project: project.into(),
             kind: self.kind.clone(),
+            after: None,
         }
     }
 }

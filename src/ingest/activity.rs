@@ -4,7 +4,6 @@
 use std::path::Path;
 
 use super::Event;
-use super::commands::{error_line, without_checkout};
 use crate::checkpoints::{Activity, Bullet, Checkpoint, FAILED};
 use crate::home::slashed;
 use crate::id::Id;
@@ -89,6 +88,7 @@ pub fn item_id(event: &Event, session: &str) -> Option<Id> {
         Event::Message { .. }
         | Event::OnChannel { .. }
         | Event::Scheduled { .. }
+        | Event::Blocked
         | Event::Injected { .. }
         | Event::Compacted { .. } => None,
     }
@@ -117,25 +117,6 @@ pub fn note_event(activity: &mut Activity, id: Id, event: Event, filter: &Filter
             let earlier = activity.files.extract_if(.., |earlier| earlier.text == file.text).next();
             push(&mut activity.files, earlier.unwrap_or(file), FILES);
         }
-        Event::Ran { command, .. } => {
-            let Some(command) = item(filter.apply_to_command(without_checkout(&command, checkout)))
-            else {
-                return;
-            };
-            activity.commands.retain(|earlier| earlier.id != id && earlier.text != command.text);
-            push(&mut activity.commands, command, COMMANDS);
-        }
-        Event::Failed { output, .. } => {
-            activity.files.retain(|file| file.id != id);
-            let is_unmarked =
-                |command: &&mut Bullet| command.id == id && !command.text.starts_with(FAILED);
-            if let Some(command) = activity.commands.iter_mut().find(is_unmarked) {
-                command.text.insert_str(0, FAILED);
-                if let Some(line) = error_line(&filter.apply(without_checkout(&output, checkout))) {
-                    command.text.extend([" → ", &text::excerpt(line, DETAIL_CHARS)]);
-                }
-            }
-        }
         Event::Planned { open, .. } => {
             activity.todos = open.into_iter().filter_map(item).take(TODOS).collect()
         }
@@ -146,13 +127,37 @@ pub fn note_event(activity: &mut Activity, id: Id, event: Event, filter: &Filter
         }
         Event::TaskClosed { .. } => activity.todos.retain(|todo| todo.id != id),
         Event::Titled { title, .. } => activity.title = item(title).into_iter().collect(),
-        Event::Succeeded { .. }
+        Event::Ran { .. }
+        | Event::Failed { .. }
+        | Event::Succeeded { .. }
         | Event::Refused { .. }
         | Event::Message { .. }
         | Event::OnChannel { .. }
         | Event::Scheduled { .. }
+        | Event::Blocked
         | Event::Injected { .. }
         | Event::Compacted { .. } => {}
+    }
+}
+
+/// Takes a command that is already filtered.
+pub fn note_command(activity: &mut Activity, id: Id, command: &str) {
+    let text = text::excerpt(command, DETAIL_CHARS);
+    if !text.is_empty() {
+        activity.commands.retain(|earlier| earlier.id != id && earlier.text != text);
+        push(&mut activity.commands, Bullet { id, text }, COMMANDS);
+    }
+}
+
+/// `error` is the filtered line that says why the call failed, or is empty.
+pub fn note_failure(activity: &mut Activity, id: Id, error: &str) {
+    activity.files.retain(|file| file.id != id);
+    let is_unmarked = |command: &&mut Bullet| command.id == id && !command.text.starts_with(FAILED);
+    if let Some(command) = activity.commands.iter_mut().find(is_unmarked) {
+        command.text.insert_str(0, FAILED);
+        if !error.is_empty() {
+            command.text.extend([" → ", error]);
+        }
     }
 }
 

@@ -27,7 +27,8 @@ pub fn asks_the_memory(command: &str) -> bool {
     })
 }
 
-/// The line of a failed command's output that says what went wrong.
+/// The line of a failed command's output that says what went wrong. Any other line could be
+/// anything, such as the value of a variable.
 pub fn error_line(output: &str) -> Option<&str> {
     let lines = || {
         output
@@ -40,11 +41,7 @@ pub fn error_line(output: &str) -> Option<&str> {
             .iter()
             .any(|sign| line.to_ascii_lowercase().contains(sign))
     };
-    let last_line = || if output.starts_with("Exit code") { lines().next_back() } else { None };
-    lines()
-        .find(names_error)
-        .or_else(|| lines().find(|line| text::reports_error(line)))
-        .or_else(last_line)
+    lines().find(names_error).or_else(|| lines().find(|line| text::reports_error(line)))
 }
 
 /// What a command may make. It is read before the command is clipped.

@@ -15,10 +15,10 @@ use super::ledger::{Fate, ReadingState};
 use super::lookup::Lookup;
 use super::message::Message;
 use super::work::{ToolUse, Work};
-use super::{Event, Provenance, Record, TranscriptFile, WaitingAction, reasoning};
+use super::{Event, Provenance, Record, TranscriptFile, WaitingAction, confirming, reasoning};
 use crate::home::Place;
 use crate::id::Id;
-use crate::log::Digest;
+use crate::log::{Digest, Role};
 use crate::redact::Filter;
 
 /// The session whose records are being read.
@@ -80,7 +80,12 @@ impl<'s> Intake<'_, 's, '_> {
         };
         let actions =
             if role.begins_exchange(decision) { self.settle_actions()? } else { Vec::new() };
-        self.reading.has_hidden_text |= Filter::finds_private(&text);
+        let is_private = Filter::finds_private(&text);
+        self.reading.has_hidden_text |= is_private;
+        if role.begins_exchange(decision) && !record.is_interjection {
+            self.work.is_turn_private = false;
+        }
+        self.work.is_turn_private |= is_private && role == Role::User;
         let (text, with_reasoning) = reasoning::as_said(role, text);
         let mut message = Message::new(id, session, role, at, home.filter.apply(text), decision)
             .within(record, &home.filter);
@@ -94,6 +99,12 @@ impl<'s> Intake<'_, 's, '_> {
         let was_known = ledger.knows_record(id);
         let fate = ledger.judge(self.reading, &message);
         let entry = ledger.entry_of(id);
+        if role == Role::User && entry != id {
+            confirming::confirm(home, entry)?;
+        }
+        if role.begins_exchange(decision) && fate == Fate::New {
+            self.work.is_exchange_forgotten = false;
+        }
         let if_empty = message.text.trim().is_empty().then_some("marked as private");
         let left_out = self.reason_to_leave_out(record, at, fate).or(if_empty);
 
@@ -104,8 +115,11 @@ impl<'s> Intake<'_, 's, '_> {
         if left_out.is_none() && branch.is_some() {
             self.work.activity.branch.clone_from(&branch);
         }
-        let provenance =
-            Provenance { project: place.project.name.clone(), host: Some(host.to_owned()), branch };
+        let provenance = Provenance {
+            project: place.project.label.clone(),
+            host: Some(host.to_owned()),
+            branch,
+        };
         Ok(Taken {
             actions,
             message: Some(Judged { message, provenance, fate, entry, was_known, left_out }),
@@ -156,13 +170,19 @@ impl<'s> Intake<'_, 's, '_> {
         at: Timestamp,
         fate: Fate,
     ) -> Option<&'static str> {
-        let config = &self.lookup.home.config;
-
-        let is_excluded = self.source.place.is_excluded(config)
+        let is_excluded = self.source.place.is_excluded
             || record.folder.as_ref().is_some_and(|folder| {
                 self.source.place.start != Path::new(folder) && self.lookup.is_excluded(folder)
             });
+        // A project that was forgotten no longer has the lines that would place its old transcripts.
+        let project = &self.source.place.project;
+        let bare = project.own.iter().find(|label| *label == project.path());
+        let cutoffs =
+            [Some(&project.label), bare].map(|it| self.lookup.cutoffs.of(it.map(String::as_str)));
+        let is_forgotten = cutoffs.iter().any(|cutoff| *cutoff > Some(at))
+            || self.work.is_exchange_forgotten && fate == Fate::New;
         match fate {
+            _ if is_forgotten => Some("forgotten"),
             Fate::Forgotten => Some("forgotten"),
             Fate::OffRecord => Some("off the record"),
             _ if is_excluded => Some("in an excluded folder"),

@@ -187,12 +187,16 @@ impl Ledger {
             | Forgotten::Quote(_)
             | Forgotten::Branch(_)
             | Forgotten::Secrets(_)
+            | Forgotten::Past(_)
             | Forgotten::Muting(_) => {}
         }
     }
 
     fn hide(&mut self, id: Id, fate: Fate, pending: Option<Pending>) {
-        self.hidden.insert(id, fate);
+        // A prompt that was forgotten with its exchange has both lines, and this one keeps out more.
+        if !self.is_off_record(id) {
+            self.hidden.insert(id, fate);
+        }
         if let Some(pending) = pending {
             self.add_pending(pending);
         }

@@ -11,6 +11,7 @@ use super::ledger::Ledger;
 use super::load_session;
 use crate::home::{Home, Lock, Mark};
 use crate::id::Id;
+use crate::log::forgotten::Cutoffs;
 use crate::log::{
     self, About, Digest, Entry, ForgottenList, LogItem, Pending, PlacedEntry, TextEnds, Turn,
 };
@@ -24,6 +25,7 @@ pub struct Lookup<'a> {
     pub marks: BTreeMap<Date, Mark>,
     whole_days: BTreeSet<Date>,
     pub forgotten: ForgottenList<'a>,
+    pub cutoffs: Cutoffs,
     /// Claims that go into the ledger once an entry from before the marks does.
     packed_claims: Option<Claims>,
     /// The records of those claims, once they are unpacked.
@@ -55,12 +57,14 @@ pub fn pending_of(home: &Home, day: Date, entry: &Entry) -> Option<Pending> {
 
 impl<'a> Lookup<'a> {
     pub fn new(home: &'a Home) -> Result<Self> {
+        let forgotten = ForgottenList::open(home)?;
         Ok(Self {
             home,
             ledger: Ledger::default(),
             marks: BTreeMap::new(),
             whole_days: BTreeSet::new(),
-            forgotten: ForgottenList::open(home)?,
+            cutoffs: forgotten.cutoffs()?,
+            forgotten,
             packed_claims: None,
             saved_claims: HashSet::new(),
             sessions: HashSet::new(),
@@ -97,6 +101,7 @@ impl<'a> Lookup<'a> {
         if !self.forgotten.is_current() {
             self.forgotten.tend(lock).or_trace();
             self.forgotten = ForgottenList::open(self.home)?;
+            self.cutoffs = self.forgotten.cutoffs()?;
         }
         Ok(())
     }

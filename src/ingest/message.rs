@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 use jiff::civil::Time;
@@ -48,6 +49,9 @@ pub struct PayloadMessage {
     pub at: Timestamp,
     pub turn: Option<Turn>,
     pub text: String,
+    /// Where a prompt will be confirmed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub transcript: Option<PathBuf>,
     #[serde(skip)]
     pub signature: OnceCell<(Digest, TextEnds)>,
 }

@@ -7,6 +7,7 @@ mod actions;
 mod activity;
 mod bookmarks;
 mod commands;
+mod confirming;
 mod following;
 mod forks;
 mod import;
@@ -20,6 +21,7 @@ mod reasoning;
 mod record;
 mod recorder;
 mod repeats;
+mod running;
 mod session;
 mod spool;
 mod transcript;
@@ -27,6 +29,7 @@ mod work;
 
 pub use self::actions::WaitingAction;
 pub use self::activity::quotes_of;
+pub use self::confirming::{Sign, settle_prompts};
 pub use self::following::{Pass, catch_up};
 pub use self::import::{ImportOptions, ImportTally, Importable, import};
 pub use self::intake::Source;
@@ -38,8 +41,11 @@ pub use self::reasoning::as_said;
 pub use self::record::{Event, Record};
 pub use self::recorder::Recorder;
 pub use self::repeats::is_same_call;
-pub use self::session::{Progress, SessionState, load_session, save_session, transcript_of};
+pub use self::running::catch_up_all;
+pub use self::session::{
+    Progress, SessionState, Whereabouts, load_session, save_session, transcript_of,
+};
 pub use self::spool::log_spooled;
 pub use self::transcript::{
-    Cursor, LINE_LIMIT_MIB, Line, Position, Transcript, TranscriptFile, TranscriptFormat,
+    Cursor, Formats, LINE_LIMIT_MIB, Line, Position, Transcript, TranscriptFile, TranscriptFormat,
 };

@@ -8,7 +8,8 @@ use anyhow::Result;
 use super::actions::WaitingAction;
 use super::message::PayloadMessage;
 use super::session::{Progress, SessionState};
-use crate::home::{Home, Lock, Unwanted, state};
+use crate::checkpoints::{Activity, Bullet};
+use crate::home::{Cutoff, Home, Lock, Unwanted, state};
 use crate::id::Id;
 use crate::log::{About, Forgotten, ForgottenList, Pending, TextEnds, forgotten};
 use crate::pins::NewPin;
@@ -26,7 +27,18 @@ pub fn purge_state(home: &Home, unwanted: &dyn Unwanted) -> Result<()> {
         let lock = home.lock()?;
         match state::load::<SessionState>(&lock, &path) {
             Some(mut session) if !gone.contains(&path) => {
+                let work = &mut session.progress.work;
+                if let Some(&latest) = work.activity.counted.last() {
+                    let is_whole = |line: &Forgotten| matches!(line, Forgotten::Prompt { .. });
+                    work.is_exchange_forgotten |=
+                        listed.lines(About::Id(latest))?.iter().any(is_whole);
+                }
+                let label = session.whereabouts.as_ref().map(|at| &*at.label);
+                let cutoff = unwanted.cutoff(label);
                 let mut lines = purge_progress(&mut session.progress, unwanted);
+                if let Some(cutoff) = cutoff {
+                    purge_past(&mut session.progress, cutoff);
+                }
                 lines.retain(|line| !listed.has(line));
                 let stem = path.file_name().unwrap_or_default().to_string_lossy();
                 purge_twins(&mut session.progress, &stem, &listed, unwanted)?;
@@ -56,6 +68,18 @@ pub fn purge_state(home: &Home, unwanted: &dyn Unwanted) -> Result<()> {
     Ok(())
 }
 
+fn purge_past(progress: &mut Progress, cutoff: Cutoff) {
+    let is_past = |at| cutoff.covers(Some(at), None);
+    let work = &mut progress.work;
+    if work.activity.began.is_some_and(is_past) {
+        work.activity = Activity::default();
+    }
+    work.actions.waiting.retain(|action| !is_past(action.at));
+    for entry in progress.bookmarks.pending.iter_mut().filter(|entry| is_past(entry.at)) {
+        entry.ends = TextEnds::default();
+    }
+}
+
 /// Another machine may have forgotten a message under the id of its record, which this one has not
 /// matched with an entry. Only the words go, since they may also be those of another message.
 fn purge_twins(
@@ -80,7 +104,9 @@ fn purge_waiting_messages(lock: &Lock, unwanted: &dyn Unwanted) -> Result<()> {
         if let Some(message) = message {
             if !unwanted.has_session(&message.session)
                 && !unwanted.has_text(&message.text)
-                && !unwanted.has_project(&message.provenance.project)
+                && !unwanted
+                    .cutoff(Some(&message.provenance.project))
+                    .is_some_and(|it| it.covers(Some(message.at), None))
             {
                 continue;
             }
@@ -95,29 +121,30 @@ fn purge_waiting_messages(lock: &Lock, unwanted: &dyn Unwanted) -> Result<()> {
 
 /// Returns the lines that keep out what only the state knew of.
 fn purge_progress(progress: &mut Progress, unwanted: &dyn Unwanted) -> Vec<Forgotten> {
-    let Progress { work, bookmarks, waiting_pins, reading, .. } = progress;
+    let Progress { work, bookmarks, waiting_pins, reading, claims, .. } = progress;
     // The turn is still under way, and its reply has yet to be logged.
     reading.has_lost_prompt |=
         work.unanswered_prompt.take_if(|prompt| unwanted.has_id(*prompt)).is_some();
 
     let is_removed = |action: &mut WaitingAction| {
         unwanted.has_id(action.entry)
-            || action
-                .kind
-                .texts()
-                .into_iter()
-                .any(|text| unwanted.has_text(text) || unwanted.redact(text).is_some())
+            || action.kind.texts().into_iter().any(|text| unwanted.has_text(text))
+            || action.kind.redacted(unwanted).as_ref() != Some(&action.kind)
     };
-    let mut removed: Vec<_> =
-        work.actions.waiting.extract_if(.., is_removed).map(|action| action.id).collect();
+    let actions = work.actions.waiting.extract_if(.., is_removed);
+    let (mut removed, calls): (Vec<_>, Vec<_>) = actions.map(|it| (it.id, it.call)).unzip();
     for list in work.activity.lists_mut() {
-        removed.extend(
-            list.extract_if(.., |bullet| bullet.is_among(unwanted)).map(|bullet| bullet.id),
-        );
+        let goes = |bullet: &mut Bullet| bullet.is_among(unwanted) || calls.contains(&bullet.id);
+        removed.extend(list.extract_if(.., goes).map(|bullet| bullet.id));
         for bullet in list {
             if let Some(text) = unwanted.redact(&bullet.text) {
                 bullet.text = text;
             }
+        }
+    }
+    for bullet in &mut work.activity.commands {
+        if let Some(text) = unwanted.redact_command(&bullet.text) {
+            bullet.text = text;
         }
     }
     work.activity
@@ -134,6 +161,8 @@ fn purge_progress(progress: &mut Progress, unwanted: &dyn Unwanted) -> Vec<Forgo
     let mut lines: Vec<_> = pending
         .map(|entry| Forgotten::Message { id: entry.id, pending: Some(entry.without_text()) })
         .collect();
+    let of_removed = claims.iter().filter(|claim| removed.contains(&claim.entry));
+    removed.extend(Vec::from_iter(of_removed.map(|claim| claim.record)));
     // A command or a to-do is no log entry, but would come back from the transcript just the same.
     removed.retain(|id| *id != Id::default() && !unwanted.has_id(*id));
     lines.extend(removed.into_iter().map(|id| Forgotten::Message { id, pending: None }));

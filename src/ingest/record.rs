@@ -16,6 +16,8 @@ pub struct Record {
     pub session: Option<String>,
     pub folder: Option<String>,
     pub git_branch: Option<String>,
+    /// The address of the repository's origin, which may have a password in it.
+    pub git_remote: Option<String>,
     /// The model wrote it, so it has seen all that came before.
     pub by_model: bool,
     /// Its prompt was typed during a turn, and fired no hook.
@@ -107,6 +109,8 @@ pub enum Event {
     TaskClosed {
         number: String,
     },
+    /// A hook has blocked a prompt, which so has no record of its own.
+    Blocked,
     /// The first line of something that a hook injected.
     Injected {
         opening: String,

@@ -6,13 +6,14 @@ use anyhow::Result;
 use jiff::SignedDuration;
 use jiff::civil::Date;
 
+use super::confirming::Waiting;
 use super::intake::{Intake, Judged, Taken};
 use super::ledger::{Claim, Fate};
 use super::lookup::Lookup;
 use super::{Event, PayloadMessage, Progress, Record, Source, WaitingAction, activity};
 use crate::home::{Lock, Mark, Scope, file_version};
 use crate::id::Id;
-use crate::log::{self, About, Digest, Entry, Logs, Pending, Role};
+use crate::log::{self, About, Digest, Entry, Logs, Pending, Role, Unconfirmed};
 use crate::pins::{self, PinRequest, Pinned};
 use crate::trace::{OrTrace, trace};
 
@@ -117,7 +118,7 @@ impl<'a> Recorder<'a> {
         for action in actions {
             self.lookup.ledger.add_logged(action.id);
             let unwritten = self.unwritten.entry(self.lock.local(action.at).date()).or_default();
-            action.in_log(self.session, &source.place.project.name).render(unwritten);
+            action.in_log(self.session, &source.place.project.label).render(unwritten);
         }
     }
 
@@ -175,6 +176,10 @@ impl<'a> Recorder<'a> {
             trace!("the model scheduled this prompt");
             return Ok(None);
         }
+        let is_past = self.lookup.cutoffs.of(Some(&payload.provenance.project)) > Some(payload.at);
+        if is_past || payload.role == Role::Assistant && progress.work.is_exchange_forgotten {
+            return Ok(None);
+        }
         self.read_own_entries()?;
         self.note_unsaved_entries(progress);
         let message = payload.with_id(self.new_id(progress, payload)?);
@@ -184,6 +189,10 @@ impl<'a> Recorder<'a> {
             return Ok(Some(earlier));
         }
         trace!("the payload is new, as entry {}", message.id);
+        if payload.role == Role::User {
+            let opens_turn = !progress.recent_messages.has_prompt_of(payload.turn);
+            Waiting::mark(self.lock, message.id, payload, &progress.cursor, opens_turn)?;
+        }
         let at = self.lock.local(payload.at);
         let mut entry = message.entry(at.time(), &payload.provenance);
         entry.origin.digest = Some(pending.digest);
@@ -223,11 +232,13 @@ impl<'a> Recorder<'a> {
     /// Notes for the checkpoint what a day's log has of the session. `None` stands for today.
     pub fn recover_activity(&self, progress: &mut Progress, day: Option<Date>) -> Result<()> {
         let day = day.unwrap_or(self.lock.today());
-        Logs::open(self.lock)?.each_entry(day, Mark::default(), |entry| {
+        Logs::for_model(self.lock)?.each_entry(day, Mark::default(), |entry| {
             if let Some(id) = entry.id()
                 && entry.session() == Some(self.session)
                 && entry.origin.author.is_none()
             {
+                let began = &mut progress.work.activity.began;
+                *began = began.or(entry.instant());
                 let text = self.lock.filter.apply(entry.text.into_owned());
                 activity::note_message(
                     &mut progress.work.activity,
@@ -275,9 +286,17 @@ impl<'a> Recorder<'a> {
     /// Pins go first. They are taken only when their entry is first logged, so a kill after that
     /// would lose them.
     pub fn write(&mut self) -> Result<()> {
-        match pins::add_all(self.lock, &self.pin_requests, self.scope) {
+        // A prompt that turns out to be blocked must not have removed a pin.
+        let must_wait = |request: &PinRequest| {
+            let Some(typed) = &request.candidate.replaces else { return false };
+            request.entry().is_some_and(|entry| Unconfirmed::path(self.lock, entry).exists())
+                && pins::as_stored(self.lock).is_ok_and(|all| pins::find(all.iter(), typed).is_ok())
+        };
+        let (waiting, due): (Vec<_>, Vec<_>) =
+            self.pin_requests.iter().cloned().partition(must_wait);
+        match pins::add_all(self.lock, &due, self.scope) {
             Ok(pinned) => {
-                self.pin_requests.clear();
+                self.pin_requests = waiting;
                 self.pinned.new.extend(pinned.new);
                 self.pinned.refusals.extend(pinned.refusals);
             }

@@ -101,6 +101,22 @@ impl RecentMessages {
         None
     }
 
+    pub fn withdraw(&mut self, id: Id) {
+        self.0.retain(|seen| seen.id != id);
+    }
+
+    /// Whether a prompt of this turn has been sent. Without turn ids, that is one with no Stop since.
+    pub fn has_prompt_of(&self, turn: Option<Turn>) -> bool {
+        match turn {
+            Some(_) => self.0.iter().any(|seen| seen.role == Role::User && seen.turn == turn),
+            None => self
+                .0
+                .iter()
+                .rfind(|it| it.payload_at.is_some())
+                .is_some_and(|it| it.role == Role::User),
+        }
+    }
+
     fn push(&mut self, seen: Seen) {
         if self.0.len() == REMEMBERED {
             self.0.remove(0);

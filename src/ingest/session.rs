@@ -19,9 +19,8 @@ use crate::pins::PinRequest;
 pub struct SessionState {
     pub progress: Progress,
     pub transcript: Option<PathBuf>,
-
-    /// The project of the last call.
-    pub project: Option<Id>,
+    /// Those of the last call.
+    pub whereabouts: Option<Whereabouts>,
     /// The sessions that this one follows by `/clear`.
     pub cleared: Vec<String>,
     /// The last payload's hash, and its time in Unix milliseconds.
@@ -44,6 +43,15 @@ pub struct SessionState {
     pub subagent_calls: Vec<(Id, i64)>,
 }
 
+/// All that is needed to go on logging a session without a call from its host.
+#[derive(Serialize, Deserialize)]
+pub struct Whereabouts {
+    pub session: String,
+    pub host: String,
+    pub folder: String,
+    pub label: String,
+}
+
 /// Saved only once all that it stands for is in the log. A call that fails leaves the next to do
 /// the same work.
 ///
@@ -60,8 +68,25 @@ pub struct Progress {
     /// Keeps the ids of entries from payloads apart where the clock does not.
     pub serial: u64,
     pub bookmarks: Bookmarks,
-    /// Pins whose entries are logged, but which `important.md` could not take.
+    /// Pins whose entries are logged, but which `important.md` could not take, or which would replace
+    /// another before their prompt is confirmed.
     pub waiting_pins: Vec<PinRequest>,
+}
+
+impl Progress {
+    /// For a prompt that a hook blocked. The session goes on as if it had never been typed.
+    pub fn withdraw_prompt(&mut self, entry: Id) {
+        let activity = &mut self.work.activity;
+        for list in activity.lists_mut() {
+            list.retain(|bullet| bullet.id != entry);
+        }
+        let counted = activity.counted.extract_if(.., |id| *id == entry).count();
+        activity.exchanges = activity.exchanges.saturating_sub(counted as u32);
+        self.work.unanswered_prompt.take_if(|prompt| *prompt == entry);
+        self.bookmarks.pending.retain(|pending| pending.id != entry);
+        self.recent_messages.withdraw(entry);
+        self.waiting_pins.retain(|request| request.entry() != Some(entry));
+    }
 }
 
 /// The transcript that the session's hooks were last given, if it is still there.

@@ -26,6 +26,9 @@ pub trait TranscriptFormat: Sync {
     }
 }
 
+/// Gives the format of the transcripts that a host's hooks name, by the host's name.
+pub type Formats = fn(&str) -> Option<&'static dyn TranscriptFormat>;
+
 /// A transcript being read. It can be gigabytes long, and the host may be writing to it.
 pub trait Transcript {
     /// `None` at the end, or at a last line that is still being written.

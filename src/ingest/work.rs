@@ -16,8 +16,12 @@ use super::{Event, activity};
 use crate::checkpoints::Activity;
 use crate::home::Home;
 use crate::id::Id;
+use crate::list::keep_last;
 use crate::log::{ActionKind, Digest, ShellCommand, Turn};
+use crate::redact::{Filter, FilteredCommand};
 use crate::text;
+
+const MOST_REMEMBERED: usize = 16;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Work {
@@ -27,6 +31,18 @@ pub struct Work {
     pub unanswered_prompt: Option<Id>,
     /// The person has named the session, which outranks any title that the host makes up.
     is_named: bool,
+    /// The turn's prompt has `<private>` text, which its commands may repeat.
+    pub is_turn_private: bool,
+    /// The latest exchange was forgotten as a whole, and so is whatever it goes on to say.
+    pub is_exchange_forgotten: bool,
+    /// The latest calls that had secrets in them, which their errors may repeat.
+    redacted_calls: Vec<Id>,
+    /// Those secrets are never saved, so only the process that read a command knows them.
+    #[serde(skip)]
+    secrets: Vec<String>,
+    /// The calls whose secrets this process knows.
+    #[serde(skip)]
+    known_calls: Vec<Id>,
 }
 
 /// Where and when a tool was called.
@@ -49,6 +65,8 @@ impl Work {
     }
 
     pub fn note_entry(&mut self, entry: Id, message: &Message) {
+        self.activity.began.get_or_insert(message.at);
+        self.is_exchange_forgotten &= !message.role.begins_exchange(message.decision);
         self.unanswered_prompt = message.role.begins_exchange(message.decision).then_some(entry);
         activity::note_message(
             &mut self.activity,
@@ -103,42 +121,66 @@ impl Work {
                 self.actions.attempt(*call, path, edited, MayMake::default(), tool.at);
             }
             Event::Ran { call, command }
-                if home.config.log_commands && !commands::asks_the_memory(command) =>
+                if !self.is_turn_private && !commands::asks_the_memory(command) =>
             {
-                let ran = ShellCommand {
-                    command: text::excerpt(
-                        &home.filter.apply_to_command(relative(command)),
-                        COMMAND_CHARS,
-                    ),
-                    ..ShellCommand::default()
-                };
-                self.actions.attempt(
-                    *call,
-                    &call.to_string(),
-                    ActionKind::Ran(ran),
-                    MayMake::of(command),
-                    tool.at,
-                );
+                let FilteredCommand { text, secrets } =
+                    home.filter.apply_to_command(relative(command));
+                self.remember(*call, secrets);
+                let text = text::excerpt(&text, COMMAND_CHARS);
+                activity::note_command(&mut self.activity, *call, &text);
+                if home.config.log_commands {
+                    let ran =
+                        ActionKind::Ran(ShellCommand { command: text, ..ShellCommand::default() });
+                    self.actions.attempt(
+                        *call,
+                        &call.to_string(),
+                        ran,
+                        MayMake::of(command),
+                        tool.at,
+                    );
+                }
             }
             Event::Succeeded { call, output } => {
                 if let Some((ran, may_make)) = self.actions.command_of(*call) {
                     ran.made = may_make.found_in(output, &home.filter);
                 }
             }
-            Event::Failed { call, output } => match self.actions.command_of(*call) {
-                // A commit stands, even if the push after it failed.
-                Some((ran, may_make)) => {
-                    ran.made = may_make.found_in(output, &home.filter);
-                    ran.error = Some(text::excerpt(
-                        commands::error_line(&home.filter.apply(relative(output)))
-                            .unwrap_or_default(),
-                        RESULT_CHARS,
-                    ));
+            Event::Failed { call, output } => {
+                let error =
+                    self.error_of(*call, relative(output), &home.filter).unwrap_or_default();
+                activity::note_failure(&mut self.activity, *call, &error);
+                match self.actions.command_of(*call) {
+                    // A commit stands, even if the push after it failed.
+                    Some((ran, may_make)) => {
+                        ran.made = may_make.found_in(output, &home.filter);
+                        ran.error = Some(error);
+                    }
+                    None => self.actions.withdraw(*call),
                 }
-                None => self.actions.withdraw(*call),
-            },
+            }
             Event::Refused { call } => self.actions.withdraw(*call),
             _ => {}
         }
+    }
+
+    fn remember(&mut self, call: Id, secrets: Vec<String>) {
+        if !secrets.is_empty() {
+            for calls in [&mut self.redacted_calls, &mut self.known_calls] {
+                calls.push(call);
+                keep_last(calls, MOST_REMEMBERED);
+            }
+            self.secrets.extend(secrets);
+            keep_last(&mut self.secrets, 8 * MOST_REMEMBERED);
+        }
+    }
+
+    /// `None` also if the command had secrets that are no longer known.
+    fn error_of(&self, call: Id, output: String, filter: &Filter) -> Option<String> {
+        if self.redacted_calls.contains(&call) && !self.known_calls.contains(&call) {
+            return None;
+        }
+        let output = filter.apply(output);
+        let line = filter.apply_to_error(commands::error_line(&output)?, &self.secrets);
+        Some(text::excerpt(&line, RESULT_CHARS))
     }
 }

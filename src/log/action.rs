@@ -4,8 +4,10 @@
 use std::borrow::Cow;
 use std::fmt::{self, Write};
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::home::{Unwanted, label};
 use crate::id::Id;
 use crate::text;
 
@@ -22,6 +24,8 @@ pub struct Action<'a> {
     pub session: Cow<'a, str>,
     pub project: Cow<'a, str>,
     pub kind: ActionKind,
+    /// The time of the entry that it stands under, which is as near to its own as the log tells.
+    pub after: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,14 +70,15 @@ impl ActionKind {
     }
 
     /// What it is once secrets are taken out. `None` for a file, which says nothing without its path.
-    pub fn redacted(&self, redact: impl Fn(&str) -> Option<String>) -> Option<Self> {
-        let clean = |text: &String| redact(text).unwrap_or_else(|| text.clone());
+    pub fn redacted(&self, secrets: &dyn Unwanted) -> Option<Self> {
+        let in_shell = |text: &String| secrets.redact_command(text).unwrap_or_else(|| text.clone());
+        let in_prose = |text: &String| secrets.redact(text).unwrap_or_else(|| text.clone());
         match self {
-            Self::Edited(path) => redact(path).is_none().then(|| self.clone()),
+            Self::Edited(path) => secrets.redact(path).is_none().then(|| self.clone()),
             Self::Ran(ran) => Some(Self::Ran(ShellCommand {
-                command: clean(&ran.command),
-                error: ran.error.as_ref().map(clean),
-                made: ran.made.iter().map(clean).collect(),
+                command: in_shell(&ran.command),
+                error: ran.error.as_ref().map(in_shell),
+                made: ran.made.iter().map(in_prose).collect(),
             })),
         }
     }
@@ -98,14 +103,15 @@ impl<'a> Action<'a> {
             id: Id::from_label(field("id")),
             entry: Id::from_label(field("entry")),
             session: text::percent_decode(field("session")),
-            project: text::percent_decode(field("project")),
+            project: label::in_comment(fields).unwrap_or_default(),
             kind,
+            after: None,
         }
     }
 
     pub fn render(&self, out: &mut String) {
-        let Self { id, entry, session, project, kind } = self;
-        let [session, project] = [session, project].map(|value| text::encode_field(value));
+        let Self { id, entry, session, project, kind, .. } = self;
+        let (session, project) = (text::encode_field(session), label::encode(project));
         let fields = format!("id={id} entry={entry} session={session} project={project}");
         let _ = match kind {
             ActionKind::Edited(path) => {
@@ -116,9 +122,9 @@ impl<'a> Action<'a> {
     }
 
     pub fn into_owned(self) -> Action<'static> {
-        let Self { id, entry, session, project, kind } = self;
+        let Self { id, entry, session, project, kind, after } = self;
         let [session, project] = [session, project].map(|name| Cow::Owned(name.into_owned()));
-        Action { id, entry, session, project, kind }
+        Action { id, entry, session, project, kind, after }
     }
 }
 
@@ -147,6 +153,7 @@ fn any_command_reads_back_as_it_was_and_stays_in_its_comment() {
         session: "s {1".into(),
         project: "~/my app".into(),
         kind: ActionKind::Ran(ran),
+        after: None,
     };
     let mut line = String::new();
     action.render(&mut line);

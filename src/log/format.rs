@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
-use jiff::civil::Date;
+use jiff::civil::{Date, Time};
 
 use super::boundaries::Boundaries;
 use super::entry::{Origin, Role};
@@ -64,17 +64,15 @@ impl Format for LogFormat {
                 }
             }
             LogItem::Action(..) if item.is_among(day, unwanted) => Change::Remove,
-            LogItem::Action(action, _) => {
-                match action.kind.redacted(|text| unwanted.redact(text)) {
-                    None => Change::Remove,
-                    Some(kind) if kind == action.kind => Change::Keep,
-                    Some(kind) => {
-                        let mut line = String::new();
-                        Action { kind, ..action.clone() }.render(&mut line);
-                        Change::Replace(line)
-                    }
+            LogItem::Action(action, _) => match action.kind.redacted(unwanted) {
+                None => Change::Remove,
+                Some(kind) if kind == action.kind => Change::Keep,
+                Some(kind) => {
+                    let mut line = String::new();
+                    Action { kind, ..action.clone() }.render(&mut line);
+                    Change::Replace(line)
                 }
-            }
+            },
         };
         Some(sections_in(file).map(|section| section.changed(&mut change)).collect())
     }
@@ -97,7 +95,9 @@ impl Entry<'_> {
     pub fn is_among(&self, day: Date, unwanted: &dyn Unwanted) -> bool {
         unwanted.has_id(self.id().unwrap_or_else(|| Id::from_label(&self.label(day))))
             || self.session().is_some_and(|session| unwanted.has_session(session))
-            || self.project().is_some_and(|project| unwanted.has_project(project))
+            || unwanted.cutoff(self.project()).is_some_and(|cutoff| {
+                cutoff.covers(self.instant(), Some(day.to_datetime(self.time)))
+            })
             || unwanted.has_text(&self.text)
             || self.as_message().is_some_and(|message| unwanted.has_twin_of(&message))
     }
@@ -125,7 +125,9 @@ impl Action<'_> {
         unwanted.has_id(self.id)
             || unwanted.has_id(self.entry)
             || unwanted.has_session(&self.session)
-            || unwanted.has_project(&self.project)
+            || unwanted
+                .cutoff(Some(&self.project))
+                .is_some_and(|cutoff| cutoff.covers(self.after, None))
             || self.kind.texts().into_iter().any(|text| unwanted.has_text(text))
     }
 }
@@ -134,7 +136,13 @@ impl LogItem<'_> {
     pub fn is_among(&self, day: Date, unwanted: &dyn Unwanted) -> bool {
         match self {
             Self::Entry(placed) => placed.entry.is_among(day, unwanted),
-            Self::Action(action, _) => action.is_among(unwanted),
+            Self::Action(action, _) => {
+                // One that stands before the day's first entry has only that day.
+                let in_day = Some(day.to_datetime(Time::MAX));
+                let cutoff = unwanted.cutoff(Some(&action.project));
+                action.is_among(unwanted)
+                    || cutoff.is_some_and(|it| it.covers(action.after, in_day))
+            }
         }
     }
 }

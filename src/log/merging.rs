@@ -204,7 +204,11 @@ fn reconcile(base: Option<&[PartHash]>, ours: Piece, theirs: Piece) -> Merged {
     }
     let (our_head, our_body) = split_after_comment(&ours.text);
     let (their_head, their_body) = split_after_comment(&theirs.text);
-    let head = if left.origin.has_lost_prompt { our_head } else { their_head };
+    // A person can import their own export, and their words stay theirs.
+    let is_own = |entry: &Entry| entry.origin.author.is_none();
+    let keeps_ours =
+        if is_own(left) == is_own(right) { left.origin.has_lost_prompt } else { is_own(left) };
+    let head = if keeps_ours { our_head } else { their_head };
     let known = lines::part(base, lines_key(&ours)).filter(|lines| !lines.is_empty());
     let body = lines::merge(known.as_deref(), our_body, their_body);
     Merged { text: [head, &body.text].concat(), ..body }

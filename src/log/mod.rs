@@ -14,6 +14,7 @@ mod render;
 mod salvage;
 mod shown;
 mod torn;
+mod unconfirmed;
 mod writer;
 
 pub use self::action::{Action, ActionKind, ShellCommand};
@@ -25,7 +26,7 @@ pub use self::format::LogFormat;
 pub use self::parse::{LogItem, PlacedEntry, sections_in};
 pub use self::pending::{Digest, Likeness, NEAR_SECONDS, Pending, TextEnds, Turn};
 pub use self::reader::{
-    LogListing, add_projects, days, days_holding, line_at, mark_at, read, read_clipped,
+    LogListing, add_labels, days, days_holding, line_at, mark_at, read, read_clipped,
     read_sections, skim_for, tail, test_places,
 };
 pub use self::render::{render, rendered_pieces, title};
@@ -34,4 +35,5 @@ pub use self::shown::{
     text_of,
 };
 pub use self::torn::{lock, undo_torn_append};
+pub use self::unconfirmed::Unconfirmed;
 pub use self::writer::{append_entries, insert};

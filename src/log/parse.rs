@@ -12,6 +12,7 @@ use memchr::memmem::Finder;
 use super::action::ACTION_STARTS;
 use super::render::unescape;
 use super::{Action, Decision, Digest, Entry, Origin, Role, Turn};
+use crate::home::label;
 use crate::id::Id;
 use crate::text;
 
@@ -137,11 +138,14 @@ impl<'a> Section<'a> {
     /// What was done, each with the bytes that removing it removes.
     pub fn actions(&self) -> impl Iterator<Item = (Action<'a>, Range<usize>)> {
         let mut from = 0;
+        let mut time = None;
         std::iter::from_fn(move || {
             let start = self.next_action(from)?;
+            let after = *time
+                .get_or_insert_with(|| origin(self.comment(self.line_end(0))?.0).at?.parse().ok());
             let end = self.line_end(start);
             from = self.skip_blank(end);
-            Some((Action::parse(&self.text[start..end]), start..from))
+            Some((Action { after, ..Action::parse(&self.text[start..end]) }, start..from))
         })
     }
 
@@ -296,7 +300,7 @@ fn origin(comment: &str) -> Origin<'_> {
         match name {
             "id" => origin.id = Some(value.into()),
             "session" => origin.session = Some(text::percent_decode(value)),
-            "project" => origin.project = Some(text::percent_decode(value)),
+            "project" => origin.project = Some(label::at(value, comment)),
             "at" => origin.at = Some(value.into()),
             "host" => origin.host = Some(text::percent_decode(value)),
             "branch" => origin.branch = Some(text::percent_decode(value)),

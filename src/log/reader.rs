@@ -16,7 +16,9 @@ use memchr::memmem::Finder;
 use super::conflicted;
 use super::parse::{Section, heading_time};
 use super::torn::PAGE_BYTES;
-use crate::home::{FileVersion, Home, Mark, ReadSeek, conflicts, disk, listed_version, mark};
+use crate::home::{
+    FileVersion, Home, Mark, ReadSeek, conflicts, disk, label, listed_version, mark,
+};
 use crate::text;
 use crate::trace::OrTrace;
 
@@ -226,20 +228,17 @@ pub fn test_places(
     })
 }
 
-/// Adds the projects that the log names, much faster than by reading its entries.
-pub fn add_projects(path: &Path, names: &mut BTreeSet<String>) -> Result<()> {
+/// Adds the labels that the log has, much faster than by reading its entries.
+pub fn add_labels(path: &Path, labels: &mut BTreeSet<String>) -> Result<()> {
     let field = Finder::new(" project=");
-    let mut last = Vec::new();
     with_log(path, |source, _| {
         disk::each_chunk(source, |lines| {
             for at in field.find_iter(lines) {
-                let name = lines[at + field.needle().len()..]
-                    .split(u8::is_ascii_whitespace)
-                    .next()
-                    .unwrap_or_default();
-                if name != last {
-                    last = name.to_vec();
-                    names.insert(text::percent_decode(&text::decode(name)).into_owned());
+                let line = lines[at + field.needle().len()..].split(|&byte| byte == b'\n').next();
+                let line = text::decode(line.unwrap_or_default());
+                let label = label::decode(&line);
+                if !labels.contains(&*label) {
+                    labels.insert(label.into_owned());
                 }
             }
         })

@@ -7,6 +7,7 @@ use jiff::civil::Date;
 
 use super::parse::{COMMENT, LOST_PROMPT, RULE, TITLE, heading_time, role_marker};
 use super::{Entry, Origin};
+use crate::home::label;
 use crate::text;
 
 pub fn title(day: Date) -> String {
@@ -51,7 +52,12 @@ fn opening(entry: &Entry) -> String {
         ("by", author),
     ] {
         if let Some(value) = value {
-            out.extend([" ", name, "=", &text::encode_field(value)]);
+            let encoded = if name == "project" {
+                label::encode(value).into()
+            } else {
+                text::encode_field(value)
+            };
+            out.extend([" ", name, "=", &encoded]);
         }
     }
     if let Some(decision) = decision {

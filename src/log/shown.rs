@@ -9,13 +9,14 @@ use jiff::civil::Date;
 use serde::Serialize;
 
 use super::boundaries::Boundaries;
+use super::forgotten::Cutoffs;
 use super::parse::{PlacedEntry, Section};
 use super::pending::{Digest, NEAR_SECONDS, Pending};
 use super::{
-    About, ActionKind, Decision, Entry, Forgotten, ForgottenList, Role, ShellCommand, days,
-    days_holding, read, read_clipped,
+    About, ActionKind, Decision, Entry, Forgotten, ForgottenList, Role, ShellCommand, Unconfirmed,
+    days, days_holding, read, read_clipped,
 };
-use crate::home::{Home, LoggedMessage, Mark, Place, Scope, Unwanted};
+use crate::home::{Cutoff, Home, LoggedMessage, Mark, Place, Scope, Unwanted};
 use crate::id::Id;
 use crate::text;
 use crate::trace::OrTrace;
@@ -28,6 +29,7 @@ pub struct ShownEntry {
     pub time: jiff::civil::Time,
     pub role: Role,
     pub session: Option<String>,
+    #[serde(serialize_with = "crate::home::label::serialize_path")]
     pub project: Option<String>,
     pub at: Option<jiff::Timestamp>,
     pub host: Option<String>,
@@ -77,15 +79,28 @@ impl ShownEntry {
 pub struct Logs<'a> {
     home: &'a Home,
     forgotten: ForgottenList<'a>,
+    cutoffs: Cutoffs,
+    /// `None` if those are shown like any other.
+    unconfirmed: Option<Unconfirmed>,
 }
 
 impl<'a> Logs<'a> {
     pub fn open(home: &'a Home) -> Result<Self> {
-        Ok(Self { home, forgotten: ForgottenList::open(home)? })
+        if home.is_read_by_person { Self::as_stored(home) } else { Self::for_model(home) }
+    }
+
+    /// Without the prompts that may have been blocked, and their pins.
+    pub fn for_model(home: &'a Home) -> Result<Self> {
+        Ok(Self { unconfirmed: Some(Unconfirmed::load(home)?), ..Self::as_stored(home)? })
+    }
+
+    pub fn as_stored(home: &'a Home) -> Result<Self> {
+        let forgotten = ForgottenList::open(home)?;
+        Ok(Self { home, cutoffs: forgotten.cutoffs()?, forgotten, unconfirmed: None })
     }
 
     pub fn hides_nothing(&self) -> bool {
-        self.forgotten.is_empty()
+        self.forgotten.is_empty() && self.unconfirmed.as_ref().is_none_or(|ids| ids.0.is_empty())
     }
 
     /// Whether nothing has been forgotten since this was opened.
@@ -102,8 +117,12 @@ impl<'a> Logs<'a> {
         self.has_line(About::Quote(quote), |_| true)
     }
 
-    pub fn is_forgotten(&self, day: Date, entry: &Entry) -> bool {
-        !self.forgotten.is_empty() && entry.is_among(day, self)
+    pub fn hides(&self, day: Date, entry: &Entry) -> bool {
+        self.withholds(entry) || !self.forgotten.is_empty() && entry.is_among(day, self)
+    }
+
+    fn withholds(&self, entry: &Entry) -> bool {
+        self.unconfirmed.as_ref().is_some_and(|prompts| prompts.has_entry(self.home, entry))
     }
 
     /// The section's entries that are not forgotten. A log's sections must come in their order.
@@ -114,7 +133,9 @@ impl<'a> Logs<'a> {
         boundaries: &mut Boundaries,
     ) -> impl Iterator<Item = Entry<'s>> {
         section.entries().filter_map(move |PlacedEntry { mut entry, .. }| {
-            if self.is_forgotten(day, &entry) {
+            if self.withholds(&entry) {
+                return None;
+            } else if self.hides(day, &entry) {
                 boundaries.remove(&entry);
                 return None;
             }
@@ -159,7 +180,12 @@ impl<'a> Logs<'a> {
 
 impl Unwanted for Logs<'_> {
     fn has_id(&self, id: Id) -> bool {
-        self.has_line(About::Id(id), |line| matches!(line, Forgotten::Message { .. }))
+        self.unconfirmed.as_ref().is_some_and(|prompts| prompts.has_id(id))
+            || self.has_line(About::Id(id), |line| matches!(line, Forgotten::Message { .. }))
+    }
+
+    fn cutoff(&self, label: Option<&str>) -> Option<Cutoff> {
+        self.cutoffs.of(label).map(|at| Cutoff::new(self.home, at))
     }
 
     fn has_pin(&self, id: &str) -> bool {
@@ -265,7 +291,7 @@ pub fn last_speaker(home: &Home, place: &Place, day: Date) -> Result<Option<Stri
     Logs::open(home)?.each_entry(day, Mark::default(), |entry| {
         if entry.session().is_some()
             && entry.origin.author.is_none()
-            && entry.project() == Some(&place.project.name)
+            && place.project.own.iter().any(|own| entry.project() == Some(own))
         {
             last = entry.session().map(str::to_owned);
         }

@@ -11,7 +11,7 @@ use super::{Server, transcribe};
 use crate::home::{Environment, Home, Place, Scope};
 use crate::pins::{self, PinCommand};
 use crate::search::{self, SearchRequest, WantedFile};
-use crate::{log, projects, sessions, text};
+use crate::{hosts, log, projects, sessions, text};
 
 const HITS_ON_PAGE: usize = 8;
 const SESSIONS_ON_PAGE: usize = 15;
@@ -151,6 +151,7 @@ pub fn call(server: &Server, name: &str, mut arguments: JsonObject) -> Result<St
         bail!("{name} needs `{missing}`, as a string that is not empty");
     }
     let mut home = Home::open(Environment::read()?, false);
+    hosts::settle_prompts(&home);
     let (place, scope) =
         projects::reach_of_model(&mut home, &server.folder, server.reaches_all_projects)?;
     (spec.run)(&ToolCall { home, place, scope, arguments })

@@ -29,7 +29,7 @@ pub fn hit(hit: &Hit, names_project: bool) -> String {
         Some(hit.date.to_string()),
         Some(format!("{kind} {}", hit.id)),
         session,
-        if names_project { hit.project.clone() } else { None },
+        path_if(names_project, &hit.project),
         hit.by_meaning.then(|| "by meaning".to_owned()),
     ]);
     let answer =
@@ -44,7 +44,7 @@ pub fn session(session: &ListedSession, names_project: bool) -> String {
     let start = [
         Some(session.updated.strftime("%Y-%m-%d %H:%M").to_string()),
         Some(format!("session {}", session.id)),
-        if names_project { session.project.clone() } else { None },
+        path_if(names_project, &session.project),
     ];
     let label = label(&start.into_iter().chain(session.details()).collect::<Vec<_>>());
     let ending =
@@ -87,7 +87,7 @@ pub fn conversation(entries: &[ShownEntry], page: usize, names_project: bool) ->
             .session
             .as_ref()
             .map(|session| format!("session {}", text::short_session(session)));
-        let project = if names_project { entry.project.clone() } else { None };
+        let project = path_if(names_project, &entry.project);
         let label = label(&[
             Some(format!("{} {}", entry.date, entry.time)),
             Some(format!("entry {}", entry.id)),
@@ -125,4 +125,8 @@ pub fn conversation(entries: &[ShownEntry], page: usize, names_project: bool) ->
         String::new()
     };
     Ok(format!("{}Page {page} of {number}.{more}", as_history("What was said.", &shown)))
+}
+
+fn path_if(names_project: bool, label: &Option<String>) -> Option<String> {
+    label.as_deref().filter(|_| names_project).map(|it| crate::home::label::path(it).to_owned())
 }

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
+use jiff::Timestamp;
 use jiff::civil::Date;
 
 use super::pin::Pin;
@@ -17,6 +18,7 @@ pub struct Adding<'a> {
     current: HashMap<Meaning, Pin>,
     forgotten: Logs<'a>,
     today: Date,
+    now: Timestamp,
     pub pinned: Pinned,
     /// The ids of the stored pins that go.
     pub removed: HashSet<String>,
@@ -24,7 +26,7 @@ pub struct Adding<'a> {
 
 impl<'a> Adding<'a> {
     pub fn to(stored: Vec<Pin>, home: &'a Home) -> Result<Self> {
-        let forgotten = Logs::open(home)?;
+        let forgotten = Logs::for_model(home)?;
         let visible = stored.iter().filter(|pin| !pin.is_among(&forgotten));
         let current = visible.map(|pin| (meaning(pin), pin.clone())).collect();
         Ok(Self {
@@ -32,6 +34,7 @@ impl<'a> Adding<'a> {
             current,
             forgotten,
             today: home.today(),
+            now: home.now(),
             pinned: Pinned::default(),
             removed: HashSet::new(),
         })
@@ -96,6 +99,15 @@ impl<'a> Adding<'a> {
         let mut ids =
             std::iter::successors(Some(pin.id.clone()), |id| Some(Id::of(id).short(8))).take(100);
         pin.id = ids.find(|id| !self.forgotten.has_pin(id)).unwrap_or(pin.id);
+        // Its day alone would not show that it came after the rest was forgotten.
+        if self.forgotten.cutoff(pin.project.as_deref()).is_some_and(|cutoff| pin.is_before(cutoff))
+        {
+            pin.at = Some(self.now);
+        }
+        // A prompt that was blocked may have asked for the same, and its pin is still withheld.
+        if self.stored.iter().any(|old| old.id == pin.id && old.is_among(&self.forgotten)) {
+            self.removed.insert(pin.id.clone());
+        }
         if self
             .current
             .insert(meaning(&pin), pin.clone())

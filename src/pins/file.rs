@@ -8,8 +8,9 @@ use anyhow::{Context, Result};
 
 use super::pin::without_attribution;
 use super::{PIN_MARKER, Pin, PinFormat};
-use crate::home::{Home, Lock, UserHome, conflicts, disk};
+use crate::home::{Home, Lock, UserHome, conflicts, disk, label};
 use crate::id::Id;
+use crate::log::Unconfirmed;
 use crate::text;
 
 const TITLE: &str = "# Important\n";
@@ -91,13 +92,15 @@ impl<'a> PinFile<'a> {
         }
         .to_owned();
         if section.is_none() {
-            let name = project.as_deref().unwrap_or(EVERYWHERE);
+            let (name, id) = label::split(project.as_deref().unwrap_or(EVERYWHERE));
             // A heading is trimmed when it is read, so a name that ends in a space keeps none as it
             // is.
             let is_unsafe = |c: char| {
-                c.is_control() || "%`".contains(c) || c.is_whitespace() && name.ends_with(c)
+                c.is_control() || "%`<".contains(c) || c.is_whitespace() && name.ends_with(c)
             };
-            added.extend(["\n## ", &text::percent_encode(name, is_unsafe), "\n"]);
+            added.extend(["\n## ", &text::percent_encode(name, is_unsafe)]);
+            added.extend(id.map(|id| format!(" {COMMENT} repo={id} -->")));
+            added.push('\n');
         }
         added.extend(pins.iter().map(render));
         if self.lines().next().is_some_and(|(line, _)| line.ends_with("\r\n")) {
@@ -108,6 +111,27 @@ impl<'a> PinFile<'a> {
 
     pub fn remove(&mut self, should_remove: impl Fn(&Pin) -> bool) -> Vec<Pin> {
         self.replace_lines(|pin| should_remove(pin).then(String::new))
+    }
+
+    /// Removes the headings of these projects that have nothing under them.
+    pub fn remove_empty_headings(&mut self, should_remove: impl Fn(&str) -> bool) {
+        let mut kept = String::new();
+        let mut lines = self.lines().peekable();
+        while let Some((line, place)) = lines.next() {
+            let is_last_or_heading = |next: &str| self.scope_of_heading(next.trim()).is_some();
+            let is_empty = || {
+                self.text[place.end..].trim_start().lines().next().is_none_or(is_last_or_heading)
+            };
+            if self.scope_of_heading(line.trim()).flatten().is_some_and(|it| should_remove(&it))
+                && is_empty()
+            {
+                while lines.next_if(|(next, _)| next.trim().is_empty()).is_some() {}
+            } else {
+                kept += line;
+            }
+        }
+        drop(lines);
+        self.text = kept;
     }
 
     /// Replaces the text of the pins for which `new_text` has one.
@@ -168,23 +192,27 @@ impl<'a> PinFile<'a> {
     }
 
     fn scope_of_heading(&self, line: &str) -> Option<Option<String>> {
-        let name = |folder| {
-            self.user_home.abbreviate(&self.user_home.expand(&*text::percent_decode(folder)))
+        let as_label = |(folder, id)| {
+            let folder = self.user_home.expand(&*text::percent_decode(folder));
+            label::join(&self.user_home.abbreviate(&folder), id)
         };
-        Some(scope_named_by(line)?.map(name))
+        Some(scope_named_by(line)?.map(as_label))
     }
 }
 
-/// The folder as it is written, or `None` inside for everywhere. A heading that names no folder,
-/// such as `### Database`, changes nothing.
-pub fn scope_named_by(line: &str) -> Option<Option<&str>> {
-    let name = line.strip_prefix("##")?.trim_start_matches('#').trim().trim_matches('`');
+/// The folder as it is written with its repository's id, or `None` inside for everywhere. A heading
+/// that names no folder, such as `### Database`, changes nothing.
+pub fn scope_named_by(line: &str) -> Option<Option<(&str, Option<&str>)>> {
+    let heading = line.strip_prefix("##")?.trim_start_matches('#');
+    let (name, comment) = heading.split_once("<!--").unwrap_or((heading, ""));
+    let id = comment.split_once("repo=").and_then(|(_, id)| id.get(..16));
+    let name = if id.is_some() { name } else { heading }.trim().trim_matches('`');
     if name.eq_ignore_ascii_case(EVERYWHERE) {
         return Some(None);
     }
     let is_path = name.starts_with(['~', '/'])
         || name.get(1..3).is_some_and(|drive| [":/", ":\\"].contains(&drive));
-    is_path.then_some(Some(name))
+    is_path.then_some(Some((name, id)))
 }
 
 /// Visits the file in runs of whole lines without holding them all, for the two questions that
@@ -198,11 +226,19 @@ fn skim(home: &Home, visit: impl FnMut(&[u8])) -> Result<()> {
     disk::each_chunk(file, visit).with_context(|| disk::cannot("read", &path))
 }
 
-/// Changes with any edit.
+/// Changes with any edit, and when a pin's prompt is confirmed.
 pub fn version(home: &Home) -> Result<Id> {
     let mut version = Id::of(format!("{:?}", conflicts::copies_of(&home.pins())));
-    skim(home, |lines| version = if lines.is_empty() { version } else { version.and(lines) })
-        .map(|()| version)
+    let withheld: Vec<_> = Unconfirmed::load(home)?.0.iter().map(Id::to_string).collect();
+    skim(home, |lines| {
+        version = if lines.is_empty() { version } else { version.and(lines) };
+        for entry in
+            withheld.iter().filter(|id| memchr::memmem::find(lines, id.as_bytes()).is_some())
+        {
+            version = version.and(entry);
+        }
+    })?;
+    Ok(version)
 }
 
 /// The pins made in a session. Their `project` is not filled in.
@@ -244,6 +280,7 @@ pub fn parse_pin(item: &str, project: Option<String>) -> Option<Pin> {
             "id" => pin.id = value,
             "entry" => pin.entry = Some(value),
             "session" => pin.session = Some(value),
+            "at" => pin.at = value.parse().ok(),
             "until" => pin.until = value.parse().ok(),
             "replaces" => pin.replaces = value.split(',').map(str::to_owned).collect(),
             _ => {}
@@ -275,12 +312,14 @@ fn render(pin: &Pin) -> String {
     let mut line = format!("- {PIN_MARKER} {}", pin.text);
     line.extend(pin.attribution().map(|attribution| format!(" ({attribution})")));
     line.extend([" ", COMMENT]);
+    let at = pin.at.map(|at| format!("{at:.3}"));
     let until = pin.until.map(|day| day.to_string());
     let replaces = Some(pin.replaces.join(",")).filter(|ids| !ids.is_empty());
     for (name, value) in [
         ("id", Some(&pin.id)),
         ("entry", pin.entry.as_ref()),
         ("session", pin.session.as_ref()),
+        ("at", at.as_ref()),
         ("until", until.as_ref()),
         ("replaces", replaces.as_ref()),
     ] {

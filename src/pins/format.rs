@@ -8,7 +8,7 @@ use jiff::civil::Date;
 
 use super::file::{parse_pin, scope_named_by};
 use super::{Pin, PinFile};
-use crate::home::{Format, Home, Unwanted};
+use crate::home::{Format, Home, Unwanted, label};
 use crate::id::Id;
 use crate::merge::{Merged, PartHash, lines};
 use crate::text;
@@ -33,6 +33,7 @@ impl Format for PinFormat {
         let mut file = PinFile::of(file.to_owned(), home);
         file.remove(|pin| pin.is_among(unwanted));
         file.reword(|text| unwanted.redact(text));
+        file.remove_empty_headings(|label| unwanted.cutoff(Some(label)).is_some());
         Some(file.text)
     }
 }
@@ -41,7 +42,7 @@ impl Pin {
     /// A pin goes with the entry and the session that it came from.
     pub fn is_among(&self, unwanted: &dyn Unwanted) -> bool {
         unwanted.has_pin(&self.id)
-            || self.project.as_deref().is_some_and(|project| unwanted.has_project(project))
+            || unwanted.cutoff(self.project.as_deref()).is_some_and(|cutoff| self.is_before(cutoff))
             || unwanted.has_text(&self.text)
             || self.entry.as_deref().is_some_and(|entry| unwanted.has_id(Id::from_label(entry)))
             || self.session.as_deref().is_some_and(|session| unwanted.has_session(session))
@@ -62,12 +63,12 @@ fn split(file: &str) -> Vec<ScopeSection<'_>> {
     let mut parts = vec![ScopeSection::default()];
     let mut current = 0;
     for line in file.split_inclusive('\n') {
-        let Some(key) =
-            scope_named_by(line.trim()).map(|scope| Id::of(scope.unwrap_or_default()).and("scope"))
-        else {
+        let Some(scope) = scope_named_by(line.trim()) else {
             parts[current].body += line;
             continue;
         };
+        let (folder, id) = scope.unwrap_or_default();
+        let key = Id::of(label::join(folder, id)).and("scope");
         current = parts.iter().position(|part| part.key == key).unwrap_or_else(|| {
             parts.push(ScopeSection { key, heading: line, body: String::new() });
             parts.len() - 1

@@ -21,9 +21,9 @@ use self::marker::MarkedLine;
 pub use self::pin::{PIN_MARKER, Pin};
 pub use self::replaced::restore;
 pub use self::sharing::{lately_shared, share};
-use crate::home::{Home, Lock, Place, Scope, remotes, state};
+use crate::home::{Home, Lock, Place, Scope, owners, state};
 use crate::id::{Id, Prefix};
-use crate::log::{Decision, Entry, Logs, Role};
+use crate::log::{Decision, Entry, Logs, Role, Unconfirmed};
 use crate::text::{self, SlashCommand, dates};
 use crate::trace::OrTrace;
 
@@ -93,6 +93,11 @@ impl PinRequest {
         candidates.into_iter().map(request).collect()
     }
 
+    /// The entry that asks for it.
+    pub fn entry(&self) -> Option<Id> {
+        self.pin.entry.as_deref().map(Id::from_label)
+    }
+
     /// The pins that would say this already: in this project, or everywhere.
     pub fn repeats(&self) -> impl Iterator<Item = Meaning> {
         let gists = self.candidate.gists().into_iter();
@@ -111,16 +116,31 @@ pub fn find<'a>(pins: impl Iterator<Item = &'a Pin> + Clone, typed: &str) -> Res
 
 /// With those that have expired.
 pub fn list(home: &Home, scope: &Scope) -> Result<Vec<Pin>> {
-    let logs = Logs::open(home)?;
+    // A prompt is marked as unconfirmed before its pin is written, so they are read the other way round.
     let mut pins = PinFile::load(home)?.pins();
+    let logs = Logs::open(home)?;
     pins.retain(|pin| scope.admits(pin.project.as_deref()) && !pin.is_among(&logs));
     Ok(pins)
 }
 
-/// Those that the model gets.
-pub fn current(home: &Home, scope: &Scope) -> Result<Vec<Pin>> {
-    let mut pins = list(home, scope)?;
-    pins.retain(|pin| !pin.has_expired(home.today()));
+/// Every project's, with those whose prompt is not confirmed yet.
+pub fn as_stored(home: &Home) -> Result<Vec<Pin>> {
+    let logs = Logs::as_stored(home)?;
+    let mut pins = PinFile::load(home)?.pins();
+    pins.retain(|pin| !pin.is_among(&logs));
+    Ok(pins)
+}
+
+/// Those that the model gets. It may have those of `own_prompt` before that is confirmed.
+pub fn current(home: &Home, scope: &Scope, own_prompt: Option<Id>) -> Result<Vec<Pin>> {
+    let mut pins = as_stored(home)?;
+    let mut withheld = Unconfirmed::load(home)?;
+    withheld.0.retain(|prompt| Some(*prompt) != own_prompt);
+    pins.retain(|pin| {
+        scope.admits(pin.project.as_deref())
+            && !pin.has_expired(home.today())
+            && !pin.is_among(&withheld)
+    });
     Ok(pins)
 }
 
@@ -148,13 +168,13 @@ pub type Untold = Vec<NewPin>;
 pub fn add(lock: &Lock, command: PinCommand) -> Result<Option<NewPin>> {
     lock.require_privacy()?;
     let project = &command.place.project;
-    if !command.is_global && command.place.is_excluded(&lock.config) {
+    if !command.is_global && command.place.is_excluded {
         bail!(
             "{} is under `exclude`, so nothing is kept for it; pin with --global, or change the config",
-            project.name
+            project.path()
         );
     }
-    remotes::record_clones(lock, command.place).or_trace();
+    owners::record(lock, command.place).or_trace();
     let mut text = lock.filter.apply(command.text);
     let pins = list(lock, if command.by_model.is_some() { &project.scope } else { &Scope::All })?;
     // The person can reach any pin by its id, and the model only those of its project.
@@ -176,14 +196,14 @@ pub fn add(lock: &Lock, command: PinCommand) -> Result<Option<NewPin>> {
         |pin: &&Pin| candidate.replaces.as_ref().is_some_and(|typed| pin.id.starts_with(typed));
     if command.by_model.is_some()
         && let Some(old) = pins.iter().find(is_named)
-        && !old.belongs_to(&project.name, &project.scope)
+        && !old.belongs_to(&project.label, &project.scope)
     {
         bail!("pin {} holds beyond this project, so only the person can replace it", old.id);
     }
     let role = if command.by_model.is_some() { Role::Assistant } else { Role::User };
     let mut request = PinRequest::new(
         candidate,
-        (!command.is_global).then_some(&*project.name),
+        (!command.is_global).then_some(&*project.label),
         lock.today(),
         role,
     );

@@ -1,9 +1,10 @@
 //! A note that the model gets in every session.
 
-use jiff::civil::Date;
+use jiff::Timestamp;
+use jiff::civil::{Date, Time};
 use serde::{Deserialize, Serialize};
 
-use crate::home::Scope;
+use crate::home::{Cutoff, Scope, label};
 use crate::id::Id;
 use crate::list::keep_last;
 use crate::log::Role;
@@ -28,6 +29,9 @@ pub struct Pin {
     pub until: Option<Date>,
     /// The ids of the pins that it has corrected, oldest first.
     pub replaces: Vec<String>,
+    /// When it was pinned, if its project's past was forgotten earlier on that day.
+    #[serde(skip)]
+    pub at: Option<Timestamp>,
     /// A crash has cut off the part of its line that says where it came from.
     #[serde(skip)]
     pub is_torn: bool,
@@ -40,6 +44,15 @@ impl Pin {
 
     pub fn id_for(text: &str, project: Option<&str>) -> String {
         Id::of(project.unwrap_or_default()).and(text).short(8)
+    }
+
+    /// The path of its project, as people are shown it.
+    pub fn project_path(&self) -> Option<&str> {
+        self.project.as_deref().map(label::path)
+    }
+
+    pub fn is_before(&self, cutoff: Cutoff) -> bool {
+        cutoff.covers(self.at, self.date.map(|day| day.to_datetime(Time::MIN)))
     }
 
     pub fn has_expired(&self, today: Date) -> bool {
@@ -69,8 +82,15 @@ impl Pin {
                 role: old.role,
                 entry: old.entry.clone(),
                 session: old.session.clone(),
+                at: old.at,
                 ..self.clone()
             };
+        } else if self.entry.is_none()
+            && strsim::normalized_levenshtein(&self.text, &old.text) >= 0.5
+        {
+            // A pin that was only mended still has most of those words.
+            self.entry.clone_from(&old.entry);
+            self.session = old.session.clone().or(self.session.take());
         }
     }
 

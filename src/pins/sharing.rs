@@ -1,22 +1,27 @@
 //! Moves a pin into the repository's instruction file, where it is reviewed like code and reaches
 //! colleagues who lack klaus-hook.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use pulldown_cmark::{Event, Parser, Tag};
 
 use super::{Pin, find, list, remove};
-use crate::home::{Home, Lock, Place, Scope, disk, state};
+use crate::home::{Home, Lock, Place, Scope, disk, label, state};
 use crate::list::keep_last;
-use crate::platform;
 use crate::trace::OrTrace;
+use crate::{platform, text};
 
 const HEADING: &str = "## Pinned notes";
 const MOST_REMEMBERED: usize = 50;
 
-/// Returns the pin, and the real path of the file that now has it.
-pub fn share(lock: &Lock, place: &Place, typed: &str, file: PathBuf) -> Result<(Pin, PathBuf)> {
+/// Returns the pin, and the real paths of the files that now have it.
+pub fn share(
+    lock: &Lock,
+    place: &Place,
+    typed: &str,
+    files: &[PathBuf],
+) -> Result<(Pin, Vec<PathBuf>)> {
     let pins = list(lock, &Scope::All)?;
     let pin = find(pins.iter(), typed)?;
     match &pin.project {
@@ -24,8 +29,8 @@ pub fn share(lock: &Lock, place: &Place, typed: &str, file: PathBuf) -> Result<(
             "pin {} holds in every project, and the others would lose it; pin it here without --global, and share that",
             pin.id
         ),
-        Some(project) if !place.project.names().contains(project) => {
-            bail!("pin {} belongs to {project}; share it from there", pin.id)
+        Some(project) if !place.project.own.contains(project) => {
+            bail!("pin {} belongs to {}; share it from there", pin.id, label::path(project))
         }
         Some(_) if !place.checkout.join(".git").exists() => bail!(
             "{} is not in a git repository, so there is nobody to share with",
@@ -33,33 +38,49 @@ pub fn share(lock: &Lock, place: &Place, typed: &str, file: PathBuf) -> Result<(
         ),
         Some(_) => {}
     }
-    let inside = platform::real_path(&file).ok().filter(|real| real.starts_with(&place.checkout));
-    let path = inside.or_else(|| file.symlink_metadata().is_err().then(|| file.clone()));
-    let path = path.with_context(|| {
-        format!(
-            "{} is a link that leads out of the repository; add the note by hand",
-            file.display()
-        )
-    })?;
-    let old = lock.read(&path)?;
-    let text =
-        str::from_utf8(old.as_deref().unwrap_or_default()).ok().filter(|text| !text.contains('\0'));
-    let text = text.with_context(|| {
-        format!("{} is not in UTF-8; save it so, and try again", path.display())
-    })?;
-    let new = with_note(text, &as_item(pin));
-    // The file comes first, so that a kill leaves two copies and never none.
-    match old {
-        Some(_) => lock.disk.replace(&path, new.as_bytes())?,
-        // Our own files are for their owner alone, and this one is for the team.
-        None => std::fs::write(&path, new).with_context(|| disk::cannot("write", &path))?,
+    // A pin that was typed into the file by hand has not passed the filter.
+    let pin = Pin { text: lock.filter.apply(pin.text.clone()), ..pin.clone() };
+    if pin.text.trim().is_empty() {
+        bail!("all of pin {} is marked as private, so there is nothing to share", pin.id);
+    }
+    let mut files = files.iter().map(|file| read(lock, place, file)).collect::<Result<Vec<_>>>()?;
+    // One may be a link to the other.
+    files.dedup();
+    // The files come first, so that a kill leaves two copies and never none.
+    for (path, old) in &files {
+        let new = with_note(old.as_deref().unwrap_or_default(), &as_item(&pin));
+        match old {
+            Some(_) => lock.disk.replace(path, new.as_bytes())?,
+            // Our own files are for their owner alone, and this one is for the team.
+            None => std::fs::write(path, new).with_context(|| disk::cannot("write", path))?,
+        }
     }
     let mut shared = lately_shared(lock);
     shared.push(pin.id.clone());
     keep_last(&mut shared, MOST_REMEMBERED);
     state::save(lock, &lock.state().join("shared-pins"), &shared).or_trace();
     remove(lock, std::slice::from_ref(&pin.id))?;
-    Ok((pin.clone(), path))
+    Ok((pin, files.into_iter().map(|(path, _)| path).collect()))
+}
+
+/// The file's real path, and its text if it exists.
+fn read(home: &Home, place: &Place, file: &Path) -> Result<(PathBuf, Option<String>)> {
+    let inside = platform::real_path(file).ok().filter(|real| real.starts_with(&place.checkout));
+    let path = inside.or_else(|| file.symlink_metadata().is_err().then(|| file.to_owned()));
+    let path = path.with_context(|| {
+        format!(
+            "{} is a link that leads out of the repository; add the note by hand",
+            file.display()
+        )
+    })?;
+    let as_text = |bytes| {
+        let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+        text.with_context(|| {
+            format!("{} is not in UTF-8; save it so, and try again", path.display())
+        })
+    };
+    let text = home.read(&path)?.map(as_text).transpose()?;
+    Ok((path, text))
 }
 
 /// A running session that has one of these pins must not be told that it no longer applies.
@@ -67,23 +88,32 @@ pub fn lately_shared(home: &Home) -> Vec<String> {
     state::load(home, &home.state().join("shared-pins")).unwrap_or_default()
 }
 
-/// Hosts read `@path` as an order to load that file, and drop comments.
+/// Hosts drop comments, and read `@path` outside code as an order to load that file.
 fn as_item(pin: &Pin) -> String {
-    let mut in_code = false;
-    let plain = |word: &str| {
-        let was_in_code = in_code;
-        in_code ^= word.matches('`').count() % 2 == 1;
-        if was_in_code || word.contains('`') {
-            word.to_owned()
-        } else if word.starts_with('@') {
-            format!("`{word}`")
-        } else {
-            word.replace("<!--", "&lt;!--")
+    let text = text::one_line(&pin.text);
+    let mut item = "- ".to_owned();
+    let mut from = 0;
+    for (event, span) in Parser::new(&text).into_offset_iter() {
+        if matches!(event, Event::Code(_)) {
+            item.extend([&as_plain_text(&text[from..span.start]), &text[span.clone()]]);
+            from = span.end;
         }
+    }
+    item += &as_plain_text(&text[from..]);
+    item.extend(pin.until.map(|day| format!(" (until {day})")));
+    item
+}
+
+fn as_plain_text(prose: &str) -> String {
+    // A backtick that is left over could pair with one of ours.
+    let prose = prose.replace('`', "'").replace("<!--", "&lt;!--");
+    let quoted = |word: &str| {
+        let is_import = |&(at, _): &(usize, _)| !word[..at].ends_with(char::is_alphanumeric);
+        let Some((at, _)) = word.match_indices('@').find(is_import) else { return word.to_owned() };
+        let path = word[at..].trim_end_matches(['*', '_', '~', ')', ']', ',', '"']);
+        format!("{}`{path}`{}", word[..at].trim_end_matches('\\'), &word[at + path.len()..])
     };
-    let words: Vec<_> = pin.text.split_whitespace().map(plain).collect();
-    let until = pin.until.map(|day| format!(" (until {day})")).unwrap_or_default();
-    format!("- {}{until}", words.join(" "))
+    prose.split(' ').map(quoted).collect::<Vec<_>>().join(" ")
 }
 
 /// Adds the line at the end of the heading's section, with the file's own line ends.

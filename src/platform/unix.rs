@@ -167,6 +167,11 @@ pub fn stop_group(child: &Child, by_force: bool) {
     };
 }
 
+/// Tells a folder from one that has taken its place, and stays the same when it is renamed.
+pub fn file_number(metadata: &Metadata) -> u64 {
+    metadata.ino()
+}
+
 /// When the file was last written, moved or copied here.
 pub fn last_touched(metadata: &Metadata) -> io::Result<std::time::SystemTime> {
     Ok(std::time::UNIX_EPOCH

@@ -126,6 +126,11 @@ fn end_tree(process: u32) {
     let _ = Command::new("taskkill").args(["/T", "/F", "/PID", &process.to_string()]).output();
 }
 
+/// Tells a folder from one that has taken its place, and stays the same when it is renamed.
+pub fn file_number(metadata: &Metadata) -> u64 {
+    std::os::windows::fs::MetadataExt::creation_time(metadata)
+}
+
 /// When the file was last written, or copied here.
 pub fn last_touched(metadata: &Metadata) -> io::Result<std::time::SystemTime> {
     Ok(metadata.modified()?.max(metadata.created()?))

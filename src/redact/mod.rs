@@ -1,5 +1,6 @@
 //! The one filter that all text passes before it is written anywhere. No I/O.
 
+mod escapes;
 mod patterns;
 mod private;
 mod secrets;
@@ -7,11 +8,22 @@ mod secrets;
 use std::borrow::Cow;
 use std::ops::Range;
 
+use self::escapes::{Unescaped, without_colours};
 use self::patterns::Pattern;
 use self::private::without_private;
+use self::secrets::Finds;
 
 /// How every replaced secret starts. It ends at the next `]`.
 pub const REDACTED: &str = "[redacted:";
+
+/// A shorter secret would be found inside ordinary words.
+const SHORTEST_REPEATED: usize = 3;
+
+pub struct FilteredCommand {
+    pub text: String,
+    /// What was taken out. It must never be stored.
+    pub secrets: Vec<String>,
+}
 
 #[derive(Default)]
 pub struct Filter {
@@ -33,26 +45,61 @@ impl Filter {
         matches!(without_private(text), Cow::Owned(_))
     }
 
-    /// For a shell command, in which more counts as a secret.
-    pub fn apply_to_command(&self, command: String) -> String {
-        let command = self.apply(command);
-        let mut found = Vec::new();
-        secrets::arguments::find(&command, &mut found);
-        found.retain(|(place, _)| !command[place.clone()].contains(['[', ']']));
-        redact(&command, found)
+    /// For a shell command, in which any word that looks like a secret counts as one.
+    pub fn apply_to_command(&self, command: String) -> FilteredCommand {
+        let command = public_part(command);
+        let found = self.find(&command, true);
+        let secrets = found.iter().map(|(place, _)| command[place.clone()].to_owned()).collect();
+        FilteredCommand { text: redact(&command, found), secrets }
+    }
+
+    /// For a line of a command's output, which may repeat what was taken out of the command.
+    pub fn apply_to_error(&self, line: &str, secrets: &[String]) -> String {
+        let mut found = self.find(line, true);
+        for secret in secrets.iter().filter(|secret| secret.len() >= SHORTEST_REPEATED) {
+            let places =
+                line.match_indices(secret).filter(|(at, _)| !starts_in_redaction(line, *at));
+            found.extend(places.map(|(at, _)| (at..at + secret.len(), "password")));
+        }
+        redact(line, found)
     }
 
     pub fn apply(&self, text: String) -> String {
-        let text = match without_private(&text) {
-            Cow::Borrowed(_) => text,
-            Cow::Owned(public) => public,
-        };
-        let mut found = secrets::find(&text);
-        for pattern in &self.patterns {
-            found.extend(pattern.find(&text).into_iter().map(|place| (place, "custom")));
-        }
-        found.retain(|(place, _)| !starts_in_redaction(&text, place.start));
+        let text = public_part(text);
+        let found = self.find(&text, false);
         if found.is_empty() { text } else { redact(&text, found) }
+    }
+
+    fn find(&self, text: &str, is_from_shell: bool) -> Vec<Finds> {
+        let find_in = |text: &str| {
+            let mut found = secrets::find(text);
+            for pattern in &self.patterns {
+                found.extend(pattern.find(text).into_iter().map(|place| (place, "custom")));
+            }
+            found
+        };
+        let mut found = find_in(text);
+        if let Some(view) = Unescaped::of(text) {
+            // An escaped quote may be part of a value, so only what was missed is taken from there.
+            let mut starts: Vec<_> = found.iter().map(|(place, _)| place.start).collect();
+            starts.sort_unstable();
+            let more =
+                find_in(&view.text).into_iter().map(|(at, kind)| (view.in_original(at), kind));
+            found.extend(more.filter(|(place, _)| starts.binary_search(&place.start).is_err()));
+        }
+        if is_from_shell {
+            secrets::arguments::find(text, &mut found);
+        }
+        found.retain(|(place, _)| !starts_in_redaction(text, place.start));
+        found
+    }
+}
+
+fn public_part(text: String) -> String {
+    let text = without_colours(text);
+    match without_private(&text) {
+        Cow::Borrowed(_) => text,
+        Cow::Owned(public) => public,
     }
 }
 

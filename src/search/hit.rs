@@ -25,6 +25,7 @@ pub struct Hit {
     pub ids: Vec<String>,
     pub date: Date,
     pub time: String,
+    #[serde(serialize_with = "crate::home::label::serialize_path")]
     pub project: Option<String>,
     pub session: Option<String>,
     pub role: Role,

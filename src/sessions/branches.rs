@@ -1,12 +1,12 @@
 //! Asks git what became of a branch. No hook comes here, since starting git costs more than a hook.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use serde::Serialize;
 
-use crate::home::{Home, Place, RepositoryClone};
+use crate::home::{Home, Place};
 use crate::{projects, text};
 
 /// Only what git can show. A branch that was squashed is not merged in its eyes, and then gone.
@@ -69,16 +69,8 @@ struct Repository {
 impl Repository {
     /// The project's own folder, or else another clone of its remote.
     fn of(home: &Home, project: &str) -> Option<Self> {
-        let clones = projects::clones(home);
-        let is_same = |other: &&RepositoryClone| {
-            clones.iter().any(|own| own.project == project && own.remote == other.remote)
-        };
-        let names =
-            [project].into_iter().chain(clones.iter().filter(is_same).map(|clone| &*clone.project));
-        let folder: PathBuf = names
-            .map(|name| home.env.user_home.expand(name))
-            .find(|folder| folder.has_root() && folder.join(".git").exists())?;
-        let place = Place::find(&folder, &home.env, &home.config);
+        let place = projects::checkout_of(home, project)?;
+        let folder = place.checkout.clone();
         let list = |filter: &str| {
             git(
                 &folder,

@@ -35,7 +35,7 @@ impl Pointer {
         let mut item = None;
         log::read_sections(&home.log(self.day), &[(self.offset, self.bytes)], |section| {
             for PlacedEntry { entry, .. } in section.entries() {
-                if entry.id() == Some(self.id) && !logs.is_forgotten(self.day, &entry) {
+                if entry.id() == Some(self.id) && !logs.hides(self.day, &entry) {
                     item = Some(Bullet {
                         id: self.id,
                         text: text::excerpt(as_quoted(&entry), QUOTED_CHARS),
@@ -164,7 +164,7 @@ pub fn scan(
                 let (Some(session), Some(id)) = (entry.session(), entry.id()) else { continue };
                 if !scope.admits(entry.project())
                     || !takes_new && !places.contains_key(session)
-                    || logs.is_forgotten(day, &entry)
+                    || logs.hides(day, &entry)
                 {
                     continue;
                 }

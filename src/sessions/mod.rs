@@ -15,7 +15,7 @@ use serde::Serialize;
 pub use self::branches::{Branch, BranchState, Repositories};
 pub use self::reading::{
     UnknownId, compactions_after, entries, exchange_around, exchanges_of, find_session,
-    narration_among, pins_made_by, title_of,
+    narration_among, title_of,
 };
 pub use self::recent::{RecentSessions, recent};
 use crate::home::{Home, Scope};
@@ -26,6 +26,7 @@ use crate::{checkpoints, text};
 #[derive(Serialize)]
 pub struct ListedSession {
     pub id: String,
+    #[serde(serialize_with = "crate::home::label::serialize_path")]
     pub project: Option<String>,
     pub host: Option<String>,
     /// The last one, and what git knows of it now.

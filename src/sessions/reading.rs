@@ -10,7 +10,7 @@ use crate::checkpoints;
 use crate::home::{Home, Mark, Scope};
 use crate::id::Prefix;
 use crate::log::{self, Logs, PlacedEntry, Role, ShownEntry};
-use crate::pins::{self, Pin};
+use crate::pins;
 use crate::search::ExchangeNumbers;
 use crate::text::{self, is_mere_assent};
 use crate::trace::OrTrace;
@@ -195,18 +195,6 @@ pub fn compactions_after(home: &Home, entries: &[ShownEntry]) -> HashMap<String,
         Some((entries.iter().rfind(is_before)?.id.clone(), at))
     };
     frozen.filter(|(_, at)| days.contains(&at.date())).filter_map(entry_before).collect()
-}
-
-/// The pins that would be forgotten with these entries, or with their whole session.
-pub fn pins_made_by(
-    home: &Home,
-    entries: &[ShownEntry],
-    session: Option<&String>,
-) -> Result<Vec<Pin>> {
-    let mut pins = pins::list(home, &Scope::All)?;
-    let is_of_entry = |pin: &Pin| entries.iter().any(|entry| pin.entry.as_ref() == Some(&entry.id));
-    pins.retain(|pin| is_of_entry(pin) || session.is_some() && pin.session.as_ref() == session);
-    Ok(pins)
 }
 
 /// For each entry, whether it is the assistant's prose between tool calls: more of its turn

@@ -1,6 +1,7 @@
 //! What a new session is told of the ones before it: a line for each of the last few, and the
 //! checkpoint to go on from.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -139,10 +140,14 @@ fn from_checkpoints(
     }
     known.retain(|(_, known)| known.session != NameHash::of(own));
     known.sort_by_key(|(_, known)| std::cmp::Reverse(known.at));
+    // A session whose label changed on the way has a checkpoint in two folders.
+    let mut met = HashSet::new();
+    known.retain(|(_, known)| met.insert(known.session));
     let mut load = |path: &PathBuf| {
         let checkpoint = checkpoints::load(home, path).or_trace().flatten();
         is_sound &= checkpoint.is_some();
         checkpoint
+            .filter(|it| scope.admits(Some(&*it.project).filter(|label| !label.is_empty())))
             .map(|checkpoint| checkpoint.without_forgotten(logs))
             .filter(|checkpoint| !checkpoint.activity.is_empty())
     };
@@ -152,7 +157,7 @@ fn from_checkpoints(
     let of_substance = known.iter().filter(|(_, known)| known.has_substance).take(MOST_SESSIONS);
     let mut sessions: Vec<_> = of_substance.filter_map(|(path, _)| load(path)).collect();
     for session in cleared {
-        let path = checkpoints::rolling_path(home, &place.project.name, session);
+        let path = checkpoints::rolling_path(home, &place.project.label, session);
         if path.exists() && sessions.iter().all(|listed| listed.session != *session) {
             sessions.extend(load(&path));
         }

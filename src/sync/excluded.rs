@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::files::SyncedFile;
-use crate::home::{Home, Lock, Unwanted, project};
+use crate::home::{Cutoff, ExcludedProjects, Home, Lock, Unwanted, label};
 use crate::id::Id;
 use crate::merge::PartHash;
 use crate::text;
@@ -16,6 +16,7 @@ use crate::text;
 /// Finds the excluded projects that have not been named yet.
 pub struct Excluded<'a> {
     home: &'a Home,
+    projects: ExcludedProjects,
     named: String,
     found: RefCell<BTreeSet<String>>,
 }
@@ -28,6 +29,7 @@ impl<'a> Excluded<'a> {
     pub fn load(home: &'a Home) -> Result<Self> {
         Ok(Self {
             home,
+            projects: ExcludedProjects::load(home),
             named: home.read_text(&path(home))?.unwrap_or_default(),
             found: RefCell::default(),
         })
@@ -68,10 +70,11 @@ impl<'a> Excluded<'a> {
 }
 
 impl Unwanted for Excluded<'_> {
-    fn has_project(&self, name: &str) -> bool {
-        let is_new = project::is_excluded(&self.home.env.user_home.expand(name), &self.home.config)
-            && !self.named.contains(&Id::of(name).to_string());
+    fn cutoff(&self, label: Option<&str>) -> Option<Cutoff> {
+        let label = label?;
+        let name = label::path(label);
+        let is_new = self.projects.has(label) && !self.named.contains(&Id::of(name).to_string());
         self.found.borrow_mut().extend(is_new.then(|| name.to_owned()));
-        is_new
+        is_new.then_some(Cutoff::EVERYTHING)
     }
 }

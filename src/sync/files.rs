@@ -127,7 +127,7 @@ impl SyncedFile {
 
     /// What was forgotten, and what the filter redacts, must be known when the rest arrives.
     pub fn comes_first(&self) -> bool {
-        self.name == FORGOTTEN_FILE || self.kind == Kind::Config
+        matches!(self.kind, Kind::Set | Kind::Config)
     }
 
     pub fn order(&self) -> (bool, &str) {

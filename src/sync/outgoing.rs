@@ -14,7 +14,8 @@ use super::twins::Twins;
 use super::{SyncStep, Syncing, all_in};
 use crate::home::{Home, purge_file};
 use crate::id::Id;
-
+use crate::log::Unconfirmed;
+use crate::text;
 use crate::trace::OrTrace;
 
 /// The commit that is being made.
@@ -109,11 +110,20 @@ impl Syncing<'_> {
             }
             return Ok(Sending::HeldBack);
         }
-        let (bytes, stamp) = match self.unwritten.get(&file.name) {
+        let mut withheld = Unconfirmed::load(self.home)?;
+        let (mut bytes, mut stamp) = match self.unwritten.get(&file.name) {
             Some(None) => return Ok(Sending::Nothing),
             Some(merged) => (merged.clone(), None),
             None => self.purge_own(file, screening)?,
         };
+        // A prompt may have been logged, or found to be blocked, while the file was read.
+        withheld.0.extend(Unconfirmed::load(self.home)?.0);
+        if let Some(whole) = bytes.as_deref().filter(|_| !withheld.0.is_empty()).map(text::decode)
+            && let Some(rest) = file.format().purge(self.home, &path, &whole, &withheld)
+            && rest != whole
+        {
+            (bytes, stamp) = (Some(rest.into_bytes()), None);
+        }
         let known = self.base.files.get_mut(&file.name);
         let synced = known.as_ref().map(|known| &known.outline[..]);
         let is_same = known.as_ref().map(|known| known.content) == bytes.as_ref().map(Id::of);

@@ -7,9 +7,10 @@ use anyhow::Result;
 
 use super::files::SyncedFile;
 use super::removed;
-use crate::home::{Caches, Home, LoggedMessage, Unwanted, conflicts};
+use crate::home::owners::{Claim, Owners};
+use crate::home::{Caches, Cutoff, Home, LoggedMessage, Unwanted, conflicts};
 use crate::id::Id;
-use crate::log::{Forgotten, Logs, forgotten};
+use crate::log::{Forgotten, ForgottenList, Logs, forgotten};
 use crate::trace::OrTrace;
 use crate::{ingest, text};
 
@@ -26,7 +27,7 @@ pub struct Purge<'a> {
 
 impl<'a> Purge<'a> {
     pub fn open(home: &'a Home) -> Result<Self> {
-        let logs = Logs::open(home)?;
+        let logs = Logs::as_stored(home)?;
         let has_redacted_secrets = logs.has_redacted_secrets();
         Ok(Self {
             home,
@@ -82,6 +83,19 @@ impl Unwanted for Purge<'_> {
         self.logs.has_session(session)
     }
 
+    fn cutoff(&self, label: Option<&str>) -> Option<Cutoff> {
+        self.logs.cutoff(label)
+    }
+
+    /// The lines are the last to tell which labels were a forgotten remote's, so those are listed first.
+    fn claims(&self, owners: &Owners) -> Vec<Claim> {
+        let cutoffs = || ForgottenList::open(self.home).and_then(|list| list.cutoffs()).or_trace();
+        let more = cutoffs().unwrap_or_default().extended_to(owners);
+        forgotten::append(self.home, &Vec::from_iter(more.into_iter().map(Into::into))).or_trace();
+        let cutoffs = cutoffs().unwrap_or_default();
+        owners.claims().filter(|claim| cutoffs.has_claim(claim)).cloned().collect()
+    }
+
     fn has_branch(&self, branch: &str) -> bool {
         self.logs.has_branch(branch)
     }
@@ -106,6 +120,10 @@ impl Unwanted for Purge<'_> {
 
     fn redact(&self, text: &str) -> Option<String> {
         if self.has_redacted_secrets { self.current.filter.redact(text) } else { None }
+    }
+
+    fn redact_command(&self, command: &str) -> Option<String> {
+        if self.has_redacted_secrets { self.current.filter.redact_command(command) } else { None }
     }
 }
 

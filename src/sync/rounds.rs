@@ -146,7 +146,7 @@ impl Syncing<'_> {
         }
         drop(lock);
         folder::merge_conflict_copies(self.home, &mut self.report)?;
-        if self.base.files.is_empty() { projects::record_all_clones(self.home) } else { Ok(()) }
+        if self.base.files.is_empty() { projects::record_all(self.home) } else { Ok(()) }
     }
 
     pub fn save_base(&self) -> Result<()> {

@@ -21,8 +21,8 @@ pub struct Twins(HashMap<Date, HashSet<Id>>);
 type Words = (Id, Role, Digest);
 
 impl Twins {
-    /// Looks at these days and those around them. Of two copies with one id, the one that is
-    /// `settled` stays, or else the earlier. A record's copy gives way to a payload's, which that
+    /// Looks at these days and those around them. Of two copies with one id, the person's own
+    /// stays before a colleague's, then the one that is `settled`, or else the earlier. A record's copy gives way to a payload's, which that
     /// record can claim.
     pub fn find(
         home: &Home,
@@ -41,9 +41,12 @@ impl Twins {
             log::read(&home.log(day), Mark::default(), |section| {
                 for item in section.items() {
                     let Some(id) = item.id() else { continue };
-                    let first = *day_of.entry(id).or_insert(day);
+                    let is_own =
+                        !matches!(&item, LogItem::Entry(it) if it.entry.origin.author.is_some());
+                    let (first, was_own) = *day_of.entry(id).or_insert((day, is_own));
                     if first != day {
-                        let is_later_kept = is_settled(day, id) && !is_settled(first, id);
+                        let is_later_kept =
+                            (is_own, is_settled(day, id)) > (was_own, is_settled(first, id));
                         twins
                             .0
                             .entry(if is_later_kept { first } else { day })

@@ -1,6 +1,6 @@
 //! Writes an export.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -8,16 +8,16 @@ use jiff::civil::Date;
 
 use super::{ExportManifest, Handover, LOGS, MANIFEST, VERSION, check_name, is_export};
 use crate::home::{Disk, Home, Mark, Place, Scope, disk};
-use crate::log::{self, Boundaries, Logs};
+use crate::log::{self, ActionKind, Boundaries, Logs};
 use crate::{platform, sessions, text};
 
 /// What would be written, for the person to look over first.
-pub struct Export<'a> {
-    home: &'a Home,
+pub struct Export {
     folder: PathBuf,
     manifest: ExportManifest,
-    scope: Scope,
-    days: BTreeSet<Date>,
+    logs: BTreeMap<Date, String>,
+    pub commands: usize,
+    pub edits: usize,
     /// By id.
     pub sessions: BTreeMap<String, ExportedSession>,
 }
@@ -28,9 +28,9 @@ pub struct ExportedSession {
     pub entries: usize,
 }
 
-impl<'a> Export<'a> {
+impl Export {
     pub fn plan(
-        home: &'a Home,
+        home: &Home,
         place: &Place,
         folder: &Path,
         name: &str,
@@ -39,19 +39,19 @@ impl<'a> Export<'a> {
         check_name(name)?;
         let folder = home.env.resolve(folder);
         check_folder(home, &folder)?;
-        let scope = Scope::Only(place.project.names());
-        let (session, days) = match session {
-            None => (None, log::days(home)?.into_iter().collect()),
+        let scope = Scope::Only(place.project.own.clone());
+        let (session, days): (_, Vec<_>) = match session {
+            None => (None, log::days(home)?),
             Some(typed) => {
                 let unknown = || {
                     format!(
                         "no session of {} has the id {typed}; `klaus-hook sessions` lists them",
-                        place.project.name
+                        place.project.path()
                     )
                 };
                 let (id, days) =
                     sessions::find_session(home, typed, &scope)?.with_context(unknown)?;
-                (Some(id), days)
+                (Some(id), Vec::from_iter(days))
             }
         };
         let manifest = ExportManifest {
@@ -60,76 +60,88 @@ impl<'a> Export<'a> {
             remotes: place.remotes.clone(),
         };
         let mut export = Self {
-            home,
             folder,
             manifest,
-            scope,
-            days: BTreeSet::new(),
+            logs: BTreeMap::new(),
             sessions: BTreeMap::new(),
+            commands: 0,
+            edits: 0,
+        };
+        // An entry that names no project belongs to all of them, and so is not this one's to give away.
+        let is_wanted = |id: &str, project: Option<&str>| {
+            session.as_ref().is_none_or(|only| only == id)
+                && project.is_some()
+                && scope.admits(project)
         };
         let logs = Logs::open(home)?;
         for day in days {
-            logs.each_entry(day, Mark::default(), |entry| {
-                if let Some(id) =
-                    entry.session().filter(|id| session.as_ref().is_none_or(|only| only == id))
-                    && export.is_of_project(entry.project())
-                {
-                    let first = || ExportedSession {
-                        day,
-                        first_words: text::excerpt(&home.filter.apply(entry.text.to_string()), 70),
-                        entries: 0,
-                    };
-                    export.sessions.entry(id.to_owned()).or_insert_with(first).entries += 1;
-                    export.days.insert(day);
-                }
-            })?;
+            export.add_day(home, &logs, day, is_wanted)?;
         }
         if export.sessions.is_empty() {
             bail!(
                 "nothing was logged in {}; run this in the project that you want to export",
-                place.project.name
+                place.project.path()
             );
         }
         Ok(export)
     }
 
-    /// An entry that names no project belongs to all of them, and so is not this one's to give away.
-    fn is_of_project(&self, project: Option<&str>) -> bool {
-        project.is_some() && self.scope.admits(project)
+    fn add_day(
+        &mut self,
+        home: &Home,
+        logs: &Logs,
+        day: Date,
+        is_wanted: impl Fn(&str, Option<&str>) -> bool,
+    ) -> Result<()> {
+        let project = self.manifest.remotes.first().map_or("exported", String::as_str);
+        let handover = Handover { home, author: &self.manifest.name, project };
+        let mut body = String::new();
+        let mut boundaries = Boundaries::default();
+        log::read(&home.log(day), Mark::default(), |section| {
+            for entry in logs.entries_in(day, &section, &mut boundaries) {
+                let Some(id) = entry.session().filter(|id| is_wanted(id, entry.project())) else {
+                    continue;
+                };
+                let first = || ExportedSession {
+                    day,
+                    first_words: text::excerpt(&home.filter.apply(entry.text.to_string()), 70),
+                    entries: 0,
+                };
+                self.sessions.entry(id.to_owned()).or_insert_with(first).entries += 1;
+                body += &handover.entry(&entry);
+            }
+            let mut actions = String::new();
+            for (action, _) in section.actions() {
+                if is_wanted(&action.session, Some(&action.project)) && !action.is_among(logs) {
+                    match action.kind {
+                        ActionKind::Ran(_) => self.commands += 1,
+                        ActionKind::Edited(_) => self.edits += 1,
+                    }
+                    actions += &handover.action(action);
+                }
+            }
+            // A markdown viewer hides comments, and the person must see all that they send.
+            if !actions.is_empty() {
+                body.extend(["~~~\n", actions.trim_end(), "\n~~~\n\n"]);
+            }
+        })?;
+        if !body.is_empty() {
+            self.logs.insert(day, log::title(day) + &body);
+        }
+        Ok(())
     }
 
     pub fn write(&self) -> Result<()> {
-        let home = self.home;
-        let project = self.manifest.remotes.first().map_or("exported", String::as_str);
-        let handover = Handover { home, author: &self.manifest.name, project };
-        let is_wanted = |session: Option<&str>, project: Option<&str>| {
-            session.is_some_and(|id| self.sessions.contains_key(id)) && self.is_of_project(project)
-        };
-        let logs = Logs::open(home)?;
         let disk = Disk::new(false);
         disk.replace(&self.folder.join(MANIFEST), &serde_json::to_vec_pretty(&self.manifest)?)?;
         // An earlier export may have had more, or what has been forgotten since.
-        super::importing::logs_in(&self.folder)?
-            .iter()
-            .try_for_each(|(_, old)| disk.remove(old))?;
-        for &day in &self.days {
-            let mut file = log::title(day);
-            let mut boundaries = Boundaries::default();
-            log::read(&home.log(day), Mark::default(), |section| {
-                for entry in logs.entries_in(day, &section, &mut boundaries) {
-                    if is_wanted(entry.session(), entry.project()) {
-                        file += &handover.entry(&entry);
-                    }
-                }
-                for (action, _) in section.actions() {
-                    if is_wanted(Some(&action.session), Some(&action.project))
-                        && !action.is_among(&logs)
-                    {
-                        file += &handover.action(action);
-                    }
-                }
-            })?;
-            disk.replace(&self.folder.join(LOGS).join(format!("{day}.md")), file.as_bytes())?;
+        for old in disk::children(&self.folder.join(LOGS))? {
+            if super::importing::day_of(&old).is_some() {
+                disk.remove(&old)?;
+            }
+        }
+        for (day, log) in &self.logs {
+            disk.replace(&self.folder.join(LOGS).join(format!("{day}.md")), log.as_bytes())?;
         }
         Ok(())
     }

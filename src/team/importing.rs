@@ -8,16 +8,22 @@ use anyhow::{Context, Result, bail};
 use jiff::civil::{Date, Time};
 
 use super::{ExportManifest, Handover, LOGS, MANIFEST, VERSION, check_name};
-use crate::home::{Home, Mark, Place, disk, remotes};
+use crate::home::owners::{self, Owners};
+use crate::home::{Home, Mark, Place, disk};
 use crate::id::Id;
 use crate::log::{self, LogItem, Logs};
-use crate::projects;
+use crate::{projects, text};
+
+/// No hook takes a message that is longer, and a day of them is no conversation.
+const LONGEST_LOG_MIB: u64 = 64;
 
 pub struct Imported {
     pub author: String,
     pub project: String,
     pub added: usize,
     pub known: usize,
+    /// What of the export was not read, and why.
+    pub problems: Vec<String>,
 }
 
 /// An item as it will stand in our log.
@@ -32,26 +38,52 @@ pub fn is_export(folder: &Path) -> bool {
     folder.join(MANIFEST).is_file()
 }
 
-/// Oldest first. A link could lead to the person's own files, so it is passed over.
-pub fn logs_in(folder: &Path) -> Result<Vec<(Date, PathBuf)>> {
-    let day_of = |path: PathBuf| {
-        Some((path.file_name()?.to_str()?.strip_suffix(".md")?.parse().ok()?, path))
-    };
-    let files = disk::children(&folder.join(LOGS))?.into_iter().filter(|path| !path.is_symlink());
-    let mut logs: Vec<_> = files.filter_map(day_of).collect();
-    logs.sort();
-    Ok(logs)
+/// The day of a log, also under the name that a download gives a second copy: `2026-01-29 (1).md`. A
+/// link could lead to the person's own files, so it has none.
+pub fn day_of(log: &Path) -> Option<Date> {
+    let stem = log.file_name()?.to_str()?.strip_suffix(".md").filter(|_| !log.is_symlink())?;
+    stem.get(..10)?.parse().ok()
 }
 
-/// `here` is where the command was typed.
-pub fn import(home: &Home, folder: &Path, here: &Place, since: Date) -> Result<Imported> {
+/// `chosen` is the project that the person named, and `here` is where the command was typed.
+pub fn import(
+    home: &Home,
+    folder: &Path,
+    chosen: Option<&Place>,
+    here: &Place,
+    since: Date,
+) -> Result<Imported> {
     let manifest = read_manifest(home, &folder.join(MANIFEST))?;
-    let project = project_for(home, &manifest, here)?;
-    let handover = Handover { home, author: &manifest.name, project: &project };
-    let mut imported =
-        Imported { author: manifest.name.clone(), project: project.clone(), added: 0, known: 0 };
-    for (their_day, path) in logs_in(folder)? {
-        for (day, mut arrivals) in arrivals_in(&handover, their_day, &path)?.split_off(&since) {
+    let files = disk::children(&folder.join(LOGS))?;
+    let is_too_long =
+        |file: &&PathBuf| file.metadata().is_ok_and(|it| it.len() > LONGEST_LOG_MIB << 20);
+    if let Some(file) = files.iter().find(is_too_long) {
+        bail!(
+            "{} is over the limit of {LONGEST_LOG_MIB} MiB, so nothing was imported; remove that file, or its longest entries",
+            file.display()
+        );
+    }
+    let place =
+        chosen.map_or_else(|| place_for(home, &manifest, here), |place| Ok(place.clone()))?;
+    if place.is_excluded {
+        bail!("{} is under `exclude`, so nothing is kept for it", place.project.path());
+    }
+    owners::record(home, &place)?;
+    let handover = Handover { home, author: &manifest.name, project: &place.project.label };
+    let mut imported = Imported {
+        author: manifest.name.clone(),
+        project: place.project.path().to_owned(),
+        added: 0,
+        known: 0,
+        problems: Vec::new(),
+    };
+    for path in files {
+        let Some(their_day) = day_of(&path) else {
+            imported.problems.push(format!("{} is no day's log, and was not read", path.display()));
+            continue;
+        };
+        let mut by_day = arrivals_in(&handover, their_day, &path, &mut imported.problems)?;
+        for (day, mut arrivals) in by_day.split_off(&since) {
             let lock = log::lock(home)?;
             let entries = |arrivals: &[HandedItem]| {
                 arrivals.iter().filter(|arrival| arrival.is_entry).count()
@@ -82,31 +114,29 @@ fn read_manifest(home: &Home, path: &Path) -> Result<ExportManifest> {
     Ok(manifest)
 }
 
-/// Our own name for their project. One with no remote goes where the command was typed.
-fn project_for(home: &Home, manifest: &ExportManifest, here: &Place) -> Result<String> {
+/// Our clone of their remote. An export with no remote goes where the command was typed.
+fn place_for(home: &Home, manifest: &ExportManifest, here: &Place) -> Result<Place> {
     let is_theirs = |remote: &String| manifest.remotes.contains(remote);
-    let elsewhere =
-        if here.remotes.iter().any(is_theirs) { None } else { manifest.remotes.first() };
-    let Some(remote) = elsewhere else {
-        if here.is_excluded(&home.config) {
-            bail!("{} is under `exclude`, so nothing is kept for it", here.project.name);
-        }
-        remotes::record_clones(home, here)?;
-        return Ok(here.project.name.clone());
-    };
-    let clone = projects::clones(home).into_iter().find(|clone| is_theirs(&clone.remote));
-    Ok(clone
-        .with_context(|| {
-            format!("this export is of {remote}; run the import in your clone of that")
-        })?
-        .project)
+    if manifest.remotes.is_empty() || here.remotes.iter().any(is_theirs) {
+        return Ok(here.clone());
+    }
+    let owners = Owners::load(home)?;
+    let known = owners.claims().rfind(|claim| claim.is_by_remote() && is_theirs(&claim.owner));
+    known.map(|claim| projects::by_claim(home, &owners, claim)).with_context(|| {
+        format!(
+            "this export is of {}; run the import in your clone of that, or name a project with --project FOLDER",
+            text::excerpt(&manifest.remotes[0], 200)
+        )
+    })
 }
 
 /// By our own days, which may not be theirs. What the person has forgotten stays out.
+/// So does an item that is cut off, or the whole one could never take its place.
 fn arrivals_in(
     handover: &Handover,
     their_day: Date,
     path: &Path,
+    problems: &mut Vec<String>,
 ) -> Result<BTreeMap<Date, Vec<HandedItem>>> {
     let home = handover.home;
     let logs = Logs::open(home)?;
@@ -115,6 +145,17 @@ fn arrivals_in(
     log::read(path, Mark::default(), |section| {
         for item in section.items().filter(|item| !item.is_among(their_day, &logs)) {
             let Some(id) = item.id() else { continue };
+            let is_whole = match &item {
+                LogItem::Entry(placed) => !placed.is_open,
+                LogItem::Action(_, span) => section.text[span.clone()].trim_end().ends_with("-->"),
+            };
+            if !is_whole {
+                problems.push(format!(
+                    "an entry of {} is cut off, and was left out; import the whole export to get it",
+                    path.display()
+                ));
+                continue;
+            }
             let (is_entry, rendered) = match item {
                 LogItem::Entry(mut placed) => {
                     let entry = &mut placed.entry;

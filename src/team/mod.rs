@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::exporting::Export;
 pub use self::importing::{Imported, import, is_export};
-use crate::home::{Home, Unwanted};
+use crate::home::Home;
 use crate::log::{self, Action, Entry, Origin};
 use crate::text;
 
@@ -75,7 +75,7 @@ impl Handover<'_> {
 
     fn action(&self, action: Action) -> String {
         let mut rendered = String::new();
-        if let Some(kind) = action.kind.redacted(|text| self.home.filter.redact(text)) {
+        if let Some(kind) = action.kind.redacted(&self.home.filter) {
             Action { kind, project: self.project.into(), ..action }.render(&mut rendered);
         }
         rendered

@@ -9,7 +9,7 @@ use super::calendar::calendar;
 use super::layout::{
     branch_picker, counted, day_pickers, facts, line, pager, project_picker, short_date,
 };
-use super::overview::{ProjectSummary, short_name};
+use super::overview::{ProjectSummary, path_of, short_name};
 use super::request::{Reply, Request, Trouble};
 use crate::sessions::{self, ListedSession};
 
@@ -71,7 +71,7 @@ fn project_list(request: &Request, projects: &[ProjectSummary]) -> Markup {
             @for project in projects {
                 @let is_chosen = request.field("project") == Some(&project.name);
                 li {
-                    a.title href=(request.link(&[], &[("project", Some(&project.name))])) title=(project.name) aria-current=[is_chosen.then_some("true")] { (project.short_name) }
+                    a.title href=(request.link(&[], &[("project", Some(&project.name))])) title=(path_of(&project.name)) aria-current=[is_chosen.then_some("true")] { (project.short_name) }
                     (facts([Some(counted(project.exchanges, "exchange")), Some(short_date(project.last_day))]))
                 }
             }

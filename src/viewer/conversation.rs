@@ -9,6 +9,7 @@ use maud::{Markup, html};
 
 use super::layout::{counted, facts, hidden_fields, line, long_date, pager, short_date, speaker};
 use super::markdown;
+use super::overview::path_of;
 use super::request::{Reply, Request, Trouble};
 use crate::home::Scope;
 use crate::log::{self, Logs, Role, ShownEntry};
@@ -40,7 +41,7 @@ pub fn day(request: &Request, name: &str) -> Result<Reply> {
     let content = html! {
         header.heading {
             h1 { (long_date(day)) }
-            (facts([request.field("project").map(str::to_owned), Some(counted(activity.get(&day).copied().unwrap_or(0), "exchange"))]))
+            (facts([request.field("project").map(path_of), Some(counted(activity.get(&day).copied().unwrap_or(0), "exchange"))]))
             (pager(before.as_ref().map(|(link, day)| (link.clone(), &**day)), "", after.as_ref().map(|(link, day)| (link.clone(), &**day))))
         }
         @if entries.is_empty() { p.lead { "Nothing was logged on this day." } }
@@ -64,7 +65,7 @@ pub fn session(request: &Request, typed: &str) -> Result<Reply> {
     let branches = names
         .into_iter()
         .map(|name| Some(repositories.branch(last.project.as_deref(), name).label()));
-    let about = [Some(short_date(first.date)), last.project.clone()]
+    let about = [Some(short_date(first.date)), last.project.as_deref().map(path_of)]
         .into_iter()
         .chain(branches)
         .chain([last.host.clone(), Some(counted(exchanges, "exchange"))]);
@@ -214,7 +215,7 @@ fn session_heading(request: &Request, entry: &ShownEntry) -> Markup {
                 Some(session) => a href=(request.link(&["session", session], &[])) { "Session " (text::short_session(session)) },
                 None => "Notes",
             }
-            (facts([entry.project.clone(), entry.branch.clone(), entry.host.clone()]))
+            (facts([entry.project.as_deref().map(path_of), entry.branch.clone(), entry.host.clone()]))
         }
     }
 }

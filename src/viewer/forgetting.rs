@@ -6,12 +6,10 @@ use maud::html;
 use super::conversation::{link_back, prose};
 use super::layout::{counted, facts, hidden_fields, line, short_date, speaker};
 use super::request::{Reply, Request, Trouble};
-use crate::forget::{self, Selection};
-use crate::home::Scope;
-use crate::id::Id;
-use crate::log::{self, ShownEntry};
-use crate::sessions;
-use crate::text;
+use crate::forget::{self, Removed, Selection};
+use crate::home::{Home, Scope};
+use crate::log::{self, ActionKind, ShownEntry};
+use crate::{hosts, ingest, sessions, text};
 
 const MOST_QUOTED: usize = 20;
 
@@ -34,7 +32,8 @@ fn meant(request: &Request) -> Result<(&'static str, String, Vec<ShownEntry>)> {
 
 pub fn preview(request: &Request) -> Result<Reply> {
     let (what, id, entries) = meant(request)?;
-    let pins = sessions::pins_made_by(&request.home, &entries, (what == "session").then_some(&id))?;
+    let removed = forget::remove(&request.home, selection(what, &id), &|_| false)?;
+    let Removed { pins, actions, .. } = &removed;
     let title = format!("Forget this {what}?");
     let kept = [("done", Some("kept"))];
     let back = match what {
@@ -46,7 +45,7 @@ pub fn preview(request: &Request) -> Result<Reply> {
     } else {
         0
     };
-    let version = version_of(&entries);
+    let version = removed.version().to_string();
     let fields = [
         (what, Some(&*id)),
         ("seen", Some(&version)),
@@ -56,7 +55,7 @@ pub fn preview(request: &Request) -> Result<Reply> {
     let content = html! {
         h1 { (title) }
         p.lead {
-            "This removes " (counted(entries.len(), "entry")) " and " (counted(pins.len(), "pin")) ", with whatever the checkpoints and the index quote of them. "
+            "This removes " (counted(removed.entries.len(), "entry")) @if !actions.is_empty() { ", " (counted(actions.len(), "note")) " of commands or edited files" } " and " (counted(pins.len(), "pin")) ", with whatever the checkpoints and the index quote of them. "
             @if what == "session" { "What the session says from now on is not logged either. " }
             @if others > 0 { "The rest of its exchange, " (counted(others, "entry")) ", stays, and may repeat it. " }
             "It cannot be undone. The agent's own transcript, and any backup, keep their copies."
@@ -67,7 +66,13 @@ pub fn preview(request: &Request) -> Result<Reply> {
             a href=(back) { "Keep it" }
         }
         ul.rows {
-            @for pin in &pins { li { p.snippet { span.badge { "Pin" } " " (line(&pin.text)) } } }
+            @for action in actions {
+                li { p.snippet { @match action {
+                    ActionKind::Ran(ran) => { span.badge { "Command" } " " code { (ran) } }
+                    ActionKind::Edited(path) => { span.badge { "Edited" } " " code { (path) } }
+                } } }
+            }
+            @for pin in pins { li { p.snippet { span.badge { "Pin" } " " (line(&pin.text)) } } }
             @for entry in entries.iter().take(MOST_QUOTED) {
                 li {
                     @if what == "entry" { (prose(entry, None)) } @else { p.snippet { (line(&text::excerpt(&entry.text, 240))) } }
@@ -82,24 +87,23 @@ pub fn preview(request: &Request) -> Result<Reply> {
 
 pub fn forget(request: &Request) -> Result<Reply> {
     let (what, id, entries) = meant(request)?;
-    if request.field("seen").is_some_and(|seen| seen != version_of(&entries)) {
+    // A page would rather say that the memory is busy than hang.
+    drop(request.home.lock_soon()?);
+    ingest::catch_up_all(&request.home, hosts::format_of)?;
+    // Only what the person has seen may be forgotten, and a session can say more meanwhile.
+    let trial = Home::open(request.home.env.clone(), true);
+    let version = forget::remove(&trial, selection(what, &id), &|_| false)?.version().to_string();
+    if request.field("seen").is_some_and(|seen| seen != version) {
         return Ok(Reply::SeeOther(
             request.link(&["forget"], &[(what, Some(&id)), ("done", Some("grown"))]),
         ));
     }
-    let selection = if what == "entry" {
-        Selection { ids: [id.clone()].into(), ..Selection::default() }
-    } else {
-        Selection { session: Some(id.clone()), ..Selection::default() }
-    };
     let day = entries[0].date;
     let around = match request.field("in") {
         Some(session) => sessions::entries(&request.home, session, &Scope::All)?,
         None => log::entries_of(&request.home, day, &request.scope())?,
     };
-    // A page would rather say that the memory is busy than hang.
-    drop(request.home.lock_soon()?);
-    let removed = forget::remove(&request.home, selection, &|_| false)?;
+    let removed = forget::remove(&request.home, selection(what, &id), &|_| false)?;
     request.site.prepare(&request.home, &|_| {});
 
     let [entries, pins] =
@@ -116,7 +120,9 @@ pub fn forget(request: &Request) -> Result<Reply> {
     ))
 }
 
-/// Only what the person has seen may be forgotten, and a session can say more meanwhile.
-fn version_of(entries: &[ShownEntry]) -> String {
-    entries.iter().fold(Id::default(), |version, entry| version.and(&entry.id)).to_string()
+fn selection(what: &str, id: &str) -> Selection {
+    match what {
+        "entry" => Selection { ids: [id.to_owned()].into(), ..Selection::default() },
+        _ => Selection { session: Some(id.to_owned()), ..Selection::default() },
+    }
 }

@@ -12,17 +12,19 @@ use crate::projects;
 pub fn context(request: &Request) -> Result<Reply> {
     // Unlike the other pages, this one must follow `scope = "all"`.
     let home = &Home::open(request.home.env.clone(), true);
+    crate::hosts::settle_prompts(home);
     let prompt = request.field("prompt");
     let projects = request.projects()?;
     let surroundings = (request.site.surroundings)(&home.env);
     let here = projects::find(home, &surroundings.folder);
-    let is_known = projects.iter().any(|project| project.name == here.project.name);
-    let chosen = request.field("project").or(if is_known {
-        None
-    } else {
-        projects.first().map(|project| &*project.name)
-    });
-    let place = chosen.map_or(here, |name| projects::find(home, &home.env.resolve(name)));
+    let listed = projects.iter().find(|project| here.project.own.contains(&project.name));
+    let chosen = request.field("project").or(listed.or(projects.first()).map(|it| &*it.name));
+    let place = match chosen {
+        Some(name) if listed.is_none_or(|listed| listed.name != name) => {
+            request.place_named(name)?
+        }
+        _ => here,
+    };
     let briefing = context::preview(
         home,
         &place,
@@ -40,7 +42,7 @@ pub fn context(request: &Request) -> Result<Reply> {
         p.lead { "What the model gets when a new session starts. Type a prompt to see what it would recall." }
         form.filters {
             label.wide { "A first prompt" input name="prompt" value=[prompt] placeholder="Can we move the queue to Redis?"; }
-            (project_picker(&projects, Some(chosen.unwrap_or(&place.project.name)), None))
+            (project_picker(&projects, Some(chosen.unwrap_or(&place.project.label)), None))
             button.primary { "Show" }
         }
         @for problem in &briefing.problems { p.warning { (sentence(problem)) } }

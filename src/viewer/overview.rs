@@ -6,7 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use jiff::civil::Date;
 
-use crate::home::{Caches, FileVersion, Home, Mark, Scope, file_version};
+use crate::home::owners::Owners;
+use crate::home::{Caches, FileVersion, Home, Mark, Scope, file_version, label};
 use crate::log::{self, Logs};
 use crate::trace::OrTrace;
 use crate::{pins, projects, search, sessions};
@@ -23,7 +24,7 @@ struct PromptCount {
 }
 
 pub struct ProjectSummary {
-    /// That of the clone which was used last.
+    /// The label of the clone which was used last.
     pub name: String,
     /// As much of the name's end as tells it from the others.
     pub short_name: String,
@@ -65,7 +66,8 @@ impl Overview {
     pub fn projects(&self, home: &Home) -> Vec<ProjectSummary> {
         let mut projects = Vec::new();
         let mut numbers = BTreeMap::new();
-        let clones = projects::clones(home);
+        let owners = Owners::load(home).or_trace().unwrap_or_default();
+        let mut identities = BTreeMap::new();
         let pins = pins::list(home, &Scope::All).or_trace().unwrap_or_default();
         let of_pins = pins.iter().map(|pin| (pin.date.unwrap_or(home.today()), &pin.project, 0));
         for (last_day, project, prompts) in self
@@ -75,14 +77,12 @@ impl Overview {
             .chain(of_pins)
         {
             let Some(name) = project.as_deref() else { continue };
-            let key = clones
-                .iter()
-                .rfind(|clone| clone.project == name)
-                .map_or(name, |clone| &clone.remote);
+            let key =
+                *identities.entry(name).or_insert_with(|| projects::identity(home, &owners, name));
             let number = *numbers.entry(key).or_insert_with(|| {
                 projects.push(ProjectSummary {
                     name: name.to_owned(),
-                    short_name: String::new(),
+                    short_name: key.to_owned(),
                     exchanges: 0,
                     last_day,
                 });
@@ -91,10 +91,15 @@ impl Overview {
             projects[number].exchanges += prompts;
         }
         projects.sort_by_key(|project| std::cmp::Reverse(project.last_day));
-        let names: Vec<_> = projects.iter().map(|project| project.name.clone()).collect();
-        projects.iter_mut().for_each(|project| {
-            project.short_name = shortest_end(&project.name, &names).to_owned()
-        });
+        let paths: Vec<_> = projects.iter().map(|project| path_of(&project.name)).collect();
+        for (project, path) in projects.iter_mut().zip(&paths) {
+            let end = shortest_end(path, &paths);
+            let is_shared = paths.iter().filter(|other| *other == path).count() > 1;
+            project.short_name = match is_shared && project.short_name != *path {
+                true => format!("{end} ({})", project.short_name),
+                false => end.to_owned(),
+            };
+        }
         projects
     }
 
@@ -124,12 +129,16 @@ fn shortest_end<'a>(name: &'a str, all: &[String]) -> &'a str {
         .map_or(name, |at| &name[at + 1..])
 }
 
-/// The name itself, for a clone that is listed under another's.
+pub fn path_of(label: &str) -> String {
+    label::path(label).to_owned()
+}
+
+/// Its path, for a clone that is listed under another's.
 pub fn short_name(projects: &[ProjectSummary], name: &str) -> String {
     projects
         .iter()
         .find(|project| project.name == name)
-        .map_or(name, |project| &project.short_name)
+        .map_or(label::path(name), |project| &project.short_name)
         .to_owned()
 }
 
@@ -163,8 +172,7 @@ pub fn fill_caches(home: &Home, projects: &[ProjectSummary], progress: &dyn Fn(u
     }
     search::finish_index(home, progress).or_trace();
     let mut caches = Caches::open(home);
-    for project in projects {
-        let place = projects::find(home, &home.env.resolve(&project.name));
+    for place in projects.iter().flat_map(|project| projects::named(home, project.name.as_ref())) {
         sessions::recent(home, &mut caches, &place, None, &[]).or_trace();
     }
     caches.save();

@@ -18,10 +18,11 @@ const LONGEST: usize = 500;
 pub fn list(request: &Request) -> Result<Reply> {
     let pins = pins::list(&request.home, &request.scope())?;
     let projects = request.projects()?;
-    let here = projects::find(&request.home, &request.home.env.folder).project.name;
-    let chosen = request
-        .field("project")
-        .or(projects.iter().map(|project| &*project.name).find(|name| *name == here));
+    let here = projects::find(&request.home, &request.home.env.folder).project;
+    let chosen = request.field("project").or(projects
+        .iter()
+        .map(|project| &*project.name)
+        .find(|name| here.own.iter().any(|own| own == name)));
     let content = html! {
         h1 { "Pins" }
         p.lead { "Notes that every new session gets. A line with " code { "[!important]" } " in a conversation makes one too." }
@@ -32,7 +33,7 @@ pub fn list(request: &Request) -> Result<Reply> {
             button.primary { "Pin it" }
         }
         @for group in pins.chunk_by(|a, b| a.project == b.project) {
-            h2 title=[&group[0].project] { (group[0].project.as_ref().map_or("Everywhere".to_owned(), |name| short_name(&projects, name))) }
+            h2 title=[group[0].project_path()] { (group[0].project.as_ref().map_or("Everywhere".to_owned(), |name| short_name(&projects, name))) }
             ul.rows {
                 @for pin in group.iter().rev() {
                     li.expired[pin.has_expired(request.home.today())] id=(pin.id) {
@@ -74,7 +75,7 @@ pub fn editor(request: &Request, id: &str) -> Result<Reply> {
     let today = request.home.today();
     let content = html! {
         header.heading {
-            h1 { "A pin for " (pin.project.as_deref().unwrap_or("every project")) }
+            h1 { "A pin for " (pin.project_path().unwrap_or("every project")) }
             (about(&pin, today))
             @if let Some((day, entry)) = pin.date.zip(pin.entry.as_ref()) {
                 p.actions { a href=(request.link_to_entry(day, entry)) { "Where it was said" } }
@@ -155,7 +156,7 @@ fn pin(
     let is_new = replaces.is_none();
     let command = PinCommand {
         text: text.unwrap_or_default().to_owned(),
-        place: &request.place_named(project.unwrap_or(".")),
+        place: &request.place_named(project.unwrap_or("."))?,
         is_global: project.is_none(),
         replaces,
         until,

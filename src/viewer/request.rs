@@ -37,6 +37,7 @@ impl<'a> Request<'a> {
         let mut home = Home::open(Environment::read()?, !may_write);
         // A project that the person picks means that project.
         home.config.all_projects = false;
+        home.is_read_by_person = true;
         Ok(Self {
             site,
             root,
@@ -85,7 +86,7 @@ impl<'a> Request<'a> {
         let scope = self.scope();
         let is_known = |name: &&str| {
             projects.iter().any(|project| scope.admits(Some(&project.name)))
-                || self.home.env.resolve(name).is_dir()
+                || self.place_named(name).is_ok()
         };
         match self.field("project").filter(|name| !is_known(name)) {
             Some(name) => Err(Trouble::not_found(format!(
@@ -95,17 +96,16 @@ impl<'a> Request<'a> {
         }
     }
 
-    pub fn place_named(&self, project: &str) -> Place {
-        projects::find(&self.home, &self.home.env.resolve(project))
+    pub fn place_named(&self, project: &str) -> Result<Place> {
+        projects::named(&self.home, project.as_ref()).map_err(Trouble::not_found)
     }
 
     /// The project that the address names, or all.
     pub fn scope(&self) -> Scope {
-        let with_name = |project: &str| match self.place_named(project).project.scope {
-            Scope::Only(names) => Scope::Only([names, vec![project.to_owned()]].concat()),
-            _ => Scope::Only(vec![project.to_owned()]),
-        };
-        self.field("project").map_or(Scope::All, with_name)
+        let Some(label) = self.field("project") else { return Scope::All };
+        let mut labels = self.place_named(label).map(|place| place.project.own).unwrap_or_default();
+        labels.push(label.to_owned());
+        Scope::Only(labels)
     }
 
     pub fn overview(&self) -> Result<MutexGuard<'a, Overview>> {

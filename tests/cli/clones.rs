@@ -62,11 +62,9 @@ fn what_was_logged_before_a_remote_was_recorded_counts() {
 
 #[test]
 fn the_config_keeps_a_clone_apart() {
-    for config in [
-        "[projects]\n\"~/second\" = \"~/second\"",
-        "[projects]\n\"~/second\" = \"~/fork\"",
-        "exclude = [\"~/second\"]",
-    ] {
+    for config in
+        ["[projects]\n\"~/second\" = \"~/second\"", "[projects]\n\"~/second\" = \"~/fork\""]
+    {
         let mut sandbox = machine();
         for (folder, word) in [("second", "timbuktu"), ("first", "zanzibar")] {
             sandbox.clone_at(folder, "https://example.com/acme/app");

@@ -6,6 +6,7 @@ mod support;
 mod adapters;
 #[cfg(unix)]
 mod ask;
+mod blocked;
 #[cfg(unix)]
 mod branches;
 mod channels;
@@ -25,6 +26,8 @@ mod exactly_once;
 mod faults;
 mod first_minutes;
 mod forget;
+#[cfg(unix)]
+mod forget_previews;
 mod formats;
 mod hooks;
 mod host_history;
@@ -43,6 +46,8 @@ mod muting;
 mod pins;
 mod privacy;
 mod profiles;
+#[cfg(unix)]
+mod projects;
 mod recall;
 mod recall_outcomes;
 mod recall_quality;
@@ -50,6 +55,8 @@ mod redaction;
 #[cfg(unix)]
 mod released_home;
 mod search;
+#[cfg(unix)]
+mod secret_paths;
 mod send_once;
 mod sessions;
 mod starting;

@@ -230,7 +230,7 @@ fn a_broken_privacy_setting_records_nothing_until_it_is_mended() {
         "redact = ['ACME'",
         "exclude = [7]",
         "exclude = ['relative']",
-        "exclude = ['~/work/*']",
+        "exclude = ['~/work/a**b']",
         "exlude = ['~/app']",
         "[privacy]\nexclude = ['~/app']",
         "[projects]\nredact = ['ACME']",

@@ -70,10 +70,10 @@ fn only_the_memory_travels_whatever_the_persons_git_config_says() {
     let own_repository = laptop.files(".klausbot/.git");
 
     let first = laptop.ok(&["sync", &remote.url]);
-    has(&first, &["plain text", "\nReceived 0 entries. Sent 2 entries, 1 pin, 5 other files.\n"]);
+    has(&first, &["plain text", "\nReceived 0 entries. Sent 2 entries, 1 pin, 6 other files.\n"]);
     assert_eq!(
         desktop.ok(&["sync", &remote.url]),
-        "Received 2 entries, 1 pin, 2 other files. Sent 0 entries.\n"
+        "Received 2 entries, 1 pin, 3 other files. Sent 0 entries.\n"
     );
     assert_eq!(laptop.sync(), "Received 0 entries. Sent 0 entries.\n");
     [TODAY_LOG, PINS, CONFIG]
@@ -356,13 +356,13 @@ fn a_dry_run_says_what_would_come_and_go() {
         &[
             "from the remote: conversations/2026-01-30.md",
             "to the remote: conversations/2026-01-29.md",
-            "Would receive 1 entry, 1 pin. Would send 1 entry.",
+            "Would receive 1 entry, 1 pin. Would send 1 entry, 1 other file.",
         ],
     );
     assert_eq!((desktop.files(""), remote.history()), before);
     has(
         &Terminal::open(&desktop, &desktop.binary, &["sync"]).finish(),
-        &["Fetching", "Received 1 entry, 1 pin. Sent 1 entry."],
+        &["Fetching", "Received 1 entry, 1 pin. Sent 1 entry, 1 other file."],
     );
 
     let new = machine();

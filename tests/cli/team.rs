@@ -169,3 +169,91 @@ fn on_a_terminal_export_asks_first() {
         assert_eq!(sandbox.path("app/out").exists(), is_written);
     }
 }
+
+#[test]
+fn a_shared_pin_loads_no_file_and_reaches_every_agent() {
+    let sandbox = clone_at("app", "git@example.com:team/app.git");
+    sandbox.write("app/CLAUDE.md", "# App\n");
+    sandbox.write("app/AGENTS.md", "# App\n");
+    let id = pin(&sandbox, &["See **@keys.txt**, (@~/.env) and `@kept` or ann@example.com ` @odd"]);
+    has(&sandbox.ok(&["pin", "--share", &id]), &["CLAUDE.md and ", "AGENTS.md"]);
+    let item = "- See **`@keys.txt`**, (`@~/.env`) and `@kept` or ann@example.com ' `@odd`\n";
+    for file in ["app/CLAUDE.md", "app/AGENTS.md"] {
+        has(&sandbox.read(file), &[item]);
+    }
+}
+
+/// Ana's export of one exchange with a command, and the path of its log.
+fn small_export() -> (Sandbox, String, String) {
+    let ana = clone_at("fork", "git@example.com:ana/app.git");
+    let mut chat = Chat::new(&ana, "s");
+    chat.prompt("Why is it slow?");
+    chat.shell("make profile", "");
+    chat.reply("The lock is held too long.");
+    let preview = ana.ok(&["export", "~/out", "--as", "Ana", "--yes"]);
+    has(&preview, &["2 entries", "1 command"]);
+    let paths = ["out", "out/logs/2026-01-29.md"].map(|path| text(&ana.path(path)));
+    let [folder, log] = paths;
+    (ana, folder, log)
+}
+
+#[test]
+fn an_exports_commands_are_seen_by_a_reader_of_the_markdown() {
+    let (ana, _, log) = small_export();
+    has(&ana.read(&log), &["~~~\n<!-- klaus ran", "make profile", "-->\n~~~\n"]);
+}
+
+#[test]
+fn an_export_goes_to_the_project_that_the_flag_names() {
+    let (_ana, folder, _) = small_export();
+    let mut sandbox = clone_at("upstream", "git@example.com:team/app.git");
+    sandbox.run(&["import", &folder]).refused("--project FOLDER");
+    sandbox.cd("elsewhere");
+    sandbox.run(&["import", &folder, "--project", "~/upstrem"]).refused("no project was there");
+    has(&sandbox.ok(&["import", &folder, "--project", "~/upstream"]), &["2 entries", "~/upstream"]);
+    sandbox.cd("upstream");
+    assert_eq!(sandbox.list(&["search", "--commands"]).len(), 1);
+    assert_eq!(sandbox.said(), ["Why is it slow?", "The lock is held too long."]);
+}
+
+#[test]
+fn an_export_that_was_cut_off_is_mended_by_the_whole_one() {
+    let (ana, folder, log) = small_export();
+    let whole = ana.read(&log);
+    for cut in ["profile", "held"] {
+        let sandbox = clone_at("app", "git@example.com:ana/app.git");
+        ana.write(&log, &whole[..whole.find(cut).unwrap()]);
+        has(&sandbox.run(&["import", &folder]).ok().stderr, &["is cut off"]);
+        ana.write(&log.replace(".md", " (1).md"), &whole);
+        ana.write("out/logs/notes.md", "");
+        has(&sandbox.run(&["import", &folder]).ok().stderr, &["notes.md is no day's log"]);
+        assert_eq!(sandbox.said(), ["Why is it slow?", "The lock is held too long."]);
+        has(&sandbox.ok(&["search", "--commands"]), &["make profile"]);
+        std::fs::remove_file(log.replace(".md", " (1).md")).unwrap();
+    }
+}
+
+#[test]
+fn an_export_with_a_huge_log_is_refused_whole() {
+    let (_ana, folder, log) = small_export();
+    std::fs::File::create(log.replace("01-29", "01-30")).unwrap().set_len(70 << 20).unwrap();
+    let sandbox = clone_at("app", "git@example.com:ana/app.git");
+    sandbox.run(&["import", &folder]).refused("over the limit of 64 MiB");
+    assert!(sandbox.said().is_empty());
+}
+
+#[test]
+#[cfg(unix)]
+fn your_own_export_stays_yours_when_another_machine_imports_it() {
+    for zone in ["UTC", "Pacific/Honolulu"] {
+        let remote = git::Remote::new();
+        let (here, there) = (remote.join(), remote.join().with("TZ", zone));
+        Chat::new(&here, "s").turn("my words", "my reply");
+        here.ok(&["export", "~/out", "--as", "Ana", "--yes"]);
+        there.ok(&["import", &text(&here.path("out"))]);
+        crate::sync::exchange(&there, &here);
+        for machine in [&here, &there] {
+            assert_eq!(column(&machine.entries(), "author"), ["", ""], "{zone}");
+        }
+    }
+}

@@ -150,6 +150,10 @@ impl<'a> Agent<'a> {
     /// One headless turn. `flags` go before the prompt.
     #[track_caller]
     pub fn run(&self, flags: &[&str], prompt: &str, variables: &[(&str, &str)]) -> Run {
+        self.try_run(flags, prompt, variables).ok()
+    }
+
+    pub fn try_run(&self, flags: &[&str], prompt: &str, variables: &[(&str, &str)]) -> Run {
         let (before, after): (&[&str], &[&str]) = match self.kind {
             Kind::Codex => (&["exec", UNAPPROVED], &[]),
             Kind::Copilot => (&["--allow-all-tools"], &["-p"]),
@@ -160,7 +164,7 @@ impl<'a> Agent<'a> {
         let mut command = self
             .rig
             .program(self.rig.tool(self.kind.name()), &[before, flags, after, &[prompt]].concat());
-        finish(start(command.envs(variables.iter().copied()), "")).ok()
+        finish(start(command.envs(variables.iter().copied()), ""))
     }
 
     /// A new session's first turn. Returns the session.

@@ -12,6 +12,7 @@ mod support;
 
 mod agent;
 mod ask;
+mod blocking;
 mod browser;
 mod delivery;
 mod dialogs;

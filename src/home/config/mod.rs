@@ -1,10 +1,12 @@
 //! The settings of `config/config.toml`.
 
+mod exclusions;
 mod merge;
 mod read;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+pub use self::exclusions::Exclusions;
 pub use self::merge::{ConfigFormat, is_toml};
 pub use self::read::load;
 
@@ -36,7 +38,7 @@ pub struct Config {
     pub channels: Vec<String>,
     /// A moved folder, and the name that it had.
     pub projects: Vec<(PathBuf, String)>,
-    pub exclude: Vec<PathBuf>,
+    pub exclude: Exclusions,
     /// Each pattern with its line in the file, since a message about a pattern must not quote it.
     pub redact: Vec<(usize, String)>,
     /// `exclude` or `redact` could not be read, so nothing may be recorded.
@@ -56,7 +58,7 @@ impl Default for Config {
             profile_budget: 40_000,
             channels: Vec::new(),
             projects: Vec::new(),
-            exclude: Vec::new(),
+            exclude: Exclusions::default(),
             redact: Vec::new(),
             privacy_unreadable: false,
         }
@@ -64,6 +66,11 @@ impl Default for Config {
 }
 
 impl Config {
+    /// Whether a line under `[projects]` names the folder, which then is no clone of anything.
+    pub fn goes_by_path(&self, folder: &Path) -> bool {
+        self.projects.iter().any(|(named, _)| folder.starts_with(named))
+    }
+
     /// A channel goes by its server's name, or by `plugin:NAME:SERVER`. A tool's name has `_` in
     /// place of those colons.
     pub fn lists_channel(&self, channel: &str) -> bool {

@@ -6,9 +6,10 @@ use std::path::Path;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::exclusions::{is_of_other_system, spellings};
 use super::{Config, ConfigFormat, Inject, Mode};
 use crate::home::{Disk, Environment, UserHome, conflicts};
-use crate::{platform, text};
+use crate::text;
 
 const KEYS: &str = "mode scope inject recall log_commands sync extra_files profile_budget channels exclude \
     redact projects";
@@ -169,11 +170,8 @@ impl Reader<'_> {
             "channels" => self.config.channels = self.names(key, value, r#"["telegram"]"#)?,
             "redact" => self.config.redact = self.strings(key, value, r"['ID-\d+']")?,
             "exclude" => {
-                for (_, folder) in self.strings(key, value, r#"["~/private"]"#)? {
-                    let folders = self.folder(&folder).ok_or(
-                        "`exclude` takes folders that start with / or ~, without wildcards",
-                    )?;
-                    self.config.exclude.extend(folders);
+                for (_, entry) in self.strings(key, value, r#"["~/private"]"#)? {
+                    self.config.exclude.add(&entry, self.user_home)?;
                 }
             }
             "projects" => self.set_projects(
@@ -192,15 +190,15 @@ impl Reader<'_> {
 
     fn set_projects(&mut self, table: &DeTable) {
         for (key, value) in table {
-            let old = value
-                .get_ref()
-                .as_str()
-                .map(|old| self.user_home.expand(old))
-                .filter(|old| old.has_root());
-            if let Some((folders, old)) = self.folder(key.get_ref()).zip(old) {
-                self.config
-                    .projects
-                    .extend(folders.map(|folder| (folder, self.user_home.abbreviate(&old))));
+            let new = Some(self.user_home.expand(&**key.get_ref())).filter(|new| new.has_root());
+            let is_path =
+                |old: &&str| self.user_home.expand(old).has_root() || is_of_other_system(old);
+            let old = value.get_ref().as_str().filter(is_path);
+            if is_of_other_system(key.get_ref()) {
+                continue;
+            } else if let Some((new, old)) = new.zip(old) {
+                let old = self.user_home.abbreviate(&self.user_home.expand(old));
+                self.config.projects.extend(spellings(new).map(|folder| (folder, old.clone())));
             } else if KEYS.split(' ').any(|known| known == key.get_ref()) {
                 self.report(
                     key,
@@ -235,12 +233,5 @@ impl Reader<'_> {
         let strings =
             value.get_ref().as_array().and_then(|items| items.iter().map(string).collect());
         strings.ok_or_else(|| format!("`{key}` must be a list of strings, such as {example}"))
-    }
-
-    /// The folder as written and as it really is, since either may be what a host reports.
-    fn folder(&self, written: &str) -> Option<[std::path::PathBuf; 2]> {
-        let path = Some(self.user_home.expand(written))
-            .filter(|path| path.has_root() && !written.contains('*'))?;
-        Some([platform::real_path(&path).unwrap_or_else(|_| path.clone()), path])
     }
 }

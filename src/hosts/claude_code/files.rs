@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{config_folder, starting_folder};
 use crate::home::Environment;
-use crate::home::project::main_checkout_of;
+use crate::home::main_checkout_of;
 use crate::hosts::Level;
 
 const LOCAL: &str = ".claude/settings.local.json";

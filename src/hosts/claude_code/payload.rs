@@ -80,6 +80,7 @@ pub fn read(hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {
             _ => message.and_then(typed::from_payload),
         },
         channel,
+        drops_context_of_blocked_prompt: true,
         transcript: transcript.map(history::transcript),
         start: if payload.reason.is("clear") { Start::Cleared } else { start(source.as_deref()) },
         scheduled: payload

@@ -66,6 +66,9 @@ impl Records {
                     .events
                     .push(Event::Compacted { preserved: uuids.into_iter().map(Id::of).collect() });
             }
+            "system" if was_blocked(wire.prompt_submit_ending) => {
+                record.events.push(Event::Blocked)
+            }
             _ => {}
         }
         if !record.events.is_empty() {
@@ -152,6 +155,16 @@ fn title<M: Default>(wire: &WireRecord<M>) -> Line {
     let title =
         [wire.custom_title, wire.ai_title, wire.summary].into_iter().find_map(Loose::string);
     title.map_or(Line::Other, |title| Line::Aside(Event::Titled { title, by_person }))
+}
+
+/// A hook can also stop a turn and leave its prompt in the conversation.
+fn was_blocked(ending: Loose) -> bool {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct EndingFields {
+        prompt_kept: bool,
+    }
+    ending.parse().is_some_and(|ending: EndingFields| !ending.prompt_kept)
 }
 
 /// Old versions do not say, and have other signs for what no person wrote.

@@ -12,6 +12,7 @@ pub struct WireRecord<'a, M: Default = WireObject<'a>> {
     #[serde(borrow, rename = "type")]
     pub kind: Loose<'a>,
     pub subtype: Loose<'a>,
+    pub prompt_submit_ending: Loose<'a>,
     pub uuid: Loose<'a>,
     pub parent_uuid: Loose<'a>,
     pub prompt_id: Loose<'a>,

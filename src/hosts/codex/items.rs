@@ -32,6 +32,7 @@ pub struct RolloutFields<'a> {
     pub cwd: Loose<'a>,
     pub git: Loose<'a>,
     pub branch: Loose<'a>,
+    pub repository_url: Loose<'a>,
     pub source: Loose<'a>,
     pub thread_source: Loose<'a>,
     pub history_base: Loose<'a>,

@@ -31,6 +31,9 @@ pub struct Rollout {
     started: Option<Timestamp>,
     folder: Option<String>,
     git_branch: Option<String>,
+    /// Only `import` needs it, and it may have a password in it.
+    #[serde(skip)]
+    git_remote: Option<String>,
     turn: Option<Turn>,
     /// When the turn began, if it is such a copy. Its records have the time of the copying.
     copied_turn: Option<Timestamp>,
@@ -71,7 +74,10 @@ impl LineReader for Rollout {
             "" if !line.id.is_absent() && self.session.is_none() => self.begin(&line, None),
             "" if !line.record_type.is_absent() => Vec::new(),
             "turn_context" => {
-                self.folder = payload.cwd.string().or(self.folder.take());
+                if let Some(folder) = payload.cwd.string() {
+                    self.git_remote.take_if(|_| self.folder.as_ref() != Some(&folder));
+                    self.folder = Some(folder);
+                }
                 Vec::new()
             }
             "event_msg" => match self.read_event(&payload) {
@@ -100,6 +106,7 @@ impl LineReader for Rollout {
             session: self.copied_turn.and(self.parent.clone()).or_else(|| self.session.clone()),
             folder: self.folder.clone(),
             git_branch: self.git_branch.clone(),
+            git_remote: self.git_remote.clone(),
             by_model: events
                 .iter()
                 .any(|event| matches!(event, Event::Message { role: Role::Assistant, .. })),
@@ -121,7 +128,9 @@ impl Rollout {
         self.started = meta.timestamp.instant().or(written);
         let Some(path) = self.live_path.take() else {
             // It is the branch of the session's start. A hook knows the present one.
-            self.git_branch = meta.git.object::<RolloutFields>().branch.string();
+            let git: RolloutFields = meta.git.object();
+            self.git_branch = git.branch.string();
+            self.git_remote = git.repository_url.string();
             return Vec::new();
         };
         let base: RolloutFields = meta.history_base.object();

@@ -37,6 +37,8 @@ struct EventFields<'a> {
     context: Loose<'a>,
     cwd: Loose<'a>,
     branch: Loose<'a>,
+    repository: Loose<'a>,
+    repository_host: Loose<'a>,
     content: Loose<'a>,
     transformed_content: Loose<'a>,
     source: Loose<'a>,
@@ -61,6 +63,7 @@ struct EventFields<'a> {
     output: Loose<'a>,
     prompt: Loose<'a>,
     reason: Loose<'a>,
+    decision: Loose<'a>,
     additional_context: Loose<'a>,
     question: Loose<'a>,
     message: Loose<'a>,
@@ -85,6 +88,9 @@ pub struct Events {
     session: Option<String>,
     folder: Option<String>,
     git_branch: Option<String>,
+    /// Only `import` needs it.
+    #[serde(skip)]
+    git_remote: Option<String>,
     /// What another tool's Stop hook answered, which comes next as if it had been typed.
     hooks_answer: Option<Id>,
     /// The next prompt as the hooks were told it, if that is a skill's text.
@@ -168,6 +174,7 @@ impl LineReader for Events {
             session: self.session.clone(),
             folder: self.folder.clone(),
             git_branch: self.git_branch.clone(),
+            git_remote: self.git_remote.clone(),
             by_model: kind == "assistant.message",
             is_interjection: data.delivery.is("steering"),
             sent_as: self.expanded.take(),
@@ -183,6 +190,8 @@ impl Events {
         if let Some(folder) = context.cwd.string() {
             self.folder = Some(folder);
             self.git_branch = context.branch.string();
+            let remote = context.repository_host.text().zip(context.repository.text());
+            self.git_remote = remote.map(|(host, name)| format!("https://{host}/{name}"));
         }
         Vec::new()
     }
@@ -216,6 +225,7 @@ impl Events {
                     .filter(|prompt| is_expanded_skill(prompt));
                 Vec::new()
             }
+            "userPromptSubmitted" if output.decision.is("block") => vec![Event::Blocked],
             "postToolUse" => {
                 // The record has all that the hooks printed, and the model only its start.
                 Vec::from_iter(our_injection(text::head(

@@ -16,7 +16,7 @@ use super::{Host, HostFacts, Setup, hook_json, resuming};
 use crate::context::Surroundings;
 use crate::doctor::Checks;
 use crate::home::Environment;
-use crate::home::project::main_checkout_of;
+use crate::home::main_checkout_of;
 use crate::hook::{Call, Hook};
 
 const NAME: &str = "pi";

@@ -18,7 +18,7 @@ impl Importer<'_> {
         let home = self.home;
         let checkpoint = Checkpoint {
             session: so_far.session.clone(),
-            project: place.project.name.clone(),
+            project: place.project.label.clone(),
             worktree: Some(home.env.user_home.abbreviate(&place.checkout)),
             updated: home.local(at),
             at: Some(at),

@@ -4,11 +4,13 @@
 mod checkpoint;
 mod earlier_release;
 mod merge;
+mod places;
 mod queue;
 mod read_ahead;
 mod records;
 
-use std::collections::{BTreeMap, HashMap};
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -28,6 +30,7 @@ use crate::home::{Home, Place};
 use crate::id::Id;
 use crate::log;
 use crate::pins::PinRequest;
+use crate::projects::KnownRepositories;
 
 /// A file with this many lines of something else before its first record is no transcript.
 const MOST_STRAY_LINES: usize = 100;
@@ -50,7 +53,7 @@ pub struct ImportOptions {
     pub since: Date,
     pub with_pins: bool,
     /// For the transcripts that name none.
-    pub folder: Option<PathBuf>,
+    pub project: Option<Rc<Place>>,
     /// Adds even the turns that an earlier release may have kept off the record.
     pub with_unlogged: bool,
 }
@@ -66,6 +69,8 @@ pub struct ImportTally {
     pub skipped: BTreeMap<(&'static str, &'static str), usize>,
     /// The files that no host knows.
     pub unknown_files: Vec<PathBuf>,
+    /// The folders whose repository is not known.
+    pub unplaced: BTreeSet<PathBuf>,
     pub problems: Vec<String>,
 }
 
@@ -95,7 +100,9 @@ pub fn import(
         home,
         options,
         lookup: Lookup::new(home)?,
+        files,
         places: HashMap::new(),
+        repositories: OnceCell::new(),
         queue: Queue::new(home)?,
         pins: HashMap::new(),
         doubtful: Timestamp::MAX..Timestamp::MAX,
@@ -123,7 +130,10 @@ struct Importer<'a> {
     home: &'a Home,
     options: ImportOptions,
     lookup: Lookup<'a>,
-    places: HashMap<PathBuf, Rc<Place>>,
+    files: &'a [Importable],
+    /// What is in each folder now.
+    places: HashMap<PathBuf, Place>,
+    repositories: OnceCell<KnownRepositories>,
     queue: Queue,
     /// The pins that the queued messages ask for.
     pins: HashMap<Id, Vec<PinRequest>>,
@@ -142,6 +152,9 @@ struct SoFar<'a> {
     /// in.
     start: Option<PathBuf>,
     place: Option<Rc<Place>>,
+    is_place_recorded: bool,
+    /// The folder, if its repository is not known.
+    unplaced: Option<PathBuf>,
     at: Option<Timestamp>,
     work: Work,
     /// The pins that the session's messages ask for.
@@ -161,6 +174,8 @@ impl<'a> SoFar<'a> {
             session: name.to_string_lossy().into_owned(),
             start: None,
             place: None,
+            is_place_recorded: false,
+            unplaced: None,
             at: None,
             work: Work::default(),
             pins: Vec::new(),

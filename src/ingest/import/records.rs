@@ -1,18 +1,13 @@
 //! Decides what becomes of each record of a transcript that is being imported.
 
-use std::path::{Path, PathBuf};
-use std::rc::Rc;
-
 use anyhow::Result;
 
 use super::{Importer, SoFar};
 use crate::checkpoints::Bullet;
-use crate::home::{Place, remotes};
 use crate::ingest::intake::{Intake, Judged, Taken};
 use crate::ingest::ledger::Fate;
 use crate::ingest::{Event, Record, Source};
 use crate::pins::PinRequest;
-use crate::projects;
 
 const MOST_QUEUED: usize = 200_000;
 
@@ -23,30 +18,11 @@ impl Importer<'_> {
         if let Some(session) = record.session.take() {
             so_far.session = session;
         }
-        let given = || if so_far.start.is_none() { self.options.folder.clone() } else { None };
-        if let Some(folder) = record.folder.as_ref().map(PathBuf::from).or_else(given)
-            && so_far.start.as_ref().is_none_or(|start| !folder.starts_with(start))
-        {
-            let place = self.place_of(&folder)?;
-            if so_far.place.as_ref().is_some_and(|last| last.project.name != place.project.name) {
-                self.end_session(so_far)?;
-            }
-            so_far.start = Some(folder);
-            so_far.place = Some(place);
-        }
+        self.follow_folder(so_far, &record)?;
         for event in record.take_events(&self.home.config) {
             self.take_event(so_far, event, &record)?;
         }
         if self.queue.len() >= MOST_QUEUED { self.merge() } else { Ok(()) }
-    }
-
-    fn place_of(&mut self, folder: &Path) -> Result<Rc<Place>> {
-        if !self.places.contains_key(folder) {
-            let place = projects::find(self.home, folder);
-            remotes::record_clones(self.home, &place)?;
-            self.places.insert(folder.to_owned(), Rc::new(place));
-        }
-        Ok(self.places[folder].clone())
     }
 
     fn take_event(&mut self, so_far: &mut SoFar, event: Event, record: &Record) -> Result<()> {
@@ -111,7 +87,7 @@ impl Importer<'_> {
             if !self.queue.has(action.id) {
                 self.queue.push_action(
                     home.local(action.at),
-                    &action.in_log(&session, &place.project.name),
+                    &action.in_log(&session, &place.project.label),
                 )?;
             }
         }
@@ -148,6 +124,7 @@ impl Importer<'_> {
         if self.options.with_pins && !requests.is_empty() {
             self.pins.insert(message.id, requests);
         }
+        self.record_place(so_far)?;
         so_far.decisions.extend(message.decision.map(|_| message.id));
         self.queue.push(&message, local.date(), &entry)
     }

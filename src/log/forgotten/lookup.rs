@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{Forgotten, Muting, parse};
+use super::{Cutoffs, Forgotten, Muting, parse};
 use crate::home::{Home, Lock, Mark, Table, TableWriter, conflicts, damaged, disk, mark};
 use crate::id::Id;
 use crate::log::{Digest, Role, Turn};
@@ -69,6 +69,7 @@ pub enum About<'a> {
     Quote(Id),
     Secrets,
     Muting(Id),
+    Past,
 }
 
 impl About<'_> {
@@ -79,6 +80,7 @@ impl About<'_> {
             Self::Pin(id) => Id::of("pin").and(id),
             Self::Branch(hash) => hash.and("branch"),
             Self::Quote(hash) => hash.and("quote"),
+            Self::Past => Id::of("past"),
             Self::Secrets => Id::of("secrets"),
             Self::Muting(entry) => entry.and("muting"),
             Self::Turn(turn) => Id::of("turn").and(turn.to_string()),
@@ -211,6 +213,11 @@ impl<'a> ForgottenList<'a> {
         self.lines(About::Id(*id)).is_ok_and(|listed| listed.iter().any(says_as_much))
     }
 
+    pub fn cutoffs(&self) -> Result<Cutoffs> {
+        let past = |line| if let Forgotten::Past(past) = line { Some(past) } else { None };
+        Ok(Cutoffs::new(self.lines(About::Past)?.into_iter().filter_map(past)))
+    }
+
     /// The entry's line that holds now, if it was ever muted.
     pub fn muting(&self, entry: Id) -> Result<Option<Muting>> {
         let lines = self.lines(About::Muting(entry))?.into_iter();
@@ -322,6 +329,7 @@ fn subjects(line: &Forgotten) -> Vec<About<'_>> {
         Forgotten::Pin(id) => vec![About::Pin(id)],
         Forgotten::Branch(hash) => vec![About::Branch(*hash)],
         Forgotten::Quote(hash) => vec![About::Quote(*hash)],
+        Forgotten::Past(_) => vec![About::Past],
         Forgotten::Secrets(_) => vec![About::Secrets],
         Forgotten::Muting(muting) => vec![About::Muting(muting.entry)],
         Forgotten::Message { id, pending } | Forgotten::Prompt { id, pending } => match pending {

@@ -1,6 +1,7 @@
 //! `forgotten.txt`: what must never be logged again, and what must not be recalled. It only grows,
 //! and holds no text.
 
+mod cutoffs;
 mod lookup;
 
 use std::collections::BTreeMap;
@@ -8,6 +9,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use jiff::civil::Date;
 
+pub use self::cutoffs::{Cutoffs, Past};
 pub use self::lookup::{About, ForgottenList, ForgottenTable};
 use self::lookup::{LINE_ENDS, whole_text};
 use super::{Digest, Pending, Role, TextEnds, Turn};
@@ -46,6 +48,7 @@ pub enum Forgotten {
     /// an id, by which the other machines know that there is work to do.
     Secrets(Id),
     Muting(Muting),
+    Past(Past),
 }
 
 /// An entry was muted, or that was undone. Of an entry's lines, the one of the highest round holds,
@@ -112,6 +115,10 @@ fn render(line: &Forgotten) -> String {
         Forgotten::Branch(hash) => return format!("branch {hash}\n"),
         Forgotten::Quote(hash) => return format!("quote {hash}\n"),
         Forgotten::Secrets(run) => return format!("secrets {run}\n"),
+        Forgotten::Past(Past { before, of, with_name }) => {
+            let kind = if *with_name { "project" } else { "past" };
+            return format!("{kind} {} before={before:.3}\n", of.as_deref().unwrap_or("all"));
+        }
         Forgotten::Muting(Muting { entry, is_muted, round, log, on }) => {
             let kind = if *is_muted { "muted" } else { "unmuted" };
             return format!("{kind} {entry} round={round} log={log} on={on}\n");
@@ -161,6 +168,11 @@ fn parse(line: &str) -> Option<Forgotten> {
             round: field("round")?.parse().ok()?,
             log: field("log")?.parse().ok()?,
             on: field("on")?.parse().ok()?,
+        })),
+        "project" | "past" => Some(Forgotten::Past(Past {
+            before: field("before")?.parse().ok()?,
+            of: (name != "all").then(|| name.to_owned()),
+            with_name: kind == "project",
         })),
         "pin" => Some(Forgotten::Pin(text::percent_decode(name).into_owned())),
         "branch" => Some(Forgotten::Branch(id)),

@@ -1,6 +1,6 @@
 //! Secrets that follow their name: in code, settings, markup, SQL, headers, flags and sentences.
 
-use super::looks::{is_password_like, is_placeholder, is_random, is_strong_password};
+use super::looks::{is_password_like, is_place, is_placeholder, is_random, is_strong_password};
 use super::names::{Name, UNSPACED_NAMES, classify, find_stem};
 use super::values::{Tie, Value};
 use super::{Finds, is_among, line_before, place_of, run};
@@ -151,13 +151,17 @@ impl<'a> SecretName<'a> {
                 && word.split(['/', '-', '_']).any(|part| part.len() >= 14)
                 && is_random(word)
         };
+        // People write a user and a password as `admin / hunter2x`.
+        let is_password = |word: &str| {
+            let is_paired = self.after[..place_of(word, self.after).start].ends_with(" / ");
+            is_strong_password(word) || is_paired && is_password_like(word) && !is_place(word)
+        };
         let mut words = line
             .split([' ', '"', '\'', '`', '(', ')', ',', ';'])
             .filter(|word| !word.is_empty())
             .take(8);
         words.find(|word| {
-            !is_cut(word)
-                && (takes_password && is_strong_password(word) || takes_key && is_key(word))
+            !is_cut(word) && (takes_password && is_password(word) || takes_key && is_key(word))
         })
     }
 

@@ -63,7 +63,7 @@ impl Name {
 
 /// Every name of a secret holds one of these, in some letter case. They spare nearly all text a
 /// closer look.
-const STEMS: [&str; 35] = [
+const STEMS: [&str; 36] = [
     "pass",
     "pw",
     "psk",
@@ -81,6 +81,7 @@ const STEMS: [&str; 35] = [
     "bearer",
     "identified",
     "login",
+    "logon",
     "getconn",
     "mnemonic",
     "kennwort",
@@ -152,7 +153,7 @@ pub fn classify(name: &str) -> Option<Name> {
             "pw" if follows(PASS_KINDS) => Name::Password,
             "pw" => Name::DoubtfulPassword,
             "mnemonic" => Name::Mnemonic,
-            "login" if at + 1 == words.len() && at > 0 => Name::Login,
+            "login" | "logon" | "signin" if at + 1 == words.len() => Name::Login,
             "connection" | "string" if follows("get secure") => Name::Login,
             "pass" | "pwd"
                 if follows(PASS_KINDS)

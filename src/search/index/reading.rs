@@ -126,7 +126,7 @@ impl<'a> ExchangeReader<'a> {
 
     fn all_pins(&mut self) -> Result<&[Pin]> {
         if self.pins.is_none() {
-            self.pins = Some(pins::list(self.home, &Scope::All)?);
+            self.pins = Some(pins::as_stored(self.home)?);
         }
         Ok(self.pins.as_deref().unwrap_or_default())
     }
@@ -140,7 +140,7 @@ impl<'a> ExchangeReader<'a> {
                 let place = (section.offset, entry_hash(&entry));
                 if rows.iter().any(|row| (row.offset, row.hash) == place)
                     && self.scope.admits(entry.project())
-                    && !self.logs.is_forgotten(day, &entry)
+                    && !self.logs.hides(day, &entry)
                 {
                     exchange.entries.push(ShownEntry::new(day, &entry));
                     exchange.offsets.push((
@@ -163,7 +163,8 @@ impl<'a> ExchangeReader<'a> {
             .all_pins()?
             .get(key.number as usize)
             .filter(|pin| !rows.is_empty() && is_indexed(pin))
-            .cloned();
+            .cloned()
+            .filter(|pin| !pin.is_among(&self.logs));
         let shown = |pin: &Pin| {
             let entry =
                 ShownEntry::new(pin.date.unwrap_or(self.home.today()), &indexer::as_entry(pin));

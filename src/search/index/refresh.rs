@@ -10,7 +10,7 @@ use super::budget::{BATCH_BYTES, LEAST_SHARED_BYTES};
 use super::indexer::{self, Addition, entry_hash};
 use super::segments::IndexStamp;
 use super::{DocumentId, ExchangeNumbers, Index, IndexBudget, Rescan, Row};
-use crate::home::{FileVersion, Home, Mark, Scope, conflicts, file_version};
+use crate::home::{FileVersion, Home, Mark, conflicts, file_version};
 use crate::list::map_on_threads;
 use crate::log::{self, Action, Boundaries, Logs};
 use crate::pins::{self, Pin};
@@ -97,7 +97,7 @@ impl Refresh<'_> {
             self.most_bytes /= 8;
         }
 
-        let logs = Logs::open(self.home).map_err(unreadable)?;
+        let logs = Logs::as_stored(self.home).map_err(unreadable)?;
         for document in documents.into_iter().rev() {
             let Some(day) = document.day() else { continue };
             if self.spent >= self.most_bytes
@@ -313,7 +313,7 @@ impl Refresh<'_> {
         }
         self.drop_document(DocumentId::PINS)?;
         let mut exchanges = ExchangeNumbers::default();
-        let pins = pins::list(self.home, &Scope::All).or_trace().unwrap_or_default();
+        let pins = pins::as_stored(self.home).or_trace().unwrap_or_default();
         let row_of = |(pin, number): (Pin, u64)| {
             (exchanges.row(&indexer::as_entry(&pin), number, 0), pin.text)
         };

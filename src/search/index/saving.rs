@@ -94,7 +94,8 @@ impl Index {
             }
         }
         // Readers take no lock, so they must never see half a manifest.
-        lock.disk.refresh(&manifest_path(lock), &state::with_checksum(&manifest)?)?;
+        let path = manifest_path(lock);
+        lock.disk.refresh(&path, &state::with_checksum(lock, &path, &manifest)?)?;
         for path in disk::children(&folder)? {
             let is_listed =
                 |segment: &Segment| segment.name.as_ref().is_some_and(|name| path.ends_with(name));

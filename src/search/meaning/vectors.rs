@@ -110,9 +110,8 @@ impl Vectors {
                     })
                     .collect(),
             );
-            let bytes = state::with_checksum(&saved)?;
             let lock = caches.lock(Instant::now() + PATIENCE)?;
-            lock.disk.cache(&path_of(&lock, document), &bytes)?;
+            state::save(&lock, &path_of(&lock, document), &saved)?;
         }
         Ok(())
     }
