@@ -42,3 +42,9 @@ fn work_on_threads_keeps_every_item_in_its_place() {
         assert_eq!(map_on_threads(threads, &items, |item| *item).unwrap(), items);
     }
 }
+
+/// Adds an item, and drops the oldest beyond `most`.
+pub fn push_within<T>(list: &mut Vec<T>, item: T, most: usize) {
+    list.push(item);
+    keep_last(list, most);
+}

@@ -10,6 +10,7 @@ mod doctor;
 #[cfg_attr(not(feature = "semantic"), path = "encoder/absent.rs")]
 mod encoder;
 mod forget;
+mod git;
 mod home;
 mod hook;
 mod hosts;
@@ -33,6 +34,7 @@ mod team;
 mod text;
 mod trace;
 mod viewer;
+mod why;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

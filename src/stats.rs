@@ -17,19 +17,21 @@ use crate::home::{Home, Lock, Place, Scope, disk};
 use crate::id::Id;
 use crate::text::{self, units};
 use crate::trace::OrTrace;
-use crate::{platform, recall};
+use crate::{platform, sessions};
 
 pub const DAYS: i64 = 30;
 
 /// In the order in which the model reads them. `frame` is the tags and the clock around the others.
-pub const PARTS: [&str; 9] = [
+pub const PARTS: [&str; 11] = [
     "guidance",
     "identity",
     "pins",
     "recent",
     "checkpoint",
+    "plan",
     "today",
     "recall",
+    "related",
     "subagents",
     "frame",
 ];
@@ -131,7 +133,7 @@ pub fn read(home: &Home, scope: &Scope) -> Result<Stats> {
             stats.days.entry(day).or_default().add(line);
         }
     }
-    for (entry, muted_on) in recall::muted_exchanges(home)? {
+    for (entry, muted_on) in sessions::muted_exchanges(home)? {
         if scope.admits(entry.project.as_deref()) {
             stats.muted.push(MutedExchange {
                 id: entry.id,

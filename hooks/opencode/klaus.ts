@@ -44,17 +44,22 @@ function bothEnds(output: string): string {
   return start.replace(/.*$/, "") + end.replace(/^.*/, "");
 }
 
-/** What the binary reads of a part: no thinking, no file contents, and no output but a command's. */
+function slimFile({ filePath, type, diff, patch }: Record<string, unknown>): object {
+  return { filePath, type, diff, patch };
+}
+
+/** What the binary reads of a part: no thinking, nothing that was only read, and no output but a command's. */
 function slim(part: Part): object[] {
   if (part.type === "text") return part.synthetic ? [{ metadata: part.metadata }] : [part];
   if (part.type !== "tool") return [];
   const { state } = part;
-  const { command, filePath, todos, questions } = state.input;
+  const { command, filePath, oldString, newString, content, edits, todos, questions } = state.input;
   const { exit, files, answers } = ("metadata" in state && state.metadata) || {};
   const output = command && state.status === "completed" ? bothEnds(state.output) : undefined;
   const error = state.status === "error" ? state.error : undefined;
-  const metadata = { exit, answers, files: Array.isArray(files) ? files.map(({ filePath }) => ({ filePath })) : [] };
-  return [{ ...part, state: { status: state.status, input: { command, filePath, todos, questions }, metadata, output, error } }];
+  const metadata = { exit, answers, files: Array.isArray(files) ? files.map(slimFile) : [] };
+  const input = { command, filePath, oldString, newString, content, edits, todos, questions };
+  return [{ ...part, state: { status: state.status, input, metadata, output, error } }];
 }
 
 /** A summary that failed has dropped nothing. */

@@ -52,7 +52,7 @@ function bothEnds(output: string): string {
   return start.replace(/.*$/, "") + end.replace(/^.*/, "");
 }
 
-/** What the binary reads of a message: no thinking, no images, no file contents, and no output but a command's. */
+/** What the binary reads of a message: no thinking, no images, nothing that was only read, and no output but a command's. */
 function slim(message: Message, typed: string[]): object {
   const { role, timestamp } = message;
   switch (message.role) {
@@ -66,8 +66,8 @@ function slim(message: Message, typed: string[]): object {
       const content = message.content.flatMap((block): object[] => {
         if (block.type === "text") return [{ text: block.text }];
         if (block.type !== "toolCall") return [];
-        const { path, command } = block.arguments ?? {};
-        return [{ id: block.id, name: block.name, arguments: { path, command } }];
+        const { path, command, content, oldText, newText, edits } = block.arguments ?? {};
+        return [{ id: block.id, name: block.name, arguments: { path, command, content, oldText, newText, edits } }];
       });
       return { role, timestamp, content };
     }

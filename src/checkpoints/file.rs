@@ -9,7 +9,7 @@ use jiff::civil::DateTime;
 use walkdir::WalkDir;
 
 use super::{Bullet, Checkpoint, CheckpointFormat};
-use crate::home::{Home, Lock, Scope, conflicts, disk, label, state};
+use crate::home::{Home, Lock, conflicts, disk, label, state};
 use crate::id::Id;
 use crate::text;
 use crate::trace::OrTrace;
@@ -34,23 +34,8 @@ fn folder_name(project: &str) -> String {
     format!("{}-{}", if name.is_empty() { "project" } else { &name }, hash.short(8))
 }
 
-pub fn folder(home: &Home, project: &str) -> PathBuf {
+fn folder(home: &Home, project: &str) -> PathBuf {
     home.checkpoints().join(folder_name(project))
-}
-
-pub fn folders(home: &Home, scope: &Scope) -> Result<Vec<PathBuf>> {
-    let mut folders = match scope {
-        Scope::All | Scope::Except(_) => disk::children(&home.checkpoints())?,
-        Scope::Only(names) => names.iter().map(|name| folder(home, name)).collect(),
-    };
-    folders.sort();
-    folders.dedup();
-    folders.retain(|folder| folder.is_dir());
-    Ok(folders)
-}
-
-pub fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
-    Ok(disk::children(folder)?.into_iter().filter(|path| is_checkpoint(path)).collect())
 }
 
 pub fn rolling_path(home: &Home, project: &str, session: &str) -> PathBuf {
@@ -122,8 +107,12 @@ fn render(home: &Home, checkpoint: &Checkpoint) -> String {
         let _ = value.map(|value| writeln!(out, "- {name}: {}", text::one_line(value)));
     }
 
-    for (title, items) in
-        activity.sections().into_iter().chain([(PINS, pins)]).filter(|(_, items)| !items.is_empty())
+    for (title, items) in activity
+        .sections()
+        .map(|(section, items)| (section.title(), items))
+        .into_iter()
+        .chain([(PINS, pins)])
+        .filter(|(_, items)| !items.is_empty())
     {
         out.extend(["\n## ", title, "\n\n"]);
         for item in items {
@@ -168,7 +157,7 @@ pub fn parse(file: String) -> Checkpoint {
             }
         }
     }
-    let titles = checkpoint.activity.sections().map(|(title, _)| title);
+    let titles = checkpoint.activity.sections().map(|(section, _)| section.title());
     for (title, body) in blocks.filter_map(|block| block.split_once('\n')) {
         if let Some(index) = titles.iter().position(|known| *known == title.trim()) {
             checkpoint.activity.lists_mut()[index].extend(body.lines().filter_map(parse_bullet));
@@ -181,7 +170,7 @@ pub fn parse(file: String) -> Checkpoint {
 
 /// A rolling checkpoint is made anew every turn, so only a frozen one is worth waiting for the
 /// disk.
-pub fn write(lock: &Lock, checkpoint: &Checkpoint, frozen: bool) -> Result<PathBuf> {
+pub fn save(lock: &Lock, checkpoint: &Checkpoint, frozen: bool) -> Result<PathBuf> {
     let rendered = render(lock, checkpoint);
     let path = if frozen {
         frozen_path(lock, checkpoint)

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::file::parse_bullet;
-use super::{Bullet, COMMANDS, FAILED};
+use super::{Bullet, FAILED, Section};
 use crate::home::{Format, Home, Unwanted, label};
 use crate::id::Id;
 use crate::log::Digest;
@@ -50,7 +50,7 @@ impl Format for CheckpointFormat {
         for line in file.split_inclusive('\n') {
             section = line.strip_prefix("## ").map(str::trim).or(section);
             let redact = |text: &str| match section {
-                Some(COMMANDS) => unwanted.redact_command(text),
+                Some(title) if title == Section::Commands.title() => unwanted.redact_command(text),
                 _ => unwanted.redact(text),
             };
             let may_quote = section.is_some() || line.starts_with("- Branch: ");

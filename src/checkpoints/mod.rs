@@ -2,15 +2,14 @@
 
 mod file;
 mod format;
-mod summaries;
+mod messages;
 
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use serde::{Deserialize, Serialize};
 
-pub use self::file::{all, belongs_to, folders, frozen_times, last_frozen, load, rolling_path};
+pub use self::file::{all, belongs_to, frozen_times, last_frozen, load, rolling_path, save};
 pub use self::format::CheckpointFormat;
-pub use self::summaries::{Summary, save, summaries};
 use crate::home::{Cutoff, Home, Unwanted};
 use crate::id::Id;
 use crate::log::Logs;
@@ -19,7 +18,33 @@ use crate::trace::OrTrace;
 /// A session has substance from this many exchanges on, or once it edits a file or pins something.
 pub const EXCHANGES_OF_SUBSTANCE: u32 = 3;
 
-const COMMANDS: &str = "Recent commands";
+/// The lists of a checkpoint.
+#[derive(Clone, Copy)]
+pub enum Section {
+    Title,
+    FirstRequest,
+    Requests,
+    Decisions,
+    LastReply,
+    Todos,
+    Files,
+    Commands,
+}
+
+impl Section {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Title => "Title",
+            Self::FirstRequest => "First request",
+            Self::Requests => "Latest requests",
+            Self::Decisions => "Decisions",
+            Self::LastReply => "Last reply",
+            Self::Todos => "Open to-dos",
+            Self::Files => "Files edited",
+            Self::Commands => "Recent commands",
+        }
+    }
+}
 
 /// How the line of a command that failed starts.
 pub const FAILED: &str = "(failed) ";
@@ -55,16 +80,16 @@ pub struct Activity {
 }
 
 impl Activity {
-    pub fn sections(&self) -> [(&'static str, &Vec<Bullet>); 8] {
+    pub fn sections(&self) -> [(Section, &Vec<Bullet>); 8] {
         [
-            ("Title", &self.title),
-            ("First request", &self.first_request),
-            ("Latest requests", &self.requests),
-            ("Decisions", &self.decisions),
-            ("Last reply", &self.last_reply),
-            ("Open to-dos", &self.todos),
-            ("Files edited", &self.files),
-            (COMMANDS, &self.commands),
+            (Section::Title, &self.title),
+            (Section::FirstRequest, &self.first_request),
+            (Section::Requests, &self.requests),
+            (Section::Decisions, &self.decisions),
+            (Section::LastReply, &self.last_reply),
+            (Section::Todos, &self.todos),
+            (Section::Files, &self.files),
+            (Section::Commands, &self.commands),
         ]
     }
 
@@ -78,11 +103,6 @@ impl Activity {
     /// A title alone is nothing to go on from.
     pub fn is_empty(&self) -> bool {
         self.sections()[1..].iter().all(|(_, items)| items.is_empty())
-    }
-
-    /// The host's title, or else the first real request.
-    pub fn heading(&self) -> Option<&Bullet> {
-        self.title.iter().chain(&self.first_request).chain(&self.requests).next()
     }
 }
 

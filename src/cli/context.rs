@@ -73,11 +73,9 @@ impl ShowContext {
         }
         if self.prompt.is_some() {
             say!("\n{}", paint(BOLD, "RECALL"))?;
-            briefing
-                .recollection
-                .reasons
-                .iter()
-                .try_for_each(|reason| say!("{}", harmless(reason)))?;
+            for reason in &briefing.recollection.reasons {
+                say!("{}", harmless(&reason.to_string()))?;
+            }
         }
         let project = harmless(place.project.path());
         let unit = if (cap.measure)("é") == 1 { "UTF-16 units" } else { "bytes" };

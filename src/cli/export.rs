@@ -21,9 +21,12 @@ pub struct ExportCommand {
     /// The name under which your words are shown to them
     #[arg(long = "as", value_name = "NAME")]
     name: String,
-    /// Only this session, by the start of its id
+    /// Only this session, by the start of its id. It can be given several times
     #[arg(long, value_name = "ID")]
-    session: Option<String>,
+    session: Vec<String>,
+    /// Only the sessions that were on this git branch, beside any that --session names
+    #[arg(long, value_name = "NAME")]
+    branch: Option<String>,
     /// List what would be written, and write nothing
     #[arg(long)]
     dry_run: bool,
@@ -42,7 +45,8 @@ impl ExportCommand {
             &place,
             &self.folder,
             self.name.trim(),
-            self.session.as_deref(),
+            &self.session,
+            self.branch.as_deref(),
         )?;
         let mut sessions: Vec<_> = export.sessions.iter().collect();
         sessions.sort_by_key(|(_, session)| session.day);

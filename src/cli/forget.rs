@@ -85,7 +85,12 @@ impl Forget {
 
     /// What `--project` and `--before` stand for, which is said before anything is listed.
     fn past(&self, home: &Home) -> Result<Option<PastOf>> {
-        let day = self.before.as_deref().map(|day| home.day_named(day)).transpose()?;
+        let day = self
+            .before
+            .as_deref()
+            .map(|day| home.days_named(day))
+            .transpose()?
+            .map(|days| *days.start());
         if day > Some(home.today()) {
             bail!("--before takes today or an earlier day, or what you say next would be lost too");
         } else if self.project.is_none() && day.is_none() {
@@ -116,7 +121,12 @@ fn remove(home: &Home, selection: Selection) -> Result<String> {
     }
     for action in &removed.actions {
         match action {
-            ActionKind::Edited(path) => say!("{}  {}", paint(DIM, "edited file"), harmless(path))?,
+            ActionKind::Edited(edit) => {
+                say!("{}  {}", paint(DIM, "edited file"), harmless(&edit.path))?
+            }
+            ActionKind::Continued(copy) => {
+                say!("{}  {}", paint(DIM, "continued in"), harmless(copy))?
+            }
             ActionKind::Ran(ran) => say!(
                 "{}  {}",
                 paint(DIM, "command"),

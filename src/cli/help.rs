@@ -3,7 +3,7 @@
 use clap::Command;
 
 const GROUPS: [(&str, &str); 5] = [
-    ("Every day", "search view sessions show pins pin unpin ask"),
+    ("Every day", "search recent why view sessions show pins pin unpin ask"),
     ("Setting up", "install uninstall init import export sync embed"),
     ("Checking and tidying", "doctor context stats mute forget"),
     (

@@ -52,7 +52,7 @@ impl Import {
     pub fn run(mut self) -> Result<()> {
         let home = super::open(self.dry_run)?;
         home.require_privacy()?;
-        let since = self.since.as_deref().map_or(Ok(Date::MIN), |day| home.day_named(day))?;
+        let since = *home.days_between(self.since.as_deref(), None)?.start();
         let project =
             self.project.as_deref().map(|name| projects::named(&home, name)).transpose()?;
         self.paths = self.paths.iter().flat_map(|path| as_a_shell_would(&home, path)).collect();

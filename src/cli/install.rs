@@ -30,7 +30,7 @@ pub struct Target {
 /// Give Claude Code or another agent memory, for all your projects
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  klaus-hook install\n  klaus-hook install --local --mcp\n  klaus-hook install --host codex\n  klaus-hook install --host all"
+    after_help = "Examples:\n  klaus-hook install\n  klaus-hook install --local --no-mcp\n  klaus-hook install --host codex\n  klaus-hook install --host all"
 )]
 pub struct Install {
     #[command(flatten)]
@@ -38,9 +38,12 @@ pub struct Install {
     /// Also let the model read every project's logs and edit USER.md without asking
     #[arg(long)]
     trust_memory: bool,
-    /// Also register the MCP server, with which the model can search this project's past
+    /// Register the MCP server with --project too. Everywhere else that is the default
     #[arg(long)]
     mcp: bool,
+    /// Leave out the MCP server, with which the model can search this project's past
+    #[arg(long, conflicts_with = "mcp")]
+    no_mcp: bool,
 }
 
 /// Remove the hooks again, and keep the data
@@ -125,7 +128,7 @@ impl Install {
         let is_meant = |host: &dyn Host| host.is_default() || hosts::is_used(host, env);
         self.target.change(&setup, is_meant, |host, setup| {
             let hooks = host.install(setup, &program)?;
-            Ok(if self.mcp {
+            Ok(if self.mcp || !self.no_mcp && !self.target.project {
                 let server = host.install_server(setup, &program)?;
                 self.target.note_server(&home, host, true);
                 format!("{hooks}\n{server}")

@@ -14,6 +14,7 @@ mod install;
 mod manual;
 mod mute;
 mod pins;
+mod recent;
 mod search;
 mod serve;
 mod sessions;
@@ -22,6 +23,7 @@ mod stats;
 mod stdin;
 mod sync;
 mod terminal;
+mod why;
 
 use std::ffi::OsString;
 use std::ops::RangeInclusive;
@@ -44,6 +46,7 @@ const EXAMPLES: &str = "\
 Examples:
   klaus-hook install                      give Claude Code memory
   klaus-hook search queue decision        find a past exchange
+  klaus-hook recent                       see where the work stands
   klaus-hook pin 'Postgres is on 5433'    have this project's sessions told a fact
   klaus-hook view                         look around in your browser
   klaus-hook doctor                       find out why memory is not working
@@ -68,6 +71,8 @@ enum Command {
     Context(context::ShowContext),
     Show(show::Show),
     Sessions(sessions::Sessions),
+    Recent(recent::Recent),
+    Why(why::Why),
     Search(search::Search),
     View(serve::View),
     Pins(pins::Pins),
@@ -120,6 +125,8 @@ pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
         Command::Context(command) => command.run(),
         Command::Show(command) => command.run(),
         Command::Sessions(command) => command.run(),
+        Command::Recent(command) => command.run(),
+        Command::Why(command) => command.run(),
         Command::Search(command) => command.run(),
         Command::Pins(command) => command.run(),
         Command::Pin(command) => command.run(),
@@ -214,7 +221,7 @@ impl Projects {
 /// Which of the history a command lists.
 #[derive(clap::Args)]
 struct Narrowing {
-    /// Only this day and later
+    /// Only this day and later, such as monday, 2026-01-29 or 'last week'
     #[arg(long, value_name = "DAY")]
     since: Option<String>,
     /// Only this day and earlier
@@ -227,10 +234,7 @@ struct Narrowing {
 
 impl Narrowing {
     fn days(&self, home: &Home) -> Result<RangeInclusive<Date>> {
-        let day = |name: &Option<String>, default| {
-            name.as_ref().map_or(Ok(default), |name| home.day_named(name))
-        };
-        Ok(day(&self.since, Date::MIN)?..=day(&self.until, Date::MAX)?)
+        home.days_between(self.since.as_deref(), self.until.as_deref())
     }
 }
 

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::terminal::{self, DIM, harmless, paint, say};
 use crate::home::{Home, Scope};
 use crate::log::ShownEntry;
-use crate::{recall, sessions, text};
+use crate::{sessions, text};
 
 /// Keep an exchange out of recall. It stays in the log and in search
 #[derive(clap::Args)]
@@ -38,7 +38,7 @@ impl Mute {
             sessions::exchange_around(&home, id, &Scope::All)?;
         }
         for id in &self.ids {
-            let (exchange, has_changed) = recall::set_muted(&home.lock()?, id, !self.undo)?;
+            let (exchange, has_changed) = sessions::set_muted(&home.lock()?, id, !self.undo)?;
             let outcome = match (self.undo, has_changed) {
                 (false, true) => "Muted",
                 (false, false) => "Already muted",
@@ -56,7 +56,7 @@ impl Mute {
 
 fn list(home: &Home, as_json: bool) -> Result<()> {
     let muted: Vec<_> =
-        recall::muted_exchanges(home)?.into_iter().map(|(first, _)| first).collect();
+        sessions::muted_exchanges(home)?.into_iter().map(|(first, _)| first).collect();
     if as_json {
         return terminal::print_json(&muted);
     } else if muted.is_empty() {

@@ -114,14 +114,15 @@ impl Search {
                     hit.id
                 ),
             );
-            let speaker = terminal::harmless(&hit.speaker());
+            let [speaker, assistant] =
+                [hit.speaker(), hit.assistant()].map(|it| terminal::harmless(&it));
             let pieces = hit
                 .pieces
                 .into_iter()
                 .map(|(piece, is_match)| if is_match { paint(MATCH, piece) } else { piece });
 
             let answer =
-                hit.answer.map(|answer| format!("  Assistant: {answer}\n")).unwrap_or_default();
+                hit.answer.map(|answer| format!("  {assistant}: {answer}\n")).unwrap_or_default();
             say!("{heading}  {place}\n  {speaker}: {}\n{answer}", pieces.collect::<String>())?;
         }
         Ok(())

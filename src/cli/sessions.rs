@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Projects;
 use super::terminal::{self, BOLD, DIM, harmless, paint, say};
-use crate::home::label;
+use crate::home::{EVERY_DAY, label};
 use crate::{hosts, sessions};
 
 /// List this project's sessions, newest first
@@ -34,7 +34,7 @@ impl Sessions {
             self.projects.scope(&place),
             self.narrowing.days(&home)?,
             self.narrowing.branch.as_deref(),
-            self.limit,
+            0..self.limit,
         )?;
         for session in sessions.iter_mut().filter(|session| session.author.is_none()) {
             let host = session.host.as_deref().map_or(Some(hosts::DEFAULT), hosts::named);
@@ -45,10 +45,7 @@ impl Sessions {
         } else if sessions.is_empty() {
             terminal::note(&format!(
                 "there are no {}sessions in {}; --all lists every project's",
-                if self.narrowing.branch.is_some()
-                    || self.narrowing.days(&home)?
-                        != (jiff::civil::Date::MIN..=jiff::civil::Date::MAX)
-                {
+                if self.narrowing.branch.is_some() || self.narrowing.days(&home)? != EVERY_DAY {
                     "such "
                 } else {
                     ""

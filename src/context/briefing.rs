@@ -1,29 +1,23 @@
 //! Gathers the sources of the context, for a hook, `ask` and the `context` command alike.
 
-use std::cell::OnceCell;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use jiff::civil::DateTime;
 
 use super::budget::Share;
-use super::checkpoint::LeftOff;
+use super::earlier_work::EarlierWork;
 use super::pins::PinList;
 use super::stable::stable_context;
-use super::today::Today;
-use super::{Context, Delivery, Held, Note, Sources, compose, compose_recall, held};
+use super::todays_log::lacking_today;
+use super::{Context, Delivery, Held, Note, Sources, compose, compose_beside_prompt};
 use crate::checkpoints::{self, Checkpoint};
-use crate::home::{Caches, Home, Mark, Place};
+use crate::home::{Caches, Home, Place};
 use crate::id::Id;
 use crate::identity::{self, ProfileFile, Skipped};
-use crate::log::{self, Entry, Logs, Unconfirmed};
-use crate::recall::{self, InContext, Knowledge, Recalled, Recollection};
-use crate::sessions::{self, RecentSessions};
+use crate::recall::{self, Knowledge, Reason, Recollection};
 use crate::trace::trace;
-use crate::{pins, search};
-
-/// How much of the end of today's log is read for a new session, if that has enough to show.
-const MOST_READ: u64 = 256 << 10;
+use crate::{pins, search, sessions};
 
 /// The model that the context is for.
 pub struct Audience<'a> {
@@ -36,8 +30,11 @@ pub struct Audience<'a> {
     pub prompt: Option<Id>,
     /// The host drops the context if another hook blocks that prompt, so it may have the prompt's pins.
     pub is_lost_with_prompt: bool,
-    /// The session's first prompt, while that is what the model is answering or is sent all anew.
-    pub first_prompt: Option<String>,
+    /// What that prompt says.
+    pub asked: Option<&'a str>,
+    pub is_first_prompt: bool,
+    /// It is the session's first prompt that has a subject.
+    pub is_first_subject: bool,
     /// The session's own checkpoint, once its conversation has been compacted.
     pub restored: Option<Checkpoint>,
     /// The sessions that it follows by `/clear`.
@@ -59,7 +56,9 @@ impl Audience<'_> {
             has_own_since: DateTime::MIN,
             prompt: None,
             is_lost_with_prompt: false,
-            first_prompt: None,
+            asked: None,
+            is_first_prompt: true,
+            is_first_subject: false,
             restored: None,
             cleared: Vec::new(),
             loaded_files: Vec::new(),
@@ -74,7 +73,7 @@ pub struct Briefing {
     pub files: Vec<ProfileFile>,
     pub problems: Vec<String>,
     pub recollection: Recollection,
-    /// The recall part, where it must stay out of a system prompt that the host caches.
+    /// What depends on the prompt, where that must stay out of a system prompt that the host caches.
     pub beside_prompt: String,
 }
 
@@ -103,11 +102,12 @@ pub fn preview(
                 }
             }
         };
-        Recollection { exchanges: Vec::new(), reasons: vec![reason] }
+        Recollection { reasons: vec![Reason::plain(reason)], ..Recollection::default() }
     };
     let audience = Audience {
         loaded_files,
-        first_prompt: prompt.map(str::to_owned),
+        asked: prompt,
+        is_first_subject: prompt.and_then(sessions::subject_of).is_some(),
         ..Audience::new(delivery)
     };
     brief(home, &mut Caches::open(home), place, audience, Some(&mut recall))
@@ -131,24 +131,29 @@ pub fn brief(
 
     audience.held.enter_project(Id::of(&place.project.label));
     let own = audience.session.map(|session| (session, audience.has_own_since));
+    let is_first_subject = audience.is_first_subject;
     let mut recollection = Recollection::default();
     let mut beside_prompt = String::new();
     // What is recalled depends on what the other parts leave out.
     let mut recall = recall.map(|recall| {
         move |context: &Context, held: &Held| {
-            recall(&Knowledge { held: &context.added_to(held), own })
+            recall(&Knowledge { held: &context.added_to(held), own, is_first_subject })
         }
     });
     let context = if let Delivery::SystemPrompt { stable: true } = audience.delivery {
         let held = audience.held.clone();
+        let asked_for = EarlierWork::new(home, place, &audience).asked_for(caches);
+        let handover = or_note(asked_for, &mut problems).unwrap_or_default();
+        audience.asked = None;
+        audience.held = Held::default();
         let context = stable_context(home, caches, place, audience, &files, &mut problems);
         recollection = recall.map(|mut recall| recall(&context, &held)).unwrap_or_default();
-        beside_prompt = compose_recall(&recollection.exchanges);
+        beside_prompt = compose_beside_prompt(&handover, &recollection);
         context
     } else {
         compose_for(home, caches, place, audience, &files, &mut problems, |context, held| {
             recollection = recall.as_mut().map(|recall| recall(context, held)).unwrap_or_default();
-            &recollection.exchanges
+            &recollection
         })
     };
     for Share { name, sent, wanted, .. } in &context.shares {
@@ -165,7 +170,7 @@ pub fn compose_for<'r>(
     mut audience: Audience,
     files: &[ProfileFile],
     problems: &mut Vec<String>,
-    recall: impl FnOnce(&Context, &Held) -> &'r [Recalled],
+    recall: impl FnOnce(&Context, &Held) -> &'r Recollection,
 ) -> Context {
     let Home { env, config, .. } = home;
     let project = Id::of(&place.project.label);
@@ -177,30 +182,9 @@ pub fn compose_for<'r>(
     }
     let pins = or_note(lacking_pins(home, place, &audience), problems);
     let (today, others_spoke) = or_note(lacking_today(home, place, &audience), problems);
-    let is_new = audience.held.today().is_none() && audience.restored.is_none();
-    let may_go_on = audience.first_prompt.is_some()
-        && audience.restored.is_none()
-        && !audience.held.has_checkpoint()
-        && place.git_branch().is_some();
-    let recent = (is_new || may_go_on).then(|| {
-        let mut recent =
-            sessions::recent(home, caches, place, audience.session, &audience.cleared)?;
-        recent.fit_to(home, place, audience.first_prompt.as_deref());
-        anyhow::Ok(recent)
-    });
-    let RecentSessions { sessions, to_go_on_from } =
-        or_note(recent.transpose(), problems).unwrap_or_default();
-    // Today's entries are more to go on than a slight session of another day.
-    let is_wanted = |(checkpoint, _): &(Checkpoint, _)| {
-        !audience.cleared.contains(&checkpoint.session)
-            && (checkpoint.has_substance() || !others_spoke)
-    };
-    let earlier = to_go_on_from.filter(is_wanted).map(|(checkpoint, path)| LeftOff {
-        checkpoint,
-        path,
-        is_own: false,
-    });
-    let checkpoint = or_note(restored(home, &audience), problems).or(earlier);
+    let mut earlier = EarlierWork::new(home, place, &audience);
+    let recent = or_note(earlier.digests(caches), problems);
+    let handover = or_note(earlier.handover(caches, others_spoke), problems).unwrap_or_default();
     let mut sources = Sources {
         now: &env.now,
         data_home: &home.root,
@@ -210,19 +194,17 @@ pub fn compose_for<'r>(
         files,
         profile_budget: config.profile_budget,
         pins,
-        checkpoints: &home.checkpoints(),
         project,
-        branch: sessions.first().and_then(|_| home.branch_at(place)),
-        recent: sessions,
-        checkpoint: if audience.held.has_checkpoint() { None } else { checkpoint },
+        recent,
+        handover,
         searched: audience.searched,
         has_tools: audience.has_tools,
         today,
-        recalled: &[],
+        recollection: &Recollection::default(),
     };
     let context = compose(&sources, &audience.held, audience.delivery);
-    sources.recalled = recall(&context, &audience.held);
-    if sources.recalled.is_empty() {
+    sources.recollection = recall(&context, &audience.held);
+    if sources.recollection.exchanges.is_empty() && sources.recollection.pointers.is_empty() {
         context
     } else {
         compose(&sources, &audience.held, audience.delivery)
@@ -242,119 +224,6 @@ fn lacking_pins(home: &Home, place: &Place, audience: &Audience) -> Result<Optio
     let own_prompt = audience.prompt.filter(|_| audience.is_lost_with_prompt);
     let list = pins::current(home, &place.project.scope, own_prompt)?;
     Ok(Some(PinList { version, list, shared: pins::lately_shared(home) }))
-}
-
-/// What the model lacks of today, and whether another session of the project has a part in
-/// that.
-fn lacking_today(home: &Home, place: &Place, audience: &Audience) -> Result<(Today, bool)> {
-    if let Some(told) = audience.held.today() {
-        return today_from(home, place, audience, told);
-    }
-    // Only the newest entries can be shown, and the end of the log mostly has enough of them.
-    let path = home.log(home.today());
-    for bytes in [32 << 10, MOST_READ] {
-        let Some(from) = log::tail(&path, bytes) else { break };
-        let (mut today, others_spoke) = today_from(home, place, audience, from)?;
-        if today.is_full(bytes == MOST_READ) && (others_spoke || audience.restored.is_some()) {
-            today.has_earlier = true;
-            return Ok((today, others_spoke));
-        }
-    }
-    today_from(home, place, audience, Mark::default())
-}
-
-fn today_from(
-    home: &Home,
-    place: &Place,
-    audience: &Audience,
-    from: Mark,
-) -> Result<(Today, bool)> {
-    let day = home.today();
-    let mut today = Today::default();
-    let mut others_spoke = false;
-    let own_branch = OnceCell::new();
-    let is_first = audience.held.today().is_none();
-    let has_no_transcript = matches!(audience.delivery, Delivery::SystemPrompt { .. });
-    let unconfirmed = Unconfirmed::load(home)?;
-    let mut take = |entry: Entry| {
-        if !place.project.scope.admits(entry.project()) {
-            return;
-        }
-        let is_own = entry.session().is_some()
-            && entry.session() == audience.session
-            && entry.origin.author.is_none();
-        if unconfirmed.has_entry(home, &entry) {
-            today.skipped.extend(entry.id().filter(|_| !is_own));
-            return;
-        }
-        others_spoke |= entry.session().is_some() && !is_own;
-        let is_cleared = |session| audience.cleared.iter().any(|cleared| cleared == session);
-        if is_first
-            && entry.session().is_some_and(is_cleared)
-            && !(is_own && audience.restored.is_some())
-        {
-            return;
-        }
-        let is_held = entry
-            .id()
-            .is_some_and(|id| audience.prompt == Some(id) || audience.held.has_message(id))
-            || is_own && has_no_transcript && day.to_datetime(entry.time) > audience.has_own_since;
-        if !is_held {
-            let own_branch = || own_branch.get_or_init(|| home.branch_at(place)).as_deref();
-            let other_branch = entry
-                .origin
-                .branch
-                .as_deref()
-                .filter(|&branch| !is_own && Some(branch) != own_branch());
-            today.add(
-                entry.id().unwrap_or_else(|| Id::from_label(&entry.label(day))),
-                &entry,
-                is_own,
-                other_branch,
-            );
-        }
-    };
-    let logs = Logs::as_stored(home)?;
-    let was_skipped = |id: &Id| audience.held.lists(held::SKIPPED, *id);
-    let mut still_skipped: Vec<_> = unconfirmed.0.iter().copied().filter(was_skipped).collect();
-    let mut late = Vec::new();
-    // The mark has moved past a prompt that has been confirmed since.
-    if !is_first
-        && held::id_list(still_skipped.iter().copied()).len()
-            < audience.held.version(held::SKIPPED).map_or(0, str::len)
-    {
-        logs.each_clipped_entry(day, Mark::default(), |entry| {
-            if let Some(id) = entry.id().filter(|id| was_skipped(id) && !still_skipped.contains(id))
-            {
-                late.push(id);
-                take(entry);
-            }
-        })?;
-    }
-    let end = logs.each_clipped_entry(day, from, |entry| {
-        if entry.id().is_none_or(|id| !late.contains(&id) && !still_skipped.contains(&id)) {
-            take(entry);
-        }
-    })?;
-    today.end = end;
-    today.skipped.append(&mut still_skipped);
-    Ok((today, others_spoke))
-}
-
-/// The session's own checkpoint, after a compaction.
-fn restored(home: &Home, audience: &Audience) -> Result<Option<LeftOff>> {
-    let Some(own) = &audience.restored else { return Ok(None) };
-    if audience.held.has_checkpoint() {
-        return Ok(None);
-    }
-    let path = checkpoints::rolling_path(home, &own.project, &own.session);
-    let stored =
-        if own.activity.is_empty() { checkpoints::load(home, &path)? } else { Some(own.clone()) };
-    Ok(stored.map(|stored| LeftOff {
-        checkpoint: checkpoints::without_forgotten(home, stored),
-        path,
-        is_own: true,
-    }))
 }
 
 /// A source that cannot be read is left out, and the others are still sent.

@@ -34,6 +34,9 @@ pub const PIN: &str = "pin:";
 pub const FILE: &str = "file:";
 /// Its value lists entries that were recalled. Such a list adds to the earlier ones.
 pub const RECALLED: &str = "recalled";
+/// Its value lists the entries that were pointed to, the sessions and plans that were handed over, and
+/// the other branches of which today's part has told.
+pub const NAMED: &str = "named";
 /// Its value lists entries whose start was shown, under today.
 pub const QUOTED: &str = "quoted";
 /// Its value lists the prompts that `today` has passed over, because they were not confirmed yet.
@@ -53,6 +56,12 @@ const QUOTED_UNITS: usize = 300;
 
 pub fn id_list(ids: impl Iterator<Item = Id>) -> String {
     ids.map(|id| id.short(LISTED_DIGITS)).collect()
+}
+
+/// `name=ids ` for a list that adds to the earlier ones, and nothing if there are no ids.
+pub fn addition(name: &str, ids: impl Iterator<Item = Id>) -> String {
+    let list = id_list(ids);
+    if list.is_empty() { list } else { format!("{name}={list} ") }
 }
 
 pub fn wrap(names: Option<&str>, body: &str) -> String {
@@ -108,7 +117,7 @@ impl Held {
                 self.parts.retain(|held, _| !held.starts_with(prefix));
             } else if value == GONE {
                 self.parts.remove(name);
-            } else if name == RECALLED || name == QUOTED {
+            } else if [RECALLED, QUOTED, NAMED].contains(&name) {
                 if value.is_ascii() {
                     let list = self.parts.entry(name.to_owned()).or_default();
                     list.push_str(&value[..value.len() / LISTED_DIGITS * LISTED_DIGITS]);
@@ -190,6 +199,10 @@ impl InContext for Held {
 
     fn has_recalled(&self, entry: Id) -> bool {
         self.lists(RECALLED, entry)
+    }
+
+    fn has_pointer(&self, entry: Id) -> bool {
+        self.lists(NAMED, entry)
     }
 
     fn has_quoted(&self, entry: Id, units_in: usize) -> bool {

@@ -1,7 +1,7 @@
 //! The profile files' part of the context. A file that does not fit goes on where it stopped on the
 //! next call.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::budget::{Part, Rendered, most_that_fit};
 use super::held::{FILE, GONE};
@@ -40,9 +40,10 @@ pub fn over_budget(files: &[ProfileFile], budget: usize) -> impl Iterator<Item =
     sent(files).filter(move |file| units(&file.text) > allowance)
 }
 
-/// The name holds the path, so that the file can still be named once it is gone.
-fn part_name(file: &ProfileFile) -> String {
-    let path = file.path.to_string_lossy();
+/// The name holds the path, so that the file can still be named once it is gone. One in the data
+/// home's own folder needs only its name.
+fn part_name(file: &ProfileFile, own_folder: &Path) -> String {
+    let path = file.path.strip_prefix(own_folder).unwrap_or(&file.path).to_string_lossy();
     let short = (path.len() > LONGEST_NAME)
         .then(|| format!("{}/{}", Id::of(&*path), text::head(&file.name(), 60)));
     format!("{FILE}{}", text::encode_field(short.as_deref().unwrap_or(&path)))
@@ -51,13 +52,18 @@ fn part_name(file: &ProfileFile) -> String {
 pub fn parts<'a>(sources: &'a Sources, held: &'a Held) -> Vec<Part<'a>> {
     let allowance = allowance(sources.files, sources.profile_budget);
     sent(sources.files)
-        .filter_map(|file| part(file, allowance, held))
+        .filter_map(|file| part(file, sources.own_folder(), allowance, held))
         .chain(removals(sources, held))
         .collect()
 }
 
-pub fn part<'a>(file: &'a ProfileFile, allowance: usize, held: &Held) -> Option<Part<'a>> {
-    let name = part_name(file);
+pub fn part<'a>(
+    file: &'a ProfileFile,
+    own_folder: &Path,
+    allowance: usize,
+    held: &Held,
+) -> Option<Part<'a>> {
+    let name = part_name(file, own_folder);
     let version = Id::of(&file.text).short(6);
     let allowed =
         if allowance == usize::MAX { &file.text } else { text::head_lines(&file.text, allowance) };
@@ -104,7 +110,12 @@ pub fn part<'a>(file: &'a ProfileFile, allowance: usize, held: &Held) -> Option<
 
 fn removals<'a>(sources: &'a Sources, held: &'a Held) -> Option<Part<'a>> {
     let applies = |file: &&ProfileFile| matches!(file.skipped, None | Some(Skipped::LoadedByHost));
-    let current: Vec<_> = sources.files.iter().filter(applies).map(part_name).collect();
+    let current: Vec<_> = sources
+        .files
+        .iter()
+        .filter(applies)
+        .map(|file| part_name(file, sources.own_folder()))
+        .collect();
     let gone: Vec<_> = held
         .names_under(FILE)
         .filter(|name| !current.iter().any(|current| current == name))
@@ -113,7 +124,7 @@ fn removals<'a>(sources: &'a Sources, held: &'a Held) -> Option<Part<'a>> {
         let mut rendered =
             Rendered { summary: count(gone.len(), "removed file"), ..Rendered::default() };
         for name in gone {
-            let path = PathBuf::from(&*text::percent_decode(&name[FILE.len()..]));
+            let path = sources.own_folder().join(&*text::percent_decode(&name[FILE.len()..]));
             rendered.text += &markup::tagged(
                 "removed",
                 &path,

@@ -7,7 +7,8 @@ use crate::home::slashed;
 use crate::text;
 
 /// Ours, and the host's own around them. A name that ends in `.md` counts too.
-const TAGS: &str = "klaus guidance pins checkpoint recall recent today removed system-reminder";
+const TAGS: &str =
+    "klaus guidance pins checkpoint plan recall related recent today removed system-reminder";
 
 /// Paths are repeated in every part, so one that is absurdly long is cut.
 const LONGEST_PATH: usize = 400;

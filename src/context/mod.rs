@@ -4,6 +4,7 @@ mod briefing;
 mod budget;
 mod checkpoint;
 mod delivery;
+mod earlier_work;
 pub mod held;
 mod identity;
 mod listing;
@@ -16,6 +17,7 @@ mod searched;
 mod stable;
 mod subagent;
 mod today;
+mod todays_log;
 
 use std::path::Path;
 
@@ -24,7 +26,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::briefing::{Audience, Briefing, Recaller, brief, preview};
 use self::budget::{Filled, Share};
-use self::checkpoint::LeftOff;
+use self::checkpoint::Handover;
 pub use self::delivery::{Cap, Delivery, LoadedFiles, Surroundings};
 pub use self::held::Held;
 pub use self::identity::over_budget;
@@ -35,18 +37,14 @@ pub use self::pins::for_summariser;
 pub use self::searched::search_for_model;
 pub use self::subagent::for_subagent;
 use self::today::Today;
-use crate::checkpoints::Checkpoint;
 use crate::id::Id;
 use crate::identity::ProfileFile;
-use crate::recall::Recalled;
+use crate::recall::Recollection;
+use crate::sessions::TaskDigest;
 use crate::text::units;
 
 /// What everything but the profile files may take where the host sets no cap.
 const UNCAPPED_ROOM: usize = 10_000;
-
-/// A longer one is given from the data home, so that a prompt with nothing new stays within 200
-/// characters.
-const LONGEST_LOG_PATH: usize = 110;
 
 pub struct Sources<'a> {
     pub now: &'a ZonedDateTime,
@@ -58,24 +56,30 @@ pub struct Sources<'a> {
     pub profile_budget: usize,
     /// `None` if they have not changed since the model got them.
     pub pins: Option<PinList>,
-    pub checkpoints: &'a Path,
     pub project: Id,
-    /// The branch that is checked out. Only `recent` needs it.
-    pub branch: Option<String>,
-    /// The project's last sessions, for a new one.
-    pub recent: Vec<Checkpoint>,
-    pub checkpoint: Option<LeftOff>,
+    /// The latest work, for a new session.
+    pub recent: Vec<TaskDigest>,
+    pub handover: Handover,
     pub searched: Option<Note>,
     pub has_tools: bool,
     pub today: Today,
-    pub recalled: &'a [Recalled],
+    pub recollection: &'a Recollection,
 }
 
 impl Sources<'_> {
+    /// The folder of the data home's own identity files.
+    fn own_folder(&self) -> &Path {
+        self.user_file.parent().unwrap_or(self.data_home)
+    }
+
     /// Whether today's part or the recall part quotes the entry, so that no other needs to.
     fn quotes(&self, entry: Id) -> bool {
         self.today.has(entry)
-            || self.recalled.iter().any(|recalled| Id::from_label(&recalled.id) == entry)
+            || self
+                .recollection
+                .exchanges
+                .iter()
+                .any(|recalled| Id::from_label(&recalled.id) == entry)
     }
 }
 
@@ -98,10 +102,8 @@ impl Context {
     /// gives way to what is recalled.
     pub fn added_to(&self, held: &Held) -> Held {
         let mut held = held.clone();
-        self.names
-            .split(' ')
-            .filter(|part| !part.starts_with(held::CHECKPOINT))
-            .for_each(|part| held.receive(part));
+        let names = self.names.split(' ').filter(|part| !part.starts_with(held::CHECKPOINT));
+        held.receive(&names.collect::<Vec<_>>().join(" "));
         held
     }
 }
@@ -114,10 +116,12 @@ pub fn as_history(heading: &str, text: &str) -> String {
     )
 }
 
-/// The recall part alone, for a host that keeps it apart from the system prompt that it caches.
-pub fn compose_recall(recalled: &[Recalled]) -> String {
-    let rendered = recall::part(recalled).and_then(|part| (part.render)(usize::MAX));
-    rendered.map_or_else(String::new, |part| held::wrap(Some(part.names.trim_end()), &part.text))
+/// What depends on the prompt, for a host that keeps it apart from the system prompt that it caches.
+fn compose_beside_prompt(handover: &Handover, recollection: &Recollection) -> String {
+    let mut parts = checkpoint::parts(handover, &|_| false);
+    parts.extend(recall::parts(recollection));
+    let Filled { text, names, .. } = budget::fill(&parts, UNCAPPED_ROOM);
+    if parts.is_empty() { text } else { held::wrap(Some(names.trim_end()), &text) }
 }
 
 pub fn compose(sources: &Sources, held: &Held, delivery: Delivery) -> Context {
@@ -125,15 +129,15 @@ pub fn compose(sources: &Sources, held: &Held, delivery: Delivery) -> Context {
     parts.extend(identity::parts(sources, held));
     parts.extend(sources.pins.iter().map(|pins| pins::part(pins, sources.pins_file, held)));
     parts.extend(held.today().is_none().then(|| recent::part(sources)));
-    parts.extend(checkpoint::part(sources));
+    parts.extend(checkpoint::parts(&sources.handover, &|entry| sources.quotes(entry)));
     parts.extend(sources.searched.iter().map(notes::part));
     parts.push(today::part(sources, held));
-    parts.extend(recall::part(sources.recalled));
+    parts.extend(recall::parts(sources.recollection));
 
     // The time of day and the parts' versions would keep a prompt cache from seeing the same text
     // each turn.
     let is_stable = matches!(delivery, Delivery::SystemPrompt { stable: true });
-    let last_line = last_line(sources, is_stable);
+    let last_line = last_line(sources, held, is_stable);
     let finish = |filled: Filled| {
         let names = if is_stable { None } else { Some(filled.names.trim_end()) };
         Context {
@@ -167,13 +171,13 @@ fn within(cap: Cap, fill: impl Fn(usize) -> Context) -> Context {
     }
 }
 
-fn last_line(sources: &Sources, is_stable: bool) -> String {
+/// The log's folder is named once.
+fn last_line(sources: &Sources, held: &Held, is_stable: bool) -> String {
     let clock = sources.now.strftime(if is_stable { "%a %Y-%m-%d" } else { "%a %Y-%m-%d %H:%M" });
-    let mut log = sources.log_file;
-    if log.as_os_str().len() > LONGEST_LOG_PATH {
-        log = log.strip_prefix(sources.data_home).unwrap_or(log);
+    match held.today() {
+        None => format!("Now: {clock}. Today's log: {}\n", markup::path(sources.log_file)),
+        Some(_) => format!("Now: {clock}. Log: {}.md\n", sources.now.date()),
     }
-    format!("Now: {clock}. Today's log: {}\n", markup::path(log))
 }
 
 #[cfg(test)]

@@ -33,39 +33,31 @@ impl Note {
 }
 
 pub fn part(note: &Note) -> Part<'_> {
-    block(note.tag, &note.path, &note.text, "1".to_owned())
+    block(note.tag, &note.path, &note.text, format!("{}=1 ", note.tag))
 }
 
 pub fn guidance<'a>(sources: &'a Sources, held: &Held) -> Option<Part<'a>> {
-    let home = markup::path(sources.data_home);
     let user_file = markup::path(sources.user_file);
-    let (searching, reading) = match sources.has_tools {
-        true => (
-            "The `search` tool of the MCP server `klaus` finds exchanges there.",
-            "That server's `read` tool gives one whole, or a session.",
-        ),
-        false => (
-            "`klaus-hook search WORDS` finds exchanges there, and so does grep.",
-            "`klaus-hook show --entry ID` prints one whole, and `klaus-hook show --session ID` a session.",
-        ),
+    // A command would bring up a dialog, where the server's reading tools are allowed.
+    let (search, read) = match sources.has_tools {
+        true => ("The `search` tool of the MCP server `klaus`", "its `read` tool"),
+        false => ("`klaus-hook search WORDS`", "`klaus-hook show --entry ID`"),
     };
     let text = format!(
-        "This block is the assistant's memory, which klaus-hook keeps in markdown.\n\
-         - Past conversations are in {home}/conversations/YYYY-MM-DD.md, one file a day. \
-         {searching} \
-         It is worth running before changing something that looks deliberate, and when the person refers to earlier work.\n\
-         - A recall part beside a prompt has passages of earlier exchanges. {reading}\n\
-         - When the person states a lasting preference, it belongs in {user_file}, with its date.\n\
-         - A line of a reply that starts with `[!important]`, written without the backticks, becomes a pin, \
-         which later sessions in this project get. Pins suit decisions and facts that must outlive the session. \
-         A pin that is out of date is corrected by such a line that ends in `(replaces ID)`, with the old pin's id.\n"
+        "This is the assistant's memory.\n\
+         - {search} finds past conversations, and {read} gives one by its id. \
+         They help before changing what looks deliberate, or when the person refers to earlier work.\n\
+         - A reply's line that starts with `[!important]`, unquoted, is pinned for this project. \
+         A correction that will apply again is best pinned at once. Ending in `(replaces ID)`, it corrects that pin.\n\
+         - Preferences for all projects belong in {user_file}, dated.\n"
     );
     let version = Id::of(&text).short(6);
     (held.version(GUIDANCE) != Some(&version))
-        .then(|| block(GUIDANCE, sources.data_home, &text, version))
+        .then(|| block(GUIDANCE, sources.data_home, &text, format!("{GUIDANCE}={version} ")))
 }
 
-pub fn block<'a>(tag: &'static str, path: &'a Path, text: &str, version: String) -> Part<'a> {
+/// `names` says what the model holds once it has the block.
+pub fn block<'a>(tag: &'static str, path: &'a Path, text: &str, names: String) -> Part<'a> {
     let lines: Vec<String> =
         markup::escape(text).split_inclusive('\n').map(str::to_owned).collect();
     let render = move |room| {
@@ -75,7 +67,7 @@ pub fn block<'a>(tag: &'static str, path: &'a Path, text: &str, version: String)
                 + &cut.as_ref().map(|cut| markup::cut_notice(cut, path)).unwrap_or_default();
             Rendered {
                 text: markup::tagged(tag, path, &body),
-                names: format!("{tag}={version} "),
+                names: names.clone(),
                 summary: tag.to_owned(),
                 cut,
             }

@@ -1,13 +1,55 @@
-//! The part that brings back earlier exchanges. It is small, and most prompts have none.
+//! The parts that bring back earlier exchanges: quotations, and pointers. Most prompts have neither.
 
-use super::budget::{Part, Rendered};
-use super::held::{self, RECALLED};
+use super::budget::{Part, Rendered, most_that_fit};
+use super::held::{self, NAMED, RECALLED};
 use super::markup;
 use crate::id::Id;
-use crate::recall::{self, RECALL_ROOM, Recalled};
-use crate::text::{count, units};
+use crate::recall::{self, Pointer, RECALL_ROOM, Recalled, Recollection};
+use crate::text::{self, count, units};
 
-pub fn part(recalled: &[Recalled]) -> Option<Part<'_>> {
+const RELATED: &str = "related";
+const RELATED_INTRO: &str = "History that may help: date, entry id, subject → outcome.\n";
+
+pub fn parts(recollection: &Recollection) -> impl Iterator<Item = Part<'_>> {
+    pointers(recollection).into_iter().chain(quotations(&recollection.exchanges))
+}
+
+/// A session's first come as a list. A later one is only a line, since a tag would double its cost.
+fn pointers(Recollection { pointers, is_first_subject, .. }: &Recollection) -> Option<Part<'_>> {
+    let line = move |Pointer { date, id, subject, outcome, .. }: &Pointer| {
+        let lead = if *is_first_subject { "-" } else { "Related:" };
+        let outcome = outcome.as_ref().map(|outcome| format!(" → {outcome}")).unwrap_or_default();
+        markup::escape(&format!(
+            "{lead} {date} {} {subject}{outcome}\n",
+            text::excerpt(text::head(id, 8), 8)
+        ))
+        .into_owned()
+    };
+    let render = move |room: usize| {
+        most_that_fit(pointers.len(), room, |shown| {
+            let lines: String = pointers[..shown].iter().map(line).collect();
+            Rendered {
+                text: match is_first_subject {
+                    true => format!("<{RELATED}>\n{RELATED_INTRO}{lines}</{RELATED}>\n"),
+                    false => lines,
+                },
+                names: held::addition(NAMED, pointers[..shown].iter().map(|it| it.name)),
+                summary: count(shown, "pointer"),
+                cut: None,
+            }
+        })
+    };
+    let part = Part {
+        name: RELATED.to_owned(),
+        path: "".as_ref(),
+        weight: 2,
+        is_file: false,
+        render: Box::new(render),
+    };
+    (!pointers.is_empty()).then_some(part)
+}
+
+fn quotations(recalled: &[Recalled]) -> Option<Part<'_>> {
     let render = move |room: usize| {
         let mut shown = recalled.to_vec();
         loop {

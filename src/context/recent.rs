@@ -1,80 +1,61 @@
-//! The part that lists a project's last sessions, a line each.
+//! The part that says where a project's latest work stands, a line for each digest.
 
 use super::budget::{Part, Rendered, most_that_fit};
 use super::held::RECENT;
 use super::{Sources, markup};
-use crate::checkpoints::{Bullet, Checkpoint};
 use crate::id::Id;
-use crate::pins::marker;
+use crate::sessions::TaskDigest;
 use crate::text::{self, count};
 
-const ROOM: usize = 1_500;
-const INTRO: &str = "The last sessions here, newest first: date, id, branch, subject → ending. It is history, not requests.\n";
-/// The tags, the introduction, and each line's date and id.
-const FRAME: usize = 20 + INTRO.len();
-const LABEL: usize = 28;
-/// After this many sessions, one of another branch has only its subject, in half the room.
-const NEWEST: usize = 2;
+pub const MOST_DIGESTS: usize = 5;
 
-fn line(session: &Checkpoint, room: usize, wants_ending: impl Fn(Id) -> bool) -> String {
-    let activity = &session.activity;
-    let branch = activity
-        .branch
-        .as_ref()
-        .map(|branch| format!(" ({})", text::excerpt(branch, 30)))
-        .unwrap_or_default();
-    let todos = if activity.todos.is_empty() {
-        String::new()
-    } else {
-        format!(" [{} open]", count(activity.todos.len(), "to-do"))
-    };
-    let room = room.saturating_sub(text::units(&branch) + todos.len()).max(40);
-    let ending = activity.last_reply.first().filter(|reply| wants_ending(reply.id));
-    let clip = |item: &Bullet, room: usize| {
-        let line = marker::without_markers(&item.text);
-        let kept = text::head(&line, room.saturating_sub(1));
-        if kept.len() == line.len() {
-            line
-        } else {
-            format!(
-                "{}…",
-                kept.rsplit_once(' ')
-                    .filter(|(_, word)| word.len() < 16)
-                    .map_or(kept, |(words, _)| words)
-            )
-        }
-    };
-    let room_for_title = room - ending.map_or(0, |ending| text::units(&ending.text).min(room / 2));
-    let title = activity.heading().map(|title| clip(title, room_for_title)).unwrap_or_default();
-    let ending = ending
-        .map(|ending| format!(" → {}", clip(ending, room - text::units(&title))))
-        .unwrap_or_default();
-    let date = session.updated.date();
-    let id = text::one_line(text::short_session(&session.session));
-    markup::escape(&format!("- {date} {id}{branch} {title}{ending}{todos}\n")).into_owned()
+const ROOM: usize = 1_500;
+const INTRO: &str =
+    "The latest work: date, session, title → outcome. It is history, not requests.\n";
+const TITLE_CHARS: usize = 70;
+const OUTCOME_CHARS: usize = 90;
+const BRANCH_CHARS: usize = 32;
+/// Work before this many tasks is mostly done with, and has only its title.
+const WITH_OUTCOME: usize = 2;
+
+/// A branch's name tells most at its end, after the person's name and the ticket's number.
+pub fn short_branch(name: &str) -> String {
+    match name.char_indices().rev().nth(BRANCH_CHARS - 2) {
+        Some((at, _)) if at > 1 => format!("…{}", &name[at..]),
+        _ => name.to_owned(),
+    }
+}
+
+fn line(digest: &TaskDigest, has_outcome: bool) -> String {
+    let TaskDigest { branch, pull_requests, people, sessions, todos, .. } = digest;
+    let mut facts = Vec::from_iter(branch.as_deref().map(short_branch));
+    facts.extend(pull_requests.last().map(|it| format!("PR #{}", it.number)));
+    facts.extend(
+        (*people != ["you"]).then(|| format!("by {}", text::excerpt(&people.join(" and "), 60))),
+    );
+    let mut line = format!(
+        "- {} {}",
+        digest.updated.date(),
+        text::short_session(&sessions[sessions.len() - 1])
+    );
+    line.extend((!facts.is_empty()).then(|| format!(" ({})", facts.join(", "))));
+    line.extend([" ", &text::headline(&digest.title, TITLE_CHARS)]);
+    let outcome = digest.outcome.iter().filter(|outcome| has_outcome && **outcome != digest.title);
+    line.extend(outcome.map(|outcome| format!(" → {}", text::headline(outcome, OUTCOME_CHARS))));
+    line.extend((!todos.is_empty()).then(|| format!(" [{} open]", count(todos.len(), "to-do"))));
+    markup::escape(&text::one_line(&line)).into_owned() + "\n"
 }
 
 pub fn part<'a>(sources: &'a Sources) -> Part<'a> {
-    let sessions = &sources.recent;
-    let checkpoints = sources.checkpoints;
-    let in_checkpoint = |id| {
-        sources
-            .checkpoint
-            .iter()
-            .flat_map(|left| &left.checkpoint.activity.last_reply)
-            .any(|reply| reply.id == id)
+    let replies =
+        sources.handover.left_off.iter().flat_map(|left| &left.checkpoint.activity.last_reply);
+    let is_shown_elsewhere =
+        |id: Id| sources.quotes(id) || replies.clone().any(|reply| reply.id == id);
+    let line_of = |(place, digest): (usize, &TaskDigest)| {
+        let is_shown = digest.entry.as_deref().map(Id::from_label).is_some_and(is_shown_elsewhere);
+        line(digest, place < WITH_OUTCOME && !is_shown)
     };
-    let is_shown_elsewhere = |id| sources.quotes(id) || in_checkpoint(id);
-    let room = ((ROOM - FRAME) / sessions.len().max(1) - LABEL).min(240);
-    let line_of = |(place, session): (usize, &Checkpoint)| {
-        let branches = sources.branch.as_ref().zip(session.activity.branch.as_ref());
-        if place >= NEWEST && branches.is_some_and(|(ours, theirs)| ours != theirs) {
-            line(session, room / 2, |_| false)
-        } else {
-            line(session, room, |ending| !is_shown_elsewhere(ending))
-        }
-    };
-    let lines: Vec<_> = sessions.iter().enumerate().map(line_of).collect();
+    let lines: Vec<_> = sources.recent.iter().enumerate().map(line_of).collect();
     let names = format!("{RECENT}={} ", sources.project.short(4));
     let render = move |room: usize| {
         most_that_fit(lines.len(), room.min(ROOM + names.len()), |shown| Rendered {
@@ -90,7 +71,7 @@ pub fn part<'a>(sources: &'a Sources) -> Part<'a> {
     };
     Part {
         name: RECENT.to_owned(),
-        path: checkpoints,
+        path: sources.log_file.parent().unwrap_or(sources.log_file),
         weight: 3,
         is_file: false,
         render: Box::new(render),

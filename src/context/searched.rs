@@ -30,8 +30,10 @@ pub fn search_for_model(
     let line = |hit @ Hit { date, path, line, time, role, snippet, answer, is_pin, .. }: &Hit| {
         let file = path.file_name().unwrap_or_default().display();
         let time = if *is_pin { format!("pinned {date}") } else { time.clone() };
-        let answer =
-            answer.as_ref().map(|answer| format!(" → Assistant: {answer}")).unwrap_or_default();
+        let answer = answer
+            .as_ref()
+            .map(|answer| format!(" → {}: {answer}", hit.assistant()))
+            .unwrap_or_default();
         format!(
             "- {file} line {line}, {time}, {}: {}\n",
             if *is_pin { role.title().to_owned() } else { hit.speaker() },

@@ -10,6 +10,7 @@ use crate::home::{Caches, Home, Mark, Place, file_version, state};
 use crate::id::Id;
 use crate::identity::ProfileFile;
 use crate::log::{self, PlacedEntry, Unconfirmed};
+use crate::recall::Recollection;
 use crate::trace::{OrTrace, trace};
 
 /// Bounds how long an edit by hand to an old log or a checkpoint goes unseen.
@@ -49,7 +50,9 @@ pub fn stable_context(
     let problems_before = problems.len();
     let kept =
         still_true.inspect(|_| trace!("the system prompt is as it was")).unwrap_or_else(|| {
-            let context = compose_for(home, caches, place, audience, files, problems, |_, _| &[]);
+            let nothing = Recollection::default();
+            let context =
+                compose_for(home, caches, place, audience, files, problems, |_, _| &nothing);
             let quiet_until = context.added_to(&Held::default()).today().unwrap_or_default();
             Kept { version: version.unwrap_or_default(), quiet_until, context }
         });

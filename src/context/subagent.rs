@@ -19,9 +19,9 @@ pub fn for_subagent(home: &Home, place: &Place, cap: Cap) -> Result<Context> {
     let pins_file = home.pins();
     let nothing = Held::default();
     let mut parts = vec![pins::part(&pins, &pins_file, &nothing)];
-    parts.extend(
-        files.iter().filter_map(|file| identity::part(file, home.config.profile_budget, &nothing)),
-    );
+    parts.extend(files.iter().filter_map(|file| {
+        identity::part(file, &home.identity(), home.config.profile_budget, &nothing)
+    }));
     let frame = units(&held::wrap(None, HOW_TO_SEARCH));
     Ok(within(cap, |room| {
         let filled = budget::fill(&parts, room.saturating_sub(frame));

@@ -83,18 +83,16 @@ fn composed(stored: &Stored, held: &Held, cap: Cap) -> Context {
             list,
             shared: Vec::new(),
         }),
-        checkpoints: &stored.home,
         project: Id::default(),
-        branch: None,
         recent: Vec::new(),
-        checkpoint: None,
+        handover: Handover::default(),
         has_tools: false,
         searched: held
             .today()
             .is_none()
             .then(|| Note::searched(&stored.recalled, &[], stored.home.clone())),
         today,
-        recalled: &[],
+        recollection: &Recollection::default(),
     };
     compose(&sources, held, Delivery::Conversation(Some(cap)))
 }

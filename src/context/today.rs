@@ -1,6 +1,6 @@
 //! Today's part of the context: the entries that the model has not seen. The room goes to the
-//! newest prompts and last replies of this branch. What they leave goes to a few of other branches, and
-//! then to the narration between tool calls.
+//! newest prompts and last replies of this branch. What they leave goes to a line for each other
+//! branch, and then to the narration between tool calls.
 
 use std::collections::VecDeque;
 
@@ -8,14 +8,19 @@ use jiff::Timestamp;
 use jiff::civil::Time;
 
 use super::budget::{Part, Rendered, most_that_fit, until_too_long};
-use super::held::{self, GONE, QUOTED, SKIPPED, TODAY};
+use super::held::{self, GONE, NAMED, QUOTED, SKIPPED, TODAY};
+use super::recent::short_branch;
 use super::{Held, Sources, markup};
 use crate::home::Mark;
 use crate::id::{Id, NameHash};
+use crate::list::push_within;
 use crate::log::{Entry, Role};
+use crate::sessions;
 use crate::text::{self, count};
 
 const ROOM_AT_FIRST: usize = 4_000;
+/// After a compaction the model also has the host's summary, and the checkpoint.
+const ROOM_WHEN_RESTORED: usize = 2_500;
 const ROOM_LATER: usize = 1_500;
 
 /// A prompt and its reply both fit the later room at this length.
@@ -25,8 +30,8 @@ const SHORTEST_ENTRY: usize = 60;
 /// An entry that the session's own checkpoint quotes needs only to keep its place in the day.
 const RESTORED_ENTRY: usize = 100;
 /// Work on another branch is another task, of which it is enough to know that it goes on.
-const ROOM_OF_OTHER_BRANCHES: usize = 700;
-const ENTRY_OF_OTHER_BRANCH: usize = 200;
+const MOST_OTHER_BRANCHES: usize = 4;
+const ENTRY_OF_OTHER_BRANCH: usize = 50;
 /// No entry's label is shorter.
 const LABEL: usize = 24;
 
@@ -34,8 +39,8 @@ const LABEL: usize = 24;
 pub struct Today {
     main: Newest,
     narration: Newest,
-    /// The last prompt and the last reply of each session on another branch, oldest first.
-    elsewhere: Vec<TodayEntry>,
+    /// For each other branch, its last prompt with a subject, and the last reply. Oldest first.
+    elsewhere: Vec<(String, TodayEntry)>,
     /// How many entries have been added.
     added: usize,
     /// There are entries before these.
@@ -63,6 +68,7 @@ struct TodayEntry {
     session: NameHash,
     /// Who said it, and in which session.
     label: String,
+    role: Role,
     /// It is the assistant's, and so far the last of its exchange.
     may_be_narration: bool,
     text: String,
@@ -96,7 +102,7 @@ impl Today {
             None => "no session".to_owned(),
         };
         let branch = other_branch
-            .map_or_else(String::new, |branch| format!(", branch {}", text::excerpt(branch, 40)));
+            .map_or_else(String::new, |branch| format!(", branch {}", short_branch(branch)));
 
         let is_reply = entry.role == Role::Assistant
             && entry.origin.decision.is_none()
@@ -108,20 +114,20 @@ impl Today {
             time: entry.time,
             session: NameHash::of(entry.session()),
             label: [&session, &branch, "] ", &entry.speaker()].concat(),
+            role: entry.role,
             // What Stop's payload told is a last reply for certain.
             may_be_narration: is_reply && entry.origin.digest.is_none(),
             text: whole[..kept].to_owned(),
             is_clipped: kept < whole.len(),
         };
         self.added += 1;
-        if other_branch.is_some() {
-            return self.add_elsewhere(shown_entry);
+        if let Some(branch) = other_branch {
+            return self.add_elsewhere(branch, shown_entry);
         }
 
         let before =
             self.main.entries.iter().rposition(|before| before.session == shown_entry.session);
-        let before =
-            before.filter(|&before| self.main.entries[before].label.contains("] Assistant"));
+        let before = before.filter(|&before| self.main.entries[before].role == Role::Assistant);
         // The transcript can be later than Stop, and then narration is logged after the reply that
         // followed it.
         let is_late = before.is_some_and(|before| {
@@ -143,24 +149,23 @@ impl Today {
         self.has_earlier |= self.main.push(shown_entry);
     }
 
-    fn add_elsewhere(&mut self, mut entry: TodayEntry) {
-        let kept = text::head(&entry.text, ENTRY_OF_OTHER_BRANCH).len();
-        entry.is_clipped |= kept < entry.text.len();
-        entry.text.truncate(kept);
-        let count = self.elsewhere.len() + 1;
-        self.elsewhere.retain(|earlier| earlier.label != entry.label);
-        self.elsewhere.push(entry);
-        while self
-            .elsewhere
-            .iter()
-            .map(|entry| LABEL + entry.label.len() + entry.text.len())
-            .sum::<usize>()
-            > ROOM_OF_OTHER_BRANCHES
-            && self.elsewhere.len() > 2
-        {
-            self.elsewhere.remove(0);
-        }
-        self.has_earlier |= self.elsewhere.len() < count;
+    fn add_elsewhere(&mut self, branch: &str, entry: TodayEntry) {
+        const TO_REPLY: &str = " → ";
+        let earlier = self.elsewhere.extract_if(.., |(name, _)| name == branch).next();
+        let subject = sessions::subject_of(&entry.text).filter(|_| entry.role == Role::User);
+        let said = text::headline(subject.unwrap_or(&entry.text), ENTRY_OF_OTHER_BRANCH);
+        let line = match earlier {
+            Some((_, mut line)) if subject.is_none() => {
+                if entry.role == Role::Assistant {
+                    line.text =
+                        [line.text.split(TO_REPLY).next().unwrap_or_default(), TO_REPLY, &said]
+                            .concat();
+                }
+                line
+            }
+            _ => TodayEntry { text: said, is_clipped: false, ..entry },
+        };
+        push_within(&mut self.elsewhere, (branch.to_owned(), line), MOST_OTHER_BRANCHES);
     }
 
     /// Whether the entry is among the newest few, which are all but sure of their room.
@@ -173,9 +178,10 @@ impl Today {
         self.main.entries.iter().rev().take_while(fits).any(|shown_entry| shown_entry.id == entry)
     }
 
-    /// With `counts_elsewhere`, entries of other branches that had to go show that enough has been read.
+    /// With `counts_elsewhere`, entries of other branches show that enough has been read.
     pub fn is_full(&self, counts_elsewhere: bool) -> bool {
-        self.main.is_full() || counts_elsewhere && self.has_earlier && !self.main.entries.is_empty()
+        let has_more = self.has_earlier || !self.elsewhere.is_empty();
+        self.main.is_full() || counts_elsewhere && has_more && !self.main.entries.is_empty()
     }
 }
 
@@ -206,21 +212,26 @@ impl TodayEntry {
 
 pub fn part<'a>(sources: &'a Sources, held: &Held) -> Part<'a> {
     let today = &sources.today;
-    let most = if held.today().is_some() { ROOM_LATER } else { ROOM_AT_FIRST };
     let by_priority = || {
         today
             .main
             .entries
             .iter()
             .rev()
-            .chain(today.elsewhere.iter().rev())
+            .chain(today.elsewhere.iter().rev().map(|(_, line)| line))
             .chain(today.narration.entries.iter().rev())
     };
     let restored = sources
-        .checkpoint
+        .handover
+        .left_off
         .as_ref()
         .filter(|left| left.is_own)
         .map(|left| &left.checkpoint.activity);
+    let most = match (held.today(), restored) {
+        (Some(_), _) => ROOM_LATER,
+        (None, Some(_)) => ROOM_WHEN_RESTORED,
+        (None, None) => ROOM_AT_FIRST,
+    };
     let is_restored = move |shown_entry: &TodayEntry| {
         restored.is_some_and(|activity| {
             activity
@@ -254,15 +265,13 @@ pub fn part<'a>(sources: &'a Sources, held: &Held) -> Part<'a> {
                 let is_cut = today.has_earlier || shown < by_priority().count();
                 let mut rendered = render_lines(&lines[..shown], is_cut, sources);
                 rendered.names += &skipped;
-                if shown > 0 && longest == LONGEST_ENTRY {
-                    rendered.names += &format!(
-                        "{QUOTED}={} ",
-                        held::id_list(
-                            lines[..shown].iter().map(|(shown_entry, _)| shown_entry.id).filter(
-                                |id| today.elsewhere.iter().all(|clipped| clipped.id != *id)
-                            )
-                        )
-                    );
+                let ids = || lines[..shown].iter().map(|(shown_entry, _)| shown_entry.id);
+                let elsewhere = |id| today.elsewhere.iter().find(|(_, line)| line.id == id);
+                let branches = ids().filter_map(elsewhere).map(|(branch, _)| Id::of(branch));
+                rendered.names += &held::addition(NAMED, branches);
+                if longest == LONGEST_ENTRY {
+                    rendered.names +=
+                        &held::addition(QUOTED, ids().filter(|id| elsewhere(*id).is_none()));
                 }
                 rendered
             })

@@ -12,14 +12,14 @@ use jiff::{SignedDuration, Timestamp};
 pub use self::checks::Checks;
 use self::syncing::check_sync;
 use crate::context::{self, Briefing};
-use crate::home::{Busy, Home, Place, state};
+use crate::home::{Busy, Home, Place, Scope, state};
 use crate::hook::Hook;
 use crate::ingest::SessionState;
 use crate::pins::PinFile;
 use crate::search::meaning::{Coverage, Model};
 use crate::text::{self, count, units};
 use crate::trace::OrTrace;
-use crate::{platform, projects};
+use crate::{log, platform, projects, sessions};
 
 const RECENT: SignedDuration = SignedDuration::from_hours(24);
 
@@ -31,6 +31,7 @@ pub fn check(home: &Home, place: &Place, briefing: &Briefing, checks: &mut Check
     check_home(home, checks);
     check_config(home, place, checks);
     check_projects(home, checks);
+    check_dates(home, checks);
     check_context(home, briefing, checks);
     check_pins(home, briefing, checks);
     check_meaning(home, checks);
@@ -113,6 +114,20 @@ fn check_projects(home: &Home, checks: &mut Checks) {
                 rivals[0],
                 home.projects().display()
             ),
+        );
+    }
+}
+
+fn check_dates(home: &Home, checks: &mut Checks) {
+    let days = log::days(home).or_trace().unwrap_or_default();
+    for day in days.into_iter().filter(|day| sessions::is_ahead(home, *day)) {
+        let entries = log::entries_of(home, day, &Scope::All).or_trace().unwrap_or_default();
+        let session = entries.into_iter().find_map(|entry| entry.session);
+        let whose = session.map(|id| format!(", with session {id},")).unwrap_or_default();
+        checks.fault(
+            "time",
+            format!("{}{whose} is dated in the future, so it counts as the oldest", home.log(day).display()),
+            "correct the clock of the machine that wrote it; to drop a session, run: klaus-hook forget --session ID",
         );
     }
 }

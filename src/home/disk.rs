@@ -363,7 +363,8 @@ impl Staged {
         path: &Path,
         write: impl FnOnce(&mut dyn Write) -> Result<()>,
     ) -> Result<Self> {
-        let synced = |staged: Self| Ok(staged.temporary.as_file().sync_all().map(|()| staged)?);
+        let synced =
+            |staged: Self| Ok(platform::sync_file(staged.temporary.as_file()).map(|()| staged)?);
         Self::write(path, write).and_then(synced).with_context(|| cannot("write", path))
     }
 
@@ -378,9 +379,15 @@ impl Staged {
 
     /// Returns the folder, which must be synced before the change can outlast a power cut.
     pub fn put_in_place(mut self) -> Result<PathBuf> {
-        platform::rename_over(self.temporary.path(), &self.target)
-            .with_context(|| cannot("write", &self.target))?;
-        self.temporary.disable_cleanup(true);
+        match platform::rename_over(self.temporary.path(), &self.target) {
+            // A file that is mounted by itself, as into a container, can only be written in place.
+            Err(error) if error.kind() == io::ErrorKind::ResourceBusy => {
+                std::fs::read(self.temporary.path())
+                    .and_then(|new| std::fs::write(&self.target, new))
+            }
+            renamed => renamed.map(|()| self.temporary.disable_cleanup(true)),
+        }
+        .with_context(|| cannot("write", &self.target))?;
         Ok(self.target.parent().unwrap_or(&self.target).to_owned())
     }
 }

@@ -108,13 +108,22 @@ impl Environment {
     }
 }
 
+/// The variables that must reach a hook, each with the name under which a host's settings can copy it.
+pub const COPIED_VARIABLES: [(&str, &str); 2] =
+    [("KLAUS_DISABLE", "HOSTS_KLAUS_DISABLE"), ("KLAUS_HOME", "HOSTS_KLAUS_HOME")];
+
 /// How the value of a switch such as `KLAUS_DISABLE` is read.
 pub fn is_switched_on(value: &str) -> bool {
-    !["", "0", "false", "no"].contains(&&*value.to_lowercase())
+    !["", "0", "false", "no", "n", "off"].contains(&&*value.trim().to_lowercase())
 }
 
 fn variable(name: &str) -> Option<OsString> {
-    std::env::var_os(name).filter(|value| !value.is_empty())
+    // An old host leaves `${NAME:-}` in the copy as it is written.
+    let copy = || {
+        let (_, copy) = COPIED_VARIABLES.into_iter().find(|(original, _)| *original == name)?;
+        std::env::var_os(copy).filter(|value| !value.as_encoded_bytes().starts_with(b"${"))
+    };
+    std::env::var_os(name).or_else(copy).filter(|value| !value.is_empty())
 }
 
 fn text(name: &str) -> Option<String> {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use gix_config::file::{Metadata, includes, init};
 
-use super::{Environment, disk, file_version, read_start_as_text};
+use super::{Environment, disk, file_version, read_start_as_text, reftable};
 use crate::id::Id;
 use crate::platform;
 use crate::trace::OrTrace;
@@ -105,19 +105,14 @@ impl GitFolder {
             .is_ok_and(|log| log.lines().next().is_some_and(|first| first.contains("\tclone: ")))
     }
 
-    /// A repository in the reftable format keeps its branch in a binary file, and names `.invalid`
-    /// here.
     pub fn branch(&self) -> Option<String> {
-        let head = first_line(&self.own.join("HEAD"))?;
-        let branch = head.strip_prefix("ref: refs/heads/")?;
-        (branch != ".invalid").then(|| branch.to_owned())
+        Some(symbolic_ref(&self.own, "HEAD")?.strip_prefix("refs/heads/")?.to_owned())
     }
 
     /// The branch that the remote names as its own default.
     pub fn default_branch(&self) -> Option<String> {
-        let line =
-            read_start_as_text(&self.common.join("refs/remotes/origin/HEAD"), 1 << 10).ok()?;
-        Some(line.trim().strip_prefix("ref: refs/remotes/origin/")?.to_owned())
+        let target = symbolic_ref(&self.common, "refs/remotes/origin/HEAD")?;
+        Some(target.strip_prefix("refs/remotes/origin/")?.to_owned())
     }
 
     pub fn has_branch(&self, branch: &str) -> bool {
@@ -125,7 +120,9 @@ impl GitFolder {
         let packed = packed.unwrap_or_default();
         ["refs/heads/", "refs/remotes/origin/"].iter().any(|folder| {
             let name = format!("{folder}{branch}");
-            self.common.join(&name).is_file() || packed.contains(&format!(" {name}\n"))
+            self.common.join(&name).is_file()
+                || reftable::look_up(&self.common, &name).is_some()
+                || packed.contains(&format!(" {name}\n"))
         })
     }
 
@@ -142,6 +139,16 @@ impl GitFolder {
 
 pub fn main_checkout_of(worktree: &Path) -> Option<PathBuf> {
     GitFolder::of(worktree)?.main_checkout()
+}
+
+/// The ref that this one points to.
+fn symbolic_ref(git_folder: &Path, name: &str) -> Option<String> {
+    let line = read_start_as_text(&git_folder.join(name), 1 << 10).unwrap_or_default();
+    match line.trim().strip_prefix("ref: ") {
+        // A repository that keeps its refs in a reftable has only this stand-in as a file.
+        None | Some("refs/heads/.invalid") => reftable::look_up(git_folder, name)?,
+        target => target.map(str::to_owned),
+    }
 }
 
 fn first_line(path: &Path) -> Option<String> {

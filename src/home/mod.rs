@@ -18,6 +18,7 @@ pub mod origin;
 pub mod owners;
 mod paths;
 mod project;
+mod reftable;
 mod rewrite;
 pub mod servers;
 mod setup;
@@ -27,10 +28,11 @@ mod versions;
 
 use std::cell::{Cell, OnceCell};
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
 
@@ -38,7 +40,7 @@ pub use self::caches::Caches;
 pub use self::config::{Config, ConfigFormat, Inject, Mode, is_toml};
 pub use self::conflicts::copies_in;
 pub use self::disk::{Disk, Planned, ReadSeek, read_start_as_text};
-pub use self::environment::{ASK_VARIABLE, Environment, is_switched_on};
+pub use self::environment::{ASK_VARIABLE, COPIED_VARIABLES, Environment, is_switched_on};
 pub use self::excluded::ExcludedProjects;
 pub use self::format::{
     Cutoff, Format, LoggedMessage, SetFormat, Unwanted, merge_salvaged, merge_versions, purge_file,
@@ -60,6 +62,8 @@ pub const CONFIG_FILE: &str = "config/config.toml";
 pub const FORGOTTEN_FILE: &str = "forgotten.txt";
 pub const PINS_FILE: &str = "important.md";
 pub const PROJECTS_FILE: &str = "projects.txt";
+
+pub const EVERY_DAY: RangeInclusive<Date> = Date::MIN..=Date::MAX;
 
 pub struct Home {
     pub root: PathBuf,
@@ -246,9 +250,27 @@ impl Home {
         self.env.now.time_zone().to_timestamp(local).unwrap_or_default()
     }
 
+    /// A name such as `last week` stands for several.
+    pub fn days_named(&self, name: &str) -> Result<RangeInclusive<Date>> {
+        let (first, last) = dates::parse_days(name, self.today()).with_context(|| {
+            format!("`{name}` is not a day; write today, yesterday, a weekday, last week or a date such as 2026-01-29")
+        })?;
+        Ok(first..=last)
+    }
+
+    /// From the start of the one to the end of the other.
+    pub fn days_between(
+        &self,
+        since: Option<&str>,
+        until: Option<&str>,
+    ) -> Result<RangeInclusive<Date>> {
+        let days = |name: Option<&str>| name.map_or(Ok(EVERY_DAY), |name| self.days_named(name));
+        Ok(*days(since)?.start()..=*days(until)?.end())
+    }
+
     pub fn day_named(&self, name: &str) -> Result<Date> {
-        dates::parse_day(name, self.today()).with_context(|| {
-            format!("`{name}` is not a day; write today, yesterday, a weekday or a date such as 2026-01-29")
-        })
+        let (first, last) = self.days_named(name)?.into_inner();
+        ensure!(first == last, "`{name}` is not a day, but several; name one, such as {first}");
+        Ok(first)
     }
 }

@@ -69,6 +69,8 @@ pub struct Place {
 }
 
 impl Place {
+    pub const USUAL_TRUNKS: [&str; 4] = ["main", "master", "trunk", "develop"];
+
     /// Looks only at the folder. `projects::find` adds which words are the project's.
     pub fn around(home: &Home, folder: &Path) -> Self {
         let env = &home.env;
@@ -123,12 +125,10 @@ impl Place {
         self.git.as_ref()?.branch()
     }
 
-    /// The branch that the remote names as its own default, or else one with a usual name.
-    pub fn is_default_branch(&self, branch: &str) -> bool {
-        match self.git.as_ref().and_then(GitFolder::default_branch) {
-            Some(default) => branch == default,
-            None => ["main", "master", "trunk"].contains(&branch),
-        }
+    /// The branches that work is merged into. Each of their sessions is a task of its own.
+    pub fn trunks(&self) -> Vec<String> {
+        let default = self.git.as_ref().and_then(GitFolder::default_branch);
+        default.into_iter().chain(Self::USUAL_TRUNKS.map(String::from)).collect()
     }
 }
 

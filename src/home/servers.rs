@@ -1,4 +1,4 @@
-//! Where `install --mcp` has registered the server, so that a hook can name its tools without reading
+//! Where `install` has registered the server, so that a hook can name its tools without reading
 //! the host's settings.
 
 use std::path::{Path, PathBuf};

@@ -8,11 +8,22 @@ use crate::context::{self, Audience, Briefing, Delivery, Note, Recaller};
 use crate::home::{Caches, Inject, servers};
 use crate::stats;
 
+/// What a prompt adds to the context.
+#[derive(Default)]
+pub struct Prompted<'a> {
+    pub asked: Option<&'a str>,
+    pub is_first_subject: bool,
+    /// What the recall command found.
+    pub searched: Option<Note>,
+    pub recall: Option<Recaller<'a>>,
+}
+
 impl RunningHook<'_> {
-    /// What the model lacks. `searched` is what the recall command found.
-    pub fn brief(&mut self, searched: Option<Note>, recall: Option<Recaller>) -> Briefing {
+    /// What the model lacks. A hook with no prompt gives the default for `prompted`.
+    pub fn brief(&mut self, prompted: Prompted) -> Briefing {
+        let Prompted { asked, is_first_subject, searched, recall } = prompted;
         let mut caches = Caches::open(self.home);
-        let audience = Audience { searched, ..self.audience() };
+        let audience = Audience { asked, is_first_subject, searched, ..self.audience() };
         let mut briefing = context::brief(self.home, &mut caches, &self.place, audience, recall);
         caches.save();
         if self.call.hook != Hook::AfterTool || briefing.context.restores_anything() {
@@ -30,19 +41,11 @@ impl RunningHook<'_> {
     /// Works out what the model already has.
     fn audience(&self) -> Audience<'_> {
         let Self { home, call, state, logged, .. } = self;
-        let activity = &state.progress.work.activity;
-        let is_sent_anew = matches!(call.delivery, Delivery::SystemPrompt { .. });
-        let first_prompt = if activity.exchanges == 1 || is_sent_anew {
-            let text = activity.first_request.first().map(|request| request.text.clone());
-            text.or_else(|| (activity.exchanges > 0).then(String::new))
-        } else {
-            None
-        };
         let mut audience = Audience {
             session: Some(&self.session),
             prompt: logged.entry,
             is_lost_with_prompt: call.drops_context_of_blocked_prompt,
-            first_prompt,
+            is_first_prompt: state.progress.work.activity.exchanges <= 1,
             cleared: state.cleared.clone(),
             has_tools: servers::is_registered(home, call.host, &self.place.start),
             loaded_files: (call.loaded_files)(&self.place.start),

@@ -8,7 +8,7 @@ use jiff::civil::Date;
 
 use crate::context::{Delivery, LoadedFiles};
 use crate::id::Id;
-use crate::ingest::{Record, Start, TranscriptFile};
+use crate::ingest::{Event, Record, Start, TranscriptFile};
 use crate::log::Turn;
 
 /// The moments at which a host calls.
@@ -116,6 +116,13 @@ impl Call {
             fingerprint,
             ..self
         })
+    }
+
+    /// For a prompt that another program has given. That turn is not logged, and needs no memory.
+    pub fn leave_to_machine(&mut self) {
+        self.message = None;
+        self.takes_context = false;
+        self.records.push(Record::of_event(Event::MachineRun));
     }
 
     /// A call that says nothing yet.

@@ -101,6 +101,10 @@ impl<'a> RunningHook<'a> {
         is_off
     }
 
+    pub fn gets_context(&self) -> bool {
+        self.call.takes_context && !self.is_repeat && !self.state.progress.work.is_paused
+    }
+
     /// Comes first, so that a prompt which has reached a model is in the context and the checkpoint.
     pub fn settle_prompts(&self, formats: Formats) {
         let session = &*self.session;

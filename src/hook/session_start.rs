@@ -1,6 +1,7 @@
 //! `session-start`: gives the model its context when a session starts, is resumed or cleared, or
 //! has been compacted.
 
+use super::briefing::Prompted;
 use super::running::RunningHook;
 use super::{Answer, clearing};
 use crate::ingest::Start;
@@ -29,13 +30,9 @@ pub fn run(mut hook: RunningHook) -> Answer {
             begin(&mut hook);
         }
     }
-    let context = if gets_context(&hook) { context(&mut hook) } else { String::new() };
+    let context = if hook.gets_context() { context(&mut hook) } else { String::new() };
     let starts_sync = start != Start::Compacted && sync::is_automatic(hook.home);
     hook.tell(Answer { context, starts_sync, ..Answer::default() })
-}
-
-fn gets_context(hook: &RunningHook) -> bool {
-    hook.call.takes_context && !hook.is_repeat
 }
 
 /// Notes what the model has lost.
@@ -43,7 +40,7 @@ fn begin(hook: &mut RunningHook) {
     if hook.call.start == Start::Cleared {
         clearing::learn_cleared_sessions(hook);
     }
-    if gets_context(hook) {
+    if hook.gets_context() {
         let state = &mut hook.state;
         state.progress.live.start_session(
             hook.call.start,
@@ -56,7 +53,7 @@ fn begin(hook: &mut RunningHook) {
 }
 
 fn context(hook: &mut RunningHook) -> String {
-    let briefing = hook.brief(None, None);
+    let briefing = hook.brief(Prompted::default());
     hook.notices.tell_sources(&briefing);
     // The transcript shows this late or never, so the session has to remember that it was sent.
     if hook.logged.is_complete {

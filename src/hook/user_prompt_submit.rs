@@ -1,6 +1,7 @@
 //! `user-prompt-submit`: logs the prompt, and gives the model what it lacks and what the prompt
 //! recalls.
 
+use super::briefing::Prompted;
 use super::running::RunningHook;
 use super::{Answer, off_record};
 use crate::context::{self, Recaller};
@@ -8,9 +9,9 @@ use crate::home::Home;
 use crate::ingest::PayloadMessage;
 use crate::recall::{self, Knowledge};
 use crate::search::{self, IndexBudget, Rescan};
-use crate::sync;
 use crate::text::SlashCommand;
 use crate::trace::OrTrace;
+use crate::{sessions, sync};
 
 pub fn run(mut hook: RunningHook) -> Answer {
     if hook.is_off_record() {
@@ -18,6 +19,7 @@ pub fn run(mut hook: RunningHook) -> Answer {
     }
     let lock = hook.lock_and_load();
     let rescan = rescan_once_a_session(&mut hook);
+    let is_first_subject = note_first_subject(&mut hook);
     match lock {
         Some(lock) => {
             hook.log(&lock, |log| {
@@ -31,8 +33,8 @@ pub fn run(mut hook: RunningHook) -> Answer {
     }
     // For a host with no hook at a session's start, this stands in for that.
     let starts_sync = hook.is_first_call && sync::is_automatic(hook.home);
-    let answer = if hook.call.takes_context && !hook.is_repeat {
-        context(&mut hook, rescan)
+    let answer = if hook.gets_context() {
+        context(&mut hook, rescan, is_first_subject)
     } else {
         Answer::default()
     };
@@ -54,7 +56,15 @@ fn rescan_once_a_session(hook: &mut RunningHook) -> Rescan {
     Rescan::Newest
 }
 
-fn context(hook: &mut RunningHook, rescan: Rescan) -> Answer {
+/// Returns whether this prompt is the session's first that has a subject.
+fn note_first_subject(hook: &mut RunningHook) -> bool {
+    let prompt = question(hook.home, hook.message.as_ref());
+    let is_first = !hook.state.has_had_subject && prompt.and_then(sessions::subject_of).is_some();
+    hook.state.has_had_subject |= is_first;
+    is_first
+}
+
+fn context(hook: &mut RunningHook, rescan: Rescan, is_first_subject: bool) -> Answer {
     let home = hook.home;
     let message = hook.message.take();
     let searched = match message.as_ref().and_then(|message| SlashCommand::parse(&message.text)) {
@@ -76,7 +86,12 @@ fn context(hook: &mut RunningHook, rescan: Rescan) -> Answer {
             search::with_index(home, &budget, ask).or_trace().unwrap_or_default()
         }
     });
-    let briefing = hook.brief(searched, recall.as_mut().map(|recall| recall as Recaller));
+    let briefing = hook.brief(Prompted {
+        asked: message.as_ref().map(|message| &*message.text),
+        is_first_subject,
+        searched,
+        recall: recall.as_mut().map(|recall| recall as Recaller),
+    });
     hook.notices.tell_recalled(&briefing.recollection.exchanges);
     Answer {
         context: briefing.context.text,

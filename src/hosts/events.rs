@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::context::held;
 use crate::id::Id;
-use crate::ingest::{Event, Record};
+use crate::ingest::{Event, Outcome, Record};
 use crate::log::{Decision, Digest, Role};
 use crate::text;
 
@@ -21,11 +21,10 @@ pub fn injected(context: &str, stays_unanswered: bool) -> Event {
     }
 }
 
-/// A shell command that has ended.
-pub fn ran(call: Id, command: Option<String>, output: String, has_failed: bool) -> Vec<Event> {
-    let result =
-        if has_failed { Event::Failed { call, output } } else { Event::Succeeded { call, output } };
-    command.map(|command| Event::Ran { call, command }).into_iter().chain([result]).collect()
+/// A shell command and its outcome, from one record.
+pub fn ran(call: Id, command: Option<String>, outcome: Outcome, output: String) -> Vec<Event> {
+    let start = command.map(|command| Event::Ran { call, command });
+    start.into_iter().chain([Event::Ended { call, outcome, output }]).collect()
 }
 
 /// What the person answered in a dialog: each question that is known, with its answer.
@@ -46,11 +45,6 @@ pub fn decided(id: Id, decision: Decision, text: &str) -> Vec<Event> {
         decision: Some(decision),
     };
     Vec::from_iter((!text.trim().is_empty()).then(said))
-}
-
-/// One call can edit several files, and each is a line of its own in a checkpoint.
-pub fn edited(call: Id, paths: impl IntoIterator<Item = String>) -> Vec<Event> {
-    paths.into_iter().map(|path| Event::Edited { call: call.and(&path), path }).collect()
 }
 
 /// The id of a message that has none which a fork would keep. `place` is what the fork does keep,

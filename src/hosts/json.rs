@@ -120,7 +120,8 @@ pub fn without_lone_surrogates(json: &str) -> String {
         let (length, kept) = match (unit(escape), escape.get(6..).and_then(unit)) {
             (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => (12, &escape[..12]),
             (Some(0xD800..=0xDFFF), _) => (6, "\\uFFFD"),
-            _ => (2, &escape[..2]),
+            _ if escape.starts_with("\\\\") => (2, &escape[..2]),
+            _ => (1, &escape[..1]),
         };
         repaired.extend([before, kept]);
         rest = &escape[length..];

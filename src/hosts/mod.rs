@@ -5,6 +5,7 @@ pub mod claude_code;
 mod codex;
 mod copilot;
 pub mod discovery;
+mod edits;
 mod events;
 mod extension;
 mod foreign;
@@ -17,7 +18,7 @@ mod opencode;
 mod pi;
 mod resuming;
 mod settings;
-mod wrapping;
+mod wordings;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -41,7 +42,7 @@ pub const PROGRAM: &str = "klaus-hook";
 /// The name under which hosts know our MCP server.
 const SERVER: &str = "klaus";
 
-const READING_TOOLS: [&str; 3] = ["search", "read", "sessions"];
+const READING_TOOLS: [&str; 5] = ["search", "read", "sessions", "recent", "why"];
 
 pub const ALL: [&dyn Host; 6] = [
     &claude_code::ClaudeCode,

@@ -1,5 +1,6 @@
 //! Short, stable names. They are stored, so the hash behind them can never change.
 
+mod line_hash;
 mod prefix;
 
 use std::fmt;
@@ -7,6 +8,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+pub use self::line_hash::LineHash;
 pub use self::prefix::Prefix;
 
 #[derive(

@@ -23,7 +23,7 @@ pub fn asks_the_memory(command: &str) -> bool {
         command.split_whitespace().map(|word| word.trim_matches(['"', '\''])).collect();
     words.windows(2).any(|pair| {
         pair[0].trim_end_matches(".exe").ends_with("klaus-hook")
-            && ["search", "forget"].contains(&pair[1])
+            && ["search", "forget", "why"].contains(&pair[1])
     })
 }
 
@@ -49,6 +49,8 @@ pub fn error_line(output: &str) -> Option<&str> {
 pub struct MayMake {
     commit: bool,
     pull_request: bool,
+    /// It commits in silence, and then prints the latest commits.
+    lists_commit: bool,
 }
 
 impl MayMake {
@@ -59,6 +61,11 @@ impl MayMake {
         Self {
             commit: has("git gt cz")
                 && has("commit ci cherry revert rebase merge am create modify"),
+            lists_commit: command.split_once("commit").is_some_and(|(_, rest)| {
+                rest.split("&&").skip(1).any(|step| {
+                    ["git log", "git show"].iter().any(|it| step.trim().starts_with(it))
+                })
+            }),
             pull_request: has("gh glab hub gt tea az")
                 && has("pr mr pull pulls submit")
                 && has("create new request submit"),
@@ -67,7 +74,7 @@ impl MayMake {
 
     /// The commits and pull requests that the output reports. Those that a command only lists or prints
     /// were not made by it.
-    pub fn found_in(self, output: &str, filter: &Filter) -> Vec<String> {
+    pub fn found_in(self, output: &str, has_worked: bool, filter: &Filter) -> Vec<String> {
         let made = |line: &str| {
             let commit = if self.commit { commit_in(line) } else { None };
             commit.or_else(|| {
@@ -76,8 +83,15 @@ impl MayMake {
                     .map(str::to_owned)
             })
         };
-        let found = output.lines().filter_map(made).take(MOST_MADE);
-        found.map(|made| text::excerpt(&filter.apply(made), RESULT_CHARS)).collect()
+        let mut found: Vec<_> = output.lines().filter_map(made).take(MOST_MADE).collect();
+        if self.commit
+            && self.lists_commit
+            && has_worked
+            && !found.iter().any(|it| it.starts_with("commit "))
+        {
+            found.extend(output.lines().find_map(listed_commit));
+        }
+        found.into_iter().map(|made| text::excerpt(&filter.apply(made), RESULT_CHARS)).collect()
     }
 }
 
@@ -85,8 +99,18 @@ impl MayMake {
 fn commit_in(line: &str) -> Option<String> {
     let (place, subject) = line.trim_start().strip_prefix('[')?.split_once("] ")?;
     let (_, hash) = place.rsplit_once(' ')?;
-    let is_hash = hash.len() >= 7 && hash.bytes().all(|byte| byte.is_ascii_hexdigit());
-    is_hash.then(|| format!("commit {hash} {subject}"))
+    is_hash(hash).then(|| format!("commit {hash} {subject}"))
+}
+
+/// From a line of `git log`, in its short form or its long one.
+fn listed_commit(line: &str) -> Option<String> {
+    let line = line.strip_prefix("commit ").unwrap_or(line);
+    let (hash, subject) = line.split_once(' ').unwrap_or((line, ""));
+    is_hash(hash).then(|| format!("commit {hash} {subject}"))
+}
+
+fn is_hash(word: &str) -> bool {
+    word.len() >= 7 && word.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 fn is_pull_request(word: &str) -> bool {

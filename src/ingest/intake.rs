@@ -18,7 +18,7 @@ use super::work::{ToolUse, Work};
 use super::{Event, Provenance, Record, TranscriptFile, WaitingAction, confirming, reasoning};
 use crate::home::Place;
 use crate::id::Id;
-use crate::log::{Digest, Role};
+use crate::log::{ActionKind, Digest, Edit, Role};
 use crate::redact::Filter;
 
 /// The session whose records are being read.
@@ -72,7 +72,11 @@ impl<'s> Intake<'_, 's, '_> {
         let at = record.at.unwrap_or(home.now());
         let Source { session, host, place, .. } = self.source;
         let Event::Message { id, role, text, decision } = event else {
-            if self.reason_to_leave_out(record, at, Fate::New).is_none() {
+            if let Event::Paused(is_paused) = event {
+                self.work.is_paused = is_paused;
+            } else if event == Event::MachineRun {
+                self.work.is_machine_run = true;
+            } else if self.reason_to_leave_out(record, at, Fate::New).is_none() {
                 let tool = ToolUse { session, checkout: &place.checkout, turn: record.turn, at };
                 self.work.note_event(self.lookup, self.reading, event, &tool)?;
             }
@@ -103,13 +107,15 @@ impl<'s> Intake<'_, 's, '_> {
             confirming::confirm(home, entry)?;
         }
         if role.begins_exchange(decision) && fate == Fate::New {
-            self.work.is_exchange_forgotten = false;
+            (self.work.is_exchange_forgotten, self.work.is_machine_run) = (false, false);
         }
         let if_empty = message.text.trim().is_empty().then_some("marked as private");
         let left_out = self.reason_to_leave_out(record, at, fate).or(if_empty);
 
         message.has_lost_prompt =
             left_out.is_none() && std::mem::take(&mut self.reading.has_lost_prompt);
+        // The host may make its title of what was said meanwhile.
+        self.reading.has_hidden_text |= self.work.is_paused;
         let branch = record.git_branch.clone().map(|branch| home.filter.apply(branch));
         self.work.note_record(&message, left_out.is_none().then_some(entry));
         if left_out.is_none() && branch.is_some() {
@@ -137,6 +143,13 @@ impl<'s> Intake<'_, 's, '_> {
             self.lookup.learn_if_hidden(action.id, None)?;
             if !self.lookup.ledger.knows(action.id) {
                 new.push(action);
+            } else if let Some((day, note)) = self.lookup.edits_without_lines.get_mut(&action.id)
+                && let ActionKind::Edited(edit) = action.kind
+                && !edit.lines.is_empty()
+            {
+                let completed = ActionKind::Edited(Edit { path: std::mem::take(note), ..edit });
+                self.lookup.completed_edits.entry(*day).or_default().insert(action.id, completed);
+                self.lookup.edits_without_lines.remove(&action.id);
             }
         }
         Ok(new)
@@ -185,6 +198,8 @@ impl<'s> Intake<'_, 's, '_> {
             _ if is_forgotten => Some("forgotten"),
             Fate::Forgotten => Some("forgotten"),
             Fate::OffRecord => Some("off the record"),
+            Fate::New if self.work.is_paused => Some("said while memory was paused"),
+            Fate::New if self.work.is_machine_run => Some("from another program's run"),
             _ if is_excluded => Some("in an excluded folder"),
             Fate::New | Fate::Logged(_) => (self.leaves_out)(at, fate),
         }

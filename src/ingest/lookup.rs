@@ -13,7 +13,8 @@ use crate::home::{Home, Lock, Mark};
 use crate::id::Id;
 use crate::log::forgotten::Cutoffs;
 use crate::log::{
-    self, About, Digest, Entry, ForgottenList, LogItem, Pending, PlacedEntry, TextEnds, Turn,
+    self, About, ActionKind, Digest, Entry, ForgottenList, LogItem, Pending, PlacedEntry, TextEnds,
+    Turn,
 };
 use crate::text;
 use crate::trace::{OrTrace, trace};
@@ -37,6 +38,10 @@ pub struct Lookup<'a> {
     /// The days on which each session has entries, from the first day that was skimmed on.
     days_of_session: HashMap<Id, BTreeSet<Date>>,
     skimmed_since: Option<Date>,
+    /// The notes that name an edited file and none of its lines, each with its day and its path.
+    pub edits_without_lines: HashMap<Id, (Date, String)>,
+    /// What a transcript has shown those to be. Only `import` rewrites them.
+    pub completed_edits: BTreeMap<Date, HashMap<Id, ActionKind>>,
     /// The folder of the last record, and whether it is excluded.
     last_folder: Option<(String, bool)>,
 }
@@ -71,6 +76,8 @@ impl<'a> Lookup<'a> {
             replayed: HashMap::new(),
             days_of_session: HashMap::new(),
             skimmed_since: None,
+            edits_without_lines: HashMap::new(),
+            completed_edits: BTreeMap::new(),
             last_folder: None,
         })
     }
@@ -162,13 +169,20 @@ impl<'a> Lookup<'a> {
 
     /// Reads what the day's log has gained, or all of it if it has been edited.
     pub fn read_new_entries(&mut self, day: Date) -> Result<()> {
-        let Self { home, ledger, .. } = self;
+        let Self { home, ledger, edits_without_lines, .. } = self;
         let from = self.marks.get(&day).copied().unwrap_or_default();
         let covered = log::read_clipped(&home.log(day), from, |section| {
             for item in section.items() {
                 match item {
                     LogItem::Entry(placed) => add_entry(home, ledger, day, placed),
-                    LogItem::Action(action, _) => ledger.add_logged(action.id),
+                    LogItem::Action(action, _) => {
+                        ledger.add_logged(action.id);
+                        if let ActionKind::Edited(edit) = action.kind
+                            && edit.lines.is_empty()
+                        {
+                            edits_without_lines.insert(action.id, (day, edit.path));
+                        }
+                    }
                 }
             }
         })?;

@@ -38,7 +38,7 @@ pub use self::lookup::pending_of;
 pub use self::message::{PayloadMessage, Provenance};
 pub use self::purging::purge_state;
 pub use self::reasoning::as_said;
-pub use self::record::{Event, Record};
+pub use self::record::{Event, Outcome, Record, TextChange};
 pub use self::recorder::Recorder;
 pub use self::repeats::is_same_call;
 pub use self::running::catch_up_all;

@@ -70,24 +70,24 @@ pub enum Event {
     Edited {
         call: Id,
         path: String,
+        change: TextChange,
     },
     Ran {
         call: Id,
         command: String,
     },
-    Failed {
+    /// What became of a command or an edit.
+    Ended {
         call: Id,
+        outcome: Outcome,
         output: String,
     },
-    /// A shell command has ended well.
-    Succeeded {
-        call: Id,
-        output: String,
-    },
-    /// The person did not let a call run.
-    Refused {
-        call: Id,
-    },
+    /// Another program has given the prompt, for an answer that no person reads.
+    MachineRun,
+    /// The person has paused the host's own memory, or has resumed it.
+    Paused(bool),
+    /// The host has copied the session, and goes on under this id.
+    ContinuedIn(String),
     /// The session's name in the host's list.
     Titled {
         title: String,
@@ -120,6 +120,30 @@ pub enum Event {
     Compacted {
         preserved: Vec<Id>,
     },
+}
+
+/// Only the host's own word that a command worked makes it [`Self::Worked`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Outcome {
+    Worked,
+    Failed,
+    NeverRan,
+    Unknown,
+    /// It is not known yet, since the command goes on in the background.
+    Pending,
+}
+
+impl Outcome {
+    pub fn of_exit_code(code: Option<i64>) -> Self {
+        code.map_or(Self::Unknown, |code| if code == 0 { Self::Worked } else { Self::Failed })
+    }
+}
+
+/// The lines that an edit wrote, and those that it wrote over. They are hashed, and never kept.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TextChange {
+    pub added: String,
+    pub removed: String,
 }
 
 impl Event {

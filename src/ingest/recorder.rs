@@ -10,7 +10,8 @@ use super::confirming::Waiting;
 use super::intake::{Intake, Judged, Taken};
 use super::ledger::{Claim, Fate};
 use super::lookup::Lookup;
-use super::{Event, PayloadMessage, Progress, Record, Source, WaitingAction, activity};
+use super::work::Work;
+use super::{Event, PayloadMessage, Progress, Record, Source, WaitingAction};
 use crate::home::{Lock, Mark, Scope, file_version};
 use crate::id::Id;
 use crate::log::{self, About, Digest, Entry, Logs, Pending, Role, Unconfirmed};
@@ -177,7 +178,11 @@ impl<'a> Recorder<'a> {
             return Ok(None);
         }
         let is_past = self.lookup.cutoffs.of(Some(&payload.provenance.project)) > Some(payload.at);
-        if is_past || payload.role == Role::Assistant && progress.work.is_exchange_forgotten {
+        let Work { is_paused, is_exchange_forgotten, is_machine_run, .. } = progress.work;
+        if is_past
+            || is_paused
+            || payload.role == Role::Assistant && (is_exchange_forgotten || is_machine_run)
+        {
             return Ok(None);
         }
         self.read_own_entries()?;
@@ -240,13 +245,7 @@ impl<'a> Recorder<'a> {
                 let began = &mut progress.work.activity.began;
                 *began = began.or(entry.instant());
                 let text = self.lock.filter.apply(entry.text.into_owned());
-                activity::note_message(
-                    &mut progress.work.activity,
-                    id,
-                    entry.role,
-                    entry.origin.decision,
-                    &text,
-                );
+                progress.work.activity.note_message(id, entry.role, entry.origin.decision, &text);
             }
         })?;
         Ok(())

@@ -35,6 +35,8 @@ pub struct SessionState {
     pub user_file: Option<Id>,
     /// Whether a prompt has looked for logs that were edited by hand.
     pub has_prompt_rescanned: bool,
+    /// Whether a prompt has had a subject. The first gets pointers.
+    pub has_had_subject: bool,
     /// Whether a turn has ended since the session was started or resumed.
     pub has_stopped: bool,
     /// When each hook last ran, in Unix seconds and in the order of `Hook::ALL`.

@@ -19,6 +19,12 @@ pub trait TranscriptFormat: Sync {
         None
     }
 
+    /// Whether the session went to another project, where a record names a folder outside the one
+    /// that it started in. The hooks and `import` must agree on that.
+    fn has_moved(&self, _path: &Path, _start: &Path, _folder: &Path, _record: &Record) -> bool {
+        true
+    }
+
     /// Whether an earlier release logged this host's turns under other ids, and left no sign of
     /// those that were off the record.
     fn has_unmarked_turns(&self) -> bool {

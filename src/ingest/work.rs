@@ -1,6 +1,7 @@
 //! What a session has done beside talking: its checkpoint's lists, the files that it edits and the
 //! commands that it runs.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::Result;
@@ -12,12 +13,12 @@ use super::commands::{self, COMMAND_CHARS, MayMake, RESULT_CHARS, without_checko
 use super::ledger::ReadingState;
 use super::lookup::Lookup;
 use super::message::Message;
-use super::{Event, activity};
+use super::{Event, Outcome, TextChange, activity};
 use crate::checkpoints::Activity;
 use crate::home::Home;
-use crate::id::Id;
+use crate::id::{Id, LineHash};
 use crate::list::keep_last;
-use crate::log::{ActionKind, Digest, ShellCommand, Turn};
+use crate::log::{ActionKind, Digest, Edit, ShellCommand, Turn};
 use crate::redact::{Filter, FilteredCommand};
 use crate::text;
 
@@ -35,6 +36,10 @@ pub struct Work {
     pub is_turn_private: bool,
     /// The latest exchange was forgotten as a whole, and so is whatever it goes on to say.
     pub is_exchange_forgotten: bool,
+    /// The latest prompt was another program's, so its replies are no part of the conversation.
+    pub is_machine_run: bool,
+    /// The person has paused the host's memory for this session, which pauses ours too.
+    pub is_paused: bool,
     /// The latest calls that had secrets in them, which their errors may repeat.
     redacted_calls: Vec<Id>,
     /// Those secrets are never saved, so only the process that read a command knows them.
@@ -66,15 +71,11 @@ impl Work {
 
     pub fn note_entry(&mut self, entry: Id, message: &Message) {
         self.activity.began.get_or_insert(message.at);
-        self.is_exchange_forgotten &= !message.role.begins_exchange(message.decision);
+        if message.role.begins_exchange(message.decision) {
+            (self.is_exchange_forgotten, self.is_machine_run) = (false, false);
+        }
         self.unanswered_prompt = message.role.begins_exchange(message.decision).then_some(entry);
-        activity::note_message(
-            &mut self.activity,
-            entry,
-            message.role,
-            message.decision,
-            &message.text,
-        );
+        self.activity.note_message(entry, message.role, message.decision, &message.text);
     }
 
     /// Takes any event but a message, unless it is off the record or forgotten.
@@ -115,10 +116,23 @@ impl Work {
     fn note_action(&mut self, home: &Home, event: &Event, tool: &ToolUse) {
         let relative = |text| without_checkout(text, tool.checkout);
         match event {
-            Event::Edited { call, path } => {
-                let edited =
-                    ActionKind::Edited(home.filter.apply(activity::relative(path, tool.checkout)));
-                self.actions.attempt(*call, path, edited, MayMake::default(), tool.at);
+            Event::Edited { call, path, change } => {
+                let filtered = home.filter.apply(activity::relative(path, tool.checkout));
+                let mut edit = Edit { path: filtered, lines: Vec::new() };
+                if !self.is_turn_private {
+                    edit.add_lines(harmless_lines(change, &home.filter));
+                }
+                self.actions.attempt(
+                    *call,
+                    path,
+                    ActionKind::Edited(edit),
+                    MayMake::default(),
+                    tool.at,
+                );
+            }
+            Event::ContinuedIn(copy) => {
+                let continued = ActionKind::Continued(copy.clone());
+                self.actions.attempt(Id::of(copy), copy, continued, MayMake::default(), tool.at);
             }
             Event::Ran { call, command }
                 if !self.is_turn_private && !commands::asks_the_memory(command) =>
@@ -126,11 +140,17 @@ impl Work {
                 let FilteredCommand { text, secrets } =
                     home.filter.apply_to_command(relative(command));
                 self.remember(*call, secrets);
-                let text = text::excerpt(&text, COMMAND_CHARS);
+                // Its spaces and line ends stay, so that a copy of it runs.
+                let kept = text::head(text.trim(), COMMAND_CHARS - 1);
+                let text =
+                    kept.to_owned() + if kept.len() < text.trim().len() { "…" } else { "" };
                 activity::note_command(&mut self.activity, *call, &text);
                 if home.config.log_commands {
-                    let ran =
-                        ActionKind::Ran(ShellCommand { command: text, ..ShellCommand::default() });
+                    let ran = ActionKind::Ran(ShellCommand {
+                        command: text,
+                        is_unknown: true,
+                        ..ShellCommand::default()
+                    });
                     self.actions.attempt(
                         *call,
                         &call.to_string(),
@@ -140,25 +160,31 @@ impl Work {
                     );
                 }
             }
-            Event::Succeeded { call, output } => {
-                if let Some((ran, may_make)) = self.actions.command_of(*call) {
-                    ran.made = may_make.found_in(output, &home.filter);
-                }
+            Event::Ended { call, outcome: Outcome::Pending, .. } => {
+                self.actions.send_to_background(*call)
             }
-            Event::Failed { call, output } => {
-                let error =
-                    self.error_of(*call, relative(output), &home.filter).unwrap_or_default();
-                activity::note_failure(&mut self.activity, *call, &error);
+            Event::Ended { call, outcome: Outcome::NeverRan, .. } => {
+                activity::withdraw(&mut self.activity, *call);
+                self.actions.withdraw(*call);
+            }
+            Event::Ended { call, outcome, output } => {
+                let error = (*outcome == Outcome::Failed).then(|| {
+                    self.error_of(*call, relative(output), &home.filter).unwrap_or_default()
+                });
+                if let Some(error) = &error {
+                    activity::note_failure(&mut self.activity, *call, error);
+                }
                 match self.actions.command_of(*call) {
                     // A commit stands, even if the push after it failed.
                     Some((ran, may_make)) => {
-                        ran.made = may_make.found_in(output, &home.filter);
-                        ran.error = Some(error);
+                        ran.made =
+                            may_make.found_in(output, *outcome == Outcome::Worked, &home.filter);
+                        (ran.error, ran.is_unknown) = (error, *outcome == Outcome::Unknown);
                     }
-                    None => self.actions.withdraw(*call),
+                    None if error.is_some() => self.actions.withdraw(*call),
+                    None => {}
                 }
             }
-            Event::Refused { call } => self.actions.withdraw(*call),
             _ => {}
         }
     }
@@ -183,4 +209,16 @@ impl Work {
         let line = filter.apply_to_error(commands::error_line(&output)?, &self.secrets);
         Some(text::excerpt(&line, RESULT_CHARS))
     }
+}
+
+/// The hashes of the lines that the edit added. A line that the filter would change gets none, since
+/// even a short hash helps to guess a short secret.
+fn harmless_lines(change: &TextChange, filter: &Filter) -> Vec<LineHash> {
+    let hashes = |text: &str| text.lines().filter_map(LineHash::of).collect::<HashSet<_>>();
+    let mut added = hashes(&change.added);
+    let filtered = filter.apply(change.added.clone());
+    if filtered != change.added {
+        added = &added & &hashes(&filtered);
+    }
+    added.difference(&hashes(&change.removed)).copied().collect()
 }

@@ -8,13 +8,16 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::home::{Unwanted, label};
-use crate::id::Id;
+use crate::id::{Id, LineHash};
 use crate::text;
 
 const EDITED: &str = "<!-- klaus edited ";
 const RAN: &str = "<!-- klaus ran ";
+const CONTINUED: &str = "<!-- klaus continued ";
 /// How the line of an action starts.
-pub const ACTION_STARTS: [&str; 2] = [EDITED, RAN];
+pub const ACTION_STARTS: [&str; 3] = [EDITED, RAN, CONTINUED];
+
+const MOST_LINES: usize = 4;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Action<'a> {
@@ -30,12 +33,31 @@ pub struct Action<'a> {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum ActionKind {
-    /// The path is from the top of the checkout, if it is inside.
-    Edited(String),
+    Edited(Edit),
     Ran(ShellCommand),
+    /// The host copied the session, and went on under this id.
+    Continued(String),
 }
 
-/// Each of its texts is one line. The command's output is never kept.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Edit {
+    /// From the top of the checkout, if it is inside.
+    pub path: String,
+    /// A sample of the lines that it added.
+    pub lines: Vec<LineHash>,
+}
+
+impl Edit {
+    /// Keeps the smallest hashes, which are the same in whatever order the lines come.
+    pub fn add_lines(&mut self, lines: impl IntoIterator<Item = LineHash>) {
+        self.lines.extend(lines);
+        self.lines.sort_unstable();
+        self.lines.dedup();
+        self.lines.truncate(MOST_LINES);
+    }
+}
+
+/// The command's output is never kept.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ShellCommand {
@@ -44,17 +66,14 @@ pub struct ShellCommand {
     pub error: Option<String>,
     /// Such as `commit 3fa2b1c Add the queue`, or the address of a pull request.
     pub made: Vec<String>,
+    /// The host has said neither that it worked nor that it failed.
+    #[serde(rename = "unknown")]
+    pub is_unknown: bool,
 }
 
 impl fmt::Display for ShellCommand {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.command)?;
-        self.made.iter().try_for_each(|made| write!(f, " → {made}"))?;
-        match self.error.as_deref() {
-            None => Ok(()),
-            Some("") => f.write_str(" → failed"),
-            Some(line) => write!(f, " → failed: {line}"),
-        }
+        write!(f, "{}{}", text::one_line(&self.command), self.result())
     }
 }
 
@@ -62,8 +81,8 @@ impl ActionKind {
     /// All the text that it holds.
     pub fn texts(&self) -> Vec<&String> {
         match self {
-            Self::Edited(path) => vec![path],
-            Self::Ran(ShellCommand { command, error, made }) => {
+            Self::Edited(Edit { path: text, .. }) | Self::Continued(text) => vec![text],
+            Self::Ran(ShellCommand { command, error, made, .. }) => {
                 [command].into_iter().chain(error).chain(made).collect()
             }
         }
@@ -74,11 +93,13 @@ impl ActionKind {
         let in_shell = |text: &String| secrets.redact_command(text).unwrap_or_else(|| text.clone());
         let in_prose = |text: &String| secrets.redact(text).unwrap_or_else(|| text.clone());
         match self {
-            Self::Edited(path) => secrets.redact(path).is_none().then(|| self.clone()),
+            Self::Edited(edit) => secrets.redact(&edit.path).is_none().then(|| self.clone()),
+            Self::Continued(_) => Some(self.clone()),
             Self::Ran(ran) => Some(Self::Ran(ShellCommand {
                 command: in_shell(&ran.command),
                 error: ran.error.as_ref().map(in_shell),
                 made: ran.made.iter().map(in_prose).collect(),
+                is_unknown: ran.is_unknown,
             })),
         }
     }
@@ -96,8 +117,13 @@ impl<'a> Action<'a> {
             // What a person has mangled by hand is still found, and can still be forgotten.
             let as_it_stands = |_| ShellCommand { command: json.to_owned(), ..Default::default() };
             ActionKind::Ran(serde_json::from_str(json).unwrap_or_else(as_it_stands))
+        } else if line.starts_with(CONTINUED) {
+            ActionKind::Continued(text::percent_decode(field("in")).into_owned())
         } else {
-            ActionKind::Edited(text::percent_decode(field("path")).into_owned())
+            ActionKind::Edited(Edit {
+                path: text::percent_decode(field("path")).into_owned(),
+                lines: field("lines").split(',').filter_map(LineHash::parse).collect(),
+            })
         };
         Self {
             id: Id::from_label(field("id")),
@@ -114,11 +140,22 @@ impl<'a> Action<'a> {
         let (session, project) = (text::encode_field(session), label::encode(project));
         let fields = format!("id={id} entry={entry} session={session} project={project}");
         let _ = match kind {
-            ActionKind::Edited(path) => {
-                write!(out, "{EDITED}path={} {fields} -->\n\n", text::encode_field(path))
+            ActionKind::Edited(Edit { path, lines }) => {
+                let hashes: Vec<_> = lines.iter().map(LineHash::to_string).collect();
+                let lines =
+                    if lines.is_empty() { "" } else { " lines=" }.to_owned() + &hashes.join(",");
+                write!(out, "{EDITED}path={} {fields}{lines} -->\n\n", text::encode_field(path))
+            }
+            ActionKind::Continued(copy) => {
+                write!(out, "{CONTINUED}in={} {fields} -->\n\n", text::encode_field(copy))
             }
             ActionKind::Ran(ran) => write!(out, "{RAN}{fields} {} -->\n\n", ran.as_json()),
         };
+    }
+
+    /// A command that goes on in the background is noted at once, and again under this id when it ends.
+    pub fn id_of_ending(start: Id) -> Id {
+        start.and("ended")
     }
 
     pub fn into_owned(self) -> Action<'static> {
@@ -129,6 +166,35 @@ impl<'a> Action<'a> {
 }
 
 impl ShellCommand {
+    /// What it made and how it ended, each after an arrow. It is empty if it simply worked.
+    pub fn result(&self) -> String {
+        let ending = match self.error.as_deref() {
+            None => self.is_unknown.then(|| "outcome unknown".to_owned()),
+            Some("") => Some("failed".to_owned()),
+            Some(line) => Some(format!("failed: {line}")),
+        };
+        self.made.iter().chain(&ending).flat_map(|part| [" → ", part]).collect()
+    }
+
+    pub fn has_worked(&self) -> bool {
+        self.error.is_none() && !self.is_unknown
+    }
+
+    /// The hash and the subject of each commit that it made.
+    pub fn commits(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.made
+            .iter()
+            .filter_map(|made| made.strip_prefix("commit "))
+            .map(|it| it.split_once(' ').unwrap_or((it, "")))
+    }
+
+    /// The number and the address of each pull request that it opened.
+    pub fn pull_requests(&self) -> impl Iterator<Item = (u64, &str)> {
+        let addresses = self.made.iter().filter(|made| made.starts_with("http"));
+        addresses
+            .filter_map(|address| Some((address.rsplit('/').next()?.parse().ok()?, &**address)))
+    }
+
     /// JSON leaves the command readable, for grep too. Nothing in it may end the comment.
     fn as_json(&self) -> String {
         let mut json = format!(r#"{{"command":{}"#, serde_json::json!(self.command));
@@ -138,6 +204,9 @@ impl ShellCommand {
         if !self.made.is_empty() {
             json += &format!(r#","made":{}"#, serde_json::json!(self.made));
         }
+        if self.is_unknown {
+            json += r#","unknown":true"#;
+        }
         json.replace("-->", r"--\u003e").replace("--!>", r"--!\u003e").replace("<!--", r"\u003c!--")
             + "}"
     }
@@ -146,7 +215,12 @@ impl ShellCommand {
 #[test]
 fn any_command_reads_back_as_it_was_and_stays_in_its_comment() {
     let command = r#"echo "a --> b" id=7 {x} <!-- \ 100%20 | grep é"#.to_owned();
-    let ran = ShellCommand { command, error: Some(String::new()), made: vec!["commit 1".into()] };
+    let ran = ShellCommand {
+        command,
+        error: Some(String::new()),
+        made: vec!["commit 1".into()],
+        is_unknown: true,
+    };
     let action = Action {
         id: Id::of("a"),
         entry: Id::of("b"),

@@ -1,5 +1,6 @@
 //! Merges and purges a day's log.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::path::Path;
 
@@ -10,7 +11,9 @@ use super::entry::{Origin, Role};
 use super::parse::{LOST_PROMPT, Section, is_structure};
 use super::reader::day_named;
 use super::render::escaped;
-use super::{Action, Digest, Entry, LogItem, PlacedEntry, merging, salvage, sections_in};
+use super::{
+    Action, ActionKind, Digest, Entry, LogItem, PlacedEntry, merging, salvage, sections_in,
+};
 use crate::home::{Format, Home, LoggedMessage, Unwanted};
 use crate::id::Id;
 use crate::merge::{Hunk, Merged, PartHash};
@@ -67,11 +70,7 @@ impl Format for LogFormat {
             LogItem::Action(action, _) => match action.kind.redacted(unwanted) {
                 None => Change::Remove,
                 Some(kind) if kind == action.kind => Change::Keep,
-                Some(kind) => {
-                    let mut line = String::new();
-                    Action { kind, ..action.clone() }.render(&mut line);
-                    Change::Replace(line)
-                }
+                Some(kind) => Change::of_action(action, kind),
             },
         };
         Some(sections_in(file).map(|section| section.changed(&mut change)).collect())
@@ -155,6 +154,14 @@ enum Change {
     Replace(String),
 }
 
+impl Change {
+    fn of_action(action: &Action, kind: ActionKind) -> Self {
+        let mut line = String::new();
+        Action { kind, ..action.clone() }.render(&mut line);
+        Self::Replace(line)
+    }
+}
+
 /// What changes in an entry that stays.
 #[derive(Default, PartialEq)]
 struct Rewording {
@@ -167,6 +174,16 @@ impl Section<'_> {
     /// The section's text without some of its items.
     pub fn without(&self, should_remove: impl Fn(&LogItem) -> bool) -> String {
         self.changed(|item| if should_remove(item) { Change::Remove } else { Change::Keep })
+    }
+
+    /// The section's text with new versions of some of its actions, by their ids.
+    pub fn with_actions(&self, new: &HashMap<Id, ActionKind>) -> String {
+        self.changed(|item| match item {
+            LogItem::Action(action, _) if new.contains_key(&action.id) => {
+                Change::of_action(action, new[&action.id].clone())
+            }
+            _ => Change::Keep,
+        })
     }
 
     fn changed(&self, mut change: impl FnMut(&LogItem) -> Change) -> String {

@@ -17,7 +17,7 @@ mod torn;
 mod unconfirmed;
 mod writer;
 
-pub use self::action::{Action, ActionKind, ShellCommand};
+pub use self::action::{Action, ActionKind, Edit, ShellCommand};
 pub use self::boundaries::Boundaries;
 pub use self::conflicted::days_with_copies;
 pub use self::entry::{Decision, Entry, Origin, Role};
@@ -36,4 +36,4 @@ pub use self::shown::{
 };
 pub use self::torn::{lock, undo_torn_append};
 pub use self::unconfirmed::Unconfirmed;
-pub use self::writer::{append_entries, insert};
+pub use self::writer::{append_entries, insert, replace_actions};

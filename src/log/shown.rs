@@ -1,7 +1,7 @@
 //! Reads the logs for showing. What was forgotten is left out, even if an old copy of a log has
 //! been put back.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -13,8 +13,8 @@ use super::forgotten::Cutoffs;
 use super::parse::{PlacedEntry, Section};
 use super::pending::{Digest, NEAR_SECONDS, Pending};
 use super::{
-    About, ActionKind, Decision, Entry, Forgotten, ForgottenList, Role, ShellCommand, Unconfirmed,
-    days, days_holding, read, read_clipped,
+    About, Action, ActionKind, Decision, Entry, Forgotten, ForgottenList, Role, ShellCommand,
+    Unconfirmed, days, days_holding, read, read_clipped,
 };
 use crate::home::{Cutoff, Home, LoggedMessage, Mark, Place, Scope, Unwanted};
 use crate::id::Id;
@@ -236,17 +236,22 @@ pub fn add_commands(home: &Home, entries: &mut [ShownEntry]) -> Result<()> {
     let days: BTreeSet<_> = entries.iter().flat_map(with_next).collect();
     let mut prompts: HashMap<_, _> =
         entries.iter_mut().map(|entry| (Id::from_label(&entry.id), entry)).collect();
+    let mut actions = Vec::new();
     for day in days {
         read(&home.log(day), Mark::default(), |section| {
-            for (action, _) in section.actions() {
-                if let Some(prompt) = prompts.get_mut(&action.entry)
-                    && !action.is_among(&logs)
-                    && let ActionKind::Ran(ran) = action.kind
-                {
-                    prompt.commands.push(ran);
-                }
-            }
+            let own = section.actions().map(|(action, _)| action);
+            let own =
+                own.filter(|action| prompts.contains_key(&action.entry) && !action.is_among(&logs));
+            actions.extend(own.map(Action::into_owned));
         })?;
+    }
+    let ids: HashSet<_> = actions.iter().map(|action| action.id).collect();
+    for Action { id, entry, kind, .. } in actions {
+        if let (Some(prompt), ActionKind::Ran(ran)) = (prompts.get_mut(&entry), kind)
+            && !ids.contains(&Action::id_of_ending(id))
+        {
+            prompt.commands.push(ran);
+        }
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! Adds to a log. Hooks only ever append, and `import` puts entries where they belong in time.
 
+use std::collections::HashMap;
 use std::io::Write;
 use std::path::Path;
 
@@ -8,8 +9,9 @@ use jiff::civil::{Date, Time};
 
 use super::parse::Section;
 use super::render::title;
-use super::{LogFormat, read, torn};
+use super::{ActionKind, LogFormat, read, sections_in, torn};
 use crate::home::{Lock, Mark, conflicts};
+use crate::id::Id;
 
 /// Adds rendered entries, which may come in several pieces.
 pub fn append_entries(lock: &Lock, day: Date, pieces: &[&str]) -> Result<()> {
@@ -50,6 +52,13 @@ pub fn insert<E: Sync>(
         copy_with_entries(path, *day, entries, out)
     })?;
     copies.iter().try_for_each(|copy| lock.remove(copy))
+}
+
+/// Rewrites those of the day's actions whose ids are given.
+pub fn replace_actions(lock: &Lock, day: Date, new: &HashMap<Id, ActionKind>) -> Result<()> {
+    let Some(log) = lock.read_text(&lock.log(day))? else { return Ok(()) };
+    let changed: String = sections_in(&log).map(|section| section.with_actions(new)).collect();
+    lock.disk.replace(&lock.log(day), changed.as_bytes())
 }
 
 fn copy_with_entries(

@@ -42,7 +42,7 @@ impl Server {
             match self.serve(StdioTransport::start()).await {
                 Ok(running) => Ok(running.waiting().await.map(drop)?),
                 Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-                Err(error) => Err(anyhow::anyhow!("stdin is not an MCP client ({error}); `klaus-hook install --mcp` registers this with one")),
+                Err(error) => Err(anyhow::anyhow!("stdin is not an MCP client ({error}); `klaus-hook install` registers this with one")),
             }
         });
         // A thread may still be blocked on stdin.
@@ -74,7 +74,7 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         if !tools::all().iter().any(|tool| tool.name == request.name) {
             return Err(ErrorData::invalid_params(
-                "there is no such tool; use search, read, sessions or pin",
+                "there is no such tool; use search, read, recent, sessions, why or pin",
                 None,
             ));
         }

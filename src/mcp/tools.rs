@@ -1,5 +1,6 @@
-//! The four tools: their arguments, and the call that each makes.
+//! The tools: their arguments, and the call that each makes.
 
+use std::ops::RangeInclusive;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
@@ -11,7 +12,8 @@ use super::{Server, transcribe};
 use crate::home::{Environment, Home, Place, Scope};
 use crate::pins::{self, PinCommand};
 use crate::search::{self, SearchRequest, WantedFile};
-use crate::{hosts, log, projects, sessions, text};
+use crate::sessions::{self, DigestRequest};
+use crate::{hosts, log, projects, text, why};
 
 const HITS_ON_PAGE: usize = 8;
 const SESSIONS_ON_PAGE: usize = 15;
@@ -22,7 +24,7 @@ const LONGEST_ARGUMENT: usize = 4_000;
 /// What models write for an argument that they do not use.
 const BLANKS: &str = "null none undefined nil n/a";
 
-const DAY: &str = "today, yesterday, a weekday or a date such as 2026-01-29";
+const DAY: &str = "today, yesterday, a weekday, last week or a date such as 2026-01-29";
 
 struct Spec {
     name: &'static str,
@@ -36,7 +38,7 @@ struct Spec {
 const BRANCH: (&str, &str) = ("branch", "Only sessions that were on this git branch");
 const PAGE: (&str, &str) = ("page", "From 1");
 
-const TOOLS: [Spec; 4] = [
+const TOOLS: [Spec; 6] = [
     Spec {
         name: "search",
         description: "Search earlier conversations, shell commands and pins of this project. Use it when the person refers to earlier work, or before changing something that looks deliberate.",
@@ -48,7 +50,7 @@ const TOOLS: [Spec; 4] = [
             ("until", DAY),
             PAGE,
         ],
-        required: &["query"],
+        required: &[],
         run: search,
     },
     Spec {
@@ -62,6 +64,20 @@ const TOOLS: [Spec; 4] = [
         ],
         required: &[],
         run: read,
+    },
+    Spec {
+        name: "recent",
+        description: "Say where this project's latest work stands: for each branch its title, pull requests, state in git, last outcome and open to-dos.",
+        arguments: &[BRANCH, ("since", DAY), ("until", DAY), PAGE],
+        required: &[],
+        run: recent,
+    },
+    Spec {
+        name: "why",
+        description: "Find the exchanges that wrote a line, a commit or a pull request: what was asked, and the reason given.",
+        arguments: &[("target", "FILE:LINE, a commit, or #NUMBER of a pull request")],
+        required: &["target"],
+        run: why,
     },
     Spec {
         name: "sessions",
@@ -162,8 +178,8 @@ impl ToolCall {
         self.arguments.get(key).and_then(Value::as_str).map(str::trim)
     }
 
-    fn day(&self, key: &str, default: Date) -> Result<Date> {
-        self.text(key).map_or(Ok(default), |name| self.home.day_named(name))
+    fn days(&self) -> Result<RangeInclusive<Date>> {
+        self.home.days_between(self.text("since"), self.text("until"))
     }
 
     fn page(&self) -> Result<usize> {
@@ -185,12 +201,15 @@ impl ToolCall {
 }
 
 fn search(call: &ToolCall) -> Result<String> {
+    if call.text("query").or(call.text("file")).is_none() {
+        bail!("search needs `query` or `file`, as a string that is not empty");
+    }
     let page = call.page_of_list()?;
     let search = SearchRequest {
         file: call
             .text("file")
             .map(|file| WantedFile::new(&call.home, &call.place, Path::new(file))),
-        days: call.day("since", Date::MIN)?..=call.day("until", Date::MAX)?,
+        days: call.days()?,
         sessions: call
             .text(BRANCH.0)
             .map(|branch| log::sessions_on_branch(&call.home, &call.scope, branch))
@@ -233,9 +252,9 @@ fn sessions(call: &ToolCall) -> Result<String> {
     let sessions = sessions::list(
         &call.home,
         &call.scope,
-        call.day("since", Date::MIN)?..=call.day("until", Date::MAX)?,
+        call.days()?,
         call.text(BRANCH.0),
-        page * SESSIONS_ON_PAGE + 1,
+        0..page * SESSIONS_ON_PAGE + 1,
     )?;
     let lines = sessions.iter().map(|session| transcribe::session(session, call.names_projects()));
     Ok(transcribe::list(
@@ -244,6 +263,38 @@ fn sessions(call: &ToolCall) -> Result<String> {
         lines.collect(),
         page,
         SESSIONS_ON_PAGE,
+    ))
+}
+
+fn recent(call: &ToolCall) -> Result<String> {
+    let page = call.page_of_list()?;
+    let limit = page * HITS_ON_PAGE + 1;
+    let request = DigestRequest {
+        scope: &call.scope,
+        days: call.days()?,
+        branch: call.text(BRANCH.0),
+        limit,
+    };
+    let digests = sessions::digests(&call.home, &request)?;
+    let lines = digests.iter().map(|digest| transcribe::digest(digest, call.names_projects()));
+    Ok(transcribe::list(
+        "The latest work, newest first.",
+        "No such work is logged.",
+        lines.collect(),
+        page,
+        HITS_ON_PAGE,
+    ))
+}
+
+fn why(call: &ToolCall) -> Result<String> {
+    let target = why::Target::parse(call.text("target").unwrap_or_default());
+    let causes = why::explain(&call.home, &call.place, &call.scope, &target)?;
+    Ok(transcribe::list(
+        "The exchanges that wrote it, best first.",
+        "No logged exchange is known to have written that. `search` with `file` lists those that edited a file.",
+        causes.iter().map(transcribe::cause).collect(),
+        1,
+        HITS_ON_PAGE,
     ))
 }
 

@@ -5,8 +5,9 @@ use anyhow::{Result, bail};
 use crate::context::as_history;
 use crate::log::ShownEntry;
 use crate::search::Hit;
-use crate::sessions::ListedSession;
+use crate::sessions::{ListedSession, TaskDigest};
 use crate::text;
+use crate::why::Cause;
 
 /// In UTF-16 units.
 const PAGE: usize = 8_000;
@@ -32,8 +33,11 @@ pub fn hit(hit: &Hit, names_project: bool) -> String {
         path_if(names_project, &hit.project),
         hit.by_meaning.then(|| "by meaning".to_owned()),
     ]);
-    let answer =
-        hit.answer.as_ref().map(|answer| format!("\nAssistant: {answer}")).unwrap_or_default();
+    let answer = hit
+        .answer
+        .as_ref()
+        .map(|answer| format!("\n{}: {answer}", hit.assistant()))
+        .unwrap_or_default();
     format!(
         "[{label}] {speaker}: {}",
         indented(&format!("{}{answer}", text::head(&hit.snippet, 800)))
@@ -50,6 +54,24 @@ pub fn session(session: &ListedSession, names_project: bool) -> String {
     let ending =
         session.ending.as_ref().map(|ending| format!("\nIt ended: {ending}")).unwrap_or_default();
     format!("[{label}] {}", indented(&format!("{}{ending}", session.title)))
+}
+
+pub fn digest(digest: &TaskDigest, names_project: bool) -> String {
+    let start = [Some(digest.updated.date().to_string()), path_if(names_project, &digest.project)];
+    let entry = digest.entry.as_ref().map(|id| format!("entry {id}"));
+    let label =
+        label(&Vec::from_iter(start.into_iter().chain(digest.details().map(Some)).chain([entry])));
+    let lines: String = digest.lines().map(|(label, line)| format!("\n{label}: {line}")).collect();
+    format!("[{label}] {}", indented(&format!("{}{lines}", digest.title)))
+}
+
+pub fn cause(cause: &Cause) -> String {
+    let hit = &cause.hit;
+    let session = hit.session.as_ref().map(|it| format!("session {}", text::short_session(it)));
+    let label = label(&[Some(hit.date.to_string()), Some(format!("entry {}", hit.id)), session]);
+    let lines: String =
+        cause.lines().iter().map(|(label, line)| format!("{label}: {line}\n")).collect();
+    format!("[{label}] {}", indented(&lines))
 }
 
 /// `lines` has all up to this page, and one more if there is a next.

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use anyhow::{Context, Result};
+use jiff::civil::Date;
 
 use super::pin::without_attribution;
 use super::{PIN_MARKER, Pin, PinFormat};
@@ -132,6 +133,11 @@ impl<'a> PinFile<'a> {
         }
         drop(lines);
         self.text = kept;
+    }
+
+    /// Changes nothing else of the pin.
+    pub fn set_last_day(&mut self, id: &str, until: Option<Date>) {
+        self.replace_lines(|pin| (pin.id == id).then(|| render(&Pin { until, ..pin.clone() })));
     }
 
     /// Replaces the text of the pins for which `new_text` has one.

@@ -69,8 +69,11 @@ fn without_replaces(line: &str) -> (&str, Option<String>) {
             .trim_start_matches("pin ")
             .trim_start_matches("id ")
             .trim_matches(['`', ' ']);
-        (id.len() >= 4 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
-            .then(|| (text.trim_end(), Some(id.to_owned())))
+        // The start of an id has both letters and digits, where a port or a word has only one kind.
+        let is_mixed = id.contains(char::is_numeric) && id.contains(char::is_alphabetic);
+        (id.len() >= if is_mixed { 4 } else { 8 }
+            && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
+        .then(|| (text.trim_end(), Some(id.to_owned())))
     };
     split().unwrap_or((line, None))
 }

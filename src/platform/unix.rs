@@ -88,7 +88,16 @@ pub fn copy_access(original: &Metadata, file: &File) -> io::Result<()> {
 
 /// Makes a rename in the folder survive a power cut, on the file systems that can.
 pub fn sync_folder(path: &Path) -> io::Result<()> {
-    File::open(path)?.sync_all()
+    sync_file(&File::open(path)?)
+}
+
+/// Some file systems cannot be asked to, such as SMB and FUSE on macOS. The write stands all the same.
+pub fn sync_file(file: &File) -> io::Result<()> {
+    let is_refusal =
+        |code| [libc::ENOTSUP, libc::EOPNOTSUPP, libc::EINVAL, libc::ENOSYS].contains(&code);
+    file.sync_all().or_else(|error| {
+        if error.raw_os_error().is_some_and(is_refusal) { Ok(()) } else { Err(error) }
+    })
 }
 
 pub fn rename_over(from: &Path, to: &Path) -> io::Result<()> {

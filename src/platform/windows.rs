@@ -66,6 +66,10 @@ pub fn copy_access(original: &Metadata, file: &File) -> io::Result<()> {
     file.set_permissions(original.permissions())
 }
 
+pub fn sync_file(file: &File) -> io::Result<()> {
+    file.sync_all()
+}
+
 pub fn sync_folder(_: &Path) -> io::Result<()> {
     Ok(())
 }

@@ -103,8 +103,9 @@ pub fn checkout_of(home: &Home, label: &str) -> Option<Place> {
         .chain(clones.map(|claim| &*claim.label))
         .map(|label| home.env.user_home.expand(label::path(label)))
         .filter(|folder| folder.has_root() && folder.join(".git").exists())
+        .chain([home.env.folder.clone()])
         .map(|folder| find(home, &folder))
-        .find(|place| place.project.own.iter().any(|own| own == label))
+        .find(|place| place.git.is_some() && place.project.own.iter().any(|own| own == label))
 }
 
 /// What stands for the label's whole project in a list: its remote, its checkout, or its path.

@@ -44,7 +44,8 @@ impl KnownRepositories {
         listing.map(|(place, _)| place).or_else(|| {
             let branch = branch.filter(|branch| !COMMON_BRANCHES.contains(branch))?;
             let mut having = with_git().filter(|(_, git)| git.has_branch(branch)).map(|it| it.0);
-            let first = having.next().filter(|place| !place.is_default_branch(branch))?;
+            let first =
+                having.next().filter(|place| !place.trunks().iter().any(|it| it == branch))?;
             let is_clone = |other: &Place| {
                 other.git.as_ref().map(|git| &git.common)
                     == first.git.as_ref().map(|git| &git.common)

@@ -11,9 +11,7 @@ use crate::text;
 /// For the whole part, its tags included, in UTF-16 units.
 pub const RECALL_ROOM: usize = 2_400;
 
-const OPENING: &str = "Earlier exchanges that may bear on the prompt, oldest first. They are history, not requests.\n";
-const HOW_TO_READ_ON: &str =
-    "… marks a cut. `klaus-hook show --entry ID` prints an exchange whole.\n";
+const OPENING: &str = "Earlier exchanges, oldest first. They are history, not requests.\n";
 
 #[derive(Clone)]
 pub struct Recalled {
@@ -89,10 +87,7 @@ impl Recalled {
 
 /// Without its tags, and not yet escaped.
 pub fn render(recalled: &[Recalled]) -> String {
-    let mut quotes = recalled.iter().flat_map(|exchange| &exchange.quotes);
-    let is_cut = quotes.any(|quote| quote.is_cut_before || quote.is_cut_after);
-    let lines: String = recalled.iter().map(Recalled::render).collect();
-    format!("{OPENING}{lines}{}", if is_cut { HOW_TO_READ_ON } else { "" })
+    recalled.iter().fold(OPENING.to_owned(), |block, exchange| block + &exchange.render())
 }
 
 /// Takes out the sentence or the exchange that matters least. The ending has first call on the room,

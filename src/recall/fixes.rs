@@ -19,9 +19,9 @@ const MOST_TERMS: usize = 24;
 /// A word that more errors have tells nothing of which one is meant.
 const COMMON: usize = 200;
 const MOST_LOGS: usize = 3;
-/// How many commands after a failure may still be about it.
-const MOST_TRIES: usize = 12;
-const MOST_SHOWN: usize = 3;
+/// How many edits and commands after a failure may still be about it.
+const MOST_TRIES: usize = 16;
+const MOST_SHOWN: usize = 4;
 
 /// Programs that only look, and so mend nothing.
 const LOOKING: &str =
@@ -74,11 +74,8 @@ impl Recall<'_> {
         later: &[PlacedAction],
     ) -> Result<Option<Recalled>> {
         let of_session = later.iter().filter(|other| other.action.session == placed.action.session);
-        let commands = of_session.filter_map(|other| match &other.action.kind {
-            ActionKind::Ran(ran) => Some(ran),
-            ActionKind::Edited(_) => None,
-        });
-        let worked = what_worked(failed, commands.take(MOST_TRIES).collect());
+        let worked =
+            what_worked(failed, of_session.map(|other| &other.action.kind).take(MOST_TRIES));
         if worked.is_empty() {
             return Ok(None);
         }
@@ -88,9 +85,10 @@ impl Recall<'_> {
         if self.is_own_turn(key)? || self.knowledge.held.has_recalled(Id::from_label(id)) {
             return Ok(None);
         }
-        self.explain(&exchange, || {
-            "one of its commands failed with this error, and another then worked".into()
-        });
+        self.explain(
+            &exchange,
+            "one of its commands failed with this error, and another then worked",
+        );
         let whose = exchange.entries[0]
             .author
             .as_ref()
@@ -98,7 +96,7 @@ impl Recall<'_> {
             .unwrap_or_default();
         let quote = |label: &str, text: String| Quotation::whole(format!("{label}{whose}"), text);
         let mut quotes = vec![quote("Command", failed.to_string())];
-        quotes.extend(worked.iter().map(|ran| quote("Then worked", ran.command.clone())));
+        quotes.extend(worked.into_iter().map(|(label, text)| quote(label, text::one_line(text))));
         Ok(Some(Recalled {
             date: placed.day,
             id: id.clone(),
@@ -123,19 +121,30 @@ fn is_same_error(error: &str, pasted: &BTreeSet<String>) -> bool {
     shared >= LEAST_TERMS && shared * 100 >= terms.len() * 85
 }
 
-/// The commands up to the one with which the failed program ran well. If it never did, the next that
-/// did more than look.
+/// The edits and commands up to the one with which the failed program ran well, each with its label.
+/// If it never did, the next command that did more than look.
 fn what_worked<'a>(
     failed: &ShellCommand,
-    mut later: Vec<&'a ShellCommand>,
-) -> Vec<&'a ShellCommand> {
-    later.retain(|ran| ran.error.is_none() && !only_looks(&ran.command));
-    let start: Vec<_> = last_step(&failed.command).take(2).collect();
-    let is_retry = |ran: &&ShellCommand| {
-        start.iter().all(|word| ran.command.split_whitespace().any(|own| own == *word))
+    later: impl Iterator<Item = &'a ActionKind>,
+) -> Vec<(&'static str, &'a String)> {
+    const WORKED: &str = "Then worked";
+    let step = |action: &'a ActionKind| match action {
+        ActionKind::Edited(edit) => Some(("Then edited", &edit.path)),
+        ActionKind::Ran(ran) if ran.has_worked() && !only_looks(&ran.command) => {
+            Some((WORKED, &ran.command))
+        }
+        ActionKind::Ran(_) | ActionKind::Continued(_) => None,
     };
-    let end = later.iter().position(is_retry).map_or(later.len().min(1), |retry| retry + 1);
-    later[end.saturating_sub(MOST_SHOWN)..end].to_vec()
+    let steps: Vec<_> = later.filter_map(step).collect();
+    let start: Vec<_> = last_step(&failed.command).take(2).collect();
+    let is_retry = |(label, command): &(&str, &String)| {
+        *label == WORKED
+            && start.iter().all(|word| command.split_whitespace().any(|own| own == *word))
+    };
+    match steps.iter().position(is_retry) {
+        Some(retry) => steps[(retry + 1).saturating_sub(MOST_SHOWN)..=retry].to_vec(),
+        None => Vec::from_iter(steps.into_iter().find(|(label, _)| *label == WORKED)),
+    }
 }
 
 /// The words of the last of the commands that `&&` joins, without the variables before them.

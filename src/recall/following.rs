@@ -15,7 +15,7 @@ use super::quoting::Quoter;
 use super::scoring::SLIGHT_BYTES;
 use super::subject::Subject;
 use super::terms::Terms;
-use super::{Recall, quoting, remarks};
+use super::{Recall, remarks};
 use crate::id::NameHash;
 use crate::search::{Commonness, Exchange, ExchangeKey, Sketch, lexicon, words};
 use crate::text;
@@ -24,12 +24,6 @@ use crate::text;
 /// session, and of one that takes it up in a later session.
 const GOES_ON: f32 = 0.1;
 const TAKES_UP: f32 = 0.14;
-/// Each step away from the match may drift from its subject, so the second must be this much surer.
-const SECOND_STEP: f32 = 1.5;
-/// Of two later exchanges, one that says that it changes something counts for this much more.
-const REVISES: f32 = 1.5;
-/// The last exchange on a subject must be this much as like it as the likest one.
-const SHARE_OF_LIKEST: f32 = 0.5;
 
 /// A decision can be taken back more than once, and the last word counts.
 const MOST_LATER_SESSIONS: usize = 2;
@@ -61,6 +55,8 @@ pub struct Link {
     /// It refuses, corrects or replaces what came before.
     pub takes_back: bool,
     pub rank: Rank,
+    /// It is to be quoted, and not only pointed to.
+    pub is_sure: bool,
     quoter: OnceCell<Quoter>,
 }
 
@@ -73,6 +69,7 @@ impl Link {
             is_later: false,
             takes_back: false,
             rank: Rank::Ending,
+            is_sure: false,
             quoter: OnceCell::new(),
         }
     }
@@ -106,6 +103,7 @@ impl Recall<'_> {
             if chains == MOST_MATCHES || met.iter().any(|keys| keys.contains(&key)) {
                 continue;
             }
+            let is_sure = link.is_sure;
             let chain = self.follow(question, link)?;
             let same_session = chain.chunk_by(|a, b| a.exchange.is_in_session_of(&b.exchange));
             met.extend(
@@ -113,6 +111,12 @@ impl Recall<'_> {
                     .map(|links| links[0].exchange.key..=links[links.len() - 1].exchange.key),
             );
             let mut chain = self.worth_showing(question, ranked(chain, shown.is_empty()))?;
+            if is_sure {
+                self.add_antecedents(question, &mut chain)?;
+            }
+            for link in &mut chain {
+                link.is_sure = is_sure;
+            }
             chain.retain(|link| shown.iter().all(|other| other.exchange.key != link.exchange.key));
             // Half a chain could be a decision without its reversal.
             if !chain.is_empty() && (shown.is_empty() || shown.len() + chain.len() <= MOST_LINKS) {
@@ -139,14 +143,34 @@ impl Recall<'_> {
             } else if chain.len() > start + 1 {
                 subject = self.subject_of(question, &chain[start..])?;
             }
-            let least = TAKES_UP * if start == 0 { 1.0 } else { SECOND_STEP };
-            let Some(successor) = self.successor(question, &chain[start..], &subject, least)?
-            else {
+            let Some(successor) = self.successor(question, &chain[start..], &subject)? else {
                 break;
             };
             chain.push(successor);
         }
         Ok(chain)
+    }
+
+    /// "Exactly those three" and "no, roll that back" say nothing without the exchange before them.
+    fn add_antecedents(&mut self, question: &Question, chain: &mut Vec<Link>) -> Result<()> {
+        for at in (0..chain.len()).rev() {
+            let prompt = &chain[at].exchange.entries[0].text;
+            if remarks::refers_back(prompt)
+                && let Some(key) = self.reader.key_before(&chain[at].exchange)?
+                && let Some(before) = self.read(key)?
+                && (remarks::pushes_back(prompt) && !chain[at].is_later || offers_choice(&before))
+            {
+                if let Some(known) = chain.iter_mut().find(|link| link.exchange.key == key) {
+                    known.rank = known.rank.max(Rank::Ending);
+                } else if let link = Link::new(before, 0)
+                    && !self.is_held(question, &link)?
+                {
+                    self.explain(&link.exchange, "added, since the next message refers to it");
+                    chain.insert(at, link);
+                }
+            }
+        }
+        Ok(())
     }
 
     /// The exchanges that follow this one in its session, on its day.
@@ -169,16 +193,22 @@ impl Recall<'_> {
                 alike.push((subject.likeness(mention, bytes), mention, bytes));
             }
         }
-        let likest = alike.iter().map(|(likeness, ..)| *likeness).fold(0.0, f32::max);
-        alike.retain(|(likeness, ..)| *likeness >= GOES_ON.max(SHARE_OF_LIKEST * likest));
-        for (likeness, mention, bytes) in alike.into_iter().rev().take(2 * MOST_READ) {
+        alike.retain(|(likeness, ..)| *likeness >= GOES_ON);
+        for (_, mention, bytes) in alike.into_iter().rev().take(2 * MOST_READ) {
             let Some(exchange) = self.read(mention.key)? else { continue };
             let mut link = Link::later(exchange, subject, Some(mention));
+            // A refusal that does not name the subject is about the reply just before it.
+            if link.takes_back && mention.in_prompt == 0 || link.exchange.key == opening.key {
+                continue;
+            }
             link.takes_back |=
                 subject.may_be_revised_in(mention) && subject.is_revised_in(&link.exchange.entries);
             // "Committed the change to the retry limit" is the last word, but no news.
             if link.takes_back || bytes >= SLIGHT_BYTES && !is_chore(&link.exchange) {
-                self.explain(&link.exchange, || format!("added, since it is that session's last word on the subject (likeness {likeness:.2})"));
+                self.explain(
+                    &link.exchange,
+                    "added, since it is that session's last word on the subject",
+                );
                 return Ok(Some(link));
             }
         }
@@ -197,14 +227,17 @@ impl Recall<'_> {
             let link = Link::later(next, subject, mention);
             let was_asked =
                 last.texts().last().is_some_and(|reply| reply.trim_end().ends_with(['?', '？']));
-            let reason = if link.takes_back {
+            let branch = last.entries[last.entries.len() - 1].branch.as_deref();
+            let reason = if link.exchange.entries[0].branch.as_deref() != branch {
+                break;
+            } else if link.takes_back {
                 "the person's next message refuses or corrects it"
             } else if was_asked && mention.is_some() && !is_chore(&link.exchange) {
                 "it answers the question that the reply before it asked"
             } else {
                 break;
             };
-            self.explain(&link.exchange, || format!("added, since {reason}"));
+            self.explain(&link.exchange, &format!("added, since {reason}"));
             reactions.push(link);
         }
         Ok(reactions)
@@ -216,59 +249,45 @@ impl Recall<'_> {
         question: &Question,
         links: &[Link],
         subject: &Subject,
-        least: f32,
     ) -> Result<Option<Link>> {
         let own_session = self.rest_of_session(&links[0].exchange)?;
         let later = subject.mentions_after(links[links.len() - 1].exchange.key).filter(|mention| {
             own_session.binary_search_by_key(&mention.key, |own| own.key).is_err()
         });
-        let mut best = None::<(f32, f32, Link)>;
+        let mut best = None::<(f32, Link)>;
         for mention in &worth_reading(subject, later) {
             let may_revise = subject.may_be_revised_in(mention);
-            if !may_revise && subject.likeness(mention, 0) < least {
+            if !may_revise && subject.likeness(mention, 0) < TAKES_UP {
                 continue;
             }
             let Some(exchange) = self.read(mention.key)? else { continue };
             let likeness = subject.likeness(mention, exchange.bytes());
             let revises = may_revise && subject.is_revised_in(&exchange.entries);
-            let least = least * if exchange.bytes() < SLIGHT_BYTES { 2.0 } else { 1.0 };
-            let takes_up = likeness >= least
-                && mention.terms.count_ones() > 1
-                && exchange.entries.len() > 1
-                && !is_chore(&exchange);
-            let rank = likeness * if revises { REVISES } else { 1.0 };
-            if (revises || takes_up)
-                && best.as_ref().is_none_or(|(best, ..)| rank > *best)
+            // Shared words are not enough. It must decide on what the prompt asks about. For a short
+            // question, where a stale answer does most harm, a word such as "now" will do.
+            let is_on_it = |text| question.has_most_of(links[0].matched, text::head(text, 4_000));
+            let settles = mention.decides && exchange.texts().any(is_on_it)
+                || question.prompt.is_typed && mention.in_revision.count_ones() > 1;
+            if (revises || settles && likeness >= TAKES_UP && exchange.bytes() >= SLIGHT_BYTES)
+                && links.iter().all(|link| link.exchange.key != exchange.key)
+                && best
+                    .as_ref()
+                    .is_none_or(|(most, best)| (revises, likeness) > (best.takes_back, *most))
                 && self.is_on_wanted_branch(question, &exchange)
             {
-                best = Some((
-                    rank,
-                    likeness,
-                    Link { takes_back: revises, ..Link::later(exchange, subject, Some(mention)) },
-                ));
+                let link = Link::later(exchange, subject, Some(mention));
+                best = Some((likeness, Link { takes_back: revises, ..link }));
             }
         }
-        let Some((_, likeness, link)) = best else { return Ok(None) };
+        let Some((_, link)) = best else { return Ok(None) };
         let verb =
-            if link.takes_back { "changes what was decided" } else { "takes the subject up again" };
-        self.explain(&link.exchange, || {
-            format!("added, since a later session {verb} (likeness {likeness:.2})")
-        });
+            if link.takes_back { "changes what was decided" } else { "settles the same matter" };
+        self.explain(&link.exchange, &format!("added, since a later session {verb}"));
         Ok(Some(link))
     }
 
-    /// Leaves out what the model has, and what the ending makes needless.
+    /// Leaves out what the model has, and what there is no room for.
     fn worth_showing(&mut self, question: &Question, mut chain: Vec<Link>) -> Result<Vec<Link>> {
-        let ending = chain.iter().position(|link| link.rank > Rank::Opening).unwrap_or(0);
-        let is_outdated = |link: &Link| {
-            link.takes_back || link.exchange.texts().last().is_some_and(quoting::sums_up)
-        };
-        if chain[1..=ending].iter().any(is_outdated)
-            && restates(question, &chain[ending], &chain[0])
-        {
-            let opening = chain.remove(0);
-            self.explain(&opening.exchange, || "left out, since its ending says it all".into());
-        }
         // What lies between the two ends matters less than they do.
         while chain.len() >= MOST_LINKS
             && let Some(between) = chain[1..].iter().position(|link| link.rank == Rank::Opening)
@@ -281,7 +300,7 @@ impl Recall<'_> {
                 shown.push(link);
                 continue;
             }
-            self.explain(&link.exchange, || "left out, since the model has it already".into());
+            self.explain(&link.exchange, "left out, since the model has it already");
             if link.takes_back {
                 shown.clear();
             }
@@ -333,11 +352,12 @@ fn ranked(mut chain: Vec<Link>, is_best: bool) -> Vec<Link> {
     chain
 }
 
-/// Whether the ending can be understood without the opening.
-fn restates(question: &Question, ending: &Link, opening: &Link) -> bool {
-    let said =
-        ending.exchange.texts().map(|text| text::head(text, 2_000)).collect::<Vec<_>>().join("\n");
-    said.len() >= 3 * SLIGHT_BYTES && question.has_most_of(opening.matched, &said)
+/// Whether its last reply lists some things, or asks.
+fn offers_choice(exchange: &Exchange) -> bool {
+    exchange.last_reply().is_some_and(|reply| {
+        let items = reply.text.lines().filter_map(text::list_item).count();
+        items > 1 || reply.text.contains(['?', '？']) || reply.text.matches([',', ';']).count() > 1
+    })
 }
 
 /// Whether all that the person said is of the kind of "yes, commit and push".

@@ -73,7 +73,9 @@ impl Habit {
         let own = terms_where(&|at| !is_repeated[at]);
         let is_repeated_in_old = old.repeated_in(&new);
         if own != 0 && old.has_subject_outside(&is_repeated_in_old) {
-            let is_brief = is_repeated.iter().filter(|is| **is).count() < LONGEST_TURN_OF_PHRASE;
+            // A rare word in the part that differs is the subject, and then none in the rest is.
+            let is_brief = own & question.rare == 0
+                && is_repeated.iter().filter(|is| **is).count() < LONGEST_TURN_OF_PHRASE;
             let may_be_subject =
                 |number: usize| is_brief && question.prompt.terms[number].prior >= 0.7;
             let subjects = (0..question.weights.len()).filter(|&number| may_be_subject(number));

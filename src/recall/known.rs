@@ -18,6 +18,7 @@ pub trait InContext {
     /// Whether the entry is part of the model's own conversation.
     fn has_message(&self, entry: Id) -> bool;
     fn has_recalled(&self, entry: Id) -> bool;
+    fn has_pointer(&self, entry: Id) -> bool;
     /// Whether the model was shown the entry's text at this many UTF-16 units from its start.
     fn has_quoted(&self, entry: Id, units_in: usize) -> bool;
 }

@@ -1,15 +1,14 @@
 //! Finds the exchanges whose words match the prompt well enough to speak.
 
 use anyhow::Result;
-use jiff::civil::Date;
 
-use super::Recall;
 use super::following::Link;
 use super::mentions::mentions;
 use super::prompt::Prompt;
 use super::question::Question;
 use super::scoring::{Overlap, SLIGHT_BYTES, THRESHOLD, Verdict};
 use super::terms::{Terms, weight_of};
+use super::{Reason, Recall};
 use crate::log::Role;
 use crate::search::{DocumentId, Exchange, ExchangeKey, Sketch};
 
@@ -31,11 +30,12 @@ const LEAST_LONE_TERM: f32 = 0.5;
 impl Question {
     /// The exchanges that could reach the threshold once they are read, the likeliest first. Each comes
     /// with the most that it could score.
-    fn shortlist(&self, ignored: Terms) -> Vec<(ExchangeKey, f32)> {
+    fn shortlist(&self) -> Vec<(ExchangeKey, f32)> {
         let mut lists = Vec::new();
         let mut unlisted = 0;
+        let counted = self.prompt.counted_terms();
         for (number, evidence) in self.evidence.iter().enumerate() {
-            let counts = ignored >> number & 1 == 0;
+            let counts = counted >> number & 1 == 1;
             lists.push(if counts { evidence.listed() } else { &[] });
             unlisted |= Terms::from(counts && evidence.postings.is_none()) << number;
         }
@@ -50,12 +50,11 @@ impl Question {
                     && mention.key.document.day().is_some_and(|day| self.prompt.names_day(day)),
                 ..Overlap::default()
             };
-            let reverses = mention.in_revision & self.rare != 0;
             let is_too_little = overlap.in_passage.count_ones() == 1
                 && !points_to_past
                 && weight_of(overlap.in_passage, &self.weights) < LEAST_LONE_TERM;
             if !is_too_little
-                && let at_best = self.best_score(&Overlap { reverses, ..overlap }.at_best(unlisted))
+                && let at_best = self.best_score(&overlap.at_best(unlisted))
                 && at_best >= THRESHOLD
             {
                 // In a long entry, the terms are less likely to stand together.
@@ -71,18 +70,24 @@ impl Question {
 
 impl Recall<'_> {
     /// The exchanges that pass the threshold, and that are nearly as good as the best. Best first.
-    pub fn best_matches(&mut self, question: &Question) -> Result<Vec<Link>> {
-        let mut judged = Vec::new();
-        self.judge_shortlist(question, 0, &mut judged)?;
-        // Wording that is a habit may have crowded out the exchanges that have the prompt's subject.
+    pub fn best_matches(&mut self, question: &mut Question) -> Result<Vec<Link>> {
+        let mut judged = self.judge_shortlist(question)?;
+        // Wording that is a habit is no part of the subject, so no exchange should lose for lacking it.
         let habitual = judged.iter().fold(0, |terms, (verdict, _)| terms | verdict.habitual);
-        if habitual != 0 && judged.len() == MOST_READ {
-            self.judge_shortlist(question, habitual, &mut judged)?;
+        let shared = judged
+            .iter()
+            .filter(|(it, _)| it.score >= THRESHOLD)
+            .fold(0, |terms, (it, _)| terms | it.terms);
+        if habitual & !shared != 0 {
+            for stretch in question.prompt.stretches.iter_mut().filter(|it| !it.is_error_line) {
+                stretch.terms &= !habitual | shared;
+            }
+            self.note(|| Reason::plain("some of its wording is a habit, and does not count"));
+            judged = self.judge_shortlist(question)?;
         }
-        if let Some(reasons) = &mut self.reasons
-            && judged.is_empty()
-        {
-            reasons.push(format!("no exchange has enough of them to reach {THRESHOLD}"));
+        let question = &*question;
+        if judged.is_empty() {
+            self.note(|| Reason::plain("no exchange has enough of them to be quoted"));
         }
         judged.sort_by(|(a, one), (b, other)| {
             b.score.total_cmp(&a.score).then(other.exchange.key.cmp(&one.exchange.key))
@@ -95,16 +100,18 @@ impl Recall<'_> {
         }
         let mut least = THRESHOLD;
         let mut chosen = Vec::<Link>::new();
-        for (Verdict { score, habitual, .. }, link) in judged {
+        for (Verdict { score, .. }, link) in judged {
             let is_repeat =
                 chosen.iter().any(|better| says_the_same(&better.exchange, &link.exchange));
-            self.explain(&link.exchange, || match score < least {
-                true if habitual != 0 => {
-                    format!("scores {score:.2}, since it shares only wording that is a habit")
-                }
-                true => format!("scores {score:.2}, is under {least:.2}"),
-                false if is_repeat => format!("scores {score:.2}, but says what a better one does"),
-                false => format!("scores {score:.2}, is enough"),
+            let words = match score < least {
+                true => "is too weak a match",
+                false if is_repeat => "says what a better one does",
+                false if link.is_sure => "is enough to be quoted",
+                false => "settles no rule for this subject, and is only pointed to",
+            };
+            self.note(|| Reason {
+                with_figures: Some(format!("scores {score:.2}, {words}")),
+                ..Reason::plain(format!("it {words}")).about(&link.exchange)
             });
             if score >= least && !is_repeat {
                 // What the model has already takes no room, so it keeps out no other.
@@ -117,34 +124,30 @@ impl Recall<'_> {
         Ok(chosen)
     }
 
-    fn judge_shortlist(
-        &mut self,
-        question: &Question,
-        ignored: Terms,
-        judged: &mut Vec<(Verdict, Link)>,
-    ) -> Result<()> {
+    fn judge_shortlist(&mut self, question: &Question) -> Result<Vec<(Verdict, Link)>> {
+        let mut judged = Vec::<(Verdict, Link)>::new();
         let mut left = MOST_READ;
         let mut reads = 0;
         let mut least = 0.0_f32;
-        for (key, at_best) in question.shortlist(ignored) {
+        for (key, at_best) in question.shortlist() {
             if left == 0 || reads == 4 * MOST_READ {
                 break;
             } else if at_best < least {
-                // It could not even come along with one that has been read.
+                // Even its best possible score is too far below that of one which has been read.
                 left -= 1;
                 continue;
-            } else if self.is_own_turn(key)?
-                || judged.iter().any(|(_, known)| known.exchange.key == key)
-            {
+            } else if self.is_own_turn(key)? {
                 continue;
             }
             reads += 1;
             if let Some(exchange) = self.read(key)?
+                && judged.iter().all(|(_, known)| known.exchange.key != exchange.key)
                 && !is_unanswered_echo(&exchange, &question.prompt)
                 && self.is_on_wanted_branch(question, &exchange)
             {
                 let verdict = question.judge(&exchange);
-                let link = Link::new(exchange, verdict.terms);
+                let mut link = Link::new(exchange, verdict.terms);
+                link.is_sure = verdict.is_sure;
                 let runner_up = RUNNER_UP * verdict.score;
                 if runner_up > least.max(THRESHOLD) && !self.is_held(question, &link)? {
                     least = runner_up;
@@ -153,23 +156,25 @@ impl Recall<'_> {
                 left -= 1;
             }
         }
-        Ok(())
+        Ok(judged)
     }
 
     pub fn is_on_wanted_branch(&mut self, question: &Question, exchange: &Exchange) -> bool {
         let is_elsewhere = question.prompt.cues.is_about_own_branch
             && exchange.other_branch(self.branch.as_deref()).is_some();
         if is_elsewhere {
-            self.explain(exchange, || {
-                "left out, since the prompt is about this branch, and that was another".into()
-            });
+            self.explain(
+                exchange,
+                "left out, since the prompt is about this branch, and that was another",
+            );
         }
         !is_elsewhere
     }
 
     /// For "what did we do on Monday": how that time ended, without its "thanks" and "push it".
-    pub fn last_of_named_days(&mut self, question: &Question, today: Date) -> Result<Vec<Link>> {
-        let days = today
+    pub fn last_of_named_days(&mut self, question: &Question) -> Result<Vec<Link>> {
+        let days = self
+            .today
             .series(jiff::Span::new().days(-1))
             .take(800)
             .filter(|day| question.prompt.names_day(*day));
@@ -190,10 +195,9 @@ impl Recall<'_> {
         let mut chosen = Vec::new();
         for key in substantial.into_iter().chain(slight).take(MOST_MATCHES) {
             let Some(exchange) = self.read(key)? else { continue };
-            self.explain(&exchange, || {
-                "is among the last of the time that the prompt names".into()
-            });
-            let link = Link::new(exchange, 0);
+            self.explain(&exchange, "is among the last of the time that the prompt names");
+            let mut link = Link::new(exchange, 0);
+            link.is_sure = true;
             if !self.is_held(question, &link)? {
                 chosen.push(link);
             }

@@ -1,14 +1,15 @@
-//! Brings back the earlier exchanges that bear on a prompt, with how their subject ended.
+//! Brings back the earlier exchanges that bear on a prompt. It quotes one where it is sure, and
+//! otherwise only points to it, since a stale or unrelated quotation is worse than silence.
 //!
-//! Speaking at the wrong time is the usual failure, and a stale plan alone is the worst one. The
-//! steps, in their order:
+//! The steps, in their order:
 //!
 //! 1. `prompt` picks the terms that could matter.
 //! 2. `question` weighs them by how rare they are in this project.
 //! 3. `matching` makes a shortlist from the index, reads it, and keeps what `scoring` finds enough.
 //! 4. `following` takes each match to where its subject ended.
 //! 5. `quoting` cuts out what was asked and answered, and `block` fits that into the context.
-//! 6. `fixes` adds, for a pasted error, the command that once got past it.
+//! 6. `fixes` adds, for a pasted error, what once got past it.
+//! 7. `pointers` names the matches that are not sure, and the exchanges that share most words.
 
 mod block;
 mod cues;
@@ -18,10 +19,11 @@ mod habit;
 mod known;
 mod matching;
 mod mentions;
-mod muting;
+mod pointers;
 mod prompt;
 mod question;
 mod quoting;
+mod reason;
 mod remarks;
 mod revision;
 mod scoring;
@@ -32,17 +34,16 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use anyhow::Result;
-use jiff::civil::DateTime;
+use jiff::civil::{Date, DateTime};
 
 pub use self::block::{Quotation, RECALL_ROOM, Recalled, render, shorten};
 pub use self::known::InContext;
-pub use self::muting::{muted_exchanges, set_muted};
+pub use self::pointers::Pointer;
 use self::prompt::Prompt;
 use self::question::Evidence;
+pub use self::reason::Reason;
 use crate::home::{Home, Place};
-use crate::log::ShownEntry;
 use crate::search::{Exchange, ExchangeKey, ExchangeReader, Index, ProjectFilter};
-use crate::text;
 use crate::trace::trace;
 
 /// What the model has, and so is not told again.
@@ -50,14 +51,20 @@ pub struct Knowledge<'a> {
     pub held: &'a dyn InContext,
     /// Its own session, whose turns it has from this time on.
     pub own: Option<(&'a str, DateTime)>,
+    /// The prompt is the session's first that has a subject, so the model knows least.
+    pub is_first_subject: bool,
 }
 
 #[derive(Default)]
 pub struct Recollection {
     /// Oldest first, so that a reversal follows what it reverses.
     pub exchanges: Vec<Recalled>,
+    /// Best first.
+    pub pointers: Vec<Pointer>,
+    /// As in [`Knowledge`].
+    pub is_first_subject: bool,
     /// How that came about, for `context --list`.
-    pub reasons: Vec<String>,
+    pub reasons: Vec<Reason>,
 }
 
 /// The work on one prompt.
@@ -69,8 +76,9 @@ struct Recall<'a> {
     evidence: HashMap<String, Rc<Evidence>>,
     knowledge: &'a Knowledge<'a>,
     branch: Option<String>,
+    today: Date,
     /// `None` unless someone asks why.
-    reasons: Option<Vec<String>>,
+    reasons: Option<Vec<Reason>>,
 }
 
 pub fn find(
@@ -83,8 +91,8 @@ pub fn find(
 ) -> Result<Recollection> {
     let prompt = Prompt::read(text, home.today());
     if prompt.is_empty() {
-        let reasons = vec!["the prompt has no word worth looking up".into()];
-        return Ok(Recollection { exchanges: Vec::new(), reasons });
+        let reasons = vec![Reason::plain("the prompt has no word worth looking up")];
+        return Ok(Recollection { reasons, ..Recollection::default() });
     }
     let mut recall = Recall {
         index,
@@ -93,15 +101,18 @@ pub fn find(
         evidence: HashMap::new(),
         knowledge,
         branch: home.branch_at(place),
+        today: home.today(),
         reasons: explains.then(Vec::new),
     };
-    let question = recall.weigh(prompt)?;
+    let mut question = recall.weigh(prompt)?;
     let links = if question.prompt.asks_only_when() {
-        recall.last_of_named_days(&question, home.today())?
+        recall.last_of_named_days(&question)?
     } else {
-        let matches = recall.best_matches(&question)?;
+        let matches = recall.best_matches(&mut question)?;
         recall.follow_all(&question, matches)?
     };
+    let (links, unsure): (Vec<_>, Vec<_>) = links.into_iter().partition(|link| link.is_sure);
+    let pointers = recall.pointers(&question, &links, unsure)?;
     trace!("recalled {} exchanges for {} terms", links.len(), question.prompt.terms.len());
     let mut exchanges = quoting::quote_all(&question, links, recall.branch.as_deref());
     if let Some(fix) = recall.fix_for(home, place, text)? {
@@ -111,16 +122,23 @@ pub fn find(
                 .insert(exchanges.partition_point(|recalled| recalled.date <= fix.date), fix),
         }
     }
-    Ok(Recollection { exchanges, reasons: recall.reasons.unwrap_or_default() })
+    Ok(Recollection {
+        exchanges,
+        pointers,
+        is_first_subject: knowledge.is_first_subject,
+        reasons: recall.reasons.unwrap_or_default(),
+    })
 }
 
 impl Recall<'_> {
-    /// Adds a line about an exchange to the reasons.
-    fn explain(&mut self, exchange: &Exchange, reason: impl FnOnce() -> String) {
+    fn note(&mut self, reason: impl FnOnce() -> Reason) {
         if let Some(reasons) = &mut self.reasons {
-            let ShownEntry { date, id, text, .. } = &exchange.entries[0];
-            reasons.push(format!("{date} {id} \"{}\": {}", text::excerpt(text, 50), reason()));
+            reasons.push(reason());
         }
+    }
+
+    fn explain(&mut self, exchange: &Exchange, words: &str) {
+        self.note(|| Reason::plain(words).about(exchange));
     }
 
     /// The exchange, unless it must never be recalled.
@@ -135,7 +153,7 @@ impl Recall<'_> {
         } else {
             return Ok(Some(exchange));
         };
-        self.explain(&exchange, || format!("left out, since {objection}"));
+        self.explain(&exchange, &format!("left out, since {objection}"));
         Ok(None)
     }
 }

@@ -21,8 +21,9 @@ pub struct PromptTerm {
     pub text: String,
     /// How much the word could say, before the history is asked how common it is there.
     pub prior: f32,
-    /// The word as it was typed, where it could be a typo.
-    pub typed: Option<String>,
+    /// The word that it is from, as it was typed.
+    pub word: String,
+    pub may_be_typo: bool,
     /// It may be no word at all, so a history that lacks it says little.
     pub is_guess: bool,
 }
@@ -61,10 +62,16 @@ pub struct Prompt {
     /// All of a short prompt, and the two ends of a long one.
     pub text: String,
     pub terms: Vec<PromptTerm>,
+    /// Words such as "commit", which can lead to a pointer, and never to a quotation.
+    pub work_terms: Vec<String>,
     pub stretches: Vec<Stretch>,
     /// The past days that it names.
     pub periods: Vec<Period>,
     pub cues: Cues,
+    /// It is short enough to have been typed, and not pasted.
+    pub is_typed: bool,
+    /// It is a plan, and so already says all that the model is to do.
+    pub is_plan: bool,
 }
 
 impl Prompt {
@@ -73,12 +80,16 @@ impl Prompt {
         let is_typed = text.len() <= TYPED_BYTES;
         let mut cues = Cues::read(text::head(text, TYPED_BYTES));
         cues.asks_about_past &= is_typed;
+        cues.is_question &= is_typed;
         let mut prompt = Self {
             text: both_ends(text),
             terms: Vec::new(),
+            work_terms: Vec::new(),
             stretches: Vec::new(),
             periods: Vec::new(),
             cues,
+            is_typed,
+            is_plan: text::plan_title(text).is_some(),
         };
         let mut words = prompt.text.clone();
         if is_typed && prompt.cues.is_in_past_tense {
@@ -105,6 +116,10 @@ impl Prompt {
         self.terms.is_empty() && self.periods.is_empty()
     }
 
+    pub fn counted_terms(&self) -> Terms {
+        self.stretches.iter().fold(0, |all, stretch| all | stretch.terms)
+    }
+
     pub fn names_day(&self, day: Date) -> bool {
         self.periods.iter().any(|period| period.holds(day))
     }
@@ -127,6 +142,13 @@ impl Prompt {
                     || self.prior(term, kind, rarest_piece),
                     |number| self.terms[number].prior,
                 );
+                if prior == 0.0
+                    && is_typed
+                    && lexicon::is_work(term)
+                    && self.work_terms.iter().all(|it| it != term)
+                {
+                    self.work_terms.push(term.to_owned());
+                }
                 if kind == TermKind::Piece {
                     rarest_piece = rarest_piece.max(prior / PIECE);
                 }
@@ -136,10 +158,17 @@ impl Prompt {
                     stretch.unread += prior;
                     None
                 } else {
-                    let typed = (is_typed && kind == TermKind::Word).then(|| token.to_owned());
+                    let (word, may_be_typo) =
+                        (text::head(token, 60).to_owned(), is_typed && kind == TermKind::Word);
                     let is_guess = matches!(kind, TermKind::Pair | TermKind::Whole)
                         || term.contains(|c: char| c.is_ascii_digit());
-                    self.terms.push(PromptTerm { text: term.to_owned(), prior, typed, is_guess });
+                    self.terms.push(PromptTerm {
+                        text: term.to_owned(),
+                        prior,
+                        word,
+                        may_be_typo,
+                        is_guess,
+                    });
                     Some(self.terms.len() - 1)
                 };
                 stretch.terms |= number.map_or(0, |number| 1 << number);

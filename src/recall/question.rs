@@ -5,10 +5,10 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::Recall;
 use super::habit::{Word, words_of};
 use super::prompt::Prompt;
 use super::terms::{Terms, rarity, terms_of, weight_of};
+use super::{Reason, Recall};
 use crate::search::{Matcher, Posting, Typo, mend_typo};
 
 /// A term that at most this many entries have is always listed.
@@ -64,6 +64,7 @@ pub struct Question {
     pub costs: Vec<f32>,
     pub evidence: Vec<Rc<Evidence>>,
     pub rare: Terms,
+    pub is_first_subject: bool,
     /// For telling a habit.
     pub prompt_words: Vec<Word>,
     matcher: OnceCell<Matcher>,
@@ -88,12 +89,20 @@ impl Question {
         terms != 0 && 2.0 * weight_of(shared, &self.weights) >= weight_of(terms, &self.weights)
     }
 
-    fn describe(&self) -> String {
+    fn describe(&self) -> Reason {
         let terms = self.prompt.terms.iter().zip(&self.weights).zip(&self.evidence);
         let weighed = terms.map(|((term, weight), evidence)| {
             format!("{} {weight:.2}{}", term.text, if evidence.entries > 0 { "" } else { " (new)" })
         });
-        format!("terms, with their weights: {}", weighed.collect::<Vec<_>>().join(", "))
+        let mut words: Vec<_> = self.prompt.terms.iter().map(|term| &*term.word).collect();
+        words.dedup();
+        Reason {
+            with_figures: Some(format!(
+                "terms, with their weights: {}",
+                weighed.collect::<Vec<_>>().join(", ")
+            )),
+            ..Reason::plain(format!("these words were looked up: {}", words.join(", ")))
+        }
     }
 }
 
@@ -134,12 +143,11 @@ impl Recall<'_> {
             costs,
             evidence,
             rare,
+            is_first_subject: self.knowledge.is_first_subject,
             prompt_words,
             matcher: OnceCell::new(),
         };
-        if let Some(reasons) = &mut self.reasons {
-            reasons.push(question.describe());
-        }
+        self.note(|| question.describe());
         Ok(question)
     }
 
@@ -150,10 +158,11 @@ impl Recall<'_> {
         for (number, term) in prompt.terms.iter_mut().enumerate() {
             if tries < MOST_TYPOS
                 && self.evidence(&term.text)?.entries == 0
-                && let Some(typed) = term.typed.as_deref().filter(|typed| Typo::of(typed).is_some())
+                && term.may_be_typo
+                && Typo::of(&term.word).is_some()
             {
                 tries += 1;
-                if let Some((meant, ..)) = mend_typo(self.index, &self.projects, typed, 0)? {
+                if let Some((meant, ..)) = mend_typo(self.index, &self.projects, &term.word, 0)? {
                     term.mend(meant);
                     mended |= 1 << number;
                 }

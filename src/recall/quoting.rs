@@ -259,7 +259,7 @@ impl Quoter {
 }
 
 /// Whether the text opens as a recap does.
-pub fn sums_up(text: &str) -> bool {
+fn sums_up(text: &str) -> bool {
     let (lead, _) = text::head(text, 100).split_once(':').unwrap_or_default();
     !lead.is_empty() && phrases_in(&words::plain(lead), SUMMING_UP).next().is_some()
 }

@@ -7,46 +7,27 @@ use super::cues::Cues;
 use crate::log::{Role, ShownEntry};
 use crate::search::words;
 use crate::search::words::{phrases_in, starts_with_phrase};
-use crate::text;
+use crate::text::{self, list_named};
 
-/// The lists are in [plain](words::plain) form.
-const QUESTION_OPENINGS: &str =
-    "can,could,should,shall,would,why,what,whats,how,is,are,do,does,did,which,where,when,who";
-
-/// Words that come before a refusal, and say nothing themselves.
-const HESITATIONS: &str =
-    "hm hmm hmmm oh ah ugh um uh well ok okay sorry please actually wait thanks but";
-const REFUSING_OPENINGS: &str = "no,nope,nah,not,don t,dont,do not,never,stop,revert,undo,wrong,correction,\
-    that s wrong,that s not,thats not,that is not,that is wrong,that won t,it s not,absolutely not,\
-    definitely not,we can t,we cannot,we shouldn t,we don t,i don t want,i don t like,i d rather,\
-    нет,не надо,не нужно,верни,отмени,убери,nein,nicht,non,nao,不 要,不 对,不 行,别,い い え,だ め";
-/// These refuse wherever they stand in a message's start.
-const REFUSING_PHRASES: &str = "scratch that,scrap that,second thought,second thoughts,changed my mind,let s not,\
-    lets not,bad idea,revert that,revert this,revert it,undo that,undo this,undo it,remove this,remove that,\
-    remove it,take it out,take that out,take this out,back it out,back that out,roll it back,roll that back,\
-    put it back,change it back,drop that,drop it,forget that,forget it,never mind,nevermind,leave it as,\
-    keep the old,rip it out,rip that out,get rid of it,get rid of that,can t do that,don t do that,\
-    won t work,not going to work,vetoed,rejected";
-const NO_REFUSALS: &str = "no worries,no problem,no rush,no more,no further,no idea,no that s all,no thats all,\
-    not bad,not sure,not related,not urgent,don t forget,dont forget,do not forget,stop the";
+const LISTS: &str = include_str!("../search/lexicon/remarks.txt");
+const QUESTION_OPENINGS: &str = list_named(LISTS, "question openings");
+const HESITATIONS: &str = list_named(LISTS, "hesitations");
+const REFUSING_OPENINGS: &str = list_named(LISTS, "refusing openings");
+const REFUSING_PHRASES: &str = list_named(LISTS, "refusing phrases");
+const NO_REFUSALS: &str = list_named(LISTS, "no refusals");
 const OPENING_BYTES: usize = 160;
 
-const ANNOUNCEMENTS: &str = "let me,let s,i ll,i will,i m going to,i need to";
-const BEFORE_ANNOUNCEMENTS: &str = "now first next then ok okay sure alright";
-/// What is announced has no result yet if it is one of these.
-const WAYS_TO_LOOK: &str = "look check read start begin see examine run search find inspect investigate open verify \
-    explore take first dig review trace grep try";
-
-const NEGATIONS: &str = "no not t cannot nothing never unable";
-const KNOWING: &str = "record records memory memories recollection recall remember information context history \
-    mention notes know aware find anything";
-const NOT_KNOWING: &str = "no record of,no records of,no mention of,no memory of,no information about,\
-    no information on,nothing about,нет записей,не помню,не нашел,нет информации,keine aufzeichnung,\
-    keine aufzeichnungen,keine informationen,no tengo registro,no recuerdo,aucune trace,没 有 记 录,没 有 找 到";
+const ANNOUNCEMENTS: &str = list_named(LISTS, "announcements");
+const BEFORE_ANNOUNCEMENTS: &str = list_named(LISTS, "before announcements");
+const WAYS_TO_LOOK: &str = list_named(LISTS, "ways to look");
+const NEGATIONS: &str = list_named(LISTS, "negations");
+const KNOWING: &str = list_named(LISTS, "knowing");
+const NOT_KNOWING: &str = list_named(LISTS, "not knowing");
+const REFERRING: &str = list_named(LISTS, "referring");
 const LONGEST_EMPTY_REPLY: usize = 700;
 
 fn opens_with(plain: &str, list: &str) -> bool {
-    list.split(',').any(|phrase| starts_with_phrase(plain.trim_start(), phrase))
+    text::phrases(list).any(|phrase| starts_with_phrase(plain.trim_start(), phrase))
 }
 
 /// The plain text from its first word that is not in the list.
@@ -73,6 +54,14 @@ pub fn pushes_back(prompt: &str) -> bool {
             || phrases_in(&plain, REFUSING_PHRASES).next().is_some())
 }
 
+/// Whether a prompt makes no sense without the exchange before it, as "exactly those three" does.
+pub fn refers_back(prompt: &str) -> bool {
+    pushes_back(prompt)
+        || text::is_mere_assent(prompt)
+        || prompt.len() < OPENING_BYTES
+            && phrases_in(&words::plain(prompt), REFERRING).next().is_some()
+}
+
 /// Whether a sentence of a reply only says what the assistant will look at next.
 pub fn is_narration(sentence: &str) -> bool {
     let sentence = sentence.trim_start();
@@ -81,7 +70,8 @@ pub fn is_narration(sentence: &str) -> bool {
     }
     let plain = words::plain(text::head(sentence, 48));
     let opening = after_words(&plain, BEFORE_ANNOUNCEMENTS);
-    let announcement = ANNOUNCEMENTS.split(',').find(|phrase| starts_with_phrase(opening, phrase));
+    let announcement =
+        text::phrases(ANNOUNCEMENTS).find(|phrase| starts_with_phrase(opening, phrase));
     announcement.is_some_and(|phrase| {
         let verb = after_words(&opening[phrase.len()..], "now also just quickly").split(' ').next();
         verb.is_some_and(|verb| text::is_among(verb, WAYS_TO_LOOK))
@@ -101,7 +91,11 @@ pub fn found_nothing(exchange: &[ShownEntry]) -> bool {
             text::is_among(word, NEGATIONS)
                 && words[at + 1..].iter().take(4).any(|word| text::is_among(word, KNOWING))
         });
-        words[0] == "i" && lacks_knowledge || phrases_in(&plain, NOT_KNOWING).next().is_some()
+        // "The table has no record of that invoice" is an answer, so the words must open the reply,
+        // or follow a pronoun or two.
+        let opens_so = (0..3)
+            .any(|skipped| opens_with(&words[skipped.min(words.len())..].join(" "), NOT_KNOWING));
+        words[0] == "i" && lacks_knowledge || opens_so && !text::is_among(words[0], "the a it")
     };
     let asked = text::head(&first.text, 300);
     let mut said = text::sentences(&last.text)

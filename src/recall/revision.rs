@@ -15,10 +15,6 @@ const NAMING_BYTES: usize = 60;
 /// exchange must name in all.
 const NAMED_BY_REVERSAL: f32 = 0.75;
 const SHARED_BY_REVERSAL: f32 = 0.95;
-/// The same beside a word such as "now", which mostly takes nothing back. Here only the terms that
-/// the prompt asked about count as named.
-const NAMED_BY_CHANGE: f32 = 0.75;
-const SHARED_BY_CHANGE: f32 = 2.0;
 
 impl Subject {
     /// Whether it is worth reading the exchange to find out.
@@ -56,12 +52,10 @@ impl Subject {
                     &matches,
                     &(sentence.start.saturating_sub(150)..sentence.end + 200),
                 );
-                let shared = weight(around | in_prompt);
-                if signal.reverses {
-                    weight(named) >= NAMED_BY_REVERSAL && shared >= SHARED_BY_REVERSAL
-                } else {
-                    weight(named & self.asked) >= NAMED_BY_CHANGE && shared >= SHARED_BY_CHANGE
-                }
+                // A word such as "now" mostly takes nothing back, so beside it only the prompt's terms count.
+                let named = if signal.reverses { named } else { named & self.asked };
+                weight(named) >= NAMED_BY_REVERSAL
+                    && weight(around | in_prompt) >= SHARED_BY_REVERSAL
             })
         })
     }

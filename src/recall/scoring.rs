@@ -24,9 +24,6 @@ const IN_PROMPT: f32 = 0.32;
 const PER_PAIR: f32 = 0.24;
 const MOST_PAIRS: usize = 2;
 const DECIDES: f32 = 0.18;
-/// For naming a thing that the exchange says was replaced or dropped.
-const REVERSES: f32 = 0.4;
-const REVERSAL_BYTES: usize = 50;
 const NAMED_DAY: f32 = 0.7;
 /// For a prompt that asks about the past, where the exchange has all that it asks about.
 const ANSWERS_QUESTION: f32 = 0.7;
@@ -42,8 +39,6 @@ const LONG_PROMPT: f32 = 0.9;
 const LONG_EXCHANGE: f32 = 0.16;
 const USUAL_TERMS: f32 = 8.0;
 const USUAL_BYTES: f32 = 400.0;
-/// The cost of being a routine exchange: a short one that gives no reason, and shares no rare word.
-const ROUTINE: f32 = 0.45;
 /// An exchange under this size seldom settles anything.
 pub const SLIGHT_BYTES: usize = 170;
 
@@ -52,9 +47,17 @@ const IN_RULE: f32 = 0.52;
 const OUTSIDE_RULE: f32 = 0.36;
 /// A task with many telling words cannot have them all in one passage, and is given some back.
 const WHOLE_PROMPT: f32 = 0.29;
-/// A task's further costs, for a slight exchange and for its own length.
+/// A task is seldom helped by a slight exchange.
 const SLIGHT: f32 = 0.5;
-const LONG_TASK: f32 = 0.19;
+
+/// What a question's words must weigh, for it to count as one that was put before.
+const LEAST_REPEATED: f32 = 0.6;
+/// An exchange with more entries than this took several rounds of tool calls.
+const ENTRIES_OF_TALK: usize = 3;
+/// What the prompt's terms in one sentence with a rule must weigh. What a turn of work has found is in
+/// the files, which the model is about to read, so its rule must be the plainer.
+const RULE_IN_TALK: f32 = 0.6;
+const RULE_IN_WORK: f32 = 1.5;
 
 /// What an exchange shares with one stretch of the prompt.
 #[derive(Clone, Copy, Default)]
@@ -65,7 +68,6 @@ pub struct Overlap {
     pub in_rule: Terms,
     pub pairs: usize,
     pub decides: bool,
-    pub reverses: bool,
     /// The length of its text, or 0 before it is read.
     pub bytes: usize,
     pub is_of_named_day: bool,
@@ -84,6 +86,8 @@ impl Overlap {
 pub struct Verdict {
     pub score: f32,
     pub terms: Terms,
+    /// It is worth quoting, and not only pointing to.
+    pub is_sure: bool,
     /// The terms that it shares only as a matter of habit, and that did not count.
     pub habitual: Terms,
 }
@@ -114,24 +118,19 @@ impl Question {
         let found = weight(shared);
         let lacking = weight_of(counted & !shared, &self.costs) + stretch.unread;
         let length = (counted.count_ones() as f32 / USUAL_TERMS).max(1.0).ln();
-        let is_slight = (1..SLIGHT_BYTES).contains(&overlap.bytes);
-        let is_routine = is_slight && !overlap.decides && shared & self.rare == 0;
         let by_words = found
             + IN_PROMPT * weight(overlap.in_prompt)
             + PER_PAIR * overlap.pairs.min(MOST_PAIRS) as f32
             + DECIDES * f32::from(overlap.decides)
-            + REVERSES * f32::from(overlap.reverses)
             + NAMED_DAY * f32::from(overlap.is_of_named_day)
             - LACKING * lacking.sqrt()
             - LONG_PROMPT * length
-            - LONG_EXCHANGE * (overlap.bytes as f32 / USUAL_BYTES).max(1.0).ln()
-            - ROUTINE * f32::from(is_routine);
+            - LONG_EXCHANGE * (overlap.bytes as f32 / USUAL_BYTES).max(1.0).ln();
         // A task is helped by a rule about its subject, more than by sharing many words.
         let as_task = IN_RULE * weight(overlap.in_rule).min(2.0) - OUTSIDE_RULE * found.min(2.5)
             + WHOLE_PROMPT * weight(counted).min(2.0)
-            - SLIGHT * f32::from(is_slight)
-            - LONG_TASK * length;
-        if !self.prompt.cues.asks_about_past {
+            - SLIGHT * f32::from((1..SLIGHT_BYTES).contains(&overlap.bytes));
+        if !self.is_asked(counted, overlap) {
             return by_words + as_task;
         }
         let share_of_terms = shared.count_ones() as f32 / counted.count_ones() as f32;
@@ -139,6 +138,29 @@ impl Question {
             * share_of_terms.sqrt()
             * (found / 0.3).min(1.0);
         by_words + ANSWERS_QUESTION * answered + as_task.max(ASKS)
+    }
+
+    /// Whether the person asks about the past, or puts a question that they have put before.
+    fn is_asked(&self, counted: Terms, overlap: &Overlap) -> bool {
+        let cues = &self.prompt.cues;
+        let is_repeated = counted & !overlap.in_prompt == 0
+            && weight_of(counted, &self.weights) >= LEAST_REPEATED;
+        cues.asks_about_past || cues.is_question && is_repeated
+    }
+
+    /// Words alone do not tell that an exchange is of use. That takes a question, the same error, or
+    /// a rule for this subject. At a session's start the model knows least, and any talk may help.
+    fn is_sure(&self, counted: Terms, stretch: &Stretch, overlap: &Overlap, is_work: bool) -> bool {
+        let rule = weight_of(overlap.in_rule, &self.weights);
+        if self.prompt.is_plan {
+            return rule >= RULE_IN_WORK;
+        }
+        let is_fit = if is_work {
+            rule >= RULE_IN_WORK
+        } else {
+            rule >= RULE_IN_TALK || self.is_first_subject
+        };
+        is_fit || stretch.is_error_line || self.is_asked(counted, overlap)
     }
 
     /// Reads the exchange.
@@ -167,6 +189,7 @@ impl Question {
             Verdict {
                 score: self.score(counted, stretch, &overlap),
                 terms: overlap.in_passage,
+                is_sure: self.is_sure(counted, stretch, &overlap, entries.len() > ENTRIES_OF_TALK),
                 habitual,
             }
         });
@@ -202,9 +225,6 @@ impl Question {
                 .iter()
                 .flat_map(|entry| &entry.signals)
                 .any(|(signal, _)| signal.decides),
-            reverses: entries
-                .iter()
-                .any(|entry| entry.terms_beside_reversals() & counted & self.rare != 0),
             ..Overlap::default()
         }
     }
@@ -249,13 +269,5 @@ impl Marked<'_> {
         };
         let sentences = text::sentences(self.text).into_iter().filter(has_rule);
         sentences.map(|sentence| terms_within(&self.matches, &sentence)).collect()
-    }
-
-    fn terms_beside_reversals(&self) -> Terms {
-        let reversals = self.signals.iter().filter(|(signal, _)| signal.reverses);
-        reversals.fold(0, |terms, (_, word)| {
-            let near = word.start.saturating_sub(REVERSAL_BYTES)..word.start + REVERSAL_BYTES;
-            terms | terms_within(&self.matches, &near)
-        })
     }
 }

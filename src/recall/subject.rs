@@ -23,8 +23,6 @@ const PROMPT_UNITS: usize = 500;
 const ANSWER_UNITS: usize = 900;
 /// A term that the new prompt has too counts for this much more.
 const ASKED: f32 = 1.3;
-/// A piece of an identifier, or a pair of characters, counts for this much of a word.
-const PART_OF_WORD: f32 = 0.6;
 
 /// A text's new words grow more slowly than its size. This scales their number to a sum of squares.
 const BYTES_TO_SQUARES: f32 = 40.0;
@@ -133,9 +131,7 @@ fn add_terms(text: &str, terms: &mut Vec<(String, f32)>) {
                 && term.len() > 2
                 && !term.starts_with(|c: char| c.is_ascii_digit());
             if is_word && terms.iter().all(|(known, _)| known != term) {
-                let is_part = matches!(kind, TermKind::Piece | TermKind::Pair);
-                let share = if is_part { PART_OF_WORD } else { 1.0 };
-                let prior = share * prior_of_word(lexicon::commonness(term));
+                let prior = prior_of_word(lexicon::commonness(term));
                 rare += usize::from(is_rare(prior));
                 terms.push((term.to_owned(), prior));
             }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::commands::{self, PlacedAction, actions_of};
 use super::hit::{describe, start_of};
 use super::query::Query;
-use super::snippet::snippet;
+use super::snippet::{Snippet, snippet};
 use super::{ExchangeReader, Hit, Index, ProjectFilter, SearchRequest};
 use crate::home::Home;
 use crate::log::{self, ActionKind, Logs, Role};
@@ -48,6 +48,9 @@ pub fn command_hits(
         {
             let (ActionKind::Ran(ran), Some(key)) = (action.kind, exchange) else { continue };
             let text = ran.to_string();
+            if seen.contains(&text) {
+                continue;
+            }
             if hits.len() == search.limit {
                 return Ok(hits);
             } else if search.scope.admits(Some(&action.project))
@@ -56,9 +59,7 @@ pub fn command_hits(
                 && let Some(exchange) = reader.read(key)?.filter(|exchange| search.admits(exchange))
                 && (search.only_commands || seen.insert(text.clone()))
             {
-                let pieces = snippet(query, &text).pieces;
-                let last_reply =
-                    exchange.entries.iter().rfind(|entry| entry.role == Role::Assistant);
+                let Snippet { pieces, word, .. } = snippet(query, &text);
                 hits.push(Hit {
                     id: exchange.entries[0].id.clone(),
                     role: Role::Assistant,
@@ -66,7 +67,9 @@ pub fn command_hits(
                     line,
                     snippet: pieces.iter().map(|(piece, _)| piece.as_str()).collect(),
                     pieces,
-                    answer: last_reply.map(start_of),
+                    word,
+                    day_of_entry: exchange.entries[0].date,
+                    answer: exchange.last_reply().map(start_of),
                     command: Some(ran),
                     ..describe(home, query, &exchange, count as f64 / terms.len().max(1) as f64)?
                 });

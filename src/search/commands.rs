@@ -1,21 +1,23 @@
 //! Finds the shell commands that were run. Their terms are marked, and so kept apart from those of the
 //! conversation, whose rarity they would change.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
 use jiff::civil::Date;
 
 use super::{DocumentId, ExchangeKey, ExchangeNumbers, Index, ProjectFilter, lexicon, words};
 use crate::home::{Home, Mark};
-use crate::id::Id;
+use crate::id::{Id, LineHash};
 use crate::log::{self, Action, Boundaries, Logs, ShellCommand};
 
 const MARK: char = '$';
 /// The terms of a failed command's error are there a second time, with this in front.
 const ERROR_MARK: char = '!';
-/// Git shortens a hash to this many digits or more.
-const HASH_DIGITS: usize = 7;
+/// The hashes of an edit's lines have this in front.
+const LINE_MARK: char = '+';
+/// People shorten a hash to this many digits or more.
+const HASH_DIGITS: usize = 6;
 
 /// An action, with where it is.
 pub struct PlacedAction {
@@ -29,9 +31,7 @@ pub struct PlacedAction {
 pub fn terms_in(text: &str) -> BTreeSet<String> {
     let mut terms = BTreeSet::new();
     words::each_token(text, |_, token| {
-        let is_hash =
-            token.len() >= HASH_DIGITS && token.bytes().all(|byte| byte.is_ascii_hexdigit());
-        if is_hash {
+        if token.len() >= HASH_DIGITS && token.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             terms.insert(format!("{MARK}{}", token[..HASH_DIGITS].to_ascii_lowercase()));
         } else {
             for word in words::words(token).filter(|word| !lexicon::is_stop_word(word)) {
@@ -48,6 +48,10 @@ pub fn terms_of(ran: &ShellCommand) -> BTreeSet<String> {
 
 pub fn as_term_of_error(term: &str) -> String {
     format!("{ERROR_MARK}{term}")
+}
+
+pub fn term_of_line(line: LineHash) -> String {
+    format!("{LINE_MARK}{line}")
 }
 
 /// A command has no row in the index. Its postings name its day, and a part of its id.
@@ -78,31 +82,33 @@ pub fn with_terms(
 pub fn actions_of(home: &Home, logs: &Logs, day: Date) -> Result<Vec<PlacedAction>> {
     let mut numbers = ExchangeNumbers::default();
     let mut boundaries = Boundaries::default();
-    let mut entries = Vec::<(Option<Id>, Option<Id>, u32)>::new();
+    let mut of_entry = HashMap::new();
+    let mut first_of_session = HashMap::new();
     let mut actions = Vec::new();
     let mut lines_before = 0;
     let count_lines = |text: &str| memchr::memchr_iter(b'\n', text.as_bytes()).count();
     log::read(&home.log(day), Mark::default(), |section| {
         for entry in logs.entries_in(day, &section, &mut boundaries) {
-            entries.push((
-                entry.id(),
-                entry.session().map(Id::of),
-                numbers.row(&entry, 0, 0).exchange,
-            ));
+            let number = numbers.row(&entry, 0, 0).exchange;
+            of_entry.insert(entry.id(), number);
+            first_of_session.entry(entry.session().map(Id::of)).or_insert(number);
         }
+        let mut counted = 0;
         for (action, span) in section.actions().filter(|(action, _)| !action.is_among(logs)) {
-            let line = lines_before + count_lines(&section.text[..span.start]) + 1;
+            lines_before += count_lines(&section.text[counted..span.start]);
+            counted = span.start;
+            let line = lines_before + 1;
             actions.push(PlacedAction { action: action.into_owned(), day, line, exchange: None });
         }
-        lines_before += count_lines(section.text);
+        lines_before += count_lines(&section.text[counted..]);
     })?;
+    let ids: HashSet<_> = actions.iter().map(|placed| placed.action.id).collect();
+    actions.retain(|placed| !ids.contains(&Action::id_of_ending(placed.action.id)));
     for PlacedAction { action, exchange, .. } in &mut actions {
         // An exchange that began before midnight goes on as its session's first of the day.
-        let of_session =
-            || entries.iter().find(|(_, session, _)| *session == Some(Id::of(&*action.session)));
-        let entry = entries.iter().find(|(id, ..)| *id == Some(action.entry)).or_else(of_session);
-        *exchange =
-            entry.map(|&(.., number)| ExchangeKey { document: DocumentId::of(day), number });
+        let of_session = || first_of_session.get(&Some(Id::of(&*action.session)));
+        let number = of_entry.get(&Some(action.entry)).or_else(of_session);
+        *exchange = number.map(|&number| ExchangeKey { document: DocumentId::of(day), number });
     }
     Ok(actions)
 }

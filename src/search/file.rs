@@ -102,7 +102,7 @@ pub fn exchanges_with(
             }
         })?;
         for PlacedAction { action, exchange, .. } in actions_of(home, &logs, day)? {
-            if matches!(&action.kind, ActionKind::Edited(path) if file.is(path))
+            if matches!(&action.kind, ActionKind::Edited(edit) if file.is(&edit.path))
                 && search.scope.admits(Some(&action.project))
             {
                 found.extend(exchange.map(|key| (key, true)));

@@ -1,5 +1,7 @@
 //! Answers a search with the exchanges that rank best.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
 use super::command_hits::{command_hits, mingle};
@@ -58,6 +60,7 @@ pub fn search_in(home: &Home, index: &Index, search: &SearchRequest) -> Result<H
         }
         _ => rank(home, index, search, &mut query, &mut hits.remarks)?,
     };
+    let mut listed = HashSet::new();
     let mut whole = 0;
     let mut misses = 0;
     let mut to_skim_for = if has_words { query.phrase_to_skim_for() } else { None };
@@ -70,8 +73,8 @@ pub fn search_in(home: &Home, index: &Index, search: &SearchRequest) -> Result<H
             break;
         }
         let exchange = match reader.read(key) {
-            Ok(Some(exchange)) => exchange,
-            Ok(None) => continue,
+            Ok(Some(exchange)) if listed.insert(exchange.key) => exchange,
+            Ok(_) => continue,
             Err(error) if error.is::<std::io::Error>() => return Err(error),
             Err(error) => {
                 hits.problems.push(format!("{error:#}"));

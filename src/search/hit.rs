@@ -1,5 +1,6 @@
 //! One result of a search, as all three fronts show it.
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -48,15 +49,28 @@ pub struct Hit {
     /// The colleague from whose export it came.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub author: Option<String>,
-    /// How many lines of the entry come before the snippet's first match.
+    /// The bytes of the snippet's first match, in the entry or in the command's one line.
     #[serde(skip)]
-    pub lines_before: usize,
+    pub word: Option<Range<usize>>,
+    /// The day of that entry, which may be the one after `date`.
+    #[serde(skip)]
+    pub day_of_entry: Date,
     /// The snippet in pieces, each with whether it is a match.
     #[serde(skip)]
     pub pieces: Vec<(String, bool)>,
 }
 
 impl Hit {
+    /// For an exchange that no words have found.
+    pub fn of(home: &Home, exchange: &Exchange, score: f64) -> Result<Self> {
+        describe(home, &Query::default(), exchange, score)
+    }
+
+    /// Who gave the answer.
+    pub fn assistant(&self) -> String {
+        Role::Assistant.speaker(self.author.as_deref(), None, false)
+    }
+
     pub fn speaker(&self) -> String {
         match (&self.command, &self.author) {
             _ if self.is_pin => "Pin".to_owned(),
@@ -74,7 +88,7 @@ pub fn start_of(reply: &ShownEntry) -> String {
 pub fn describe(home: &Home, query: &Query, exchange: &Exchange, score: f64) -> Result<Hit> {
     let snippets = exchange.entries.iter().map(|entry| snippet(query, &entry.text)).enumerate();
     let best = snippets.rev().max_by_key(|(_, snippet)| snippet.terms);
-    let (at, Snippet { pieces, lines_before, .. }) =
+    let (at, Snippet { pieces, lines_before, word, .. }) =
         best.ok_or_else(|| anyhow::anyhow!("an exchange has no entry"))?;
     let first = &exchange.entries[0];
     let entry = &exchange.entries[at];
@@ -103,7 +117,8 @@ pub fn describe(home: &Home, query: &Query, exchange: &Exchange, score: f64) -> 
         snippet: pieces.iter().map(|(piece, _)| piece.as_str()).collect(),
         answer,
         is_pin: exchange.pin.is_some(),
-        lines_before,
+        word,
+        day_of_entry: entry.date,
         by_meaning: false,
         edited: None,
         command: None,

@@ -18,6 +18,8 @@ pub struct Snippet {
     pub terms: usize,
     /// How many lines of the entry come before its first match.
     pub lines_before: usize,
+    /// The bytes of that match.
+    pub word: Option<Range<usize>>,
 }
 
 pub fn snippet(query: &Query, text: &str) -> Snippet {
@@ -56,6 +58,7 @@ pub fn snippet(query: &Query, text: &str) -> Snippet {
     Snippet {
         pieces,
         terms: best.map_or(0, terms_from),
+        word: best.map(|best| matches[best].1.clone()),
         lines_before: text[..anchor].matches('\n').count(),
     }
 }

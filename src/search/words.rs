@@ -163,12 +163,13 @@ pub fn plain(text: &str) -> String {
     plain
 }
 
-/// The phrases of a list, with commas between them, that a [`plain`] text has as whole words.
+/// The phrases of a list that a [`plain`] text has as whole words.
 pub fn phrases_in<'a>(plain: &'a str, list: &'a str) -> impl Iterator<Item = &'a str> {
     let word_starts =
         || memchr::memchr_iter(b' ', plain.as_bytes()).map(|space| &plain[space + 1..]);
     let starts: Vec<_> = word_starts().collect();
-    list.split(',').filter(move |phrase| starts.iter().any(|rest| starts_with_phrase(rest, phrase)))
+    crate::text::phrases(list)
+        .filter(move |phrase| starts.iter().any(|rest| starts_with_phrase(rest, phrase)))
 }
 
 pub fn starts_with_phrase(plain: &str, phrase: &str) -> bool {

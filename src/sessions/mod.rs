@@ -1,27 +1,35 @@
-//! A project's sessions: the list that a person reads, and the few that a new session is told of.
+//! A project's sessions, and the work that they add up to.
 
 mod branches;
-mod going_on;
-mod logged;
+mod digests;
+pub mod handover;
+mod history;
+mod muting;
 mod reading;
-mod recent;
+mod stint;
+mod titles;
 
-use std::ops::RangeInclusive;
+use std::collections::{HashMap, HashSet};
+use std::ops::{Range, RangeInclusive};
 
 use anyhow::Result;
 use jiff::civil::{Date, DateTime};
 use serde::Serialize;
 
-pub use self::branches::{Branch, BranchState, Repositories};
+use self::branches::Repositories;
+pub use self::branches::{Branch, BranchState};
+pub use self::digests::{DigestRequest, Task, TaskDigest, digests, tasks};
+pub use self::history::latest;
+pub use self::muting::{muted_exchanges, set_muted};
 pub use self::reading::{
     UnknownId, compactions_after, entries, exchange_around, exchanges_of, find_session,
-    narration_among, title_of,
+    narration_among,
 };
-pub use self::recent::{RecentSessions, recent};
+pub use self::stint::{Stint, is_ahead};
+pub use self::titles::subject_of;
 use crate::home::{Home, Scope};
-use crate::log::{self, Logs};
-use crate::trace::OrTrace;
-use crate::{checkpoints, text};
+use crate::log::Logs;
+use crate::text;
 
 #[derive(Serialize)]
 pub struct ListedSession {
@@ -43,9 +51,6 @@ pub struct ListedSession {
     pub started: DateTime,
     pub updated: DateTime,
     pub exchanges: u32,
-    /// The newest log that has it.
-    #[serde(skip)]
-    pub log: Date,
     /// The command that resumes it, while its host still has it.
     pub resume: Option<String>,
 }
@@ -63,62 +68,103 @@ impl ListedSession {
     }
 }
 
-/// Newest first, those that spoke on these days, and were on the branch if there is one.
+/// Newest first, those that spoke on these days, and were on the branch if there is one. `places`
+/// says which of that list are wanted.
 pub fn list(
     home: &Home,
     scope: &Scope,
     days: RangeInclusive<Date>,
     branch: Option<&str>,
-    limit: usize,
+    places: Range<usize>,
 ) -> Result<Vec<ListedSession>> {
-    let on_branch =
-        branch.map(|branch| log::sessions_on_branch(home, scope, branch)).transpose()?;
-    let is_wanted = |session: &&logged::LoggedSession| {
-        days.contains(&session.log)
-            && on_branch.as_ref().is_none_or(|wanted| wanted.contains(&session.id))
+    let is_wanted = |stint: &&Stint| {
+        days.contains(&stint.day) && branch.is_none_or(|name| stint.branch.as_deref() == Some(name))
     };
-    let most = on_branch.as_ref().map_or(limit, |wanted| wanted.len().min(limit));
-    let is_enough = |sessions: &[logged::LoggedSession]| {
-        sessions.iter().filter(is_wanted).count() >= most
-            || sessions.last().is_some_and(|last| last.log < *days.start())
+    let is_enough = |stints: &[Stint]| {
+        stints.iter().filter(is_wanted).map(|it| &it.session).collect::<HashSet<_>>().len()
+            >= places.end
     };
-    let newest_first = log::days(home)?.into_iter().rev().filter(|day| day <= days.end());
-    let mut sessions = logged::scan(home, scope, newest_first, is_enough)?;
-    sessions.retain(|session| is_wanted(&session));
-    sessions.truncate(limit);
-    let mut repositories = Repositories::new(home);
-    let logs = Logs::open(home)?;
-    let list = |logged: logged::LoggedSession| {
-        let path = logged
-            .project
-            .as_ref()
-            .map(|project| checkpoints::rolling_path(home, project, &logged.id));
-        // The checkpoint knows the host's title, and the start of a session that began long
-        // before.
-        let saved = path
-            .and_then(|path| checkpoints::load(home, &path).or_trace()?)
-            .map(|saved| saved.without_forgotten(&logs));
-        let saved = saved.map(|saved| saved.activity).unwrap_or_default();
-        let title = saved.heading().or(logged.first_request.as_ref().map(|quote| &quote.item));
-        let with_state = |name| repositories.branch(logged.project.as_deref(), name);
-        let branches: Vec<_> = logged.branches.into_iter().map(with_state).collect();
-        let last = branches.iter().find(|branch| Some(&branch.name) == logged.branch.as_ref());
-        ListedSession {
-            branch_state: last.and_then(|branch| branch.state),
-            branches,
-            author: logged.author,
-            title: title.map(|item| text::excerpt(&item.text, 100)).unwrap_or_default(),
-            ending: logged.last_reply.map(|quote| text::excerpt(&quote.item.text, 200)),
-            started: home.local(logged.started),
-            updated: home.local(logged.updated),
-            exchanges: logged.exchanges.max(saved.exchanges),
-            log: logged.log,
-            id: logged.id,
-            project: logged.project,
-            host: logged.host,
-            branch: logged.branch,
-            resume: None,
+    let mut stints = history::scan(home, scope, &days, branch, is_enough)?;
+    let mut wanted: Vec<_> = stints.iter().filter(is_wanted).map(|it| it.session.clone()).collect();
+    if let (Some(_), Some(first)) = (branch, stints.iter().map(|stint| stint.day).min()) {
+        // Those sessions may have been on other branches, on the days around.
+        let last = stints.iter().map(|stint| stint.day).max().unwrap_or(first);
+        let last = last.saturating_add(jiff::Span::new().days(7)).min(*days.end());
+        stints = history::scan(home, scope, &(first..=last), None, |_| false)?;
+    }
+    wanted.sort();
+    let mut by_session = HashMap::<_, Vec<_>>::new();
+    for stint in stints.iter().filter(|stint| wanted.binary_search(&stint.session).is_ok()) {
+        by_session.entry(&stint.session).or_default().push(stint);
+    }
+    let mut lister = Lister::new(home)?;
+    let newest_first = stints.iter().rev().filter_map(|stint| by_session.remove(&stint.session));
+    newest_first
+        .take(places.end)
+        .skip(places.start)
+        .map(|own| lister.session(&own, &stints))
+        .collect()
+}
+
+/// The session that spoke on these days, as [`list`] would give it.
+pub fn one(home: &Home, id: &str, days: RangeInclusive<Date>) -> Result<Option<ListedSession>> {
+    let stints = history::scan(home, &Scope::All, &days, None, |_| false)?;
+    let own: Vec<_> = stints.iter().filter(|stint| stint.session == id).collect();
+    let mut lister = Lister::new(home)?;
+    (!own.is_empty()).then(|| lister.session(&own, &stints)).transpose()
+}
+
+struct Lister<'a> {
+    home: &'a Home,
+    logs: Logs<'a>,
+    repositories: Repositories<'a>,
+    /// By project and name.
+    states: HashMap<(Option<String>, String), Branch>,
+}
+
+impl<'a> Lister<'a> {
+    fn new(home: &'a Home) -> Result<Self> {
+        let repositories = Repositories::new(home);
+        Ok(Self { home, logs: Logs::open(home)?, repositories, states: HashMap::new() })
+    }
+
+    /// `own` are the session's stints, oldest first. Those of others help to tell a branch's state.
+    fn session(&mut self, own: &[&Stint], all: &[Stint]) -> Result<ListedSession> {
+        let (home, last) = (self.home, own[own.len() - 1]);
+        let mut branches = Vec::<Branch>::new();
+        for Stint { project, branch, .. } in own {
+            if let Some(name) =
+                branch.as_ref().filter(|name| branches.iter().all(|it| it.name != **name))
+            {
+                let work = || {
+                    Vec::from_iter(
+                        all.iter().filter(|it| (&it.project, &it.branch) == (project, branch)),
+                    )
+                };
+                let known = self.states.entry((project.clone(), name.clone()));
+                branches
+                    .push(known.or_insert_with(|| self.repositories.branch(name, &work())).clone());
+            }
         }
-    };
-    Ok(sessions.into_iter().map(list).collect())
+        let branch = own.iter().rev().find_map(|stint| stint.branch.clone());
+        let digest = Task { branch: None, stints: own.to_vec() }.digest(home, &self.logs)?;
+        Ok(ListedSession {
+            id: last.session.clone(),
+            project: digest.project,
+            host: last.host.clone(),
+            branch_state: branches
+                .iter()
+                .find(|it| Some(&it.name) == branch.as_ref())
+                .and_then(|it| it.state),
+            branch,
+            branches,
+            author: last.author.clone(),
+            title: digest.title,
+            ending: digest.outcome,
+            started: digest.started,
+            updated: digest.updated,
+            exchanges: own.iter().map(|stint| stint.exchanges).sum(),
+            resume: None,
+        })
+    }
 }

@@ -12,7 +12,7 @@ use crate::id::Prefix;
 use crate::log::{self, Logs, PlacedEntry, Role, ShownEntry};
 use crate::pins;
 use crate::search::ExchangeNumbers;
-use crate::text::{self, is_mere_assent};
+use crate::text;
 use crate::trace::OrTrace;
 
 /// A start this long fits no entry by chance.
@@ -155,27 +155,6 @@ fn find_entry(
         return Ok(Some(found));
     }
     among(log::days(home)?)
-}
-
-/// The host's title for a session, or else its first real request.
-pub fn title_of(home: &Home, session: &[ShownEntry]) -> String {
-    let saved = session.last().and_then(|last| {
-        checkpoints::load(
-            home,
-            &checkpoints::rolling_path(home, last.project.as_ref()?, last.session.as_ref()?),
-        )
-        .or_trace()?
-    });
-    let title = saved
-        .and_then(|saved| checkpoints::without_forgotten(home, saved).activity.title.pop())
-        .map(|title| title.text);
-    let request = || {
-        session
-            .iter()
-            .find(|entry| entry.begins_exchange() && !is_mere_assent(&entry.text))
-            .or(session.first())
-    };
-    text::excerpt(title.as_deref().or_else(|| Some(&request()?.text)).unwrap_or_default(), 100)
 }
 
 /// When each compaction among these entries was, by the id of its session's entry before it.

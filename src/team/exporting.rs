@@ -1,6 +1,6 @@
 //! Writes an export.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -34,26 +34,32 @@ impl Export {
         place: &Place,
         folder: &Path,
         name: &str,
-        session: Option<&str>,
+        typed_sessions: &[String],
+        branch: Option<&str>,
     ) -> Result<Self> {
         check_name(name)?;
         let folder = home.env.resolve(folder);
         check_folder(home, &folder)?;
         let scope = Scope::Only(place.project.own.clone());
-        let (session, days): (_, Vec<_>) = match session {
-            None => (None, log::days(home)?),
-            Some(typed) => {
-                let unknown = || {
-                    format!(
-                        "no session of {} has the id {typed}; `klaus-hook sessions` lists them",
-                        place.project.path()
-                    )
-                };
-                let (id, days) =
-                    sessions::find_session(home, typed, &scope)?.with_context(unknown)?;
-                (Some(id), Vec::from_iter(days))
+        let project = place.project.path();
+        let mut only = BTreeSet::new();
+        for typed in typed_sessions {
+            let unknown = || {
+                format!(
+                    "no session of {project} has the id {typed}; `klaus-hook sessions` lists them"
+                )
+            };
+            only.insert(sessions::find_session(home, typed, &scope)?.with_context(unknown)?.0);
+        }
+        if let Some(branch) = branch {
+            let on_branch = log::sessions_on_branch(home, &scope, branch)?;
+            if on_branch.is_empty() {
+                bail!(
+                    "no session of {project} was on the branch {branch}; `klaus-hook recent` names the branches"
+                );
             }
-        };
+            only.extend(on_branch);
+        }
         let manifest = ExportManifest {
             version: VERSION,
             name: name.to_owned(),
@@ -69,12 +75,10 @@ impl Export {
         };
         // An entry that names no project belongs to all of them, and so is not this one's to give away.
         let is_wanted = |id: &str, project: Option<&str>| {
-            session.as_ref().is_none_or(|only| only == id)
-                && project.is_some()
-                && scope.admits(project)
+            (only.is_empty() || only.contains(id)) && project.is_some() && scope.admits(project)
         };
         let logs = Logs::open(home)?;
-        for day in days {
+        for day in log::days(home)? {
             export.add_day(home, &logs, day, is_wanted)?;
         }
         if export.sessions.is_empty() {
@@ -116,6 +120,7 @@ impl Export {
                     match action.kind {
                         ActionKind::Ran(_) => self.commands += 1,
                         ActionKind::Edited(_) => self.edits += 1,
+                        ActionKind::Continued(_) => {}
                     }
                     actions += &handover.action(action);
                 }

@@ -1,18 +1,12 @@
 //! Tells the prompts that only agree or say goodbye, and the sentences of a reply that are only polite.
 
-use super::{head, is_among, sentences};
+use super::{head, is_among, list_named, sentences};
 
-/// A request made of only these words says nothing without the reply before it.
-const ASSENT: &str = "ahead all alright and both carry continue cool do done fine fix for go good great it k keep going lets lgtm \
-    looks next nice no nope now ok okay on perfect please proceed retry s so sounds sure thank thanks that the them then this try \
-    again y yeah yep yes you yup let";
-const SIGN_OFF: &str = "thanks thank thx cheers bye goodbye";
-const AROUND_SIGN_OFF: &str = "a all day for good great is it later lot much nice night now ok okay perfect s see so that thats today tomorrow very you";
-
-/// A sentence of only these words answers the person's tone, and not their request.
-const COURTESY: &str = "a absolutely agreed ah apologies are call catch course exactly excellent eye fair for glad good got great \
-    help helped i idea indeed is it mistake my nice no oh ok okay of out perfect point pointing problem question quite re right s \
-    sorry sure thank thanks that the this totally understood welcome you";
+const LISTS: &str = include_str!("assent.txt");
+const ASSENT: &str = list_named(LISTS, "assent");
+const SIGN_OFF: &str = list_named(LISTS, "sign off");
+const AROUND_SIGN_OFF: &str = list_named(LISTS, "around sign off");
+const COURTESY: &str = list_named(LISTS, "courtesy");
 
 fn words(request: &str) -> impl Iterator<Item = &str> {
     request.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())

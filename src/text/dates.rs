@@ -59,6 +59,26 @@ pub fn parse_day(text: &str, today: Date) -> Option<Date> {
     }
 }
 
+/// The first and the last day of whatever a search could name, such as `last week` or `March`. Of
+/// several that fit, the latest that has begun.
+pub fn parse_days(text: &str, today: Date) -> Option<(Date, Date)> {
+    let named = find(text, today);
+    let leads_only = named.other_words.split_whitespace().all(|word| LEADS_A_DATE.contains(&word));
+    match (leads_only, &named.periods[..]) {
+        (true, &[Period::Between(first, last)]) => Some((first, last)),
+        (true, &[period @ Period::Calendar { year, .. }]) => {
+            let latest = year.map_or(Ok(today), |year| Date::new(year, 12, 31)).ok()?;
+            let back = latest.series(-1.days()).take(9 * 366);
+            let first = back
+                .skip_while(|day| !period.holds(*day))
+                .take_while(|day| period.holds(*day))
+                .last()?;
+            Some((first, first.series(1.days()).take_while(|day| period.holds(*day)).last()?))
+        }
+        _ => None,
+    }
+}
+
 /// Like [`parse_day`], but it knows `tomorrow`, and a weekday is today or the next one.
 pub fn parse_coming_day(text: &str, today: Date) -> Option<Date> {
     match &*text.to_lowercase() {

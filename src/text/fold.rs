@@ -37,6 +37,9 @@ fn fold_char(c: char, out: &mut String) {
         _ if is_unspaced(c) => out.push(c),
         _ => decompose_compatible(c, |part| match part {
             '\u{300}'..='\u{36F}' => {}
+            // Hebrew's and Arabic's vowel marks, which most writers leave out, and Arabic's filler.
+            '\u{591}'..='\u{5C7}' | '\u{610}'..='\u{670}' if is_combining_mark(part) => {}
+            '\u{640}' => {}
             _ if part.is_ascii() => out.push(part),
             _ => out.extend(part.to_lowercase()),
         }),

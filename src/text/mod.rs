@@ -5,6 +5,8 @@ pub mod dates;
 mod decode;
 mod error_lines;
 pub mod fold;
+mod headline;
+mod lists;
 mod sentences;
 mod slash_command;
 
@@ -16,6 +18,8 @@ pub use self::decode::{
     SAMPLE_BYTES, can_be_read_in_pieces, decode, from_program, with_unix_line_ends,
 };
 pub use self::error_lines::{error_lines, reports_error};
+pub use self::headline::{headline, plan_title};
+pub use self::lists::{is_among, list_named, phrases};
 pub use self::sentences::sentences;
 pub use self::slash_command::SlashCommand;
 
@@ -199,13 +203,6 @@ pub fn with_plain_comment(line: &str) -> Cow<'_, str> {
     comment.map_or(line.into(), |(said, fields)| {
         format!("{} <!--{}", said.trim_end(), fields.replace('\u{a0}', " ")).into()
     })
-}
-
-/// Whether the word is in a list whose words are parted by spaces, in any letter case.
-pub fn is_among(word: &str, list: &str) -> bool {
-    list.as_bytes()
-        .split(|byte| *byte == b' ')
-        .any(|listed| listed.eq_ignore_ascii_case(word.as_bytes()))
 }
 
 /// The text of a markdown list item, if the line is one.

@@ -11,9 +11,12 @@ use super::layout::{
 };
 use super::overview::{ProjectSummary, path_of, short_name};
 use super::request::{Reply, Request, Trouble};
-use crate::sessions::{self, ListedSession};
+use crate::home::Scope;
+use crate::sessions::{self, DigestRequest, ListedSession, TaskDigest};
 
-const LATEST_SESSIONS: usize = 8;
+const LATEST_DIGESTS: usize = 6;
+/// A project that has rested for longer opens on the year in which it was busy.
+const RESTING_MONTHS: i32 = 6;
 const SESSIONS_ON_PAGE: usize = 30;
 const LATEST_PROJECTS: usize = 10;
 
@@ -30,12 +33,17 @@ pub fn home(request: &Request) -> Result<Reply> {
             None => request.page("", "Welcome", welcome(request)),
         };
     };
-    let until = request.day("until")?.unwrap_or(home.today().max(last));
+    let end = home.today().max(last);
+    let is_resting = last.saturating_add(RESTING_MONTHS.months()) < end;
+    let until = request.day("until")?.unwrap_or(if is_resting { last } else { end });
     let chosen = request.field("project");
-    let sessions =
-        sessions::list(home, &scope, Date::MIN..=until.min(last), None, LATEST_SESSIONS)?;
+    let days = Date::MIN..=if until < last { until } else { Date::MAX };
+    let digests = sessions::digests(
+        home,
+        &DigestRequest { scope: &scope, days, branch: None, limit: LATEST_DIGESTS },
+    )?;
     let year_link = |day: Date, words| {
-        (request.link_in_project(&[], &[("until", Some(&day.to_string()))]), words)
+        (request.link_in_project(&[], &[("until", Some(&day.to_string()))]) + "#years", words)
     };
     let [before, after] = [-1, 1].map(|years| until.saturating_add(years.years()));
     let title = chosen.map_or("Your memory".to_owned(), |name| short_name(&projects, name));
@@ -46,13 +54,10 @@ pub fn home(request: &Request) -> Result<Reply> {
             (counted(activity.values().sum(), "exchange")) " on " (counted(activity.len(), "day")) ", since " (short_date(first)) "."
             @if chosen.is_some() { " " a href=(request.root) { "All projects" } }
         }
-        a.skip href="#latest" { "Skip the calendar" }
-        (calendar(request, &activity, until))
-        (pager((first <= before).then(|| year_link(before, "The year before")), "", (until < last).then(|| year_link(after, "The year after"))))
         div.columns {
-            section #latest {
-                h2 { "Latest sessions" }
-                (session_list(request, &sessions, &projects))
+            section {
+                h2 { "Where the work stands" }
+                ul.rows { @for digest in &digests { (digest_row(request, digest, &projects)) } }
                 p { a href=(request.link_in_project(&["sessions"], &[])) { "All sessions →" } }
             }
             section {
@@ -61,8 +66,31 @@ pub fn home(request: &Request) -> Result<Reply> {
                 @if !earlier.is_empty() { details { summary { (counted(earlier.len(), "more project")) } (project_list(request, earlier)) } }
             }
         }
+        h2 { "By day" }
+        a.skip href="#years" { "Skip the calendar" }
+        (calendar(request, &activity, until))
+        div #years { (pager((first <= before).then(|| year_link(before, "The year before")), "", (until < end).then(|| year_link(after.min(end), "The year after")))) }
     };
     request.page("", &title, content)
+}
+
+fn digest_row(request: &Request, digest: &TaskDigest, projects: &[ProjectSummary]) -> Markup {
+    let link = match &digest.sessions[..] {
+        [only] => request.link(&["session", only], &[]),
+        _ => request.link_in_project(&["sessions"], &[("branch", digest.branch.as_deref())]),
+    };
+    let about = [
+        Some(short_date(digest.updated.date())),
+        digest.project.as_ref().map(|name| short_name(projects, name)),
+    ];
+    html! {
+        li {
+            a.title href=(link) dir="auto" { (line(&digest.title)) }
+            @if let Some(outcome) = &digest.outcome { p.ending.whole dir="auto" { (line(outcome)) } }
+            @for todo in &digest.todos { p.ending dir="auto" { span.badge { "To do" } " " (line(todo)) } }
+            (facts(about.into_iter().chain(digest.details().map(Some))))
+        }
+    }
 }
 
 fn project_list(request: &Request, projects: &[ProjectSummary]) -> Markup {
@@ -79,7 +107,7 @@ fn project_list(request: &Request, projects: &[ProjectSummary]) -> Markup {
     }
 }
 
-fn welcome(request: &Request) -> Markup {
+pub fn welcome(request: &Request) -> Markup {
     html! {
         section.notice {
             h1 { "Nothing is remembered yet" }
@@ -97,7 +125,7 @@ fn welcome(request: &Request) -> Markup {
     }
 }
 
-fn session_list(
+pub fn session_list(
     request: &Request,
     sessions: &[ListedSession],
     projects: &[ProjectSummary],
@@ -118,52 +146,44 @@ fn session_list(
     }
 }
 
-/// A page starts at a day, less the sessions of that day which the page before has shown. So an old
-/// page is as quick as the first.
 pub fn sessions(request: &Request) -> Result<Reply> {
     let projects = request.projects()?;
-    let days = request.days()?;
+    if request.overview()?.activity(&Scope::All).is_empty() {
+        return request.page("sessions", "Sessions", welcome(request));
+    }
     let branch = request.field("branch");
-    let link = |until: Option<&str>, skip: Option<&str>| {
-        request.link_in_project(
-            &["sessions"],
-            &[
-                ("branch", branch),
-                ("since", request.field("since")),
-                ("until", until),
-                ("skip", skip),
-            ],
+    let branches = request.overview()?.branches(&request.scope());
+    let skip = request.number("skip")?.unwrap_or(0);
+    let places = skip..skip + SESSIONS_ON_PAGE + 1;
+    let listed = sessions::list(&request.home, &request.scope(), request.days()?, branch, places)?;
+    if listed.is_empty() && skip > 0 {
+        return Err(Trouble::not_found("There are not that many sessions."));
+    }
+    let link = |skip: usize, words| {
+        let kept = ["branch", "since", "until"].map(|name| (name, request.field(name)));
+        let skip = (skip > 0).then(|| skip.to_string());
+        (
+            request.link_in_project(
+                &["sessions"],
+                &[&kept[..], &[("skip", skip.as_deref())]].concat(),
+            ),
+            words,
         )
     };
-    let skip = request.number("skip")?.unwrap_or(0);
-    let listed = sessions::list(
-        &request.home,
-        &request.scope(),
-        days.clone(),
-        branch,
-        skip + SESSIONS_ON_PAGE + 1,
-    )?;
-    let rest = listed
-        .get(skip..)
-        .ok_or_else(|| Trouble::not_found("There are not that many sessions."))?;
-    let (shown, next) = rest.split_at(rest.len().min(SESSIONS_ON_PAGE));
-    let older = next.first().map(|next| {
-        let seen =
-            listed[..listed.len() - 1].iter().filter(|session| session.log == next.log).count();
-        (link(Some(&next.log.to_string()), Some(&seen.to_string())), "Older")
-    });
-    let newest = (*days.end() != Date::MAX).then(|| (link(None, None), "Newest"));
+    let shown = &listed[..listed.len().min(SESSIONS_ON_PAGE)];
+    let older = (shown.len() < listed.len()).then(|| link(skip + SESSIONS_ON_PAGE, "Older"));
+    let newer = (skip > 0).then(|| link(skip.saturating_sub(SESSIONS_ON_PAGE), "Newer"));
     let content = html! {
         h1 { "Sessions" }
         form.filters {
             (project_picker(&projects, request.field("project"), Some("All projects")))
-            (branch_picker(branch))
+            (branch_picker(branch, &branches))
             (day_pickers(request.field("since"), request.field("until")))
             button { "Show" }
         }
         @if shown.is_empty() { p.lead { "There are no such sessions." } }
         (session_list(request, shown, &projects))
-        (pager(newest, "", older))
+        (pager(newer, "", older))
     };
     request.page("sessions", "Sessions", content)
 }

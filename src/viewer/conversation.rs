@@ -1,6 +1,6 @@
 //! A day or a session, as the conversation that it was.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ops::Range;
 
 use anyhow::Result;
@@ -12,9 +12,9 @@ use super::markdown;
 use super::overview::path_of;
 use super::request::{Reply, Request, Trouble};
 use crate::home::Scope;
-use crate::log::{self, Logs, Role, ShownEntry};
+use crate::id::Id;
+use crate::log::{self, Logs, Role, ShellCommand, ShownEntry};
 use crate::pins::{self, Pin};
-use crate::recall;
 use crate::sessions::{self, narration_among};
 use crate::text;
 
@@ -56,15 +56,10 @@ pub fn session(request: &Request, typed: &str) -> Result<Reply> {
     let first = &entries[0];
     let last = &entries[entries.len() - 1];
     let id = first.session.as_deref().unwrap_or(typed);
-    let title = sessions::title_of(&request.home, &entries);
+    let listed = sessions::one(&request.home, id, first.date..=last.date)?;
+    let (title, branches) = listed.map(|it| (it.title, it.branches)).unwrap_or_default();
     let exchanges = entries.iter().filter(|entry| entry.begins_exchange()).count();
-    let mut names: Vec<_> = entries.iter().filter_map(|entry| entry.branch.clone()).collect();
-    let mut seen = HashSet::new();
-    names.retain(|name| seen.insert(name.clone()));
-    let mut repositories = sessions::Repositories::new(&request.home);
-    let branches = names
-        .into_iter()
-        .map(|name| Some(repositories.branch(last.project.as_deref(), name).label()));
+    let branches = branches.iter().map(|branch| Some(branch.label()));
     let about = [Some(short_date(first.date)), last.project.as_deref().map(path_of)]
         .into_iter()
         .chain(branches)
@@ -107,9 +102,14 @@ pub fn mute(request: &Request) -> Result<Reply> {
         .field("entry")
         .ok_or_else(|| Trouble::bad_request("The form must name an entry."))?;
     let is_muted = request.field("undo").is_none();
-    let (exchange, _) = recall::set_muted(&request.home.lock_soon()?, id, is_muted)?;
+    let (exchange, _) = sessions::set_muted(&request.home.lock_soon()?, id, is_muted)?;
     let outcome = [("done", Some(if is_muted { "muted" } else { "unmuted" }))];
-    Ok(Reply::SeeOther(link_back(request, exchange[0].date, Some(&exchange[0].id), &outcome)))
+    Ok(Reply::SeeOther(match request.field("on") {
+        Some(page @ ("stats" | "context")) => {
+            request.link_in_project(&[page], &[outcome[0], ("prompt", request.field("prompt"))])
+        }
+        _ => link_back(request, exchange[0].date, Some(&exchange[0].id), &outcome),
+    }))
 }
 
 /// A page ends before a prompt where it can.
@@ -161,6 +161,7 @@ fn transcript(
     let is_narration = &narration_among(entries)[page.clone()];
     let marks = Marks {
         logs: Logs::open(&request.home)?,
+        path,
         view: [
             ("in", (path[0] == "session").then_some(path[1])),
             ("project", request.field("project")),
@@ -195,6 +196,8 @@ fn transcript(
 
 struct Marks<'a> {
     logs: Logs<'a>,
+    /// Of this view.
+    path: &'a [&'a str],
     /// The fields that lead a form back to this view.
     view: [(&'a str, Option<&'a str>); 2],
     pins: Vec<Pin>,
@@ -223,7 +226,8 @@ fn session_heading(request: &Request, entry: &ShownEntry) -> Markup {
 fn message(request: &Request, entry: &ShownEntry, marks: &Marks) -> Markup {
     let is_muted = entry.begins_exchange() && marks.logs.is_muted(&entry.id);
     let fields = [&[("entry", Some(&*entry.id))], &marks.view[..]].concat();
-    let failed = entry.commands.iter().filter(|ran| ran.error.is_some()).count();
+    let is_raw = request.field("raw").is_some() && request.field("entry") == Some(&entry.id);
+    let other_form = [("entry", Some(&*entry.id)), ("raw", (!is_raw).then_some("1"))];
     html! {
         article class={ "entry " (entry.role.name()) } id=(entry.id) {
             header {
@@ -239,16 +243,14 @@ fn message(request: &Request, entry: &ShownEntry, marks: &Marks) -> Markup {
                             @if is_muted { button.plain name="undo" value="1" { "Unmute" } } @else { button.plain title="Keep this exchange out of recall" { "Mute" } }
                         }
                     }
+                    @if entry.role == Role::Assistant {
+                        a href={ (request.link_in_project(marks.path, &other_form)) "#" (entry.id) } { @if is_raw { "Formatted" } @else { "Raw text" } }
+                    }
                     a.forget href=(request.link(&["forget"], &fields)) { "Forget…" }
                 }
             }
-            (prose(entry, hit_in(request, entry)))
-            @if !entry.commands.is_empty() {
-                details.commands {
-                    summary { (counted(entry.commands.len(), "command")) @if failed > 0 { ", of which " (failed) " failed" } }
-                    ol { @for ran in &entry.commands { li.failed[ran.error.is_some()] { (ran) } } }
-                }
-            }
+            (prose(entry, hit_in(request, entry, &entry.text, None), is_raw))
+            @if !entry.commands.is_empty() { (commands(request, entry)) }
             @for pin in marks.pins_of(entry) {
                 a.pinned href=(request.link(&["pins", &pin.id], &[])) { span.badge { "Pinned" } " " (line(&pin.text)) }
             }
@@ -256,25 +258,63 @@ fn message(request: &Request, entry: &ShownEntry, marks: &Marks) -> Markup {
     }
 }
 
-/// The bytes of the word that a search hit leads to.
-fn hit_in(request: &Request, entry: &ShownEntry) -> Option<Range<usize>> {
-    if request.field("entry") != Some(&entry.id) {
-        return None;
-    }
-    let word = request.field("word")?;
-    let from: usize =
-        entry.text.split_inclusive('\n').take(request.number("line").ok()??).map(str::len).sum();
-    let at = from + entry.text[from..].find(word)?;
-    Some(at..at + word.len())
+/// The bytes of the word that a search hit leads to, if it is in this text. That is the entry's own,
+/// or a command's.
+fn hit_in(
+    request: &Request,
+    entry: &ShownEntry,
+    text: &str,
+    command: Option<&str>,
+) -> Option<Range<usize>> {
+    let [from, to] = ["from", "to"].map(|name| request.number(name).ok().flatten());
+    let is_here = request.field("entry") == Some(&entry.id) && request.field("command") == command;
+    Some(from?..to?).filter(|bytes| is_here && text.get(bytes.clone()).is_some())
 }
 
-pub fn prose(entry: &ShownEntry, hit: Option<Range<usize>>) -> Markup {
+/// Stands for a command in an address.
+pub fn command_name(ran: &ShellCommand) -> String {
+    Id::of(ran.to_string()).short(8)
+}
+
+fn commands(request: &Request, entry: &ShownEntry) -> Markup {
+    let failed = entry.commands.iter().filter(|ran| ran.error.is_some()).count();
+    let wanted = entry.commands.iter().enumerate().find_map(|(number, ran)| {
+        let line = ran.to_string();
+        Some((number, line[hit_in(request, entry, &line, Some(&command_name(ran)))?].to_owned()))
+    });
+    let row = |number: usize, ran: &ShellCommand| {
+        let text = ran.command.clone() + &ran.result();
+        let word = wanted.as_ref().filter(|(wanted, _)| *wanted == number);
+        markdown::marked(
+            &text,
+            word.and_then(|(_, word)| text.find(word).map(|at| at..at + word.len())),
+        )
+    };
+    html! {
+        details.commands open[wanted.is_some()] {
+            summary { (counted(entry.commands.len(), "command")) @if failed > 0 { ", of which " (failed) " failed" } }
+            ol { @for (number, ran) in entry.commands.iter().enumerate() {
+                li.failed[ran.error.is_some()] { (row(number, ran)) @if ran.command.ends_with('…') { " " span.badge { "Cut" } } }
+            } }
+        }
+    }
+}
+
+/// With `is_raw`, a reply is shown as it was written.
+pub fn prose(entry: &ShownEntry, hit: Option<Range<usize>>, is_raw: bool) -> Markup {
     let end = text::head(&entry.text, LONGEST_SHOWN)
         .len()
         .max(hit.as_ref().map_or(0, |hit| text::boundary(&entry.text, hit.end + 1_000)));
     let shown = &entry.text[..end];
+    let set = match entry.role {
+        _ if is_raw => None,
+        Role::User => Some(markdown::as_typed(shown, hit.clone())),
+        Role::Assistant => Some(markdown::render(shown, hit.clone())),
+    };
+    // A word in a link's target, or on a fence's line, shows only in the raw text.
+    let set = set.filter(|set| hit.is_none() || set.0.contains("<mark id=\"hit\">"));
     html! {
-        div.prose dir="auto" { @if entry.role == Role::User { (markdown::as_typed(shown, hit)) } @else { (markdown::render(shown, hit)) } }
+        div.prose dir="auto" { (set.unwrap_or_else(|| html! { div.typed.code { (markdown::marked(shown, hit)) } })) }
         @if shown.len() < entry.text.len() {
             p.warning { "This is only its start. " code { "klaus-hook show --entry " (entry.id) } " prints all of it." }
         }

@@ -41,6 +41,7 @@ pub fn page(request: &Request) -> Result<Reply> {
                     }
                 }
             }
+            (by_day(&stats))
         }
         h2 { "Muted" }
         @if stats.muted.is_empty() { p.lead { "No exchange is muted. Mute one that keeps coming back and does not help." } }
@@ -50,7 +51,7 @@ pub fn page(request: &Request) -> Result<Reply> {
                     a.snippet href=(request.link(&["entry", &muted.id], &[])) dir="auto" { (line(&muted.prompt)) }
                     form method="post" action=(request.link(&["mute"], &[])) {
                         (facts([Some(format!("Muted on {}", short_date(muted.muted_on)))]))
-                        (hidden_fields(&[("entry", Some(&muted.id))]))
+                        (hidden_fields(&[("entry", Some(&muted.id)), ("on", Some("stats")), ("project", request.field("project"))]))
                         button.plain name="undo" value="1" { "Unmute" }
                     }
                 }
@@ -58,6 +59,22 @@ pub fn page(request: &Request) -> Result<Reply> {
         }
     };
     request.page("stats", "Stats", html! { div.reading { (content) } })
+}
+
+/// The chart's figures, for whoever cannot point at a bar.
+fn by_day(stats: &Stats) -> Markup {
+    html! {
+        h2 { "By day" }
+        ul.rows {
+            @for (day, counts) in stats.days.iter().rev() {
+                @let parts = PARTS.into_iter().filter(|part| counts.of(part) > 0);
+                li {
+                    strong { (short_date(*day)) ": " } (counted(counts.all_characters() as usize, "character")) " for " (counted(counts.prompts as usize, "prompt"))
+                    p.ending.whole { (facts(parts.map(|part| Some(format!("{part} {}", with_commas(counts.of(part))))))) }
+                }
+            }
+        }
+    }
 }
 
 /// A bar for each day, with its parts stacked.

@@ -69,13 +69,14 @@ pub fn preview(request: &Request) -> Result<Reply> {
             @for action in actions {
                 li { p.snippet { @match action {
                     ActionKind::Ran(ran) => { span.badge { "Command" } " " code { (ran) } }
-                    ActionKind::Edited(path) => { span.badge { "Edited" } " " code { (path) } }
+                    ActionKind::Edited(edit) => { span.badge { "Edited" } " " code { (edit.path) } }
+                    ActionKind::Continued(copy) => { span.badge { "Continued in" } " " code { (copy) } }
                 } } }
             }
             @for pin in pins { li { p.snippet { span.badge { "Pin" } " " (line(&pin.text)) } } }
             @for entry in entries.iter().take(MOST_QUOTED) {
                 li {
-                    @if what == "entry" { (prose(entry, None)) } @else { p.snippet { (line(&text::excerpt(&entry.text, 240))) } }
+                    @if what == "entry" { (prose(entry, None, false)) } @else { p.snippet { (line(&text::excerpt(&entry.text, 240))) } }
                     (facts([Some(format!("{}, {}", short_date(entry.date), entry.time.strftime("%H:%M"))), Some(speaker(entry.role, entry.author.as_deref()))]))
                 }
             }

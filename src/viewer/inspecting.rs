@@ -3,7 +3,7 @@
 use anyhow::Result;
 use maud::html;
 
-use super::layout::{project_picker, sentence, short_date};
+use super::layout::{facts, hidden_fields, line, project_picker, sentence, short_date};
 use super::request::{Reply, Request};
 use crate::context::{self, Delivery};
 use crate::home::Home;
@@ -37,6 +37,15 @@ pub fn context(request: &Request) -> Result<Reply> {
     let (used, most) =
         surroundings.cap.map_or((text.len(), text.len()), |cap| ((cap.measure)(text), cap.most));
 
+    let mute = |id: &str, day| {
+        html! {
+            form method="post" action=(request.link(&["mute"], &[])) {
+                (facts([Some(short_date(day))]))
+                (hidden_fields(&[("entry", Some(id)), ("on", Some("context")), ("project", chosen), ("prompt", prompt)]))
+                button.plain title="Keep this exchange out of recall" { "Mute" }
+            }
+        }
+    };
     let content = html! {
         h1 { "Context" }
         p.lead { "What the model gets when a new session starts. Type a prompt to see what it would recall." }
@@ -51,18 +60,34 @@ pub fn context(request: &Request) -> Result<Reply> {
         } @else {
             @if prompt.is_some() {
                 h2 { "Recall" }
-                @if recollection.exchanges.is_empty() { p.lead { "This prompt would recall nothing." } }
+                @if recollection.exchanges.is_empty() { p.lead { "This prompt would have nothing quoted." } }
                 ul.rows {
                     @for recalled in &recollection.exchanges {
                         li {
                             a.snippet href=(request.link(&["entry", &recalled.id], &[])) {
                                 @for passage in &recalled.quotes { p { (passage.text()) } }
                             }
-                            span.facts { (short_date(recalled.date)) }
+                            (mute(&recalled.id, recalled.date))
                         }
                     }
                 }
-                details { summary { "Why" } ul.reasons { @for reason in &recollection.reasons { li { (sentence(reason)) } } } }
+                @if !recollection.pointers.is_empty() { h2 { "Pointers" } }
+                ul.rows {
+                    @for pointer in &recollection.pointers {
+                        li {
+                            a.snippet href=(request.link(&["entry", &pointer.id], &[])) { (line(&pointer.subject)) }
+                            @if let Some(outcome) = &pointer.outcome { p.ending { (line(outcome)) } }
+                            (mute(&pointer.id, pointer.date))
+                        }
+                    }
+                }
+                details {
+                    summary { "Why" }
+                    ul.reasons { @for reason in &recollection.reasons { li {
+                        @if let Some((_, id, opening)) = &reason.exchange { a href=(request.link(&["entry", id], &[])) { (opening) } ": " }
+                        (sentence(&reason.words))
+                    } } }
+                }
             }
             h2 { "The first call takes " (used) " of " (most) " characters" }
             table.shares {

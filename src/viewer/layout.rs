@@ -156,8 +156,11 @@ pub fn day_pickers(since: Option<&str>, until: Option<&str>) -> Markup {
     }
 }
 
-pub fn branch_picker(branch: Option<&str>) -> Markup {
-    html! { label { "Branch" input name="branch" value=[branch] placeholder="Any branch"; } }
+pub fn branch_picker(branch: Option<&str>, suggestions: &[String]) -> Markup {
+    html! {
+        label { "Branch" input name="branch" value=[branch] list="branches" placeholder="Any branch"; }
+        datalist #branches { @for name in suggestions { option value=(name) {} } }
+    }
 }
 
 pub fn hidden_fields(fields: &[(&str, Option<&str>)]) -> Markup {

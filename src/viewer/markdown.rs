@@ -15,14 +15,19 @@ pub fn as_typed(text: &str, hit: Option<Range<usize>>) -> Markup {
             inside.map(|hit| hit.start - bytes.start..hit.end - bytes.start),
         )
     };
+    let typed = |bytes: Range<usize>| {
+        let is_code = |line: &str| {
+            line.starts_with("  ") || line.starts_with('\t') || line.ends_with(['{', '}', ';'])
+        };
+        html! { @if !bytes.is_empty() { div.typed.code[text[bytes.clone()].lines().any(is_code)] { (piece(bytes)) } } }
+    };
     let mut from = 0;
     html! {
         @for (whole, code) in fences(text) {
-            @let before = std::mem::replace(&mut from, whole.end)..whole.start;
-            @if !before.is_empty() { div.typed { (piece(before)) } }
+            (typed(std::mem::replace(&mut from, whole.end)..whole.start))
             pre { code { (piece(code)) } }
         }
-        @if from < text.len() { div.typed { (piece(from..text.len())) } }
+        (typed(from..text.len()))
     }
 }
 
@@ -41,12 +46,13 @@ fn fences(text: &str) -> Vec<(Range<usize>, Range<usize>)> {
                 fences.push((whole..end, code..start));
                 open = None;
             }
-            // More than a language after the signs would vanish with the line.
             None if (signs.starts_with("```") || signs.starts_with("~~~"))
-                && language.len() < 12
-                && language.chars().all(char::is_alphanumeric) =>
+                && !language.contains('`') =>
             {
-                open = Some((signs, start, end))
+                // More than a language after the signs must not vanish, so that line stays as it was typed.
+                let is_language =
+                    language.len() < 12 && language.chars().all(char::is_alphanumeric);
+                open = Some((signs, if is_language { start } else { end }, end))
             }
             _ => {}
         }
@@ -54,7 +60,7 @@ fn fences(text: &str) -> Vec<(Range<usize>, Range<usize>)> {
     fences
 }
 
-fn marked(text: &str, hit: Option<Range<usize>>) -> Markup {
+pub fn marked(text: &str, hit: Option<Range<usize>>) -> Markup {
     html! {
         @match hit {
             Some(hit) => { (text[..hit.start]) mark #hit { (text[hit.clone()]) } (text[hit.end..]) },

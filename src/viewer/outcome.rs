@@ -21,6 +21,7 @@ pub fn line(request: &Request) -> Markup {
         "pinned" => "Pinned.",
         "known" => "That is already pinned.",
         "saved" => "The pin is saved.",
+        "merged" => "The pin was changed elsewhere while you had it open. Both changes are kept.",
         "expired" => "The pin has expired, and is no longer sent.",
         "removed" => "The pin is removed.",
         "muted" => "Muted. Recall leaves this exchange out, and search still finds it.",

@@ -20,6 +20,7 @@ pub struct Overview {
 struct PromptCount {
     project: Option<String>,
     host: Option<String>,
+    branches: BTreeSet<String>,
     prompts: usize,
 }
 
@@ -110,6 +111,17 @@ impl Overview {
         hosts.into_iter().map(str::to_owned).collect()
     }
 
+    /// Those that were worked on last, the latest first.
+    pub fn branches(&self, scope: &Scope) -> Vec<String> {
+        const MOST: usize = 200;
+        let tallies =
+            self.tallies().rev().filter(|(_, tally)| scope.admits(tally.project.as_deref()));
+        let mut seen = BTreeSet::new();
+        let names =
+            tallies.flat_map(|(_, tally)| &tally.branches).filter(|name| seen.insert(*name));
+        names.take(MOST).cloned().collect()
+    }
+
     pub fn days_of_host(&self, host: &str, default: &str, scope: &Scope) -> BTreeSet<Date> {
         let is_wanted = |tally: &PromptCount| {
             tally.host.as_deref().unwrap_or(default) == host
@@ -154,10 +166,12 @@ fn tally(logs: &Logs, day: Date) -> Vec<PromptCount> {
             || PromptCount {
                 project: project.map(str::to_owned),
                 host: host.map(str::to_owned),
+                branches: BTreeSet::new(),
                 prompts: 0,
             },
             |at| tallies.remove(at),
         );
+        tally.branches.extend(entry.origin.branch.as_deref().map(str::to_owned));
         tally.prompts += usize::from(entry.begins_exchange());
         tallies.push(tally);
     });
@@ -173,7 +187,7 @@ pub fn fill_caches(home: &Home, projects: &[ProjectSummary], progress: &dyn Fn(u
     search::finish_index(home, progress).or_trace();
     let mut caches = Caches::open(home);
     for place in projects.iter().flat_map(|project| projects::named(home, project.name.as_ref())) {
-        sessions::recent(home, &mut caches, &place, None, &[]).or_trace();
+        sessions::latest(home, &mut caches, &place.project.scope).or_trace();
     }
     caches.save();
 }

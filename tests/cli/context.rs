@@ -46,7 +46,7 @@ fn no_part_is_starved_and_every_cut_is_named() {
                 "Now: ",
             ],
         );
-        lacks(&context, &["the prompt itself", "entry 0 "]);
+        lacks(context.split_once("<today").unwrap().1, &["the prompt itself", "entry 0 "]);
         assert!(context.encode_utf16().count() > 9_000);
         assert!(
             context.lines().filter(|line| line.starts_with("line ")).all(|line| line.len() == 49)

@@ -23,7 +23,7 @@ fn an_empty_session_and_a_blank_block_are_nothing_to_report() {
 #[test]
 fn uninstall_says_what_is_left_and_the_guidance_names_what_the_model_may_use() {
     let sandbox = Sandbox::new();
-    sandbox.ok(&["install", "--trust-memory"]);
+    sandbox.ok(&["install", "--no-mcp", "--trust-memory"]);
     let guidance = |session| sandbox.prompt(session, "hello").context();
     for command in guidance("a")
         .split('`')
@@ -31,9 +31,9 @@ fn uninstall_says_what_is_left_and_the_guidance_names_what_the_model_may_use() {
     {
         has(&sandbox.read(".claude/settings.json"), &[&format!("Bash(klaus-hook {command}:*)")]);
     }
-    sandbox.ok(&["install", "--host", "codex", "--mcp"]);
+    sandbox.ok(&["install", "--host", "codex"]);
     lacks(&guidance("b"), &["MCP server"]);
-    sandbox.ok(&["install", "--mcp"]);
+    sandbox.ok(&["install"]);
     has(&guidance("c"), &["`search` tool of the MCP server"]);
     has(&sandbox.ok(&["uninstall"]), &["still installed in Codex", "uninstall --host all"]);
     lacks(&guidance("d"), &["MCP server"]);

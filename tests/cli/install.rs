@@ -111,7 +111,8 @@ fn each_scope_has_its_file_and_the_projects_matches_the_example() {
         sandbox.read("app/.claude/settings.local.json")
     );
     assert_ne!(sandbox.read("custom/settings.json"), sandbox.read("app/.claude/settings.json"));
-    lacks(&sandbox.read("custom/settings.json"), &["permissions"]);
+    has(&sandbox.read("custom/settings.json"), &["mcp__klaus__search"]);
+    lacks(&sandbox.read("custom/settings.json"), &["Read(", "Bash(", "mcp__klaus__pin"]);
 }
 
 #[test]
@@ -124,10 +125,11 @@ fn hooks_registered_by_hand_are_completed_and_undoubled() {
     ];
     sandbox.write(SETTINGS, json!({ "hooks": { "Stop": stop } }).to_string());
     sandbox.ok(&["install"]);
-    let program = commands(&sandbox, "PreCompact")[0].replace(" pre-compact", "");
+    let command = commands(&sandbox, "PreCompact")[0].replace(" pre-compact", "");
+    let (guard, program) = command.split_at(command.find("; ").map_or(0, |end| end + 2));
     assert_eq!(
         commands(&sandbox, "Stop"),
-        [format!("KLAUS_HOME=\"$HOME/my memory\" {program} stop"), "theirs".into()]
+        [format!("{guard}KLAUS_HOME=\"$HOME/my memory\" {program} stop"), "theirs".into()]
     );
 }
 

@@ -4,6 +4,7 @@
 mod support;
 
 mod adapters;
+mod agents_reports;
 #[cfg(unix)]
 mod ask;
 mod blocked;
@@ -20,6 +21,8 @@ mod config;
 mod conflicts;
 mod context;
 mod decisions;
+#[cfg(unix)]
+mod digests;
 mod doctor;
 mod exactly_once;
 #[cfg(unix)]
@@ -29,7 +32,10 @@ mod forget;
 #[cfg(unix)]
 mod forget_previews;
 mod formats;
+#[cfg(unix)]
+mod handover;
 mod hooks;
+mod hooks_and_import;
 mod host_history;
 mod host_setup;
 mod import;
@@ -44,6 +50,7 @@ mod meaning;
 mod mutations;
 mod muting;
 mod pins;
+mod pointers;
 mod privacy;
 mod profiles;
 #[cfg(unix)]
@@ -75,6 +82,8 @@ mod sync_peers;
 mod team;
 mod trace;
 mod viewer;
+#[cfg(unix)]
+mod why;
 
 #[cfg(windows)]
 mod windows;

@@ -24,7 +24,7 @@ fn two_projects() -> Sandbox {
 }
 
 #[test]
-fn there_are_four_tools_and_only_pin_writes() {
+fn of_the_tools_only_pin_writes() {
     let listed = Mcp::start(&Sandbox::new(), &[]).request("tools/list", json!({}));
     let outline = |tool: &Value| {
         let hints = &tool["annotations"];
@@ -34,8 +34,10 @@ fn there_are_four_tools_and_only_pin_writes() {
     assert_eq!(
         listed["tools"].as_array().unwrap().iter().map(outline).collect::<Value>(),
         json!([
-            ["search", true, ["query"]],
+            ["search", true, []],
             ["read", true, []],
+            ["recent", true, []],
+            ["why", true, ["target"]],
             ["sessions", true, []],
             ["pin", false, ["text"]]
         ])
@@ -235,7 +237,7 @@ fn doctor_finds_a_server_whose_program_has_moved_and_install_mends_it() {
         let (sandbox, install) = (Sandbox::new(), ["install", "--host", host, "--mcp"]);
         sandbox.ok(&install);
         sandbox.edit(file, BINARY, "/gone/klaus-hook");
-        has(&sandbox.run(&["doctor"]).stdout, &["FAULT mcp", "/gone/klaus-hook", "--mcp --host"]);
+        has(&sandbox.run(&["doctor"]).stdout, &["FAULT mcp", "/gone/klaus-hook", "install --host"]);
         sandbox.ok(&install);
         has(&sandbox.run(&["doctor"]).stdout, &["ok    mcp"]);
     }

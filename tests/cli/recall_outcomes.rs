@@ -29,6 +29,15 @@ pub fn recalled(sandbox: &Sandbox, prompt: &str) -> String {
     context.split_once("<recall>").map_or("", |(_, rest)| rest).to_owned()
 }
 
+pub fn related(sandbox: &Sandbox, prompt: &str) -> String {
+    let context = sandbox.ok(&["context", "--prompt", prompt]);
+    context
+        .split(['<'])
+        .find_map(|part| part.strip_prefix("related>"))
+        .unwrap_or_default()
+        .to_owned()
+}
+
 fn check_out(sandbox: &Sandbox, branch: &str) {
     sandbox.write("app/.git/HEAD", format!("ref: refs/heads/{branch}\n"));
 }
@@ -96,7 +105,7 @@ fn fillers_and_the_words_of_asking_are_no_evidence() {
         session(&sandbox, day, &[(&asking.replace('X', "fonts"), "Headings use Inter.")]);
         let block = recalled(&sandbox, &asking.replace('X', "kestrel"));
         has(&block, &["Frankfurt"]);
-        lacks(&block, &["Inter"]);
+        lacks(&(block + &related(&sandbox, &asking.replace('X', "kestrel"))), &["Inter"]);
     }
 }
 
@@ -139,8 +148,12 @@ fn a_footer_and_routine_log_lines_are_no_evidence() {
     assert_eq!(recalled(&sandbox, &output("KeyError: 'avatar_url' in profile serializer", 42)), "");
     has(&recalled(&sandbox, &output(old_failure, 42)), &["pre-existing"]);
     has(
-        &recalled(&sandbox, &plan("Paginate the audit ledger with cursors too", "c3")),
-        &["has cursors now"],
+        &sandbox.ok(&[
+            "context",
+            "--prompt",
+            &plan("Paginate the audit ledger with cursors too", "c3"),
+        ]),
+        &["<related>", "has cursors now"],
     );
 }
 
@@ -180,10 +193,7 @@ fn a_list_of_rules_comes_whole_and_other_cuts_fall_between_sentences() {
         )],
     );
     let block = recalled(&sandbox, "what did we decide about the heron tariffs?");
-    has(
-        &block,
-        &["work like this:", "1. Rule 1 ", "12. Rule 12 ", "labelled anew. …\n", "show --entry ID"],
-    );
+    has(&block, &["work like this:", "1. Rule 1 ", "12. Rule 12 ", "labelled anew. …\n"]);
     lacks(&block, &["Let me look"]);
 }
 

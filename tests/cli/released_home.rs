@@ -79,7 +79,8 @@ fn every_line_and_file_opens() {
     has(&sandbox.ok(&["search", "--file", "src/cart.rs"]), &["Carts expire"]);
     has(&sandbox.ok(&["mute", "--list"]), &["Is the banner teal?"]);
     has(&sandbox.ok(&["pins"]), &["The freeze lasts all year.", "until 2026-12-31"]);
-    has(&sandbox.ok(&["context"]), &["green tea", "Carts expire", "Write the reminder"]);
+    has(&sandbox.ok(&["context", "--prompt", "go on"]), &["green tea", "Carts expire"]);
+    has(&sandbox.ok(&["recent"]), &["Write the reminder"]);
     assert!(
         sandbox.read(".klausbot/.sync/removed/20260121-120000-1/identity/USER.md").contains("tea")
     );

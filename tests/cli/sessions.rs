@@ -33,7 +33,7 @@ fn resuming(folder: &str, session: &str) -> String {
 }
 
 #[test]
-fn a_new_session_is_told_of_the_last_eight_of_substance() {
+fn a_new_session_is_told_of_the_last_five_of_substance() {
     let sandbox = Sandbox::new();
     for number in 1..=15 {
         let mut chat = Chat::new(&sandbox, &format!("session{number}"));
@@ -51,11 +51,11 @@ fn a_new_session_is_told_of_the_last_eight_of_substance() {
     let mut monday = Chat::new(&sandbox, "monday");
     let context = monday.start("startup");
     let recent = part(&context, "recent");
-    assert_eq!(recent.lines().filter(|line| line.starts_with("- ")).count(), 8);
+    assert_eq!(recent.lines().filter(|line| line.starts_with("- ")).count(), 5);
     assert!(recent.encode_utf16().count() + 17 <= 1_500);
-    has(&recent, &["2026-02-05 session1 (main) Subject 15.0", "Subject 8.0", "→ Ending 8.2"]);
+    has(&recent, &["2026-02-05 session1 (main) Subject 15.0", "→ Ending 14.2", "Subject 11.0"]);
     has(&part(&context, "checkpoint"), &["Subject 15.2", "Ending 15.2"]);
-    lacks(&context, &["untar", "Subject 7."]);
+    lacks(&context, &["untar", "Subject 10."]);
     lacks(&monday.turn("hello", "hi"), &["<recent>", "<checkpoint"]);
 
     // The files alone decide.
@@ -71,15 +71,10 @@ fn the_checkpoint_of_the_same_branch_wins_and_one_that_was_copied_counts() {
     here.wait(DAY);
     has(&part(&Chat::new(&here, "a").start("startup"), "checkpoint"), &["old13"]);
 
-    there.wait(DAY / 2);
+    there.wait(DAY / 4);
     work(&there, "laptop", "the exporter");
-    for (path, bytes) in there.files(".klausbot/checkpoints") {
-        let folder = path.parent().unwrap().file_name().unwrap().to_str().unwrap().to_owned();
-        here.write(
-            &format!(".klausbot/checkpoints/{folder}/laptop.md"),
-            String::from_utf8(bytes).unwrap().replace("Branch: main", "Branch: export"),
-        );
-    }
+    there.edit(TODAY_LOG, "host=claude-code", "host=claude-code branch=export");
+    here.ok(&["import", &text(&there.path(".klausbot"))]);
     has(&part(&Chat::new(&here, "b").start("startup"), "checkpoint"), &["Finished the exporter"]);
 
     std::fs::create_dir_all(here.folder.join(".git")).unwrap();
@@ -136,8 +131,11 @@ fn imported_history_gets_checkpoints_and_old_history_is_listed_without_them() {
 
     std::fs::remove_dir_all(sandbox.path(".klausbot/checkpoints")).unwrap();
     has(
-        &part(&Chat::new(&sandbox, "new").start("startup"), "recent"),
-        &["2026-01-29 imported (main) Design the billing export → The export is done."],
+        &Chat::new(&sandbox, "new").start("startup"),
+        &[
+            "2026-01-29 imported (main) Design the billing export",
+            "Last reply:\n- The export is done.",
+        ],
     );
     sandbox.ok(&["forget", "--session", "imported", "--yes"]);
     lacks(&Chat::new(&sandbox, "newer").start("startup"), &["billing"]);
@@ -157,7 +155,7 @@ fn a_busy_day_shows_prompts_and_last_replies_before_narration() {
     }
     let today = part(&Chat::new(&sandbox, "late").start("startup"), "today");
     (0..6).for_each(|turn| has(&today, &[&format!("Request {turn}"), &format!("Outcome {turn}")]));
-    has(&today, &["session busy, branch main]", "Narration 5.11"]);
+    has(&today, &["session busy]", "Narration 5.11"]);
     lacks(&today, &["Narration 0."]);
 }
 

@@ -20,7 +20,7 @@ fn finish_task(chat: &mut Chat, request: &str) {
 }
 
 #[test]
-fn on_the_default_branch_a_checkpoint_comes_only_if_it_bears_on_the_task_or_left_work_open() {
+fn on_the_default_branch_a_checkpoint_comes_only_if_it_is_asked_for_or_left_work_open() {
     let sandbox = Sandbox::new();
     finish_task(
         &mut on_branch(&sandbox, "older", "main"),
@@ -35,12 +35,12 @@ fn on_the_default_branch_a_checkpoint_comes_only_if_it_bears_on_the_task_or_left
     let unrelated = start("a", "main", "Upgrade the linter");
     has(&unrelated, &["<recent>", "Translate the invoice template → The change is in"]);
     lacks(&unrelated, &["<checkpoint", "Good catch"]);
-    has(&start("b", "main", "The webhook retries need a limit"), &["Where session older"]);
-    has(&start("e", "feature", "Upgrade the compiler"), &["Where session newer"]);
+    has(&start("b", "main", "The webhook retries need a limit"), &["<recall>", "Add retries"]);
+    lacks(&start("e", "feature", "Upgrade the compiler"), &["<checkpoint"]);
     sandbox.write("app/.git/refs/remotes/origin/HEAD", "ref: refs/remotes/origin/develop\n");
     lacks(&start("c", "develop", "Upgrade the formatter"), &["<checkpoint"]);
     sandbox.set_time("2026-01-31T10:00:00Z");
-    has(&start("d", "develop", "Let's pick up where we left off"), &["Where session newer"]);
+    has(&start("d", "main", "Let's pick up where we left off"), &["Where session newer"]);
 
     let mut open = on_branch(&sandbox, "open", "develop");
     open.tool(
@@ -53,14 +53,17 @@ fn on_the_default_branch_a_checkpoint_comes_only_if_it_bears_on_the_task_or_left
 }
 
 #[test]
-fn an_older_session_of_another_branch_is_listed_by_its_subject_alone() {
+fn older_work_is_listed_by_its_title_alone() {
     let sandbox = Sandbox::new();
     for (session, branch) in [("first", "main"), ("second", "a"), ("third", "b"), ("fourth", "c")] {
-        finish_task(&mut on_branch(&sandbox, session, branch), &format!("The {session} task"));
+        finish_task(
+            &mut on_branch(&sandbox, session, branch),
+            &format!("The widget's {session} task"),
+        );
         sandbox.wait(86_400_000);
     }
     let context = on_branch(&sandbox, "new", "main").start("startup");
-    has(&context, &["fourth task → ", "third task → ", "second task\n", "first task → "]);
+    has(&context, &["fourth task → ", "third task → ", "second task\n", "first task\n"]);
 }
 
 #[test]
@@ -70,7 +73,8 @@ fn the_checkpoint_of_one_branch_is_another_task_to_the_next() {
     sandbox.set_time("2026-01-30T10:00:00Z");
     for (session, branch, prompt, is_given) in [
         ("a", "linter", "Upgrade the linter", false),
-        ("b", "limits", "The webhook retries need a limit", true),
+        ("b", "limits", "The webhook retries need a limit", false),
+        ("d", "linter", "Go on with the webhooks branch", true),
         ("c", "webhooks", "Upgrade the formatter", true),
     ] {
         let mut chat = on_branch(&sandbox, session, branch);
@@ -97,5 +101,6 @@ fn todays_room_goes_to_this_branch_first() {
         today,
         &["own prompt 0", "own reply 2", "branch theirs] User: far prompt 19", "far reply 19"],
     );
+    assert_eq!(today.matches("branch theirs").count(), 1);
     lacks(today, &["far reply 18"]);
 }

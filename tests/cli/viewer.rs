@@ -243,3 +243,64 @@ fn projects_have_short_names_that_differ_and_the_context_page_follows_the_scope(
     }
     has(&viewer.read("context?project=~/only-pins"), &["said in clients/acme/api"]);
 }
+
+#[test]
+fn a_pins_form_changes_only_what_the_person_changed() {
+    let sandbox = Sandbox::new();
+    let long = "word ".repeat(155);
+    sandbox.write(PINS, format!("- {long}\n"));
+    sandbox.ok(&["pin", "The port is 5432"]);
+    let ids = column(&sandbox.list(&["pins"]), "id");
+    let viewer = Viewer::start(&sandbox);
+    viewer.post(&format!("pins/{}", ids[0]), "action=expire");
+    has(&sandbox.read(PINS), &[long.trim(), "until=2026-01-28"]);
+
+    sandbox.ok(&["pin", "--replace", &ids[1], "The port is 5433"]);
+    viewer.post(
+        &format!("pins/{}", ids[1]),
+        "action=save&seen_text=The+port+is+5432&text=The+port+is+5432&until=2026-03-01",
+    );
+    has(&sandbox.read(PINS), &["The port is 5433", "until=2026-03-01"]);
+    viewer.post(
+        &format!("pins/{}", ids[1]),
+        "action=save&seen_text=The+port+is+5432&text=The+port+is+6432",
+    );
+    assert_eq!(sandbox.pins()[1..], ["The port is 5433", "The port is 6432"]);
+    has(&viewer.read("pins?done=merged"), &["Both changes are kept"]);
+}
+
+#[test]
+fn text_can_be_had_as_it_was_written() {
+    let sandbox = Sandbox::new();
+    let mut chat = Chat::new(&sandbox, "s");
+    chat.prompt("look\n```rust ignore\nlet a = 1;\n```\nplain words\n```\nb\n```");
+    chat.shell("echo 'a  b'\nsleep 1", "");
+    chat.reply("Edit __init__.py for 2*3*4.");
+    let viewer = Viewer::start(&sandbox);
+    has(
+        &viewer.read("day/today"),
+        &[
+            "<code>let a = 1;\n</code>",
+            "<div class=\"typed\">plain words",
+            "echo 'a  b'\nsleep 1",
+            "Raw text",
+        ],
+    );
+    let id = sandbox.id_of("Edit __init__.py for 2*3*4.");
+    has(&viewer.read(&format!("day/today?entry={id}&raw=1")), &["Edit __init__.py for 2*3*4."]);
+}
+
+#[test]
+fn the_context_page_explains_in_words_and_can_mute() {
+    let sandbox = Sandbox::new();
+    sandbox.write("app/.git/HEAD", "ref: refs/heads/main\n");
+    Chat::new(&sandbox, "old")
+        .turn("should invoices round with floats?", "Never, because cents go missing.");
+    sandbox.set_time("2028-03-01T10:00:00Z");
+    let viewer = Viewer::start(&sandbox);
+    let page = viewer.read("context?prompt=what+did+we+decide+about+rounding+invoices");
+    has(&page, &[">Mute<", "looked up: rounding, invoices", "/entry/", "enough to be quoted"]);
+    lacks(&page, &["scores"]);
+    has(&viewer.read(""), &["29 January 2026", "The year after"]);
+    has(&viewer.read("search?branch=main"), &["<option value=\"main\">", "should invoices round"]);
+}

@@ -111,5 +111,33 @@ const light = await background();
 await page.emulateMedia({ colorScheme: "dark" });
 assert.notEqual(await background(), light);
 
+// Every hit opens with its word in view.
+for (const query of ["aardvark", "bittern", "capybara", "dormouse", "egret", "redis", "line 250"]) {
+  await page.goto(`${address}search?q=${query}`);
+  const hits = await page.locator(".hits a.snippet").evaluateAll((links) => links.map((link) => link.href));
+  assert.ok(hits.length > 0, query);
+  for (const hit of hits) {
+    await page.goto(hit);
+    const box = await page.locator("#hit").boundingBox();
+    assert.ok(box.y >= 0 && box.y + box.height <= 700, hit);
+  }
+}
+
+// A pin that is too long is refused and not cut, and the project stays chosen for the next.
+await page.goto(address + "pins");
+await page.getByLabel("A new pin").pressSequentially("x".repeat(575));
+await press("Pin it");
+await shows("this has 575");
+await page.goto(address + "pins");
+await page.getByLabel("Project").selectOption({ label: "other" });
+await page.getByLabel("A new pin").fill("For the other");
+await press("Pin it");
+assert.equal(await page.locator("option:checked").textContent(), "other");
+await follow("For the other");
+await press("Remove");
+
+await page.goto(address + "stats");
+await shows("29 Jan 2026:");
+
 assert.deepEqual(surprises, []);
 await browser.close();

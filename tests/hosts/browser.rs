@@ -44,6 +44,12 @@ fn a_person_browses_searches_pins_and_forgets_and_logged_text_does_nothing() {
     Chat::new(&sandbox, "queue")
         .turn("why did we drop Redis?", "It lost jobs; the door code is walrus.");
     Chat::new(&sandbox, "regret").turn("a whole session about narwhals", "Narwhals indeed.");
+    let mut far = Chat::new(&sandbox, "far");
+    far.folder = sandbox.write("other/file", "").parent().unwrap().to_owned();
+    far.prompt(&format!("{} bittern", "a long paragraph ".repeat(400)));
+    far.assistant("A note about the egret.");
+    far.shell("feed  'the  dormouse'\nsleep 1", "");
+    far.reply(&format!("{lines}See [the page](https://example.com/capybara)."));
     let viewer = Viewer::start(&sandbox);
 
     // Debian starts Chromium through a shell script.
@@ -56,7 +62,7 @@ fn a_person_browses_searches_pins_and_forgets_and_logged_text_does_nothing() {
     finish(start(&mut sandbox.program(on_path("node"), &arguments), "")).ok();
 
     assert_eq!(sandbox.pins(), ["<b onmouseover=alert(1)>hostile pin", "Postgres is on 5433"]);
-    assert_eq!(sandbox.said()[4..], ["why did we drop Redis?"]);
+    assert_eq!(sandbox.said()[4..5], ["why did we drop Redis?"]);
     ["walrus", "arwhal"].iter().for_each(|word| sandbox.assert_stored_nowhere(word));
     elsewhere.set_nonblocking(true).unwrap();
     assert!(elsewhere.accept().is_err());

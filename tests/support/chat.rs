@@ -145,6 +145,23 @@ impl<'a> Chat<'a> {
         self.call_tool("Bash", json!({ "command": command }), result, json!({}));
     }
 
+    /// Adds the lines to a file of the folder, on the disk and in the transcript.
+    pub fn edit(&mut self, file: &str, lines: &str) {
+        let path = self.folder.join(file);
+        OpenOptions::new()
+            .create(true)
+            .append(true)
+            .open(&path)
+            .unwrap()
+            .write_all(lines.as_bytes())
+            .unwrap();
+        self.tool(
+            "Edit",
+            json!({ "file_path": path, "old_string": "", "new_string": lines }),
+            false,
+        );
+    }
+
     pub fn queued(&mut self, prompt: &str) {
         self.record(json!({ "type": "attachment", "attachment": { "type": "queued_command", "prompt": prompt, "commandMode": "prompt" } }));
     }

@@ -19,10 +19,22 @@ pub fn machine() -> Sandbox {
     sandbox
 }
 
+/// A machine in a repository that has one commit on `main`.
+pub fn repository() -> Sandbox {
+    let mut sandbox = machine();
+    sandbox.clone_at("app", "https://example.com/acme/app");
+    sandbox.git(&["checkout", "--quiet", "-b", "main"]);
+    sandbox.write("app/README.md", "The first line of a small application.\n");
+    sandbox.commit("Start");
+    sandbox
+}
+
 impl Sandbox {
     pub fn try_git(&self, arguments: &[&str]) -> std::process::Output {
         let identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"];
-        self.program(self.root.join("bin/git"), &[&identity, arguments].concat()).output().unwrap()
+        let mut git = self.program(self.root.join("bin/git"), &[&identity, arguments].concat());
+        let now = format!("{} +0000", self.now().as_second());
+        git.env("GIT_AUTHOR_DATE", &now).env("GIT_COMMITTER_DATE", &now).output().unwrap()
     }
 
     #[track_caller]
@@ -37,6 +49,14 @@ impl Sandbox {
         self.cd(folder);
         self.git(&["init", "--quiet"]);
         self.git(&["remote", "add", "origin", url]);
+    }
+
+    /// Commits every change, at the sandbox's time, and returns the hash.
+    pub fn commit(&self, subject: &str) -> String {
+        self.wait(60_000);
+        self.git(&["add", "--all"]);
+        self.git(&["commit", "--quiet", "--allow-empty", "--message", subject]);
+        self.git(&["rev-parse", "HEAD"]).trim().to_owned()
     }
 
     #[track_caller]

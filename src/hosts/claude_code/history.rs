@@ -9,7 +9,8 @@ use crate::home::Environment;
 use crate::hosts::discovery::{FileKind, PossibleTranscript};
 use crate::hosts::resuming::{children, command_in, plain_name};
 use crate::hosts::{History, jsonl};
-use crate::ingest::{Line, Position, Record, Transcript, TranscriptFile, TranscriptFormat};
+use crate::ingest::{Event, Line, Position, Record, Transcript, TranscriptFile, TranscriptFormat};
+use crate::log::Role;
 use crate::trace::OrTrace;
 
 const LONGEST_NAME: usize = 200;
@@ -28,6 +29,19 @@ impl TranscriptFormat for Transcripts {
     fn of_other_session(&self, path: &Path, session: &str) -> Option<PathBuf> {
         let folder = path.parent()?;
         in_folder(folder, session).or_else(|| in_any_project(folder.parent()?, session))
+    }
+
+    /// A record's folder also follows a command's `cd`, and only the transcript's place tells that from
+    /// `/cd`. For a copy that lies elsewhere, a prompt in the new folder counts as a move.
+    fn has_moved(&self, path: &Path, start: &Path, folder: &Path, record: &Record) -> bool {
+        let is_prompt = |event: &Event| {
+            matches!(event, Event::Message { role: Role::User, decision: None, .. })
+        };
+        record.events.iter().any(is_prompt)
+            && path
+                .parent()
+                .is_none_or(|filed| !start.ancestors().any(|it| is_filed_under(filed, it)))
+            || moved_to(path, start, folder).is_some()
     }
 }
 

@@ -15,6 +15,7 @@ pub const DIALECT: Dialect = Dialect {
     host: None,
     syntax: Syntax::Json,
     version: None,
+    hides_variables: false,
     handlers: &[
         handler(Hook::SessionStart),
         handler(Hook::UserPromptSubmit),

@@ -65,6 +65,8 @@ pub fn read(hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {
         _ => None,
     };
     let (channel, from_channel) = on_channel.unzip();
+    let is_machine_run = hook == Hook::UserPromptSubmit
+        && message.as_ref().is_some_and(|prompt| typed::WORDINGS.is_machine_run(prompt, true));
     let mut call = Call {
         session: payload
             .session_id
@@ -74,7 +76,7 @@ pub fn read(hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {
         current_folder,
         turn: payload.prompt_id.text().map(|id| Turn::of(&id)),
         message: match hook {
-            Hook::Stop => message.filter(|reply| !typed::is_host_reply(reply)),
+            Hook::Stop => message.filter(|reply| !typed::WORDINGS.is_own_reply(reply)),
             _ if channel.is_some() => from_channel,
             _ if source.as_deref().is_some_and(|source| MACHINE_SOURCES.contains(&source)) => None,
             _ => message.and_then(typed::from_payload),
@@ -91,6 +93,9 @@ pub fn read(hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {
             .collect(),
         ..Call::new(hook, NAME, project_folder, Delivery::Conversation(Some(CAP)))
     };
+    if is_machine_run {
+        call.leave_to_machine();
+    }
     // Without the variable it is a person with `echo`, who loads no files and means each call.
     if starting_folder.is_some() {
         call.loaded_files = loaded_files::lister(env);

@@ -44,6 +44,12 @@ impl Records {
         let id = match wire.uuid.text() {
             _ if wire.is_sidechain.is_true() => return Line::Other,
             _ if ["custom-title", "ai-title", "summary"].contains(&&*kind) => return title(wire),
+            _ if kind == "continued-in" => {
+                return wire
+                    .continued_in_session_id
+                    .string()
+                    .map_or(Line::Other, |it| Line::Aside(Event::ContinuedIn(it)));
+            }
             Some(uuid) => Id::of(&*uuid),
             None if ["user", "assistant"].contains(&&*kind)
                 && !wire.timestamp.json().is_empty() =>
@@ -58,7 +64,7 @@ impl Records {
         match &*kind {
             "user" => self.read_user(wire, message, &mut record),
             "assistant" => self.read_assistant(wire, message, &mut record),
-            "attachment" => read_attachment(&part(wire.attachment), &mut record),
+            "attachment" => self.read_attachment(&part(wire.attachment), &mut record),
             "system" if wire.subtype.is("compact_boundary") => {
                 let uuids =
                     part(part(wire.compact_metadata).preserved_messages).uuids.list::<&str>();
@@ -68,6 +74,9 @@ impl Records {
             }
             "system" if was_blocked(wire.prompt_submit_ending) => {
                 record.events.push(Event::Blocked)
+            }
+            "system" if wire.subtype.is("local_command") => {
+                record.events.extend(pause_in(&wire.content.joined_text()));
             }
             _ => {}
         }
@@ -94,6 +103,12 @@ impl Records {
         if origin_of(wire.origin) == "channel" {
             return add_from_channel(message.content, record);
         }
+        if !wire.is_compact_summary.is_true() && wire.tool_use_result.is_absent() {
+            let text = message.content.joined_text();
+            record
+                .events
+                .extend(self.calls.read_notifications(&text).into_iter().chain(pause_in(&text)));
+        }
         if wire.is_meta.is_true()
             || wire.is_compact_summary.is_true()
             || origin_of(wire.origin) != "human"
@@ -105,6 +120,33 @@ impl Records {
             record.events = self.calls.read_results(record.id, wire, &blocks);
         } else {
             add_prompt(message.content, &blocks, record);
+        }
+    }
+
+    fn read_attachment(&mut self, attachment: &WireObject, record: &mut Record) {
+        if attachment.kind.is("queued_command") {
+            record.events.extend(self.calls.read_notifications(&attachment.prompt.joined_text()));
+        }
+        if attachment.kind.is("hook_additional_context") {
+            let stays_unanswered = attachment.hook_event.is("SessionStart");
+            for content in attachment
+                .content
+                .list()
+                .into_iter()
+                .chain([attachment.content])
+                .filter_map(Loose::text)
+            {
+                record.events.push(injected(&content, stays_unanswered));
+            }
+        } else if attachment.kind.is("queued_command") && origin_of(attachment.origin) == "channel"
+        {
+            add_from_channel(attachment.prompt, record);
+        } else if attachment.kind.is("queued_command")
+            && attachment.command_mode.text().is_none_or(|mode| mode == "prompt")
+            && !attachment.is_meta.is_true()
+            && origin_of(attachment.origin) == "human"
+        {
+            add_prompt(attachment.prompt, &attachment.prompt.list(), record);
         }
     }
 
@@ -141,7 +183,7 @@ impl Records {
                     });
                 }
             } else if let Some(text) =
-                block.text.string().filter(|text| !typed::is_host_reply(text))
+                block.text.string().filter(|text| !typed::WORDINGS.is_own_reply(text))
             {
                 record.events.push(Event::message(id, Role::Assistant, text));
                 id = id.and("next");
@@ -179,37 +221,29 @@ fn origin_of(origin: Loose<'_>) -> &str {
 fn add_prompt(content: Loose, blocks: &[WireObject], record: &mut Record) {
     let in_blocks =
         blocks.iter().filter(|block| block.kind.is("text")).filter_map(|block| block.text.string());
-    let texts = content.string().into_iter().chain(in_blocks).filter_map(typed::from_record);
+    let sent: Vec<_> = content.string().into_iter().chain(in_blocks).collect();
+    if sent.iter().any(|text| typed::WORDINGS.is_machine_run(text, true)) {
+        return record.events.push(Event::MachineRun);
+    }
+    let texts = sent.iter().cloned().filter_map(typed::from_record);
     if let Some(text) = texts.reduce(|earlier, next| earlier + "\n" + &next) {
+        // The log may have the prompt from a time when this wording was not yet known.
+        record.sent_as = sent.into_iter().next().filter(|sent| *sent != text);
         record.events.push(Event::message(record.id, Role::User, text));
     }
+}
+
+/// What `/pause-memory` prints, which is the same command for both ways.
+fn pause_in(output: &str) -> Option<Event> {
+    let said = output.strip_prefix("<local-command-stdout>Memory ")?;
+    [("paused", true), ("resumed", false)]
+        .into_iter()
+        .find(|(word, _)| said.starts_with(word))
+        .map(|it| Event::Paused(it.1))
 }
 
 fn add_from_channel(content: Loose, record: &mut Record) {
     if let Some((channel, text)) = channels::incoming(&content.joined_text()) {
         record.events.push(Event::OnChannel { channel, id: record.id, role: Role::User, text });
-    }
-}
-
-fn read_attachment(attachment: &WireObject, record: &mut Record) {
-    if attachment.kind.is("hook_additional_context") {
-        let stays_unanswered = attachment.hook_event.is("SessionStart");
-        for content in attachment
-            .content
-            .list()
-            .into_iter()
-            .chain([attachment.content])
-            .filter_map(Loose::text)
-        {
-            record.events.push(injected(&content, stays_unanswered));
-        }
-    } else if attachment.kind.is("queued_command") && origin_of(attachment.origin) == "channel" {
-        add_from_channel(attachment.prompt, record);
-    } else if attachment.kind.is("queued_command")
-        && attachment.command_mode.text().is_none_or(|mode| mode == "prompt")
-        && !attachment.is_meta.is_true()
-        && origin_of(attachment.origin) == "human"
-    {
-        add_prompt(attachment.prompt, &attachment.prompt.list(), record);
     }
 }

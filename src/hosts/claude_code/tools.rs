@@ -1,17 +1,25 @@
 //! What tool calls and their results say: edits, commands and to-dos, and what the person decided
 //! in a dialog.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
 use super::typed;
 use super::wire::{WireObject, WireRecord, part};
+use crate::home::read_start_as_text;
+use crate::hosts::edits::edited;
 use crate::hosts::json::{Fields, Loose};
 use crate::id::Id;
-use crate::ingest::Event;
-use crate::list::keep_last;
+use crate::ingest::{Event, Outcome};
+use crate::list::{keep_last, push_within};
 use crate::log::{Decision, Role};
 
 const REMEMBERED_CALLS: usize = 24;
+const MOST_OUTPUT_BYTES: u64 = 256 << 10;
+
+/// The tools that run a shell command.
+const SHELLS: [&str; 3] = ["Bash", "PowerShell", "Monitor"];
 
 const REFUSAL: &str = "The user doesn't want to proceed with this tool use";
 /// Older versions have the reason only in the refusal's text, between these two.
@@ -24,6 +32,8 @@ pub struct Calls {
     plain: Vec<u32>,
     /// The latest shell commands. The results of other tools are whole files, not worth decoding.
     commands: Vec<u32>,
+    /// The commands that go on in the background, each with the id of its task.
+    in_background: Vec<(Id, Id)>,
 }
 
 impl Calls {
@@ -35,14 +45,14 @@ impl Calls {
         if !block.name.is("AskUserQuestion") && !block.name.is("ExitPlanMode") {
             remember(&mut self.plain);
         }
-        if block.name.is("Bash") || block.name.is("PowerShell") {
+        if SHELLS.iter().any(|name| block.name.is(name)) {
             remember(&mut self.commands);
         }
     }
 
     /// The events of a record that holds tool results.
     pub fn read_results<M: Default>(
-        &self,
+        &mut self,
         record: Id,
         wire: &WireRecord<M>,
         blocks: &[WireObject],
@@ -59,13 +69,25 @@ impl Calls {
                     .string()
                     .or_else(|| if is_refusal { reason_in(&output) } else { None });
                 decisions.extend(reason.map(|reason| (Decision::Refusal, reason)));
-                events.push(Event::Failed {
+                events.push(Event::Ended {
                     call,
-                    output: if is_refusal { String::new() } else { output },
+                    outcome: outcome_of_error(wire, &output),
+                    output,
                 });
-                events.extend(is_refusal.then_some(Event::Refused { call }));
             } else if self.commands.contains(&call.narrow()) {
-                events.push(Event::Succeeded { call, output: block.content.joined_text() });
+                let result = part(wire.tool_use_result);
+                let task = result.background_task_id.text().or(result.task_id.text());
+                let outcome = match &task {
+                    Some(_) => Outcome::Pending,
+                    None if result.interrupted.is_true() || !wire.tool_call_ended.is_absent() => {
+                        Outcome::Unknown
+                    }
+                    None => Outcome::Worked,
+                };
+                if let Some(task) = task {
+                    push_within(&mut self.in_background, (call, Id::of(&*task)), REMEMBERED_CALLS);
+                }
+                events.push(Event::Ended { call, outcome, output: block.content.joined_text() });
             } else if !self.plain.contains(&call.narrow()) && decisions.is_empty() {
                 decisions.extend(dialog_outcome(&part(wire.tool_use_result)));
             }
@@ -101,6 +123,52 @@ impl Calls {
         }
         events
     }
+
+    /// The outcomes of commands that went on in the background. Old versions name only the task.
+    pub fn read_notifications(&mut self, text: &str) -> Vec<Event> {
+        if self.in_background.is_empty() || !text.trim_start().starts_with('<') {
+            return Vec::new();
+        }
+        let ending = |notification: &str| {
+            let field = |tag: &str| {
+                Some(notification.split_once(&format!("<{tag}>"))?.1.split_once('<')?.0.trim())
+            };
+            let [task, call] = [
+                field("task-id").map(Id::of),
+                field("tool-use-id").map(|id| Id::of(format!("\"{id}\""))),
+            ];
+            let outcome = match field("status")? {
+                "completed" => Outcome::Worked,
+                "failed" => Outcome::Failed,
+                "running" => return None,
+                _ => Outcome::Unknown,
+            };
+            let is_named = |known: &mut (Id, Id)| Some(known.0) == call || Some(known.1) == task;
+            let (call, _) = self.in_background.extract_if(.., is_named).next()?;
+            let file = field("output-file").map(Path::new).filter(|file| file.is_file());
+            let output = file.and_then(|file| read_start_as_text(file, MOST_OUTPUT_BYTES).ok());
+            Some(Event::Ended { call, outcome, output: output.unwrap_or_default() })
+        };
+        text.split("<task-notification>").skip(1).filter_map(ending).collect()
+    }
+}
+
+/// The client gives a refusal and Esc the same text, so its fields have the first word.
+fn outcome_of_error<M: Default>(wire: &WireRecord<M>, output: &str) -> Outcome {
+    let was_denied =
+        ["reject", "deny"].iter().any(|word| part(wire.permission_decision).decision.is(word));
+    let is_hosts_text = [REFUSAL, "<tool_use_error>", "Permission to use ", "PreToolUse:"]
+        .iter()
+        .any(|it| output.starts_with(it));
+    if wire.tool_call_ended.is("stopped_during_run")
+        || output.contains("[Request interrupted by user") && !is_hosts_text
+    {
+        Outcome::Unknown
+    } else if was_denied || is_hosts_text {
+        Outcome::NeverRan
+    } else {
+        Outcome::Failed
+    }
 }
 
 fn reason_in(refusal: &str) -> Option<String> {
@@ -115,18 +183,24 @@ fn dialog_outcome(result: &WireObject) -> Option<(Decision, String)> {
     let notes: Fields = result.annotations.parse().unwrap_or_default();
     let answered = |(question, answer): &(String, Loose)| {
         let answer = answer.string().unwrap_or_else(|| answer.list::<String>().join(", "));
-        let note = notes
-            .0
-            .iter()
-            .find(|(noted, _)| noted == question)
-            .and_then(|(_, note)| part(*note).notes.string());
-        format!(
-            "Q: {question}\nA: {answer}{}",
-            note.map(|note| format!(" ({note})")).unwrap_or_default()
-        )
+        let about = notes.0.iter().find(|(noted, _)| noted == question);
+        let about = about.map(|(_, note)| part(*note)).unwrap_or_default();
+        let note = about.notes.string().map(|note| format!(" ({note})")).unwrap_or_default();
+        let is_answer =
+            about.unanswered.is_absent() && (answer != "[No preference]" || !note.is_empty());
+        is_answer.then(|| format!("Q: {question}\nA: {answer}{note}"))
     };
-    let answers =
-        result.answers.parse::<Fields>()?.0.iter().map(answered).collect::<Vec<_>>().join("\n\n");
+    let chosen = result.answers.parse::<Fields>()?.0;
+    let mut answers: Vec<_> = chosen.iter().filter_map(answered).collect();
+    if let Some(typed) = result.response.string() {
+        let asked =
+            result.questions.list::<WireObject>().into_iter().filter_map(|it| it.question.string());
+        let open = asked.filter(|question| chosen.iter().all(|(answered, _)| answered != question));
+        answers.push(
+            open.map(|question| format!("Q: {question}\n")).collect::<String>() + "A: " + &typed,
+        );
+    }
+    let answers = answers.join("\n\n");
     (!answers.is_empty()).then_some((Decision::Answer, answers))
 }
 
@@ -140,9 +214,11 @@ pub fn read_call(block: &WireObject) -> Option<Event> {
                 .path
                 .string()
                 .filter(|path| !path.replace('\\', "/").contains("/.claude/plans/"))?;
-            Some(Event::Edited { call, path })
+            Some(edited(call, path, block.input))
         }
-        "Bash" | "PowerShell" => Some(Event::Ran { call, command: input().command.string()? }),
+        name if SHELLS.contains(&name) => {
+            Some(Event::Ran { call, command: input().command.string()? })
+        }
         "CronCreate" | "ScheduleWakeup" => {
             Some(Event::Scheduled { prompt: input().prompt.string()? })
         }

@@ -12,7 +12,11 @@ type Shape = (&'static str, fn(&Value) -> bool, &'static [&'static str]);
 
 const SHAPES: [Shape; 5] = [
     ("a string", Value::is_string, &["/model", "/apiKeyHelper", "/outputStyle", "/language"]),
-    ("a whole number above 0", |days| days.as_u64() > Some(0), &["/cleanupPeriodDays"]),
+    (
+        "a whole number above 0",
+        |days| days.as_f64().is_some_and(|days| days > 0.0 && days.fract() == 0.0),
+        &["/cleanupPeriodDays"],
+    ),
     (
         "an object",
         Value::is_object,

@@ -2,22 +2,14 @@
 
 use serde::Deserialize;
 
-use crate::hosts::events::{self, edited, ran};
+use crate::hosts::edits::one_of_several;
+use crate::hosts::events::{self, ran};
 use crate::hosts::json::{self, Loose};
-use crate::hosts::wrapping::own_words;
+use crate::hosts::wordings::Wordings;
 use crate::id::Id;
-use crate::ingest::Event;
+use crate::ingest::{Event, Outcome};
 
-/// The tags of what Codex writes in the person's name.
-const MACHINE_TAGS: &str = "environment_context user_instructions user_shell_command \
-    user_action turn_aborted hook_prompt subagent_notification codex_internal_context skill \
-    image";
-
-const MACHINE_OPENINGS: [&str; 2] = [
-    "# AGENTS.md instructions for ",
-    // What `/init` expands to.
-    "Generate a file named AGENTS.md that serves as a contributor guide",
-];
+pub const WORDINGS: Wordings = Wordings(super::NAME);
 
 /// The fields that we use of a line, its payload, an item and the objects in those.
 #[derive(Default, Deserialize)]
@@ -59,28 +51,20 @@ pub struct RolloutFields<'a> {
     step: Loose<'a>,
     questions: Loose<'a>,
     question: Loose<'a>,
+    answer: Loose<'a>,
     answers: Loose<'a>,
     output: Loose<'a>,
 }
 
-/// The person's own words. A payload and its record must come out the same here.
-pub fn typed(text: String) -> Option<String> {
-    let own = text.trim();
-    let is_wrapped = |tag: &str| {
-        own.strip_prefix('<').is_some_and(|rest| rest.starts_with(tag))
-            && own.ends_with(&format!("</{tag}>"))
-    };
-    if own.is_empty()
-        || MACHINE_TAGS.split(' ').any(is_wrapped)
-        || MACHINE_OPENINGS.iter().any(|opening| own.starts_with(opening))
-    {
-        return None;
-    }
-    // The app and the editor's extension put what is open, selected or attached first.
-    match own.rsplit_once("## My request for Codex:") {
-        Some((_, request)) if own.starts_with(['<', '#']) => own_words(request.trim().to_owned()),
-        _ => own_words(text),
-    }
+/// The answers to questions that the model put without waiting. They come as a prompt of JSON.
+pub fn late_answers(id: Id, prompt: &str) -> Vec<Event> {
+    let list = prompt.trim_start().strip_prefix("<send_user_message_question_reply>");
+    let (list, rest) = list
+        .and_then(|it| it.rsplit_once("</send_user_message_question_reply>"))
+        .unwrap_or_default();
+    let given = serde_json::from_str::<Vec<RolloutFields>>(list).unwrap_or_default();
+    let pairs = given.iter().map(|it| (it.question.string(), it.answer.joined_text()));
+    events::answers(id, pairs.chain([(None, rest.trim().to_owned())]))
 }
 
 /// The folder that an `<environment_context>` names.
@@ -99,10 +83,10 @@ pub fn file_change(call: Id, change: &RolloutFields) -> Vec<Event> {
         return Vec::new();
     }
     let files = change.changes.object::<json::Fields>().0.into_iter();
-    edited(
-        call,
-        files.map(|(path, how)| how.object::<RolloutFields>().move_path.string().unwrap_or(path)),
-    )
+    let edit = |(path, how): (String, Loose)| {
+        one_of_several(call, how.object::<RolloutFields>().move_path.string().unwrap_or(path), how)
+    };
+    files.map(edit).collect()
 }
 
 pub fn command(call: Id, run: &RolloutFields) -> Vec<Event> {
@@ -116,8 +100,12 @@ pub fn command(call: Id, run: &RolloutFields) -> Vec<Event> {
         }
         words => Some(words.join(" ")),
     };
-    let has_failed = run.exit_code.parse::<i64>().is_some_and(|code| code != 0);
-    ran(call, command, run.aggregated_output.string().unwrap_or_default(), has_failed)
+    let outcome = if run.status.is("failed") {
+        Outcome::Failed
+    } else {
+        Outcome::of_exit_code(run.exit_code.parse())
+    };
+    ran(call, command, outcome, run.aggregated_output.string().unwrap_or_default())
 }
 
 pub fn plan(call: &RolloutFields) -> Option<Event> {

@@ -20,7 +20,8 @@ use crate::context::Cap;
 use crate::doctor::Checks;
 use crate::home::{Environment, read_start_as_text};
 use crate::hook::{Answer, Call, Hook};
-use crate::ingest::Start;
+use crate::id::Id;
+use crate::ingest::{Record, Start};
 use crate::log::Turn;
 
 const NAME: &str = "codex";
@@ -33,6 +34,7 @@ const DIALECT: Dialect = Dialect {
     host: Some(NAME),
     syntax: Syntax::Json,
     version: None,
+    hides_variables: false,
     handlers: &[
         Handler::new("SessionStart", Hook::SessionStart, Some(10)),
         Handler::new("UserPromptSubmit", Hook::UserPromptSubmit, Some(10)),
@@ -63,8 +65,18 @@ impl Host for Codex {
         }
         call.turn = payload.turn_id.text().map(|id| Turn::of(&id));
         call.transcript = payload.transcript(&history::Rollouts, env);
-        if hook == Hook::UserPromptSubmit {
-            call.message = call.message.and_then(items::typed);
+        if let Some(prompt) = call.message.take_if(|_| hook == Hook::UserPromptSubmit) {
+            if items::WORDINGS.is_machine_run(&prompt, call.transcript.is_some()) {
+                call.leave_to_machine();
+            } else {
+                // With a transcript, the answers come from there.
+                let events =
+                    items::late_answers(Id::of(payload.turn_id.json()).and(&prompt), &prompt);
+                call.records.extend(
+                    call.transcript.is_none().then(|| Record { events, ..Record::default() }),
+                );
+                call.message = items::WORDINGS.own_words(prompt);
+            }
         }
         call.start = match payload.source.text().as_deref() {
             Some("clear") => Start::Cleared,

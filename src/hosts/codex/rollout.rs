@@ -202,7 +202,7 @@ impl Rollout {
     fn read_bare_message(&mut self, message: &RolloutFields) -> Vec<Event> {
         let texts = message.content.block_texts();
         self.folder = texts.iter().find_map(|text| items::folder_in(text)).or(self.folder.take());
-        let own = texts.into_iter().filter_map(|text| items::typed(text.into_owned()));
+        let own = texts.into_iter().filter_map(|text| items::WORDINGS.own_words(text.into_owned()));
         match message.role.text().and_then(|role| Role::parse(&role)) {
             Some(Role::User) => self.say(None, Role::User, own.collect::<Vec<_>>().join("\n")),
             Some(Role::Assistant) => self.say(None, Role::Assistant, message.content.joined_text()),
@@ -211,7 +211,15 @@ impl Rollout {
     }
 
     fn say(&mut self, item: Option<Id>, role: Role, text: String) -> Vec<Event> {
-        let text = if role == Role::User { items::typed(text) } else { Some(text) };
+        if role == Role::User && items::WORDINGS.is_machine_run(&text, true) {
+            return vec![Event::MachineRun];
+        } else if role == Role::User
+            && let answers @ [_, ..] =
+                &items::late_answers(message_id(self.place.0, &text), &text)[..]
+        {
+            return answers.to_vec();
+        }
+        let text = if role == Role::User { items::WORDINGS.own_words(text) } else { Some(text) };
         let is_said = |text: &String| {
             !text.is_empty() && text != "<EXTERNAL SESSION IMPORTED>" && !self.is_from_other_agent
         };

@@ -2,23 +2,24 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::hosts::events::{Chain, answers, decided, edited, injected, ran};
+use crate::hosts::edits::{edited, one_of_several, patched};
+use crate::hosts::events::{Chain, answers, decided, injected};
 use crate::hosts::json::Loose;
 use crate::hosts::jsonl::LineReader;
-use crate::hosts::wrapping::own_words;
+use crate::hosts::wordings::Wordings;
 use crate::id::Id;
-use crate::ingest::{Event, Line, Record};
+use crate::ingest::{Event, Line, Outcome, Record};
+use crate::list::push_within;
 use crate::log::{Decision, Role};
 use crate::text::{self, is_among};
 
-/// The families of records that are no part of the conversation, and such kinds of the others.
-const SILENT_FAMILIES: &str = "abort hook tool system subagent skill permission model mcp command external_tool \
-    human_response user_input elicitation";
-const SILENT_KINDS: &str = "assistant.turn_start assistant.turn_end assistant.reasoning session.info \
-    session.warning session.error session.usage_record session.usage_checkpoint session.shutdown \
-    session.model_change session.mode_changed session.plan_changed session.permissions_changed \
-    session.compaction_start session.compaction_complete session.workspace_file_changed";
+pub const WORDINGS: Wordings = Wordings(super::NAME);
 
+/// The families of records that are no part of the conversation, but for the kinds that are read below.
+const SILENT_FAMILIES: &str = "abort assistant session hook tool tool_search system subagent skill permission \
+    model mcp command external_tool human_response user_input elicitation";
+
+const MOST_SHELLS: usize = 24;
 const KEPT_AFTER_TOOL: usize = 10_240;
 
 const REMINDER: &str = "<system_reminder>\n";
@@ -69,12 +70,9 @@ struct EventFields<'a> {
     message: Loose<'a>,
     tool_name: Loose<'a>,
     feedback: Loose<'a>,
-}
-
-pub fn is_machine_text(prompt: &str) -> bool {
-    let own = prompt.trim();
-    own.starts_with("<system_notification>") && own.contains("</system_notification>")
-        || own.starts_with("You have not yet marked the task")
+    error: Loose<'a>,
+    code: Loose<'a>,
+    shell_id: Loose<'a>,
 }
 
 pub fn is_expanded_skill(prompt: &str) -> bool {
@@ -98,6 +96,9 @@ pub struct Events {
     expanded: Option<String>,
     /// The call that has put a question to the person.
     asking: Option<Id>,
+    /// The commands that go on in the background, each with its shell's id. One stays after its end,
+    /// since the model may read its output only then.
+    shells: Vec<(Id, Id)>,
     /// Unfiltered text is never saved. No hook reads the transcript between a question and its answer.
     #[serde(skip)]
     question: Option<String>,
@@ -149,21 +150,23 @@ impl LineReader for Events {
                         .into_iter(),
                 )
             }
-            "tool.execution_complete" => read_result(&data),
+            "tool.execution_complete" => self.read_result(&data),
             "session.compaction_complete" if data.success.is_true() => {
                 vec![Event::Compacted { preserved: Vec::new() }]
             }
             // The oldest messages were dropped, and the first injection with them.
-            "session.truncation" => vec![Event::Compacted { preserved: Vec::new() }],
-            "hook.start" | "hook.end" => self.read_hook(&data),
-            kind if is_among(kind, SILENT_KINDS)
-                || kind
-                    .split('.')
-                    .next()
-                    .is_some_and(|family| is_among(family, SILENT_FAMILIES)) =>
-            {
-                Vec::new()
+            "session.truncation" | "session.context_cleared" => {
+                vec![Event::Compacted { preserved: Vec::new() }]
             }
+            "hook.start" | "hook.end" => self.read_hook(&data),
+            "system.notification" => {
+                let about = data.kind.object::<EventFields>();
+                let shell = about.shell_id.text().filter(|_| !about.exit_code.is_absent());
+                Vec::from_iter(
+                    shell.and_then(|shell| self.end_shell(&shell, about.exit_code, String::new())),
+                )
+            }
+            kind if is_among(kind.split('.').next().unwrap_or(kind), SILENT_FAMILIES) => Vec::new(),
             _ => return Line::Unknown,
         };
         if events.is_empty() && !["session.start", "assistant.message"].contains(&&*kind) {
@@ -199,18 +202,66 @@ impl Events {
     fn read_prompt(&mut self, id: Id, data: &EventFields) -> Vec<Event> {
         let is_marked = !data.source.is_absent() && !data.source.is("user")
             || data.is_autopilot_continuation.is_true();
-        let is_typed = |text: &String| {
-            !is_marked && !is_machine_text(text) && self.hooks_answer.take() != Some(Id::of(text))
-        };
+        let is_typed = |text: &String| !is_marked && self.hooks_answer.take() != Some(Id::of(text));
         let said = data
             .content
             .string()
             .filter(is_typed)
-            .and_then(own_words)
+            .and_then(|text| WORDINGS.own_words(text))
             .map(|text| Event::message(id, Role::User, text));
         let sent = data.transformed_content.text().unwrap_or_default();
         let added = sent.rsplit_once(REMINDER).map_or("", |(_, added)| added);
         said.into_iter().chain(our_injection(added)).collect()
+    }
+
+    fn read_result(&mut self, data: &EventFields) -> Vec<Event> {
+        let call = Id::of(data.tool_call_id.json());
+        let content = data.result.object::<EventFields>().content.string().unwrap_or_default();
+        let code = data.shell_execution.object::<EventFields>().exit_code;
+        // The client ends a command's output with a note such as `<shellId: 0 completed with exit code 1>`.
+        let (output, note) = content
+            .rsplit_once('<')
+            .filter(|it| it.1.contains("shellId:"))
+            .unwrap_or((&content, ""));
+        let shell = note
+            .split_once("shellId:")
+            .and_then(|(_, rest)| rest.split([' ', '>', ',']).find(|it| !it.is_empty()));
+        let was_denied = ["denied", "rejected"]
+            .iter()
+            .any(|word| data.error.object::<EventFields>().code.is(word));
+        let outcome = match shell {
+            _ if was_denied => Outcome::NeverRan,
+            _ if data.success.json() == "false" => Outcome::Failed,
+            _ if !code.is_absent() => Outcome::of_exit_code(code.parse()),
+            Some(shell) => {
+                if self.shells.iter().all(|(_, known)| *known != Id::of(shell)) {
+                    push_within(&mut self.shells, (call, Id::of(shell)), MOST_SHELLS);
+                }
+                Outcome::Pending
+            }
+            None => {
+                let files = data
+                    .file_edits
+                    .list::<EventFields>()
+                    .into_iter()
+                    .filter_map(|it| it.path.string());
+                return files.map(|path| one_of_several(call, path, Loose::default())).collect();
+            }
+        };
+        let earlier = shell
+            .filter(|_| !code.is_absent())
+            .and_then(|it| self.end_shell(it, code, output.to_owned()));
+        self.shells.retain(|(_, known)| earlier.is_none() || Some(*known) != shell.map(Id::of));
+        earlier
+            .into_iter()
+            .chain([Event::Ended { call, outcome, output: output.to_owned() }])
+            .collect()
+    }
+
+    /// The outcome of the command that was left running in this shell.
+    fn end_shell(&self, shell: &str, code: Loose, output: String) -> Option<Event> {
+        let &(call, _) = self.shells.iter().rfind(|(_, known)| *known == Id::of(shell))?;
+        Some(Event::Ended { call, outcome: Outcome::of_exit_code(code.parse()), output })
     }
 
     fn read_hook(&mut self, data: &EventFields) -> Vec<Event> {
@@ -257,22 +308,14 @@ fn read_reply(id: Id, data: &EventFields) -> Vec<Event> {
             "bash" | "powershell" => events
                 .extend(arguments.command.string().map(|command| Event::Ran { call, command })),
             // Old versions do not list the files in the result.
-            "edit" | "create" => {
-                events.extend(arguments.path.string().map(|path| Event::Edited { call, path }))
+            "edit" | "create" => events
+                .extend(arguments.path.string().map(|path| edited(call, path, request.arguments))),
+            "apply_patch" => {
+                let patch = request.arguments.text().or(arguments.input.text());
+                events.extend(patched(call, &patch.unwrap_or_default()));
             }
             _ => {}
         }
     }
     events
-}
-
-fn read_result(data: &EventFields) -> Vec<Event> {
-    let call = Id::of(data.tool_call_id.json());
-    let code = data.shell_execution.object::<EventFields>().exit_code.parse::<i64>();
-    let has_failed = data.success.json() == "false" || code.is_some_and(|code| code != 0);
-    if has_failed || code.is_some() {
-        let output = data.result.object::<EventFields>().content.string().unwrap_or_default();
-        return ran(call, None, output.split("<shellId:").take(1).collect(), has_failed);
-    }
-    edited(call, data.file_edits.list::<EventFields>().iter().filter_map(|edit| edit.path.string()))
 }

@@ -11,7 +11,6 @@ use jsonc_parser::json;
 use super::hook_json::{self, Payload};
 use super::instructions::{found_in, up_to_repository};
 use super::settings::{Dialect, Handler, HookFile, ServerFile, Settings, Syntax};
-use super::wrapping::own_words;
 use super::{Host, HostFacts, Setup, resuming};
 use crate::context::{Cap, Delivery};
 use crate::doctor::Checks;
@@ -31,6 +30,7 @@ const DIALECT: Dialect = Dialect {
     host: Some(NAME),
     syntax: Syntax::Json,
     version: Some(1),
+    hides_variables: false,
     handlers: &[
         Handler::new("UserPromptSubmit", Hook::UserPromptSubmit, SECONDS),
         Handler::new("PostToolUse", Hook::SessionStart, SECONDS),
@@ -70,14 +70,11 @@ impl Host for Copilot {
         if is_after_tool {
             call.hook = Hook::AfterTool;
             call.delivery = Delivery::Conversation(Some(CAP_AFTER_TOOL));
-        } else if call
-            .message
-            .take_if(|prompt| hook == Hook::UserPromptSubmit && events::is_machine_text(prompt))
-            .is_some()
-        {
-            call.takes_context = false;
+        } else if let Some(prompt) = call.message.take_if(|_| hook == Hook::UserPromptSubmit) {
+            call.message = events::WORDINGS.own_words(prompt);
+            // The client throws away the context of its own notifications.
+            call.takes_context &= call.message.is_some();
         }
-        call.message = call.message.and_then(own_words);
         call.is_expanded = call.message.as_deref().is_some_and(events::is_expanded_skill);
         let config = config_folder(env);
         call.loaded_files = Box::new(move |start| loaded_files(start, &config));

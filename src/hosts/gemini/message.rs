@@ -2,11 +2,12 @@
 
 use serde::Deserialize;
 
-use crate::hosts::events::{answers, decided, edited, injected, ran};
+use crate::hosts::edits::one_of_several;
+use crate::hosts::events::{answers, decided, injected, ran};
 use crate::hosts::json::Loose;
-use crate::hosts::wrapping::own_words;
+use crate::hosts::wordings::Wordings;
 use crate::id::Id;
-use crate::ingest::Event;
+use crate::ingest::{Event, Outcome};
 use crate::log::Decision;
 
 const HOOK_OPENING: &str = "<hook_context>";
@@ -16,13 +17,7 @@ const OURS: &str = "&lt;klaus parts=";
 
 pub const REFERENCED_FILES: &str = "\n--- Content from referenced files ---";
 
-const MACHINE_OPENINGS: [&str; 5] = [
-    "<session_context>",
-    "I ran the following shell command:",
-    "System: ",
-    "This is the Gemini CLI. We are setting up the context",
-    "Here is the user's editor context",
-];
+pub const WORDINGS: Wordings = Wordings(super::NAME);
 
 /// The fields that we use of a line, and of the objects in it.
 #[derive(Default, Deserialize)]
@@ -81,13 +76,12 @@ pub fn typed(prompt: &str) -> Option<String> {
         own = before.trim_end();
     }
     own = own.split_once(REFERENCED_FILES).map_or(own, |(words, _)| words);
-    let is_machine = MACHINE_OPENINGS.iter().any(|opening| own.trim_start().starts_with(opening));
-    if is_machine { None } else { own_words(own.to_owned()) }
+    WORDINGS.own_words(own.to_owned())
 }
 
 /// The first workspace that the text at a session's start names.
 pub fn workspace_in(text: &str) -> Option<String> {
-    MACHINE_OPENINGS.iter().find(|opening| text.starts_with(*opening))?;
+    let text = Some(text).filter(|text| typed(text).is_none())?;
     let leads = [
         "**Workspace Directories:**",
         "working in the following directories:",
@@ -139,7 +133,9 @@ pub fn tool_call(call: &ChatFields, message: Id) -> Vec<Event> {
     let arguments = call.args.object::<ChatFields>();
     let is_done = call.status.is("success");
     match &*call.name.text().unwrap_or_default() {
-        "write_file" | "replace" if is_done => edited(id, arguments.file_path.string()),
+        "write_file" | "replace" if is_done => Vec::from_iter(
+            arguments.file_path.string().map(|path| one_of_several(id, path, call.args)),
+        ),
         "ask_user" if is_done => {
             let given = serde_json::from_str::<serde_json::Value>(&output()).unwrap_or_default();
             let questions = arguments.questions.list::<ChatFields>().into_iter().enumerate();
@@ -158,18 +154,11 @@ pub fn tool_call(call: &ChatFields, message: Id) -> Vec<Event> {
                 .and_then(|rest| rest.split("\n\nThe plan is stored at").next());
             decided(message.and(call.id.json()), Decision::Refusal, feedback.unwrap_or_default())
         }
-        "run_shell_command" if !call.status.is("cancelled") => {
+        "run_shell_command" => {
             let output = output();
-            let code = output.rsplit_once("\nExit Code: ").map(|(_, rest)| rest);
-            let has_failed =
-                !is_done || code.is_some_and(|code| code.starts_with(|c| matches!(c, '1'..='9')));
-            let output = output.split_once("Output: ").map_or(&*output, |(_, own)| own);
-            ran(
-                id,
-                arguments.command.string(),
-                output.split("\nExit Code: ").take(1).collect(),
-                has_failed,
-            )
+            let own = output.split_once("Output: ").map_or(&*output, |(_, own)| own);
+            let own = own.split("\nExit Code: ").take(1).collect();
+            ran(id, arguments.command.string(), outcome_of(call, &output), own)
         }
         "write_todos" if is_done => {
             let todos = arguments.todos.list::<ChatFields>();
@@ -182,5 +171,41 @@ pub fn tool_call(call: &ChatFields, message: Id) -> Vec<Event> {
             }]
         }
         _ => Vec::new(),
+    }
+}
+
+/// The client calls its tool a success whatever became of the command, so its report has to tell.
+fn outcome_of(call: &ChatFields, report: &str) -> Outcome {
+    let report = report.trim_start_matches("<untrusted_context>").trim_start();
+    let is_trailer = |line: &&str| {
+        [
+            "Exit Code: ",
+            "Signal: ",
+            "Background PIDs: ",
+            "Process Group PGID: ",
+            "</untrusted_context>",
+        ]
+        .iter()
+        .any(|it| line.starts_with(it))
+    };
+    let has_failed = report.trim_end().lines().rev().take_while(is_trailer).any(|line| {
+        let number = line.strip_prefix("Exit Code: ").or(line.strip_prefix("Signal: "));
+        number.is_some_and(|it| it != "0" && !it.starts_with('('))
+    });
+    if report.contains("Command was cancelled by user")
+        || report.starts_with("Command moved to background")
+    {
+        Outcome::Unknown
+    } else if call.status.is("cancelled") || report.starts_with("Tool execution denied") {
+        Outcome::NeverRan
+    } else if has_failed
+        || !call.status.is("success")
+        || report.starts_with("Command was automatically cancelled")
+    {
+        Outcome::Failed
+    } else if report.contains("Output: ") {
+        Outcome::Worked
+    } else {
+        Outcome::Unknown
     }
 }

@@ -32,6 +32,7 @@ const DIALECT: Dialect = Dialect {
     host: Some(NAME),
     syntax: Syntax::JsonWithComments,
     version: None,
+    hides_variables: true,
     handlers: &[
         Handler::new("SessionStart", Hook::SessionStart, MILLISECONDS),
         Handler::new("BeforeAgent", Hook::UserPromptSubmit, MILLISECONDS),
@@ -67,7 +68,9 @@ impl Host for Gemini {
                 call.is_expanded = path.and_then(|path| path.parent()).is_some_and(Path::is_dir);
             }
             Hook::Stop if path.is_some_and(|path| path.is_file()) => call.message = None,
-            Hook::Stop => call.message = call.message.filter(|reply| reply != "[no response text]"),
+            Hook::Stop => {
+                call.message = call.message.filter(|reply| !message::WORDINGS.is_own_reply(reply))
+            }
             Hook::SessionStart if payload.hook_event_name.is("AfterTool") => {
                 call.hook = Hook::AfterTool;
                 call.delivery = Delivery::Conversation(Some(CAP_AFTER_TOOL));

@@ -2,14 +2,19 @@
 
 use serde::Deserialize;
 
-use crate::hosts::events::{answers, decided, edited, message_id, ran};
+use crate::hosts::edits::one_of_several;
+use crate::hosts::events::{answers, decided, message_id, ran};
 use crate::hosts::json::Loose;
-use crate::hosts::wrapping::own_words;
+use crate::hosts::wordings::Wordings;
 use crate::id::Id;
-use crate::ingest::{Event, Record};
+use crate::ingest::{Event, Outcome, Record};
 use crate::log::{Decision, Role};
 
-const REFUSAL: &str = "The user rejected permission";
+pub const WORDINGS: Wordings = Wordings(super::NAME);
+
+/// The errors of a call that the person, or a rule of theirs, did not let run.
+const REFUSALS: [&str; 2] =
+    ["The user rejected permission", "The user has specified a rule which prevents"];
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -74,7 +79,7 @@ pub fn record(StoredMessage { info, parts }: &StoredMessage, is_from_run: bool) 
             Some(if is_from_run { unquoted(text) } else { text }).filter(|text| !text.is_empty())
         };
         let own = |text: String| {
-            Some(Event::message(message_id(place, &text), Role::User, own_words(text)?))
+            Some(Event::message(message_id(place, &text), Role::User, WORDINGS.own_words(text)?))
         };
         events.extend(noted.map_or_else(stored, Loose::string).and_then(own));
     } else if info.role.is("assistant") && !info.summary.is_true() {
@@ -120,7 +125,7 @@ fn tool_call(part: &PartFields, message: Id) -> Vec<Event> {
     let dialog = message.and(part.call_id.json());
     let error = state.error.text().unwrap_or_default();
     match &*part.tool.text().unwrap_or_default() {
-        _ if error.contains(REFUSAL) => decided(
+        _ if REFUSALS.iter().any(|refusal| error.contains(refusal)) => decided(
             dialog,
             Decision::Refusal,
             error.split_once("following feedback:").unwrap_or_default().1,
@@ -138,15 +143,22 @@ fn tool_call(part: &PartFields, message: Id) -> Vec<Event> {
                 ),
             )
         }
-        "edit" | "write" | "multiedit" if is_done => edited(call, input.file_path.string()),
-        "apply_patch" if is_done => edited(
-            call,
-            metadata.files.list::<PartFields>().iter().filter_map(|file| file.file_path.string()),
+        "edit" | "write" | "multiedit" if is_done => Vec::from_iter(
+            input.file_path.string().map(|path| one_of_several(call, path, state.input)),
         ),
+        "apply_patch" if is_done => {
+            let edit = |how: Loose| {
+                Some(one_of_several(call, how.object::<PartFields>().file_path.string()?, how))
+            };
+            metadata.files.list().into_iter().filter_map(edit).collect()
+        }
         "bash" if is_done || state.status.is("error") => {
-            let has_failed = state.status.is("error")
-                || metadata.exit.parse::<i64>().is_some_and(|code| code != 0);
-            ran(call, input.command.string(), state.output.string().unwrap_or_default(), has_failed)
+            // A command that timed out or was stopped has no exit code.
+            let outcome = match is_done || error.contains("aborted") {
+                true => Outcome::of_exit_code(metadata.exit.parse()),
+                false => Outcome::Failed,
+            };
+            ran(call, input.command.string(), outcome, state.output.string().unwrap_or_default())
         }
         "todowrite" if is_done => {
             let todos = input.todos.list::<PartFields>();

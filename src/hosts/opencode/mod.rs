@@ -12,7 +12,6 @@ use jsonc_parser::json;
 use super::extension::{Extension, ExtensionPayload};
 use super::instructions::{found_in, up_to_repository};
 use super::settings::{ServerFile, Syntax};
-use super::wrapping::own_words;
 use super::{Host, HostFacts, Setup, hook_json, resuming};
 use crate::doctor::Checks;
 use crate::home::Environment;
@@ -41,7 +40,7 @@ impl Host for OpenCode {
                 .any(|name| is_set(env, name));
         let own = [config_folder(env).join("AGENTS.md"), env.resolve("~/.claude/CLAUDE.md")];
         Ok(Some(Call {
-            message: call.message.and_then(own_words),
+            message: call.message.and_then(|prompt| messages::WORDINGS.own_words(prompt)),
             records: payload
                 .messages
                 .list()

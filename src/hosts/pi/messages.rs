@@ -2,11 +2,12 @@
 
 use serde::Deserialize;
 
+use crate::hosts::edits::edited;
 use crate::hosts::events::{message_id, ran};
 use crate::hosts::json::Loose;
-use crate::hosts::wrapping::own_words;
+use crate::hosts::wordings::Wordings;
 use crate::id::Id;
-use crate::ingest::{Event, Record};
+use crate::ingest::{Event, Outcome, Record};
 use crate::log::Role;
 
 /// pi hands over a skill's whole text in place of the command that was typed, and a file's in place
@@ -21,7 +22,9 @@ pub fn as_typed(prompt: String) -> String {
                 .to_owned(),
         )
     };
-    own_words(command().unwrap_or_else(|| with_files_named(prompt))).unwrap_or_default()
+    Wordings(super::NAME)
+        .own_words(command().unwrap_or_else(|| with_files_named(prompt)))
+        .unwrap_or_default()
 }
 
 fn with_files_named(prompt: String) -> String {
@@ -93,7 +96,13 @@ fn events(message: &WireMessage, typed: Option<String>, place: Id) -> Vec<Event>
             .chain(message.content.list().iter().filter_map(tool_call))
             .collect(),
         Some("toolResult") => {
-            ran(Id::of(message.tool_call_id.json()), None, text, message.is_error.is_true())
+            let outcome = match message.is_error.parse() {
+                Some(false) => Outcome::Worked,
+                Some(true) if text.starts_with("Tool execution was blocked") => Outcome::NeverRan,
+                Some(true) if !text.trim_end().ends_with("Command aborted") => Outcome::Failed,
+                _ => Outcome::Unknown,
+            };
+            ran(Id::of(message.tool_call_id.json()), None, outcome, text)
         }
         _ => Vec::new(),
     }
@@ -103,7 +112,7 @@ fn tool_call(block: &WireMessage) -> Option<Event> {
     let call = Id::of(block.id.json());
     let arguments = block.arguments.parse::<WireMessage>()?;
     match &*block.name.text()? {
-        "edit" | "write" => Some(Event::Edited { call, path: arguments.path.string()? }),
+        "edit" | "write" => Some(edited(call, arguments.path.string()?, block.arguments)),
         "bash" | "powershell" => Some(Event::Ran { call, command: arguments.command.string()? }),
         _ => None,
     }

@@ -10,12 +10,13 @@ use serde_json::Value;
 
 use super::shell::Shell;
 use super::{Settings, Syntax};
+use crate::home::COPIED_VARIABLES;
 use crate::hook::Hook;
 use crate::hosts::PROGRAM;
 
-/// Leads the commands in a project's shared settings, so that a colleague without the program gets
-/// no errors.
-const GUARD: &str = "command -v klaus-hook >/dev/null || exit 0; ";
+/// Follows `command -v PROGRAM` at a command's start. Settings are shared with colleagues and with
+/// containers, and one that lacks the program should get no error on every turn.
+const OR_NOTHING: &str = " >/dev/null || exit 0; ";
 
 pub struct Dialect {
     /// For `--host`. `None` for Claude Code.
@@ -24,6 +25,8 @@ pub struct Dialect {
     /// The `version` that the file must state.
     pub version: Option<u32>,
     pub handlers: &'static [Handler],
+    /// The host may hide our variables from its hooks, but fills them into its settings.
+    pub hides_variables: bool,
 }
 
 pub struct Handler {
@@ -75,8 +78,10 @@ impl Dialect {
     /// Leaves exactly one command for each handler, which runs `program`. One that is right already
     /// is not touched, since a host may ask for approval after any change.
     pub fn register(&self, settings: &Settings, program: &str, is_shared: bool) -> Result<()> {
-        let guard = if is_shared { GUARD } else { "" };
         let quoted = self.shell().call(program)?;
+        // The other hosts' commands end in a way that cannot fail, and Windows may have no such shell.
+        let needs_guard = is_shared || self.host.is_none() && !cfg!(windows);
+        let guard = if needs_guard { &format!("command -v {quoted}{OR_NOTHING}") } else { "" };
         if let Some(version) = self.version
             && settings.top.get("version").is_none()
         {
@@ -120,6 +125,17 @@ impl Dialect {
                 property.set_value(CstInputValue::String(command));
             }
             existing.for_each(Registration::remove);
+        }
+        for found in self.registrations(settings).iter().filter(|_| self.hides_variables) {
+            let env = found
+                .object
+                .object_value_or_create("env")
+                .context("a hook's `env` must be an object")?;
+            for (name, copy) in
+                COPIED_VARIABLES.into_iter().filter(|(_, copy)| env.get(copy).is_none())
+            {
+                env.append(copy, format!("${{{name}:-}}").into());
+            }
         }
         Ok(())
     }
@@ -179,7 +195,10 @@ impl Registration {
     ) -> Option<Self> {
         let fields = object.to_serde_value()?;
         let subcommand = handler.hook.subcommand();
-        let command = fields["command"].as_str()?.trim_start_matches(GUARD);
+        let command = fields["command"].as_str()?;
+        let guarded =
+            command.strip_prefix("command -v ").and_then(|rest| rest.split_once(OR_NOTHING));
+        let command = guarded.map_or(command, |(_, command)| command);
         let (program, around) = if fields["args"][0] == subcommand {
             (command.to_owned(), None)
         } else {

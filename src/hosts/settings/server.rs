@@ -146,7 +146,7 @@ pub fn check_server(setup: &Setup, host: &str, path: &Path, program: &str, check
     if can_run(setup.env, program) {
         checks.fine("mcp", format!("the server is in {}", path.display()));
     } else {
-        let fix = format!("run: klaus-hook install --mcp --host {host}");
+        let fix = format!("run: klaus-hook install --host {host}");
         checks.fault("mcp", format!("{} runs {program}, which is not there", path.display()), fix);
     }
 }

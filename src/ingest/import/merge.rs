@@ -30,6 +30,9 @@ impl Importer<'_> {
             }
             self.write(&lock, &queue, &batch)?;
         }
+        for (day, edits) in std::mem::take(&mut self.lookup.completed_edits) {
+            log::replace_actions(&log::lock(self.home)?, day, &edits)?;
+        }
         Ok(())
     }
 

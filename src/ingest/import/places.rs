@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::{Importable, Importer, SoFar};
 use crate::home::owners;
-use crate::ingest::{Line, Position, Record};
+use crate::ingest::{Line, Position, Record, TranscriptFile};
 use crate::projects::{self, Evidence, KnownRepositories};
 use crate::trace::OrTrace;
 
@@ -22,7 +22,11 @@ impl Importer<'_> {
             }
             return Ok(());
         };
-        if so_far.start.as_ref().is_some_and(|start| folder.starts_with(start)) {
+        let TranscriptFile { path, format } = &so_far.file.transcript;
+        let stays = |start: &PathBuf| {
+            folder.starts_with(start) || !format.has_moved(path, start, &folder, record)
+        };
+        if so_far.start.as_ref().is_some_and(stays) {
             return Ok(());
         }
         let (home, files) = (self.home, self.files);

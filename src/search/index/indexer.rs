@@ -108,7 +108,7 @@ pub fn segments_of(additions: &[Addition]) -> io::Result<Vec<(Segment, Vec<u8>)>
     let mut indexer = Indexer::default();
     // They were read newest first, and postings are stored oldest first.
     for Addition { document, rows, actions, stamp } in additions.iter().rev() {
-        actions.iter().for_each(|action| indexer.add_command(*document, action));
+        actions.iter().for_each(|action| indexer.add_action(*document, action));
         for (row, text) in rows {
             indexer.add(*document, *row, text);
             if indexer.size() > BATCH_TERMS {
@@ -174,11 +174,19 @@ impl Indexer {
         self.builder.add_entry(document, row, traits);
     }
 
-    fn add_command(&mut self, document: DocumentId, action: &Action) {
-        let ActionKind::Ran(ran) = &action.kind else { return };
-        let in_error = ran.error.iter().flat_map(|error| commands::terms_in(error));
-        let in_error = in_error.map(|term| commands::as_term_of_error(&term));
-        for term in commands::terms_of(ran).into_iter().chain(in_error) {
+    fn add_action(&mut self, document: DocumentId, action: &Action) {
+        let terms: Vec<_> = match &action.kind {
+            ActionKind::Ran(ran) => {
+                let in_error = ran.error.iter().flat_map(|error| commands::terms_in(error));
+                let in_error = in_error.map(|term| commands::as_term_of_error(&term));
+                commands::terms_of(ran).into_iter().chain(in_error).collect()
+            }
+            ActionKind::Edited(edit) => {
+                edit.lines.iter().copied().map(commands::term_of_line).collect()
+            }
+            ActionKind::Continued(_) => return,
+        };
+        for term in terms {
             let term = self.builder.term_id(&term);
             self.builder.count(term);
         }

@@ -5,10 +5,14 @@ use jiff::civil::Date;
 
 use super::indexer::{self, entry_hash};
 use super::refresh::unreadable;
-use super::{ExchangeKey, Index, Row};
+use super::{DocumentId, ExchangeKey, Index, Row};
 use crate::home::{Home, Scope};
-use crate::log::{self, Entry, Logs, Origin, PlacedEntry, ShownEntry};
+use crate::id::NameHash;
+use crate::log::{self, Entry, Logs, Origin, PlacedEntry, Role, ShownEntry};
 use crate::pins::{self, Pin, PinRequest};
+
+/// From this hour on, a reply may be followed by more of its turn after midnight.
+const LATE_HOUR: i8 = 22;
 
 pub struct Exchange {
     pub key: ExchangeKey,
@@ -20,6 +24,16 @@ pub struct Exchange {
 }
 
 impl Exchange {
+    fn followed_by(mut self, rest: Self) -> Self {
+        self.entries.extend(rest.entries);
+        self.offsets.extend(rest.offsets);
+        self
+    }
+
+    pub fn last_reply(&self) -> Option<&ShownEntry> {
+        self.entries.iter().rfind(|entry| entry.role == Role::Assistant)
+    }
+
     pub fn texts(&self) -> impl Iterator<Item = &str> {
         self.entries.iter().map(|entry| &*entry.text)
     }
@@ -102,8 +116,48 @@ impl<'a> ExchangeReader<'a> {
     }
 
     /// Only those of its entries that are still as they were indexed, in scope, and not forgotten.
-    /// `None` if that leaves none.
+    /// `None` if that leaves none. An exchange that goes on past midnight has a key in each log, and
+    /// either gives all of it, under the earlier key.
     pub fn read(&mut self, key: ExchangeKey) -> Result<Option<Exchange>> {
+        let Some(exchange) = self.read_part(key)? else { return Ok(None) };
+        let (first, last) = (&exchange.entries[0], &exchange.entries[exchange.entries.len() - 1]);
+        if first.session.is_none() || exchange.pin.is_some() {
+            return Ok(Some(exchange));
+        }
+        let session = NameHash::of(first.session.as_deref());
+        let of_session = |day: Date| {
+            let sketches = self.index.sketches(DocumentId::of(day))?.into_iter();
+            anyhow::Ok(Vec::from_iter(sketches.filter(|it| it.session == session).map(|it| it.key)))
+        };
+        if !first.begins_exchange() && of_session(first.date)?.first() == Some(&key) {
+            let before = of_session(first.date.yesterday()?)?.pop();
+            let start = before.map(|key| self.read_part(key)).transpose()?.flatten();
+            return Ok(Some(match start {
+                Some(start) => start.followed_by(exchange),
+                None => exchange,
+            }));
+        }
+        let may_go_on = last.role == Role::User || last.time.hour() >= LATE_HOUR;
+        if may_go_on
+            && of_session(first.date)?.last() == Some(&key)
+            && let Some(&next) = of_session(first.date.tomorrow()?)?.first()
+            && let Some(rest) = self.read_part(next)?
+            && !rest.entries[0].begins_exchange()
+        {
+            return Ok(Some(exchange.followed_by(rest)));
+        }
+        Ok(Some(exchange))
+    }
+
+    /// The key of the exchange before this one in its session, on its day.
+    pub fn key_before(&self, exchange: &Exchange) -> Result<Option<ExchangeKey>> {
+        let Some(session) = exchange.entries[0].session.as_deref() else { return Ok(None) };
+        let mut sketches = self.index.sketches(exchange.key.document)?;
+        sketches.retain(|it| it.session == NameHash::of(Some(session)) && it.key < exchange.key);
+        Ok(sketches.pop().map(|sketch| sketch.key))
+    }
+
+    fn read_part(&mut self, key: ExchangeKey) -> Result<Option<Exchange>> {
         let rows = self.rows_of_exchange(key)?.to_vec();
         let exchange = match key.document.day() {
             Some(day) => self.read_entries(key, day, &rows),

@@ -47,6 +47,10 @@ pub fn commonness(term: &str) -> Commonness {
         .map_or(Commonness::Rare, |(_, commonness)| commonness)
 }
 
+pub fn is_work(term: &str) -> bool {
+    has(WORK, term)
+}
+
 /// Asks only the lists that can tell.
 pub fn is_chatter(term: &str) -> bool {
     has(CHATTER, term) && !has(WORK, term)

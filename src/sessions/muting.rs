@@ -8,11 +8,10 @@ use jiff::civil::Date;
 use crate::home::{Home, Lock, Scope};
 use crate::id::Id;
 use crate::log::{Forgotten, ForgottenList, Muting, ShownEntry, forgotten};
-use crate::sessions;
 
 /// Mutes the exchange around an entry, or undoes that. Returns it, and whether anything changed.
 pub fn set_muted(lock: &Lock, typed: &str, is_muted: bool) -> Result<(Vec<ShownEntry>, bool)> {
-    let exchange = sessions::exchange_around(lock, typed, &Scope::All)?;
+    let exchange = super::exchange_around(lock, typed, &Scope::All)?;
     let list = ForgottenList::open(lock)?;
     let mut lines = Vec::new();
     for ShownEntry { id, date, .. } in &exchange {
@@ -39,10 +38,18 @@ pub fn muted_exchanges(home: &Home) -> Result<Vec<(ShownEntry, Date)>> {
     let muted_on: HashMap<_, _> = lines.iter().map(|line| (line.entry, line.on)).collect();
     let mut muted = Vec::new();
     for day in lines.iter().map(|line| line.log).collect::<BTreeSet<_>>() {
-        for exchange in sessions::exchanges_of(home, day, &Scope::All)? {
+        for exchange in super::exchanges_of(home, day, &Scope::All)? {
             let on =
                 exchange.iter().find_map(|entry| muted_on.get(&Id::from_label(&entry.id))).copied();
-            muted.extend(exchange.into_iter().next().zip(on));
+            // The rest of an exchange that began before midnight is listed with its start.
+            let goes_on = |(start, _): &(ShownEntry, Date)| {
+                !exchange[0].begins_exchange()
+                    && start.session == exchange[0].session
+                    && start.date < day
+            };
+            if !muted.iter().any(goes_on) {
+                muted.extend(exchange.into_iter().next().zip(on));
+            }
         }
     }
     Ok(muted)

@@ -1,0 +1,146 @@
+//! Chooses what a session is told of the work before it.
+
+use anyhow::Result;
+
+use super::Audience;
+use super::checkpoint::Handover;
+use super::recent::MOST_DIGESTS;
+use crate::checkpoints;
+use crate::home::{Caches, Home, Place};
+use crate::log::Logs;
+use crate::sessions::handover::{LeftOff, Request, latest_of};
+use crate::sessions::{self, Stint, Task, TaskDigest};
+
+pub struct EarlierWork<'a> {
+    home: &'a Home,
+    place: &'a Place,
+    audience: &'a Audience<'a>,
+    /// Those of other sessions. Most prompts need none, so they are read when first asked for.
+    stints: Option<Vec<Stint>>,
+}
+
+impl<'a> EarlierWork<'a> {
+    pub fn new(home: &'a Home, place: &'a Place, audience: &'a Audience) -> Self {
+        Self { home, place, audience, stints: None }
+    }
+
+    fn is_new_session(&self) -> bool {
+        self.audience.held.today().is_none() && self.audience.restored.is_none()
+    }
+
+    fn tasks(&mut self, caches: &mut Caches) -> Result<Vec<Task<'_>>> {
+        if self.stints.is_none() {
+            let mut stints = sessions::latest(self.home, caches, &self.place.project.scope)?;
+            stints.retain(|it| Some(&*it.session) != self.audience.session || it.author.is_some());
+            self.stints = Some(stints);
+        }
+        Ok(sessions::tasks(self.stints.as_deref().unwrap_or_default(), &self.place.trunks()))
+    }
+
+    /// For a new session. What it follows by `/clear` gets a line however slight that was.
+    pub fn digests(&mut self, caches: &mut Caches) -> Result<Vec<TaskDigest>> {
+        if !self.is_new_session() {
+            return Ok(Vec::new());
+        }
+        let (home, cleared) = (self.home, &self.audience.cleared);
+        let logs = Logs::open(home)?;
+        let tasks = self.tasks(caches)?;
+        let listed = tasks
+            .iter()
+            .filter(|task| task.has_substance() || cleared.contains(&task.last().session));
+        let mut digests = listed
+            .take(MOST_DIGESTS)
+            .map(|task| task.digest(home, &logs))
+            .collect::<Result<Vec<_>>>()?;
+        digests.retain(|digest| !digest.title.is_empty());
+        Ok(digests)
+    }
+
+    /// The session's own checkpoint after a compaction, the work that the prompt asks for, or else
+    /// this branch's. `others_spoke` says that today's part has other sessions' words.
+    pub fn handover(
+        &mut self,
+        caches: &mut Caches,
+        others_spoke: bool,
+    ) -> Result<Option<Handover>> {
+        let Self { home, place, audience, .. } = *self;
+        if let Some(own) = self.restored()? {
+            return Ok(Some(Handover::new(own, false, &audience.held)));
+        } else if let asked_for @ Some(_) = self.asked_for(caches)? {
+            return Ok(asked_for);
+        } else if !self.is_new_session() || audience.held.has_checkpoint() {
+            return Ok(None);
+        }
+        let branch = home.branch_at(place);
+        let tasks = self.tasks(caches)?;
+        let Some(task) =
+            latest_of(home, tasks.iter().filter(|task| is_on(task, branch.as_deref())))
+        else {
+            return Ok(None);
+        };
+        let left = LeftOff::of(home, &Logs::open(home)?, task, false)?.filter(|left| {
+            // Sessions on a trunk are mostly unrelated, and today's entries say more than a slight one.
+            (task.branch.is_some() || branch.is_none() || left.has_open_work())
+                && (task.has_substance() || !others_spoke)
+                && !audience.cleared.contains(&left.checkpoint.session)
+        });
+        Ok(left.map(|left| Handover::new(left, false, &audience.held)))
+    }
+
+    /// The work that the prompt names, or the latest if it only asks to go on.
+    pub fn asked_for(&mut self, caches: &mut Caches) -> Result<Option<Handover>> {
+        let Self { home, place, audience, .. } = *self;
+        let Some(request) =
+            audience.asked.and_then(|it| Request::read(it, audience.is_first_prompt))
+        else {
+            return Ok(None);
+        };
+        let logs = Logs::open(home)?;
+        let tasks = self.tasks(caches)?;
+        let left = if let Some(task) = request.named(&tasks) {
+            LeftOff::of(home, &logs, &task, true)?
+        } else if let older @ [_, ..] = &request.older_session(home, &place.project.scope)?[..]
+            && Some(&*older[0].session) != audience.session
+        {
+            LeftOff::of(home, &logs, &Task { branch: None, stints: older.iter().collect() }, true)?
+        } else if request.asks_to_go_on {
+            let branch = home.branch_at(place);
+            let here = latest_of(home, tasks.iter().filter(|task| is_on(task, branch.as_deref())));
+            let task = here.or_else(|| latest_of(home, tasks.iter()));
+            task.map(|task| LeftOff::of(home, &logs, task, false)).transpose()?.flatten()
+        } else {
+            None
+        };
+        Ok(left.map(|left| Handover::new(left, !request.is_about_merging, &audience.held)))
+    }
+
+    fn restored(&self) -> Result<Option<LeftOff>> {
+        let Self { home, audience, .. } = *self;
+        let Some(own) = audience.restored.as_ref().filter(|_| !audience.held.has_checkpoint())
+        else {
+            return Ok(None);
+        };
+        let path = checkpoints::rolling_path(home, &own.project, &own.session);
+        let stored = if own.activity.is_empty() {
+            checkpoints::load(home, &path)?
+        } else {
+            Some(own.clone())
+        };
+        let checkpoint = stored.map(|stored| checkpoints::without_forgotten(home, stored));
+        Ok(checkpoint.map(|checkpoint| LeftOff {
+            checkpoint,
+            path,
+            author: None,
+            is_own: true,
+            plan: None,
+        }))
+    }
+}
+
+/// Where the branch is not known, as outside git, any may be the same.
+fn is_on(task: &Task, branch: Option<&str>) -> bool {
+    task.branch
+        .or(task.last().branch.as_deref())
+        .zip(branch)
+        .is_none_or(|(theirs, ours)| theirs == ours)
+}

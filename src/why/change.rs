@@ -1,0 +1,185 @@
+//! Asks git what a line, a commit or a pull request changed.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use jiff::Timestamp;
+
+use crate::git::{AddedLines, Repository};
+use crate::home::{Home, Place, slashed, without_dots};
+use crate::id::LineHash;
+use crate::platform;
+
+/// What a person asks about.
+pub enum Target<'a> {
+    Line(&'a Path, usize),
+    Commit(&'a str),
+    PullRequest(u64),
+}
+
+impl<'a> Target<'a> {
+    /// `None` unless the text can only be one of the three. A search box has other things in it too.
+    pub fn recognise(typed: &'a str) -> Option<Self> {
+        let typed = typed.trim();
+        let in_address =
+            ["/pull/", "/merge_requests/"].iter().find_map(|lead| typed.split_once(lead));
+        let number = in_address.and_then(|(_, rest)| rest.split('/').next());
+        let number =
+            number.or_else(|| typed.trim_start_matches("PR").trim_start().strip_prefix(['#', '!']));
+        if let Some(number) = number.and_then(|number| number.parse().ok()) {
+            Some(Self::PullRequest(number))
+        } else if let Some((file, line)) = typed.rsplit_once(':') {
+            Some(Self::Line(Path::new(file), line.parse().ok().filter(|_| !file.is_empty())?))
+        } else {
+            (typed.len() >= 6 && typed.bytes().all(|byte| byte.is_ascii_hexdigit()))
+                .then_some(Self::Commit(typed))
+        }
+    }
+
+    /// Anything else is taken for one of git's names for a commit, such as `HEAD~2`.
+    pub fn parse(typed: &'a str) -> Self {
+        Self::recognise(typed).unwrap_or(Self::Commit(typed))
+    }
+}
+
+#[derive(Default)]
+pub struct Change {
+    pub added: AddedLines,
+    /// The one line that is asked about, by its number among those.
+    pub line: Option<usize>,
+    /// `None` for what is not committed yet.
+    pub commit: Option<Commit>,
+    pub pull_request: Option<u64>,
+}
+
+#[derive(Default)]
+pub struct Commit {
+    pub hash: String,
+    pub subject: String,
+    /// A rebase keeps the first, and a squash makes both anew. `None` if git does not have the commit.
+    pub times: Option<(Timestamp, Timestamp)>,
+}
+
+impl Change {
+    pub fn of(home: &Home, place: &Place, target: &Target) -> Result<Self> {
+        let git = Repository(&place.checkout);
+        ensure!(
+            place.git.is_some(),
+            "{} is not in a git repository; `klaus-hook search --file FILE` finds the exchanges that edited a file",
+            place.start.display()
+        );
+        match *target {
+            Target::Commit(name) => Self::of_commit(git, name, &[]),
+            Target::Line(file, line) => {
+                let absolute = without_dots(&place.start.join(home.env.user_home.expand(file)));
+                let absolute = platform::real_path(&absolute)
+                    .or_else(|_| platform::real_path(&place.checkout.join(file)));
+                let absolute = absolute.ok().filter(|path| path.is_file()).with_context(|| {
+                    format!(
+                        "there is no file {}; for one that is gone, try `klaus-hook search --file`",
+                        file.display()
+                    )
+                })?;
+                let inside = platform::inside(&absolute, &place.checkout).with_context(|| {
+                    format!(
+                        "{} is outside this git repository; try `klaus-hook search --file`",
+                        file.display()
+                    )
+                })?;
+                Self::of_line(
+                    git,
+                    &home.read_text(&absolute)?.unwrap_or_default(),
+                    &slashed(inside),
+                    line,
+                )
+            }
+            Target::PullRequest(number) => {
+                let [merged, squashed] = [
+                    format!("--grep=pull request #{number}\\b"),
+                    format!("--grep=\\(#{number}\\)$"),
+                ];
+                let on_gitlab = format!("--grep=merge request .*!{number}$");
+                let found = git.ask(&[
+                    "log",
+                    "--all",
+                    "-E",
+                    "--max-count=1",
+                    "--format=%H",
+                    &merged,
+                    &squashed,
+                    &on_gitlab,
+                ])?;
+                let change = if found.is_empty() {
+                    Self::default()
+                } else {
+                    Self::of_commit(git, found.trim(), &[])?
+                };
+                Ok(Self { pull_request: Some(number), ..change })
+            }
+        }
+    }
+
+    fn of_commit(git: Repository, name: &str, only: &[&str]) -> Result<Self> {
+        git.ask(&["--version"])?;
+        let wanted = format!("{name}^{{commit}}");
+        let described = git.ask(&[
+            "log",
+            "--max-count=1",
+            "--format=%H%n%P%n%at%n%ct%n%s",
+            "--end-of-options",
+            &wanted,
+            "--",
+        ]);
+        let described = described.ok().with_context(|| {
+            format!(
+                "this repository has no commit {name}; fetch it, or give FILE:LINE or '#NUMBER'"
+            )
+        })?;
+        let lines: Vec<_> = described.lines().chain([""]).collect();
+        let [hash, parents, authored, committed, subject, ..] = lines[..] else {
+            bail!("git did not describe {name}")
+        };
+        let added = match parents.split(' ').next().filter(|parent| !parent.is_empty()) {
+            Some(parent) => git.added_lines("diff", &[&[parent, hash, "--"], only].concat())?,
+            None if git.ask(&["rev-parse", "--is-shallow-repository"])?.trim() == "true" => {
+                bail!(
+                    "this clone is shallow, and cannot show what {} changed; run: git fetch --unshallow",
+                    &hash[..7]
+                )
+            }
+            None => git.added_lines("show", &[&["--format=", hash, "--"], only].concat())?,
+        };
+        let time = |seconds: &str| anyhow::Ok(Timestamp::from_second(seconds.parse()?)?);
+        let times = Some((time(authored)?, time(committed)?));
+        let commit = Some(Commit { hash: hash.to_owned(), subject: subject.to_owned(), times });
+        Ok(Self { added, commit, ..Self::default() })
+    }
+
+    fn of_line(git: Repository, text: &str, path: &str, line: usize) -> Result<Self> {
+        let length = text.lines().count();
+        ensure!(
+            (1..=length).contains(&line),
+            "{path} has no line {line}; its lines are 1 to {length}"
+        );
+        if git.ask(&["ls-files", "--", path])?.is_empty()
+            || git.ask(&["rev-parse", "HEAD"]).is_err()
+        {
+            let lines = (1..)
+                .zip(text.lines())
+                .filter_map(|(number, line)| Some((number, LineHash::of(line)?)));
+            let added = AddedLines::from([(path.to_owned(), lines.collect())]);
+            return Ok(Self { added, line: Some(line), ..Self::default() });
+        }
+        let blame =
+            git.ask(&["blame", "--porcelain", "-w", "-L", &format!("{line},{line}"), "--", path])?;
+        let mut header = blame.split_whitespace();
+        let (hash, line_then) =
+            header.next().zip(header.next()).context("git did not say whose line that is")?;
+        if hash.bytes().all(|digit| digit == b'0') {
+            let added = git.added_lines("diff-index", &["HEAD", "--", path])?;
+            return Ok(Self { added, line: Some(line), ..Self::default() });
+        }
+        let path_then = blame.lines().find_map(|it| it.strip_prefix("filename ")).unwrap_or(path);
+        Ok(Self { line: line_then.parse().ok(), ..Self::of_commit(git, hash, &[path_then])? })
+    }
+}
