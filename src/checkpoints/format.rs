@@ -7,20 +7,20 @@ use super::{Bullet, FAILED, Section};
 use crate::home::{Format, Home, Unwanted, label};
 use crate::id::Id;
 use crate::log::Digest;
-use crate::merge::{Merged, PartHash, tears};
+use crate::merge::{Merged, Part, PartHash};
 use crate::text;
 
 pub struct CheckpointFormat;
 
 impl Format for CheckpointFormat {
     /// A merge takes one version whole, so it needs no base.
-    fn outline(&self, _: &str) -> Vec<PartHash> {
+    fn parts<'a>(&self, _: &'a str) -> Vec<Part<'a>> {
         Vec::new()
     }
 
-    /// A torn one is of no use beside a whole one.
-    fn salvage(&self, file: &str, whole: &str) -> Option<String> {
-        tears::is_torn(file, whole).then(String::new)
+    /// The session's next turn writes it again.
+    fn without_zeros(&self, _: &str) -> String {
+        String::new()
     }
 
     /// The later one wins, since the session's next turn would replace it whole anyway.

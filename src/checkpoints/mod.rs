@@ -128,15 +128,18 @@ impl Checkpoint {
         exchanges >= EXCHANGES_OF_SUBSTANCE || !files.is_empty() || !self.pins.is_empty()
     }
 
-    /// An old copy of a checkpoint can have lines that were forgotten since.
+    /// A checkpoint can have lines that were forgotten since, or whose entries were deleted by hand.
     pub fn without_forgotten(mut self, logs: &Logs) -> Self {
-        if !logs.hides_nothing() {
-            let began = self.activity.began.or(self.at);
+        let began = self.activity.began.or(self.at);
+        let deleted = logs.deleted_since(began, self.updated.date());
+        if !logs.hides_nothing() || !deleted.is_empty() {
             let is_past = |cutoff: Cutoff| cutoff.covers(began, Some(self.updated));
             let is_gone = logs.has_session(&self.session)
                 || logs.cutoff(Some(&self.project)).is_some_and(is_past);
             for list in self.activity.lists_mut().into_iter().chain([&mut self.pins]) {
-                list.retain(|bullet| !is_gone && !bullet.is_among(logs));
+                list.retain(|bullet| {
+                    !is_gone && !deleted.contains(&bullet.id) && !bullet.is_among(logs)
+                });
             }
         }
         self

@@ -42,6 +42,9 @@ pub struct Import {
     /// Also pin the [!important] lines of the messages that are added
     #[arg(long)]
     pins: bool,
+    /// Also bring back the entries that were deleted by hand
+    #[arg(long)]
+    restore: bool,
     /// Also add the turns in pi that an earlier release did not log, which may have been off the
     /// record
     #[arg(long)]
@@ -88,11 +91,13 @@ impl Import {
         }
         let mut tally = ImportTally::default();
         let files = discovery::transcripts_in(&self.paths, only, &mut tally)?;
+        sync::mend_zeroed_logs(&home)?;
         let progress = terminal::progress_bar(files.iter().map(|file| file.length).sum());
         let options = ImportOptions {
             since,
             project: project.map(Into::into),
             with_pins: self.pins,
+            restores: self.restore,
             with_unlogged: self.unlogged,
         };
         let tally =
@@ -126,7 +131,9 @@ impl Import {
             bail!("{} is a data home, which is merged whole; leave out --since", other.display());
         }
         let steps = terminal::Steps::default();
-        let report = sync::import_home(home, other, &|done, all| steps.show("Merging", done, all))?;
+        let report = sync::import_home(home, other, self.restore, &|done, all| {
+            steps.show("Merging", done, all)
+        })?;
         drop(steps);
         terminal::finish_index(home);
         report

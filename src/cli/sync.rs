@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow, bail};
 use super::terminal::{self, DIM, Steps, harmless, paint, say};
 use crate::home::{Environment, Home};
 use crate::platform;
-use crate::sync::{self, Moved, Report, SyncOptions, SyncStep};
+use crate::sync::{self, Answer, Moved, PassphraseFor, Report, SyncOptions, SyncStep};
 use crate::trace::OrTrace;
 
 /// A remote that never answers must not keep every later sync waiting.
@@ -18,8 +18,8 @@ const MOST_LISTED: usize = 20;
 
 /// Keep this memory the same on all your machines, through a git remote
 ///
-/// Name the remote once on each machine. It must be a private one, since it holds plain text, unless its
-/// address starts with gcrypt::
+/// Name the remote once on each machine. What is pushed is encrypted, and each machine is asked once for
+/// the passphrase. Where there is no terminal, set KLAUS_SYNC_PASSPHRASE.
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  klaus-hook sync git@github.com:you/memory.git\n  klaus-hook sync --dry-run\n  klaus-hook sync --stop"
@@ -30,9 +30,18 @@ pub struct Sync {
     /// Say what would come and go, and change nothing
     #[arg(long)]
     dry_run: bool,
-    /// Let a deletion travel that is more than a small edit, such as that of a whole file
-    #[arg(long, conflicts_with = "stop")]
+    /// Delete on every machine what you have deleted by hand on this one
+    #[arg(long, conflicts_with_all = ["stop", "restore"])]
     accept_deletions: bool,
+    /// Bring back what was deleted by hand on this machine
+    #[arg(long, conflicts_with = "stop")]
+    restore: bool,
+    /// From now on, push plain text from this machine, which anyone with access to the remote can read
+    #[arg(long, conflicts_with_all = ["stop", "new_passphrase"])]
+    plain: bool,
+    /// Set another passphrase, or encrypt a plain remote
+    #[arg(long, conflicts_with = "stop")]
+    new_passphrase: bool,
     /// Stop syncing this machine. It keeps its memory, and so does the remote
     #[arg(long, conflicts_with = "remote")]
     stop: bool,
@@ -57,39 +66,88 @@ impl Sync {
         } else if self.unattended {
             give_up_later(home.env.clone());
         }
-        let steps = Steps::default();
-        let progress = |step| {
-            match step {
-            SyncStep::Waiting => steps.begin("Waiting for another sync"),
-            SyncStep::Fetching => steps.begin("Fetching"),
-            SyncStep::Merging(done, all) => steps.show("Merging", done, all),
-            SyncStep::Packing(done, all) => steps.show("Looking for changes", done, all),
-            SyncStep::Pushing => steps.begin("Pushing"),
-            SyncStep::FirstPush => steps.interrupt(|| {
-                let _ = say!("The remote will hold your conversations as plain text, which anyone with access to it can read.");
-            }),
-        }
+        let answer = match (self.accept_deletions, self.restore) {
+            (true, _) => Answer::Delete,
+            (_, true) => Answer::Restore,
+            _ => Answer::Hold,
         };
-        let synced = sync::run(
-            &home,
-            SyncOptions {
-                remote: self.remote,
-                is_unattended: self.unattended,
-                accepts_deletions: self.accept_deletions,
-                progress: &progress,
-            },
-        );
-        drop(steps);
-        let Some(report) = synced? else { return Ok(()) };
-        if !report.received.files.is_empty() || report.has_purged {
-            terminal::finish_index(&home);
+        let Some(report) = self.sync(&home, answer)? else { return Ok(()) };
+        print(&report, self.dry_run)?;
+        if report.held.is_empty() || self.dry_run || !terminal::is_attended() {
+            return Ok(());
         }
-        print(&report, self.dry_run)
+        let question = "[d]elete it on every machine, [r]estore it here, or Enter to decide later?";
+        let answer = match &*terminal::ask(question)?.to_lowercase() {
+            "d" | "delete" => Answer::Delete,
+            "r" | "restore" => Answer::Restore,
+            _ => return Ok(()),
+        };
+        let again = Self { new_passphrase: false, ..self };
+        again.sync(&home, answer)?.map_or(Ok(()), |report| print(&report, false))
+    }
+
+    fn sync(&self, home: &Home, answer: Answer) -> Result<Option<Report>> {
+        let steps = Steps::default();
+        let options = SyncOptions {
+            remote: self.remote.clone(),
+            is_unattended: self.unattended,
+            answer,
+            is_plain: self.plain,
+            sets_passphrase: self.new_passphrase,
+            passphrase: &|purpose| steps.interrupt(|| passphrase(home, purpose)),
+            progress: &|step| match step {
+                SyncStep::Waiting => steps.begin("Waiting for another sync"),
+                SyncStep::Fetching => steps.begin("Fetching"),
+                SyncStep::Merging(done, all) => steps.show("Merging", done, all),
+                SyncStep::Packing(done, all) => steps.show("Looking for changes", done, all),
+                SyncStep::Pushing => steps.begin("Pushing"),
+            },
+        };
+        let report = sync::run(home, &options)?;
+        drop(steps);
+        if report.as_ref().is_some_and(|it| !it.received.files.is_empty() || it.has_purged) {
+            terminal::finish_index(home);
+        }
+        Ok(report)
     }
 }
 
+fn passphrase(home: &Home, purpose: PassphraseFor) -> Result<Option<String>> {
+    let given = home.env.variable(sync::PASSPHRASE_VARIABLE);
+    if given.is_some() || !terminal::is_attended() {
+        return Ok(given);
+    }
+    let typed = terminal::ask_secret(match purpose {
+        PassphraseFor::Opening => "The remote's passphrase:",
+        PassphraseFor::NewKey => "Choose a passphrase for the remote:",
+        PassphraseFor::Converting => {
+            "The remote holds plain text. Choose a passphrase to encrypt it and replace its history, or press Enter only to receive:"
+        }
+    })?;
+    if typed.is_empty() {
+        return Ok(None);
+    } else if !matches!(purpose, PassphraseFor::Opening)
+        && terminal::ask_secret("Once more:")? != typed
+    {
+        bail!("the two passphrases differ, so nothing has changed; try again");
+    }
+    Ok(Some(typed))
+}
+
 fn print(report: &Report, is_dry_run: bool) -> Result<()> {
-    report.remarks().iter().try_for_each(|remark| say!("Note: {}.", harmless(remark)))?;
+    if report.has_chosen_plain {
+        say!(
+            "The remote will hold your conversations as plain text, which anyone with access to it can read."
+        )?;
+    }
+    if report.has_new_key && !is_dry_run {
+        say!(
+            "The remote is encrypted. Without the passphrase, or a machine that has joined, it cannot be read, and nobody can recover it for you."
+        )?;
+    }
+    for remark in report.remarks() {
+        say!("Note: {}.", harmless(&remark))?;
+    }
     let Report { received, sent, .. } = report;
     if is_dry_run {
         list("from the remote", received)?;
@@ -97,14 +155,25 @@ fn print(report: &Report, is_dry_run: bool) -> Result<()> {
     }
     if report.replaces_history {
         say!(
-            "The remote's history {} replaced, since it may hold what was forgotten.",
-            if is_dry_run { "would be" } else { "was" }
+            "The remote's history {} replaced, since it {}.",
+            if is_dry_run { "would be" } else { "was" },
+            match (report.converts, report.has_new_key) {
+                (true, _) => "held plain text",
+                (_, true) => "opened with the old passphrase",
+                _ => "may hold what was forgotten",
+            }
         )?;
     }
     if is_dry_run {
         say!("Would receive {received}. Would send {sent}. Nothing has changed.")?;
     } else {
         say!("Received {received}. Sent {sent}.")?;
+    }
+    for (file, words) in report.held.iter().take(MOST_LISTED) {
+        say!("  {} {}", paint(DIM, format_args!("gone from {file}:")), harmless(words))?;
+    }
+    if let Some(question) = report.question() {
+        say!("{}.", harmless(&question))?;
     }
     report.shortfall().map_or(Ok(()), |shortfall| bail!(shortfall))
 }

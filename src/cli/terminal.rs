@@ -81,10 +81,10 @@ impl Steps {
         }
     }
 
-    pub fn interrupt(&self, print: impl FnOnce()) {
+    pub fn interrupt<T>(&self, talk: impl FnOnce() -> T) -> T {
         match self.0.get() {
-            Some(bar) => bar.suspend(print),
-            None => print(),
+            Some(bar) => bar.suspend(talk),
+            None => talk(),
         }
     }
 }
@@ -133,13 +133,25 @@ pub fn print_plan(plan: Vec<Planned>) -> Result<()> {
     Ok(())
 }
 
-/// Asks a person who is at a terminal. A script has nobody to ask, and has said what it wants.
-pub fn agrees(question: &str) -> io::Result<bool> {
-    if !io::stdin().is_terminal() {
-        return Ok(true);
-    }
-    eprint!("{question} [y/N] ");
+/// Whether a person is there to answer.
+pub fn is_attended() -> bool {
+    io::stdin().is_terminal()
+}
+
+pub fn ask(question: &str) -> io::Result<String> {
+    eprint!("{question} ");
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;
-    Ok(crate::text::is_among(answer.trim(), "y yes"))
+    Ok(answer.trim().to_owned())
+}
+
+/// What is typed does not show.
+pub fn ask_secret(question: &str) -> io::Result<String> {
+    eprint!("{question} ");
+    console::Term::stderr().read_secure_line()
+}
+
+/// A script has nobody to ask, and has said what it wants.
+pub fn agrees(question: &str) -> io::Result<bool> {
+    Ok(!is_attended() || text::is_among(&ask(&format!("{question} [y/N]"))?, "y yes"))
 }

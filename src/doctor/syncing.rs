@@ -21,7 +21,10 @@ pub fn check_sync(home: &Home, checks: &mut Checks) {
                 "deal with the cause, then run: klaus-hook sync",
             );
         }
-        (Some(remote), None) => checks.fine("sync", format!("with {remote}; {last}")),
+        (Some(remote), None) => {
+            let how = if sync::is_plain(home) { ", in plain text" } else { "" };
+            checks.fine("sync", format!("with {remote}{how}; {last}"))
+        }
         (None, _) if home.config.syncs_by_itself => checks
             .fine("sync", "`sync = \"auto\"` does nothing until you run: klaus-hook sync REMOTE"),
         (None, _) => {}

@@ -24,7 +24,7 @@ use crate::home::{
     Caches, Cutoff, Home, Mark, PINS_FILE, SetFormat, Unwanted, label, purge_file, state,
 };
 use crate::id::Id;
-use crate::ingest::{self, pending_of};
+use crate::ingest;
 use crate::log::{
     self, ActionKind, Digest, Entry, Forgotten, LogFormat, LogItem, Pending, PlacedEntry,
     ShownEntry, TextEnds, forgotten,
@@ -205,8 +205,10 @@ fn purge_everywhere(
     }
     // The logs come last, so that a run which is cut short finds the same entries again.
     Caches::clear(&home.lock()?)?;
+    let listed: HashSet<_> = lines.iter().filter_map(Forgotten::message_id).collect();
     for path in logs {
         purge_file(home, &LogFormat, path, unwanted)?;
+        log::receipts::withdraw(&home.lock()?, path, |id| listed.contains(&id))?;
     }
     sync::purge_removed(home, unwanted)?;
     purge_file(home, &SetFormat, &home.projects(), unwanted)?;
@@ -325,7 +327,7 @@ fn note_names(item: &LogItem, log: &Path, removal: &mut Removal, removed: &mut R
 /// `record` is the one that has claimed the entry, if that is known.
 fn add_entry(home: &Home, removal: &mut Removal, day: Date, entry: &Entry, record: Option<Id>) {
     let id = Id::from_label(&entry.label(day));
-    let pending = if record.is_some() { None } else { pending_of(home, day, entry) };
+    let pending = if record.is_some() { None } else { entry.pending(home, day) };
     let pending = pending.map(Pending::without_text);
     removal.lines.push(Forgotten::Message { id, pending: pending.clone() });
     if entry.begins_exchange() && removal.selection.exchanges.contains(&entry.label(day)) {
@@ -369,8 +371,6 @@ fn find_pins(home: &Home, removal: &mut Removal) -> Result<Vec<Pin>> {
         pins.extend(PinFile::of(home.read_text(path)?.unwrap_or_default(), home).pins());
     }
     let mut ids: BTreeSet<_> = removal.asked_pin_ids.iter().map(|id| Id::from_label(id)).collect();
-    // A pin that is torn no longer names its entry, and is known only by one of these.
-    removal.ids.extend(&ids);
     let mut found = HashSet::new();
     pins.retain(|pin| removal.takes(pin) && found.insert(pin.id.clone()));
     removal.lines.extend(pins.iter().map(|pin| Forgotten::Pin(pin.id.clone())));

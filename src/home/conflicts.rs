@@ -9,7 +9,7 @@ use std::time::Instant;
 use anyhow::Result;
 use jiff::civil::Date;
 
-use super::{Disk, FileVersion, Format, Home, Lock, file_version, merge_salvaged, merge_versions};
+use super::{Disk, FileVersion, Format, Home, Lock, file_version, merge_versions};
 use crate::merge::conflict_markers;
 use crate::text;
 
@@ -109,7 +109,7 @@ pub fn with_all_sides(format: &dyn Format, path: &Path, file: String) -> Result<
     for copy in copies_of(path) {
         let copy = Disk::default().read_text(&copy)?.unwrap_or_default();
         let copy = without_conflict_markers(format, &copy).unwrap_or(copy);
-        whole = merge_salvaged(format, None, [whole, copy]).text;
+        whole = merge_versions(format, None, &whole, &copy).text;
     }
     Ok(whole)
 }

@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 
 use super::config::Exclusions;
-use super::owners::Owners;
-use super::{GitFolder, Home, UserHome, label, origin};
+use super::owners::{Claim, Owners};
+use super::{Cutoff, GitFolder, Home, Unwanted, UserHome, label, origin};
 use crate::trace::OrTrace;
 
 /// How far under an excluded folder repositories are looked for, and in how many folders in all.
@@ -94,9 +94,23 @@ impl ExcludedProjects {
         Self { exclude, user_home: home.env.user_home.clone(), labels }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.exclude.is_empty()
+    }
+
     pub fn has(&self, label: &str) -> bool {
         !self.exclude.is_empty()
             && (self.labels.contains(label)
                 || self.exclude.has_folder(&self.user_home.expand(label::path(label))))
+    }
+}
+
+impl Unwanted for ExcludedProjects {
+    fn cutoff(&self, label: Option<&str>) -> Option<Cutoff> {
+        self.has(label?).then_some(Cutoff::EVERYTHING)
+    }
+
+    fn claims(&self, owners: &Owners) -> Vec<Claim> {
+        owners.claims().filter(|claim| self.has(&claim.label)).cloned().collect()
     }
 }

@@ -2,7 +2,6 @@
 //! written once against this.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::Result;
@@ -12,14 +11,19 @@ use jiff::civil::DateTime;
 use super::owners::{Claim, Owners};
 use super::{Home, Rewrite, conflicts};
 use crate::id::Id;
-use crate::merge::{Hunk, Merged, PartHash, lines, tears};
+use crate::merge::{Hunk, Merged, Part, PartHash, lines};
 use crate::redact::{Filter, REDACTED};
 use crate::text;
 
 pub trait Format {
+    /// Put together again, they say all that the file does.
+    fn parts<'a>(&self, file: &'a str) -> Vec<Part<'a>> {
+        lines::parts(Id::default(), file).collect()
+    }
+
     /// The hashes by which a version is remembered as a merge base.
     fn outline(&self, file: &str) -> Vec<PartHash> {
-        lines::outline(Id::default(), file).collect()
+        self.parts(file).into_iter().map(|(part, _)| part).collect()
     }
 
     /// Both versions end in a line end, which [`merge_versions`] sees to. With no `base`, nothing
@@ -36,19 +40,9 @@ pub trait Format {
         unwanted: &dyn Unwanted,
     ) -> Option<String>;
 
-    /// The outline of a merge base whose text is at hand, which lets a merge look inside its parts.
-    fn detailed_outline(&self, file: &str) -> Vec<PartHash> {
-        self.outline(file)
-    }
-
-    /// What can be kept of a file that was torn or zeroed, given a whole version. `None` if it was not.
-    fn salvage(&self, file: &str, whole: &str) -> Option<String> {
-        tears::is_torn(file, whole).then(|| tears::without_fragments(file, whole))
-    }
-
-    /// Whether the file shows a sign of damage even with no whole version beside it.
-    fn looks_damaged(&self, file: &str) -> bool {
-        file.contains('\0')
+    /// What is still whole in a file that [has zeros](crate::merge::has_zeros).
+    fn without_zeros(&self, file: &str) -> String {
+        file.split_inclusive('\n').filter(|line| !line.contains('\0')).collect()
     }
 
     /// Drops the conflicts that the file only quotes.
@@ -149,12 +143,12 @@ pub struct LoggedMessage<'a> {
     pub text: &'a str,
 }
 
-/// For `forgotten.txt` and `projects.txt`, whose lines have no order and quote nobody.
+/// For `forgotten.txt`, `deleted.txt` and `projects.txt`, whose lines have no order and quote nobody.
 pub struct SetFormat;
 
 impl Format for SetFormat {
-    fn merge(&self, base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
-        lines::merge_as_sets(base, ours, theirs)
+    fn merge(&self, _: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
+        lines::union(ours, theirs)
     }
 
     fn purge(&self, _: &Home, path: &Path, file: &str, unwanted: &dyn Unwanted) -> Option<String> {
@@ -178,24 +172,6 @@ pub fn merge_versions(
     theirs: &str,
 ) -> Merged {
     format.merge(base, &with_last_line_end(ours), &with_last_line_end(theirs))
-}
-
-/// For two files of which one may be torn. That one has deleted nothing, so
-/// what it lacks is struck from the base.
-pub fn merge_salvaged(
-    format: &dyn Format,
-    mut base: Option<Vec<PartHash>>,
-    mut sides: [String; 2],
-) -> Merged {
-    for side in 0..2 {
-        if let Some(salvaged) = format.salvage(&sides[side], &sides[1 - side]) {
-            let kept: HashSet<_> = format.outline(&salvaged).into_iter().collect();
-            base.iter_mut().for_each(|base| base.retain(|part| kept.contains(part)));
-            sides[side] = salvaged;
-            break;
-        }
-    }
-    merge_versions(format, base.as_deref(), &sides[0], &sides[1])
 }
 
 fn with_last_line_end(file: &str) -> Cow<'_, str> {
@@ -227,7 +203,7 @@ pub fn purge_file(
         },
     )?;
     if rewrite.changes_anything() {
-        rewrite.note_if_damaged(format);
+        rewrite.lock.note_if_lost(path, rewrite.stored.as_deref());
     }
     rewrite.finish()?;
     // A side that the merge has passed over may hold unwanted text too.

@@ -73,6 +73,11 @@ impl Home {
 }
 
 impl<'a> Lock<'a> {
+    /// The data home, for use after the lock has been let go.
+    pub fn home(&self) -> &'a Home {
+        self.home
+    }
+
     fn acquire(home: &'a Home, deadline: Instant, advice: &'static str) -> Result<Self> {
         if home.is_dry_run() {
             return Ok(Lock { home, disk: &home.disk, _held: None, taken: Instant::now() });

@@ -5,14 +5,15 @@
 mod caches;
 mod config;
 pub mod conflicts;
+mod deletions;
 pub mod disk;
 mod environment;
 pub mod excluded;
 mod format;
 mod git_folder;
-mod journal;
 pub mod label;
 mod lock;
+pub mod losses;
 pub mod mark;
 pub mod origin;
 pub mod owners;
@@ -39,14 +40,14 @@ use jiff::civil::{Date, DateTime};
 pub use self::caches::Caches;
 pub use self::config::{Config, ConfigFormat, Inject, Mode, is_toml};
 pub use self::conflicts::copies_in;
+pub use self::deletions::Deletions;
 pub use self::disk::{Disk, Planned, ReadSeek, read_start_as_text};
 pub use self::environment::{ASK_VARIABLE, COPIED_VARIABLES, Environment, is_switched_on};
 pub use self::excluded::ExcludedProjects;
 pub use self::format::{
-    Cutoff, Format, LoggedMessage, SetFormat, Unwanted, merge_salvaged, merge_versions, purge_file,
+    Cutoff, Format, LoggedMessage, SetFormat, Unwanted, merge_versions, purge_file,
 };
 pub use self::git_folder::{GitFolder, main_checkout_of};
-pub use self::journal::SyncJournal;
 pub use self::lock::{Busy, Lock};
 pub use self::mark::Mark;
 pub use self::paths::{UserHome, slashed, without_dots};
@@ -59,6 +60,7 @@ use crate::redact::Filter;
 use crate::text::dates;
 
 pub const CONFIG_FILE: &str = "config/config.toml";
+pub const DELETED_FILE: &str = "deleted.txt";
 pub const FORGOTTEN_FILE: &str = "forgotten.txt";
 pub const PINS_FILE: &str = "important.md";
 pub const PROJECTS_FILE: &str = "projects.txt";
@@ -215,6 +217,16 @@ impl Home {
     /// It lies outside `state/`, since deleting that must not let a blocked prompt through.
     pub fn unconfirmed(&self) -> PathBuf {
         self.root.join(".unconfirmed")
+    }
+
+    /// What belongs to this machine alone and, unlike `state/`, cannot be worked out again.
+    pub fn local_folder(&self) -> PathBuf {
+        self.root.join(".local")
+    }
+
+    /// The list of what has been written to this log.
+    pub fn receipts_of(&self, log: &Path) -> PathBuf {
+        self.local_folder().join("logged").join(log.file_stem().unwrap_or_default())
     }
 
     pub fn state(&self) -> PathBuf {

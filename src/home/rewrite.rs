@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::disk::{Staged, cannot};
-use super::{Format, Home, Lock, file_version};
+use super::{Home, Lock, file_version};
 use crate::platform;
 use crate::trace::OrTrace;
 
@@ -67,10 +67,6 @@ impl<'a> Rewrite<'a> {
 
     pub fn changes_anything(&self) -> bool {
         self.new != self.stored
-    }
-
-    pub fn note_if_damaged(&self, format: &dyn Format) {
-        self.lock.note_if_damaged(format, &self.path, self.stored.as_deref().unwrap_or_default());
     }
 
     /// Lets go of the lock, and returns the new bytes.

@@ -107,6 +107,10 @@ impl Lock<'_> {
         }
     }
 
+    pub fn replace(&self, path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+        self.disk.replace(path, bytes.as_ref())
+    }
+
     pub fn remove(&self, path: &Path) -> Result<()> {
         self.disk.remove(path)
     }

@@ -54,6 +54,9 @@ impl RunningHook<'_> {
         for list in checkpoint.activity.lists_mut() {
             list.retain(|bullet| !bullet.is_among(&unconfirmed));
         }
+        if is_frozen {
+            checkpoint = checkpoints::without_forgotten(lock, checkpoint);
+        }
         self.notices.or_report(checkpoints::save(lock, &checkpoint, is_frozen))
     }
 }

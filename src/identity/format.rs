@@ -4,6 +4,7 @@ use std::path::Path;
 
 use crate::home::{Format, Home, Unwanted};
 use crate::merge::{Hunk, Merged, PartHash, sections};
+use crate::text::Fences;
 
 pub struct IdentityFormat;
 
@@ -20,13 +21,8 @@ impl Format for IdentityFormat {
 
     /// Instructions about git may well show a conflict in a code fence.
     fn keep_real_conflicts(&self, lines: &[&str], hunks: &mut Vec<Hunk>) {
-        let mut is_in_fence = false;
-        let mut from = 0;
-        hunks.retain(|hunk| {
-            let fences = lines[from..hunk.opening].iter().filter(|line| line.starts_with("```"));
-            is_in_fence ^= fences.count() % 2 == 1;
-            from = hunk.closing;
-            !is_in_fence
-        });
+        let mut fences = Fences::default();
+        let is_code: Vec<_> = lines.iter().map(|line| fences.is_code(line)).collect();
+        hunks.retain(|hunk| !is_code[hunk.opening]);
     }
 }

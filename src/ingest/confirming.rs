@@ -188,6 +188,7 @@ fn remove(lock: &Lock, entry: Id, waiting: &Waiting) -> Result<()> {
         let is_blocked = |item: &LogItem| item.id().is_some_and(|id| blocked.has_id(id));
         let rest: String =
             log::sections_in(&file).map(|section| section.without(is_blocked)).collect();
+        log::receipts::withdraw(lock, &path, |id| id == entry)?;
         lock.disk.replace(&path, rest.as_bytes())?;
     }
     if !lock.is_dry_run() {

@@ -41,6 +41,8 @@ pub struct Intake<'a, 'source, 'home> {
     pub bookmarks: Option<&'a Bookmarks>,
     /// Actions have waited since an earlier call, so an import may have logged them meanwhile.
     pub has_old_actions: bool,
+    /// Only `import` does, since it puts entries where they belong in time.
+    pub restores_lost: bool,
     /// The caller's own reason to leave out what happened at this time, if it has one.
     pub leaves_out: &'a dyn Fn(Timestamp, Fate) -> Option<&'static str>,
 }
@@ -165,6 +167,9 @@ impl<'s> Intake<'_, 's, '_> {
             lookup.read_once(day)?;
         } else {
             lookup.read_around(day)?;
+            if self.restores_lost {
+                lookup.drop_claim_if_lost(message.id, message.session, day)?;
+            }
             if !lookup.ledger.knows_record(message.id) {
                 lookup.read_session_since(message.session, day)?;
             }
@@ -198,6 +203,7 @@ impl<'s> Intake<'_, 's, '_> {
             _ if is_forgotten => Some("forgotten"),
             Fate::Forgotten => Some("forgotten"),
             Fate::OffRecord => Some("off the record"),
+            Fate::Deleted => Some("deleted by hand; --restore brings it back"),
             Fate::New if self.work.is_paused => Some("said while memory was paused"),
             Fate::New if self.work.is_machine_run => Some("from another program's run"),
             _ if is_excluded => Some("in an excluded folder"),

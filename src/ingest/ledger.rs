@@ -37,6 +37,8 @@ pub enum Fate {
     Logged(Id),
     Forgotten,
     OffRecord,
+    /// It was in the log, and a person has taken it out.
+    Deleted,
 }
 
 /// What the earlier records of a transcript mean for the next one.
@@ -112,6 +114,10 @@ pub struct Ledger {
     /// record was cut short.
     open_ended: HashMap<Id, usize>,
     hidden: HashMap<Id, Fate>,
+    /// Those that one log has lost. Another day's may still have them.
+    deleted: HashSet<Id>,
+    /// Entries that were claimed, and that no log has.
+    lost: HashSet<Id>,
     hidden_turns: HashSet<Turn>,
     hidden_sessions: HashSet<String>,
     entry_of_record: HashMap<Id, Id>,
@@ -162,6 +168,10 @@ impl Ledger {
     }
 
     pub fn add_claim(&mut self, claim: Claim) {
+        // The state of each fork has the same claim.
+        if self.lost.contains(&claim.entry) {
+            return;
+        }
         self.entry_of_record.insert(claim.record, claim.entry);
         self.claimed.insert(claim.entry);
         self.unfile(claim.entry);
@@ -192,6 +202,25 @@ impl Ledger {
         }
     }
 
+    /// Takes the receipt of an entry that was deleted by hand.
+    pub fn add_deleted(&mut self, receipt: Forgotten) {
+        if let Forgotten::Message { id, pending } = receipt {
+            self.deleted.insert(id);
+            if let Some(pending) = pending {
+                self.add_pending(pending);
+            }
+        }
+    }
+
+    pub fn is_deleted(&self, id: Id) -> bool {
+        self.deleted.contains(&id) && !self.logged.contains(&id)
+    }
+
+    /// For a record whose entry has turned out to be lost.
+    pub fn drop_claim(&mut self, record: Id) {
+        self.lost.extend(self.entry_of_record.remove(&record));
+    }
+
     fn hide(&mut self, id: Id, fate: Fate, pending: Option<Pending>) {
         // A prompt that was forgotten with its exchange has both lines, and this one keeps out more.
         if !self.is_off_record(id) {
@@ -218,7 +247,7 @@ impl Ledger {
     }
 
     pub fn hides(&self, id: Id) -> bool {
-        self.hidden.contains_key(&id)
+        self.hidden.contains_key(&id) || self.is_deleted(id)
     }
 
     pub fn hides_session(&self, session: &str) -> bool {
@@ -315,6 +344,7 @@ impl Ledger {
         match (hidden, entry) {
             (Some(fate), _) => fate,
             _ if self.hides_session(message.session) => Fate::Forgotten,
+            (None, Some(entry)) if self.is_deleted(entry) => Fate::Deleted,
             (None, Some(entry)) => Fate::Logged(entry),
             (None, None) if self.is_turn_off_record(reading, message.turn) => Fate::OffRecord,
             // The turn may be from before decisions were logged, and its dialogs may repeat what

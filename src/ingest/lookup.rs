@@ -12,10 +12,8 @@ use super::load_session;
 use crate::home::{Home, Lock, Mark};
 use crate::id::Id;
 use crate::log::forgotten::Cutoffs;
-use crate::log::{
-    self, About, ActionKind, Digest, Entry, ForgottenList, LogItem, Pending, PlacedEntry, TextEnds,
-    Turn,
-};
+use crate::log::receipts::Present;
+use crate::log::{self, About, ActionKind, Digest, ForgottenList, LogItem, PlacedEntry, Turn};
 use crate::text;
 use crate::trace::{OrTrace, trace};
 
@@ -42,22 +40,10 @@ pub struct Lookup<'a> {
     pub edits_without_lines: HashMap<Id, (Date, String)>,
     /// What a transcript has shown those to be. Only `import` rewrites them.
     pub completed_edits: BTreeMap<Date, HashMap<Id, ActionKind>>,
+    /// For `import --restore`: an entry that was deleted by hand counts as never logged.
+    pub restores: bool,
     /// The folder of the last record, and whether it is excluded.
     last_folder: Option<(String, bool)>,
-}
-
-/// The entry as a pending message, if it was logged from a payload.
-pub fn pending_of(home: &Home, day: Date, entry: &Entry) -> Option<Pending> {
-    let in_this_zone = || home.env.now.time_zone().to_timestamp(day.to_datetime(entry.time)).ok();
-    Some(Pending {
-        digest: entry.origin.digest?,
-        id: entry.id()?,
-        session: entry.session()?.to_owned(),
-        role: entry.role,
-        at: entry.instant().or_else(in_this_zone)?,
-        turn: entry.origin.turn,
-        ends: TextEnds::of(&entry.text),
-    })
 }
 
 impl<'a> Lookup<'a> {
@@ -78,6 +64,7 @@ impl<'a> Lookup<'a> {
             skimmed_since: None,
             edits_without_lines: HashMap::new(),
             completed_edits: BTreeMap::new(),
+            restores: false,
             last_folder: None,
         })
     }
@@ -171,7 +158,9 @@ impl<'a> Lookup<'a> {
     pub fn read_new_entries(&mut self, day: Date) -> Result<()> {
         let Self { home, ledger, edits_without_lines, .. } = self;
         let from = self.marks.get(&day).copied().unwrap_or_default();
+        let mut present = Present::default();
         let covered = log::read_clipped(&home.log(day), from, |section| {
+            present.see(&section);
             for item in section.items() {
                 match item {
                     LogItem::Entry(placed) => add_entry(home, ledger, day, placed),
@@ -190,6 +179,11 @@ impl<'a> Lookup<'a> {
             trace!("read the whole log of {day}");
             self.unpack_claims();
             self.whole_days.insert(day);
+            if !self.restores {
+                for receipt in present.deleted(self.home, day)? {
+                    self.ledger.add_deleted(receipt);
+                }
+            }
         }
         self.marks.insert(day, covered.end);
         Ok(())
@@ -235,6 +229,19 @@ impl<'a> Lookup<'a> {
         days.into_iter().try_for_each(|day| self.read_whole_day(day))
     }
 
+    /// A session's state still has its claims after a power cut has taken their entries.
+    pub fn drop_claim_if_lost(&mut self, record: Id, session: &str, day: Date) -> Result<()> {
+        let entry = self.ledger.entry_of(record);
+        if entry != record && !self.ledger.knows(entry) {
+            self.read_session_since(session, day)?;
+            self.learn_forgotten(About::Id(entry))?;
+            if !self.ledger.knows(entry) {
+                self.ledger.drop_claim(record);
+            }
+        }
+        Ok(())
+    }
+
     /// Listing years of logs costs more than trying the names of a few weeks' worth.
     fn days_to_skim(&self, since: Date) -> Result<Vec<Date>> {
         let last = self.home.today().saturating_add(jiff::SignedDuration::from_hours(48));
@@ -278,7 +285,7 @@ fn add_entry(
         _ => {}
     }
     if !ledger.is_settled(id)
-        && let Some(pending) = pending_of(home, day, &entry)
+        && let Some(pending) = entry.pending(home, day)
     {
         ledger.refresh_pending(pending);
     }

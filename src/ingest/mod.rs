@@ -34,7 +34,6 @@ pub use self::following::{Pass, catch_up};
 pub use self::import::{ImportOptions, ImportTally, Importable, import};
 pub use self::intake::Source;
 pub use self::live_records::Start;
-pub use self::lookup::pending_of;
 pub use self::message::{PayloadMessage, Provenance};
 pub use self::purging::purge_state;
 pub use self::reasoning::as_said;

@@ -111,6 +111,7 @@ impl<'a> Recorder<'a> {
             work: &mut progress.work,
             bookmarks: self.has_bookmarks.then_some(&progress.bookmarks),
             has_old_actions: self.has_old_actions,
+            restores_lost: false,
             leaves_out: &|_, _| None,
         }
     }
@@ -138,7 +139,9 @@ impl<'a> Recorder<'a> {
             progress.claims.push(Claim { record: message.id, entry });
         }
         // A payload that comes after its record must be recognised, even if that was forgotten.
-        if message.decision.is_none() && (left_out.is_none() || fate == Fate::Forgotten) {
+        if message.decision.is_none()
+            && (left_out.is_none() || matches!(fate, Fate::Forgotten | Fate::Deleted))
+        {
             progress.recent_messages.note_record(
                 entry,
                 message.role,
@@ -318,6 +321,9 @@ impl<'a> Recorder<'a> {
     pub fn finish(&mut self, progress: &mut Progress, is_caught_up: bool) -> Result<()> {
         self.write()?;
         let ledger = &self.lookup.ledger;
+        for list in progress.work.activity.lists_mut() {
+            list.retain(|bullet| !ledger.is_deleted(bullet.id));
+        }
         let bookmarks = &mut progress.bookmarks;
         // An import may have logged the unread records, and the marks have now moved past those.
         if !is_caught_up {

@@ -6,7 +6,8 @@ use jiff::Timestamp;
 use jiff::civil::{Date, Time};
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, Turn};
+use super::{Digest, Pending, TextEnds, Turn};
+use crate::home::Home;
 use crate::id::Id;
 use crate::text;
 
@@ -163,6 +164,19 @@ impl Entry<'_> {
     /// When it was said. An old entry has only its local time.
     pub fn instant(&self) -> Option<Timestamp> {
         self.origin.at.as_deref()?.parse().ok()
+    }
+
+    /// The entry as a pending message, if it was logged from a payload.
+    pub fn pending(&self, home: &Home, day: Date) -> Option<Pending> {
+        Some(Pending {
+            digest: self.origin.digest?,
+            id: self.id()?,
+            session: self.session()?.to_owned(),
+            role: self.role,
+            at: self.instant().unwrap_or_else(|| home.instant_of(day.to_datetime(self.time))),
+            turn: self.origin.turn,
+            ends: TextEnds::of(&self.text),
+        })
     }
 
     pub fn session(&self) -> Option<&str> {

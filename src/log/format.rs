@@ -11,31 +11,21 @@ use super::entry::{Origin, Role};
 use super::parse::{LOST_PROMPT, Section, is_structure};
 use super::reader::day_named;
 use super::render::escaped;
-use super::{
-    Action, ActionKind, Digest, Entry, LogItem, PlacedEntry, merging, salvage, sections_in,
-};
+use super::{Action, ActionKind, Digest, Entry, LogItem, PlacedEntry, merging, sections_in, zeros};
 use crate::home::{Format, Home, LoggedMessage, Unwanted};
 use crate::id::Id;
-use crate::merge::{Hunk, Merged, PartHash};
+use crate::merge::{Hunk, Merged, Part, PartHash};
 use crate::text;
 
 pub struct LogFormat;
 
 impl Format for LogFormat {
-    fn outline(&self, file: &str) -> Vec<PartHash> {
-        merging::outline(file)
+    fn parts<'a>(&self, file: &'a str) -> Vec<Part<'a>> {
+        merging::parts(file)
     }
 
-    fn detailed_outline(&self, file: &str) -> Vec<PartHash> {
-        merging::detailed_outline(file)
-    }
-
-    fn salvage(&self, file: &str, whole: &str) -> Option<String> {
-        salvage::salvage(file, whole)
-    }
-
-    fn looks_damaged(&self, file: &str) -> bool {
-        file.contains('\0') || sections_in(file).any(|section| salvage::looks_cut(&section))
+    fn without_zeros(&self, file: &str) -> String {
+        sections_in(file).map(|section| zeros::whole_part_of(&section)).collect()
     }
 
     fn merge(&self, base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {

@@ -8,7 +8,7 @@ use jiff::civil::Time;
 use super::parse::{COMMENT, Section};
 use super::{Digest, Entry, Likeness, LogItem, NEAR_SECONDS, TextEnds, sections_in};
 use crate::id::Id;
-use crate::merge::{Merged, PartHash, content_hash, lines};
+use crate::merge::{Merged, Part, PartHash, PartKind, content_hash, has_zeros, lines};
 use crate::redact::REDACTED;
 
 /// A section without its actions, or one action.
@@ -19,13 +19,6 @@ struct Piece<'a> {
     entry: Option<Entry<'a>>,
     at: Option<Timestamp>,
     time: Option<Time>,
-}
-
-impl Piece<'_> {
-    fn shows_a_purge(&self) -> bool {
-        self.text.contains(REDACTED)
-            || self.entry.as_ref().is_some_and(|entry| entry.origin.has_lost_prompt)
-    }
 }
 
 /// What stands before the first heading, and the pieces.
@@ -48,7 +41,7 @@ fn split(log: &str) -> (String, Vec<Piece<'_>>) {
             }
         }
         let at = own_entry.as_ref().and_then(Entry::instant);
-        let mut add = |id: Option<Id>, text: String, entry, counts| {
+        let mut add = |id: Option<Id>, text: String, entry, kind| {
             // One that was written by hand is known by its text, and may be there twice.
             let hash = content_hash(&text);
             let mut key = id.unwrap_or(hash);
@@ -56,7 +49,7 @@ fn split(log: &str) -> (String, Vec<Piece<'_>>) {
                 key = key.and("again");
             }
             pieces.push(Piece {
-                item: PartHash { key, hash, counts },
+                item: PartHash { key, hash, kind },
                 text,
                 entry,
                 at,
@@ -68,33 +61,42 @@ fn split(log: &str) -> (String, Vec<Piece<'_>>) {
             LogItem::Action(..) => true,
         });
         if section.time.is_some() {
-            add(own_entry.as_ref().and_then(Entry::id), text, own_entry, true);
+            let id = own_entry.as_ref().and_then(Entry::id);
+            add(
+                id,
+                text,
+                own_entry,
+                if id.is_some() { PartKind::Entry } else { PartKind::Unnamed },
+            );
         } else {
             preamble = text;
         }
-        actions.into_iter().for_each(|(id, action)| add(Some(id), action, None, false));
+        for (id, action) in actions {
+            add(Some(id), action, None, PartKind::Action);
+        }
     }
     (preamble, pieces)
 }
 
-pub fn outline(log: &str) -> Vec<PartHash> {
+pub fn parts(log: &str) -> Vec<Part<'_>> {
     let (preamble, pieces) = split(log);
-    lines::outline(Id::default(), &preamble).chain(pieces.iter().map(|piece| piece.item)).collect()
+    let top = lines::parts(Id::default(), &preamble).map(|(part, line)| (part, line.into_owned()));
+    let rest = pieces.into_iter().map(|piece| (piece.item, piece.text));
+    top.chain(rest).map(|(part, text)| (part, text.into())).collect()
 }
 
-/// With the lines of each entry, under [`lines_key`].
-pub fn detailed_outline(log: &str) -> Vec<PartHash> {
-    let mut parts = outline(log);
-    for piece in split(log).1.iter().filter(|piece| piece.entry.is_some()) {
-        parts.extend(lines::outline(lines_key(piece), split_after_comment(&piece.text).1));
-    }
-    parts
+/// With these in its base, a merge can keep both sides' edits of one entry.
+pub fn lines_of_entries(log: &str) -> Vec<PartHash> {
+    let (_, pieces) = split(log);
+    let entries = pieces.iter().filter(|piece| piece.entry.is_some());
+    entries.flat_map(|it| lines::outline(lines_key(it), split_after_comment(&it.text).1)).collect()
 }
 
 fn lines_key(piece: &Piece) -> Id {
     piece.item.key.and("lines")
 }
 
+/// A union. The base only says which of an entry's two versions is the edited one.
 pub fn merge(base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
     let (our_preamble, mut ours) = split(ours);
     let (their_preamble, theirs) = split(theirs);
@@ -104,17 +106,12 @@ pub fn merge(base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
         base.unwrap_or_default().iter().map(|item| (item.key, item.hash)).collect();
     let is_unchanged = |piece: &Piece| known.get(&piece.item.key) == Some(&piece.item.hash);
     let our_keys: HashSet<_> = ours.iter().map(|piece| piece.item.key).collect();
+    let their_order: HashMap<_, _> = theirs.iter().map(|piece| piece.item.key).zip(0..).collect();
     let (shared, mut arrived): (Vec<_>, Vec<_>) =
         theirs.into_iter().partition(|piece| our_keys.contains(&piece.item.key));
     let mut shared: HashMap<_, _> =
         shared.into_iter().map(|piece| (piece.item.key, piece)).collect();
 
-    // A deletion gives way to a person's edit, but not to what a purge has changed.
-    let stays_deleted = |piece: &Piece| {
-        is_unchanged(piece) || known.contains_key(&piece.item.key) && piece.shows_a_purge()
-    };
-    arrived.retain(|piece| !stays_deleted(piece));
-    ours.retain(|piece| shared.contains_key(&piece.item.key) || !stays_deleted(piece));
     let is_new = |piece: &Piece| {
         !known.contains_key(&piece.item.key) && !shared.contains_key(&piece.item.key)
     };
@@ -126,7 +123,11 @@ pub fn merge(base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
         merged.text.extend([if is_at_line_start { "" } else { "\n" }, text]);
     };
     for piece in ours {
-        while let Some(earlier) = arrived.next_if(|other| is_before(other, &piece)) {
+        let comes_first = |other: &Piece| {
+            let [place, own] = [other, &piece].map(|it| their_order.get(&it.item.key));
+            is_before(other, &piece) || place < own && !is_before(&piece, other)
+        };
+        while let Some(earlier) = arrived.next_if(comes_first) {
             write(&earlier.text);
         }
         match shared.remove(&piece.item.key) {
@@ -195,6 +196,9 @@ fn reconcile(base: Option<&[PartHash]>, ours: Piece, theirs: Piece) -> Merged {
     let Some((left, right)) = ours.entry.as_ref().zip(theirs.entry.as_ref()) else {
         return whole(theirs);
     };
+    if has_zeros(left.text.as_bytes()) != has_zeros(right.text.as_bytes()) {
+        return whole(if has_zeros(left.text.as_bytes()) { theirs } else { ours });
+    }
     let redactions = |entry: &Entry| entry.text.matches(REDACTED).count();
     // Keeping both would bring back a secret.
     if redactions(left) != redactions(right)

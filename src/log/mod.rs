@@ -10,12 +10,13 @@ mod merging;
 mod parse;
 mod pending;
 mod reader;
+pub mod receipts;
 mod render;
-mod salvage;
 mod shown;
 mod torn;
 mod unconfirmed;
 mod writer;
+mod zeros;
 
 pub use self::action::{Action, ActionKind, Edit, ShellCommand};
 pub use self::boundaries::Boundaries;
@@ -23,10 +24,11 @@ pub use self::conflicted::days_with_copies;
 pub use self::entry::{Decision, Entry, Origin, Role};
 pub use self::forgotten::{About, Forgotten, ForgottenList, Muting};
 pub use self::format::LogFormat;
+pub use self::merging::lines_of_entries;
 pub use self::parse::{LogItem, PlacedEntry, sections_in};
 pub use self::pending::{Digest, Likeness, NEAR_SECONDS, Pending, TextEnds, Turn};
 pub use self::reader::{
-    LogListing, add_labels, days, days_holding, line_at, mark_at, read, read_clipped,
+    LogListing, add_labels, days, days_holding, line_at, mark_at, name_of, read, read_clipped,
     read_sections, skim_for, tail, test_places,
 };
 pub use self::render::{render, rendered_pieces, title};

@@ -64,6 +64,11 @@ impl LogListing {
     }
 }
 
+/// The log's path from the top of the data home.
+pub fn name_of(day: Date) -> String {
+    format!("conversations/{day}.md")
+}
+
 pub fn day_named(file: &OsStr) -> Option<Date> {
     file.to_str()?.strip_suffix(".md").filter(|stem| stem.len() == 10)?.parse().ok()
 }

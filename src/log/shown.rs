@@ -14,7 +14,7 @@ use super::parse::{PlacedEntry, Section};
 use super::pending::{Digest, NEAR_SECONDS, Pending};
 use super::{
     About, Action, ActionKind, Decision, Entry, Forgotten, ForgottenList, Role, ShellCommand,
-    Unconfirmed, days, days_holding, read, read_clipped,
+    Unconfirmed, days, days_holding, read, read_clipped, receipts,
 };
 use crate::home::{Cutoff, Home, LoggedMessage, Mark, Place, Scope, Unwanted};
 use crate::id::Id;
@@ -142,6 +142,13 @@ impl<'a> Logs<'a> {
             entry.origin.has_lost_prompt |= boundaries.keep(&entry);
             Some(entry)
         })
+    }
+
+    /// What was deleted by hand from the logs of a session's days.
+    pub fn deleted_since(&self, began: Option<Timestamp>, last: Date) -> HashSet<Id> {
+        let first = began.map_or(last, |at| self.home.local(at).date());
+        let days = first.series(jiff::Span::new().days(1)).take_while(|day| *day <= last);
+        days.filter_map(|day| receipts::deleted_on(self.home, day).or_trace()).flatten().collect()
     }
 
     pub fn is_muted(&self, entry: &str) -> bool {

@@ -13,7 +13,7 @@ use jiff::civil::Date;
 
 use super::action::ACTION_STARTS;
 use super::parse::COMMENT;
-use super::{conflicted, read};
+use super::{conflicted, read, receipts};
 use crate::home::{Home, Lock, Mark, file_version};
 use crate::platform;
 use crate::trace::{OrTrace, trace};
@@ -75,6 +75,7 @@ fn cut_unfinished_entry(lock: &Lock, day: Date) -> Result<()> {
     if unfinished > 0 && covered.end.offset == length {
         trace!("cut {unfinished} bytes of an unfinished entry off the log of {day}");
         platform::open_options().write(true).open(&path)?.set_len(length - unfinished as u64)?;
+        receipts::withdraw_last_missing(lock, day)?;
     }
     Ok(())
 }

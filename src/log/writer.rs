@@ -9,16 +9,19 @@ use jiff::civil::{Date, Time};
 
 use super::parse::Section;
 use super::render::title;
-use super::{ActionKind, LogFormat, read, sections_in, torn};
+use super::{ActionKind, read, receipts, sections_in, torn};
 use crate::home::{Lock, Mark, conflicts};
 use crate::id::Id;
+use crate::trace::OrTrace;
 
 /// Adds rendered entries, which may come in several pieces.
 pub fn append_entries(lock: &Lock, day: Date, pieces: &[&str]) -> Result<()> {
-    lock.note_if_missing(&lock.log(day));
     let mut is_announced = false;
     let appended =
         lock.disk.append_pieces(&lock.log(day), &title(day), pieces, |offset, length| {
+            if offset == 0 {
+                lock.note_if_lost(&lock.log(day), None);
+            }
             is_announced = torn::could_tear(offset, length);
             if is_announced {
                 torn::announce(lock, Some(day));
@@ -27,7 +30,12 @@ pub fn append_entries(lock: &Lock, day: Date, pieces: &[&str]) -> Result<()> {
     if is_announced {
         torn::announce(lock, None);
     }
-    appended
+    appended?;
+    // The middle piece is the text of a huge message, which its receipt does not need.
+    let outer =
+        if let [opening, _, closing] = pieces { &[*opening, "…", *closing] } else { pieces };
+    receipts::note_added(lock, day, &outer.concat()).or_trace();
+    Ok(())
 }
 
 /// Puts each entry before the first of its day's log that is later than it. A day's entries come in time
@@ -42,15 +50,15 @@ pub fn insert<E: Sync>(
     let mut copies = Vec::new();
     for (path, _) in &logs {
         copies.extend(conflicts::copies_of(path));
-        lock.note_if_missing(path);
-        // The log is copied with any sign of a tear, so its bytes need no look. Only a merge with a conflict
-        // copy could hide one.
-        lock.note_if_damaged(&LogFormat, path, &[]);
+        lock.note_if_lost(path, lock.read(path)?.as_deref());
     }
     lock.disk.replace_each(&logs, |path, (day, entries), out| {
         let entries = entries.iter().map(|(time, entry)| (*time, rendered(entry)));
         copy_with_entries(path, *day, entries, out)
     })?;
+    for (path, (day, _)) in &logs {
+        receipts::note_all(lock, *day, &lock.read_text(path)?.unwrap_or_default())?;
+    }
     copies.iter().try_for_each(|copy| lock.remove(copy))
 }
 

@@ -1,8 +1,9 @@
 //! Merges prose by line. diffy works on the lines' hashes, since the base has nothing else.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
-use super::{Merged, PartHash, content_hash};
+use super::{Merged, Part, PartHash, content_hash};
 use crate::id::Id;
 use crate::text;
 
@@ -31,8 +32,13 @@ pub fn units(text: &str) -> Vec<(Id, &str)> {
     units
 }
 
+pub fn parts(key: Id, text: &str) -> impl Iterator<Item = Part<'_>> {
+    let part = move |(hash, line)| (PartHash::of_line(key, hash, line), Cow::Borrowed(line));
+    units(text).into_iter().map(part)
+}
+
 pub fn outline(key: Id, text: &str) -> impl Iterator<Item = PartHash> {
-    units(text).into_iter().map(move |(hash, _)| PartHash { key, hash, counts: false })
+    parts(key, text).map(|(part, _)| part)
 }
 
 /// The lines of an outline that are in one part of its file.
@@ -114,19 +120,12 @@ fn settle(base: &[Id], sides: [&[Id]; 2], is_base_a_guess: bool, merged: &mut Ve
     !new_lines.contains(&0) && (is_base_a_guess || base.iter().any(is_replaced))
 }
 
-/// Merges lines whose order means nothing. One that the base has stays only if both sides kept it.
-pub fn merge_as_sets(base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
-    let known: HashSet<_> = base.unwrap_or_default().iter().map(|part| part.hash).collect();
-    let [in_ours, in_theirs] =
-        [ours, theirs].map(|side| side.lines().map(content_hash).collect::<HashSet<_>>());
+/// Merges lines whose order means nothing.
+pub fn union(ours: &str, theirs: &str) -> Merged {
     let mut written = HashSet::new();
-    let stays = |line: &&str| {
-        let line = content_hash(line);
-        let is_in_both = in_ours.contains(&line) && in_theirs.contains(&line);
-        (is_in_both || !known.contains(&line)) && written.insert(line)
-    };
     let lines = ours.split_inclusive('\n').chain(theirs.split_inclusive('\n'));
-    Merged::without_clash(lines.filter(stays).collect::<String>())
+    let once = lines.filter(|line| written.insert(content_hash(line)));
+    Merged::without_clash(once.collect::<String>())
 }
 
 #[cfg(test)]
@@ -147,12 +146,5 @@ mod tests {
     #[test]
     fn two_changes_to_one_line_are_both_kept_and_clash() {
         assert_eq!(merged("a\n", "ours\n", "theirs\n"), ("ours\ntheirs\n".into(), true));
-    }
-
-    #[test]
-    fn a_line_of_a_set_goes_only_if_the_base_had_it() {
-        let base: Vec<_> = outline(Id::default(), "a\nb\n").collect();
-        assert_eq!(merge_as_sets(Some(&base), "a\nb\nc\n", "a\n").text, "a\nc\n");
-        assert_eq!(merge_as_sets(None, "a\nb\nc\n", "a\n").text, "a\nb\nc\n");
     }
 }

@@ -6,21 +6,83 @@
 pub mod conflict_markers;
 pub mod lines;
 pub mod sections;
-pub mod tears;
+
+use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::conflict_markers::Hunk;
 use crate::id::Id;
 
-/// Stands for one entry or one line of a file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+/// Stands for one entry, pin or line of a file.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct PartHash {
     /// An entry's id, or for a line the section of the file that it is in.
     pub key: Id,
     pub hash: Id,
-    /// It is an entry or a pin, which are what the person is given counts of.
-    pub counts: bool,
+    pub kind: PartKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum PartKind {
+    /// A title, a blank line or the like, which says nothing by itself.
+    Filler,
+    Line,
+    /// An entry or a pin that was typed by hand, and so is known only by its words.
+    Unnamed,
+    Entry,
+    /// What a log notes of a command or an edit.
+    Action,
+    Pin(Id),
+}
+
+/// A part with its text.
+pub type Part<'a> = (PartHash, Cow<'a, str>);
+
+impl PartHash {
+    pub fn of_line(key: Id, hash: Id, line: &str) -> Self {
+        let says_something = line.contains(char::is_alphanumeric) && !line.starts_with("# ");
+        Self { key, hash, kind: if says_something { PartKind::Line } else { PartKind::Filler } }
+    }
+
+    /// What it keeps through an edit.
+    pub fn id(&self) -> Option<Id> {
+        match self.kind {
+            PartKind::Entry | PartKind::Action => Some(self.key),
+            PartKind::Pin(id) => Some(id),
+            PartKind::Filler | PartKind::Line | PartKind::Unnamed => None,
+        }
+    }
+
+    /// Entries and pins are what the person is given counts of.
+    pub fn counts(&self) -> bool {
+        matches!(self.kind, PartKind::Unnamed | PartKind::Entry | PartKind::Pin(_))
+    }
+
+    pub fn is_line(&self) -> bool {
+        matches!(self.kind, PartKind::Filler | PartKind::Line)
+    }
+}
+
+/// Two parts are the same if their text and their place are.
+impl PartialEq for PartHash {
+    fn eq(&self, other: &Self) -> bool {
+        (self.key, self.hash) == (other.key, other.hash)
+    }
+}
+
+impl Eq for PartHash {}
+
+impl std::hash::Hash for PartHash {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        (self.key, self.hash).hash(state);
+    }
+}
+
+/// Whether a crash has left zeros where data never reached the disk. A message may hold a single
+/// NUL, as pasted output sometimes does.
+pub fn has_zeros(text: &[u8]) -> bool {
+    text.ends_with(b"\0") || memchr::memmem::find(text, b"\0\0\0\0").is_some()
 }
 
 #[derive(Default)]

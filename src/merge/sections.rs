@@ -2,6 +2,7 @@
 
 use super::{Merged, PartHash, content_hash, lines};
 use crate::id::Id;
+use crate::text::Fences;
 
 /// The text up to the first heading, and each heading with what stands under it.
 struct Headed<'a> {
@@ -12,11 +13,13 @@ struct Headed<'a> {
 
 fn split(file: &str) -> Vec<Headed<'_>> {
     let mut starts = vec![(Id::default(), 0)];
-    let mut is_in_fence = false;
+    let mut fences = Fences::default();
     let mut at = 0;
     for line in file.split_inclusive('\n') {
-        is_in_fence ^= line.starts_with("```");
-        if !is_in_fence && line.starts_with('#') && line.trim_start_matches('#').starts_with(' ') {
+        if !fences.is_code(line)
+            && line.starts_with('#')
+            && line.trim_start_matches('#').starts_with(' ')
+        {
             starts.push((content_hash(line), at));
         }
         at += line.len();

@@ -9,7 +9,7 @@ use jiff::civil::Date;
 
 use super::pin::without_attribution;
 use super::{PIN_MARKER, Pin, PinFormat};
-use crate::home::{Home, Lock, UserHome, conflicts, disk, label};
+use crate::home::{Deletions, Format, Home, Lock, PINS_FILE, UserHome, conflicts, disk, label};
 use crate::id::Id;
 use crate::log::Unconfirmed;
 use crate::text;
@@ -40,14 +40,15 @@ impl<'a> PinFile<'a> {
         Self { user_home: &home.env.user_home, text }
     }
 
+    /// What a command has removed or changed is recorded, so that it reaches the other machines.
     pub fn save(&self, lock: &Lock) -> Result<()> {
-        lock.note_if_missing(&lock.pins());
-        lock.note_if_damaged(
-            &PinFormat,
-            &lock.pins(),
-            &lock.read(&lock.pins())?.unwrap_or_default(),
-        );
-        lock.disk.replace(&lock.pins(), self.text.as_bytes())?;
+        let stored = lock.read(&lock.pins())?;
+        lock.note_if_lost(&lock.pins(), stored.as_deref());
+        let before = PinFormat.outline(&text::decode(&stored.unwrap_or_default()));
+        let mut deletions = Deletions::load(lock)?;
+        deletions.note_change(PINS_FILE, &before, &PinFormat.outline(&self.text));
+        lock.replace(&lock.pins(), &self.text)?;
+        deletions.save(lock)?;
         conflicts::remove_copies(lock, &lock.pins())
     }
 
@@ -273,13 +274,10 @@ pub fn parse_pin(item: &str, project: Option<String>) -> Option<Pin> {
     let start =
         memchr::memrchr_iter(b'<', item.as_bytes()).find(|&at| item[at..].starts_with(COMMENT));
     let commented = start.and_then(|start| Some((&item[..start], item[start..].split_once('>')?)));
-    let (kept, (comment, afterword)) =
-        commented.unwrap_or_else(|| (without_torn_ending(item), ("", "")));
-    let is_torn = commented.is_none() && kept != item;
+    let (kept, (comment, afterword)) = commented.unwrap_or((item, ("", "")));
     let (said, attribution) = without_attribution(without_marker(kept).unwrap_or(kept).trim());
     let (date, role) = attribution.unzip();
-    let mut pin =
-        Pin { text: [said, afterword].concat(), project, date, role, is_torn, ..Pin::default() };
+    let mut pin = Pin { text: [said, afterword].concat(), project, date, role, ..Pin::default() };
     for (name, value) in text::fields(comment.trim_end_matches('-')) {
         let value = text::percent_decode(value).into_owned();
         match name {
@@ -296,22 +294,6 @@ pub fn parse_pin(item: &str, project: Option<String>) -> Option<Pin> {
         pin.id = Pin::id_for(&pin.text, pin.project.as_deref());
     }
     (!pin.text.is_empty()).then_some(pin)
-}
-
-/// A crash can cut a line short anywhere after the pin's words. Without what is left of its ending it
-/// has the id of those words again, by which it is merged and forgotten.
-fn without_torn_ending(item: &str) -> &str {
-    let item = item.split_once('\0').map_or(item, |(kept, _)| kept);
-    // A pin that was typed by hand has no marker, and no ending to lose.
-    let Some((said, ending)) = without_marker(item).and(item.rsplit_once(" (")) else {
-        return item;
-    };
-    let fits =
-        |(found, wanted): (u8, u8)| found == wanted || wanted == b'0' && found.is_ascii_digit();
-    let is_dated = ending.bytes().zip("0000-00-00, ".bytes()).all(fits);
-    let is_cut =
-        ending.split_once(')').is_none_or(|(_, comment)| comment.trim_start().starts_with('<'));
-    if is_dated && is_cut { said } else { item }
 }
 
 fn render(pin: &Pin) -> String {
@@ -332,19 +314,4 @@ fn render(pin: &Pin) -> String {
         line.extend(value.map(|value| format!(" {name}={}", text::encode_field(value))));
     }
     line + " -->\n"
-}
-
-#[test]
-fn a_pin_that_is_torn_after_its_words_keeps_its_id() {
-    let pin = Pin {
-        date: "2026-01-29".parse().ok(),
-        role: Some(crate::log::Role::User),
-        ..Pin::new("Use port (http".into(), None)
-    };
-    let line = render(&pin);
-    let id_of = |item: &str| parse_pin(item, None).unwrap().id;
-    for cut in line.find(" (2026").unwrap()..line.len() - 2 {
-        assert_eq!(id_of(&format!("{}\0\0\0\0", &line[2..cut])), pin.id, "{cut}");
-    }
-    assert_eq!(id_of("Use port (http"), pin.id);
 }

@@ -10,19 +10,14 @@ use super::file::{parse_pin, scope_named_by};
 use super::{Pin, PinFile};
 use crate::home::{Format, Home, Unwanted, label};
 use crate::id::Id;
-use crate::merge::{Merged, PartHash, lines};
+use crate::merge::{Merged, Part, PartHash, PartKind, lines};
 use crate::text;
 
 pub struct PinFormat;
 
 impl Format for PinFormat {
-    fn outline(&self, file: &str) -> Vec<PartHash> {
-        outline(file)
-    }
-
-    fn looks_damaged(&self, file: &str) -> bool {
-        let unfinished_line = file.rsplit('\n').next().unwrap_or_default();
-        file.contains('\0') || pin_in(unfinished_line).is_some_and(|pin| pin.is_torn)
+    fn parts<'a>(&self, file: &'a str) -> Vec<Part<'a>> {
+        parts(file)
     }
 
     fn merge(&self, base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
@@ -46,8 +41,6 @@ impl Pin {
             || unwanted.has_text(&self.text)
             || self.entry.as_deref().is_some_and(|entry| unwanted.has_id(Id::from_label(entry)))
             || self.session.as_deref().is_some_and(|session| unwanted.has_session(session))
-            // Forgetting an entry also lists the ids of the pins that it asked for.
-            || self.is_torn && unwanted.has_id(Id::from_label(&self.id))
     }
 }
 
@@ -87,15 +80,26 @@ fn pin_in(item: &str) -> Option<Pin> {
     parse_pin(text::list_item(&text::one_line(item))?, None)
 }
 
-fn outline(file: &str) -> Vec<PartHash> {
-    let is_whole_pin = |item: &str| pin_in(item).is_some_and(|pin| !pin.is_torn);
-    let items = |part: ScopeSection| {
-        let units = lines::units(&part.body).into_iter();
-        units
-            .map(|(hash, item)| PartHash { key: part.key, hash, counts: is_whole_pin(item) })
-            .collect::<Vec<_>>()
-    };
-    split(file).into_iter().flat_map(items).collect()
+fn parts<'a>(file: &str) -> Vec<Part<'a>> {
+    let mut parts = Vec::new();
+    for ScopeSection { key, heading, body } in split(file) {
+        if !heading.is_empty() {
+            let part = PartHash { key: key.and("heading"), hash: key, kind: PartKind::Filler };
+            let gap = if parts.is_empty() { "" } else { "\n" };
+            parts.push((part, format!("{gap}{}\n", heading.trim_end()).into()));
+        }
+        for (mut part, text) in lines::parts(key, &body) {
+            match pin_in(&text) {
+                Some(pin) if text.contains(&format!(" id={}", pin.id)) => {
+                    part.kind = PartKind::Pin(Id::from_label(&pin.id))
+                }
+                Some(_) => part.kind = PartKind::Unnamed,
+                None => {}
+            }
+            parts.push((part, text.into_owned().into()));
+        }
+    }
+    parts
 }
 
 fn merge(base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
@@ -110,9 +114,6 @@ fn merge(base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
         let known = lines::part(base, part.key);
         let [left, right] =
             with_one_end(left, right, known.as_deref().unwrap_or_default(), &mut merged.remarks);
-        let [left, right] = [(&left, &right), (&right, &left)].map(|(side, other)| {
-            without_unpinned(side, other, known.as_deref().unwrap_or_default())
-        });
         let body = lines::merge(known.as_deref(), &left, &right);
         // Two machines that have each added pins of their own have not clashed.
         merged.has_clash |= body.has_clash && base.is_some();
@@ -122,22 +123,6 @@ fn merge(base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
         }
     }
     merged
-}
-
-/// A merge by line takes a pin that has only moved for a new one, which would undo the other side's
-/// `unpin`.
-fn without_unpinned(side: &str, other: &str, base: &[PartHash]) -> String {
-    let kept: HashSet<_> = lines::units(other).into_iter().map(|(hash, _)| hash).collect();
-    let unpinned: HashSet<_> = base
-        .iter()
-        .filter(|item| item.counts && !kept.contains(&item.hash))
-        .map(|item| item.hash)
-        .collect();
-    lines::units(side)
-        .into_iter()
-        .filter(|(hash, _)| !unpinned.contains(hash))
-        .map(|(_, item)| item)
-        .collect()
 }
 
 /// Where both sides have given one pin an end, the later holds, since a pin that ends too soon is

@@ -236,7 +236,6 @@ pub fn add_all(lock: &Lock, requests: &[PinRequest], scope: Option<&Scope>) -> R
     }
     if !removed.is_empty() {
         file.remove(|pin| removed.contains(&pin.id));
-        lock.note_removed(removed.iter().map(|id| Id::from_label(id)));
     }
     pinned.new.sort_by(|a, b| a.pin.project.cmp(&b.pin.project));
     for of_project in pinned.new.chunk_by(|a, b| a.pin.project == b.pin.project) {
@@ -256,7 +255,6 @@ pub fn remove(lock: &Lock, typed: &[String]) -> Result<Vec<Pin>> {
         .map(|typed| Ok(&find(pins.iter(), typed)?.id))
         .collect::<Result<HashSet<_>>>()?;
     let removed = file.remove(|pin| ids.contains(&pin.id));
-    lock.note_removed(removed.iter().map(|pin| Id::from_label(&pin.id)));
     file.save(lock)?;
     Ok(removed)
 }

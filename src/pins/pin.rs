@@ -32,9 +32,6 @@ pub struct Pin {
     /// When it was pinned, if its project's past was forgotten earlier on that day.
     #[serde(skip)]
     pub at: Option<Timestamp>,
-    /// A crash has cut off the part of its line that says where it came from.
-    #[serde(skip)]
-    pub is_torn: bool,
 }
 
 impl Pin {

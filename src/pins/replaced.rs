@@ -6,7 +6,6 @@ use super::file::PinFile;
 use super::pin::Pin;
 use super::{NewPin, find};
 use crate::home::{Lock, state};
-use crate::id::Id;
 use crate::list::keep_last;
 
 const MOST_REMEMBERED: usize = 100;
@@ -38,7 +37,6 @@ pub fn restore(lock: &Lock, typed: &str) -> Result<(Pin, Pin)> {
     };
     file.remove(|other| other.id == pin.id || other.id == old.id);
     file.add(std::slice::from_ref(&old));
-    lock.note_removed([Id::from_label(&pin.id)].into_iter());
     file.save(lock)?;
     state::save(lock, &path, &all).map(|()| (pin, old))
 }

@@ -8,13 +8,13 @@ use jiff::civil::Date;
 
 use crate::checkpoints::CheckpointFormat;
 use crate::home::{
-    CONFIG_FILE, ConfigFormat, DEFAULT_IDENTITY, FORGOTTEN_FILE, Format, Home, PINS_FILE,
-    PROJECTS_FILE, Rewrite, SetFormat, conflicts, disk,
+    CONFIG_FILE, ConfigFormat, DEFAULT_IDENTITY, DELETED_FILE, FORGOTTEN_FILE, Format, Home,
+    PINS_FILE, PROJECTS_FILE, Rewrite, SetFormat, conflicts, disk,
 };
 use crate::identity::IdentityFormat;
 use crate::log::LogFormat;
 use crate::log::forgotten::ForgottenTable;
-use crate::merge::PartHash;
+use crate::merge::{PartHash, has_zeros};
 use crate::pins::PinFormat;
 use crate::trace::OrTrace;
 use crate::{log, text};
@@ -43,7 +43,7 @@ pub struct SyncedFile {
 impl SyncedFile {
     pub fn named(name: &str) -> Option<Self> {
         let kind = match name.split('/').collect::<Vec<_>>()[..] {
-            [FORGOTTEN_FILE | PROJECTS_FILE] => Kind::Set,
+            [DELETED_FILE | FORGOTTEN_FILE | PROJECTS_FILE] => Kind::Set,
             [PINS_FILE] => Kind::Pins,
             _ if name == CONFIG_FILE => Kind::Config,
             ["conversations", file] if day_of(file).is_some() => Kind::Log,
@@ -57,7 +57,7 @@ impl SyncedFile {
     }
 
     pub fn of_day(day: Date) -> Self {
-        Self { name: format!("conversations/{day}.md"), kind: Kind::Log }
+        Self { name: log::name_of(day), kind: Kind::Log }
     }
 
     pub fn format(&self) -> &'static dyn Format {
@@ -91,11 +91,6 @@ impl SyncedFile {
         self.limit_mib() << 20
     }
 
-    /// Whether it has entries or pins, and not only lines.
-    pub fn has_counted_parts(&self) -> bool {
-        matches!(self.kind, Kind::Log | Kind::Pins)
-    }
-
     /// Why our file cannot be sent as it is.
     pub fn obstacle(&self, home: &Home) -> Option<String> {
         let path = self.path(&home.root);
@@ -116,26 +111,34 @@ impl SyncedFile {
     }
 
     /// What a new data home has in this file.
-    pub fn default_text(&self) -> Option<&'static [u8]> {
+    pub fn default_text(&self) -> Option<&'static str> {
         let name = self.name.strip_prefix("identity/")?;
-        DEFAULT_IDENTITY.iter().find(|(own, _)| *own == name).map(|(_, text)| text.as_bytes())
+        DEFAULT_IDENTITY.iter().find(|(own, _)| *own == name).map(|(_, text)| *text)
     }
 
-    pub fn is_untouched_default(&self, bytes: &[u8]) -> bool {
-        self.default_text().is_some_and(|default| self.outline(bytes) == self.outline(default))
+    pub fn is_untouched_default(&self, text: &str) -> bool {
+        let outline = |text| self.format().outline(text);
+        self.default_text().is_some_and(|default| outline(text) == outline(default))
     }
 
-    /// What was forgotten, and what the filter redacts, must be known when the rest arrives.
+    /// What was deleted or forgotten, and what the filter redacts, must be known when the rest arrives.
     pub fn comes_first(&self) -> bool {
         matches!(self.kind, Kind::Set | Kind::Config)
     }
 
-    pub fn order(&self) -> (bool, &str) {
-        (!self.comes_first(), &self.name)
+    pub fn order(&self) -> (bool, bool, &str) {
+        (self.name != DELETED_FILE, !self.comes_first(), &self.name)
     }
 
-    pub fn read(&self, home: &Home) -> Result<Option<Vec<u8>>> {
-        home.read(&self.path(&home.root))
+    /// Its text without what a crash has damaged, and with the sides of any conflict merged.
+    pub fn sound_text(&self, bytes: Option<&[u8]>) -> String {
+        let stored = text::decode(bytes.unwrap_or_default());
+        let whole = if has_zeros(stored.as_bytes()) {
+            self.format().without_zeros(&stored)
+        } else {
+            stored.into_owned()
+        };
+        conflicts::without_conflict_markers(self.format(), &whole).unwrap_or(whole)
     }
 
     /// See [`Rewrite::prepare`].
@@ -159,6 +162,12 @@ impl SyncedFile {
         table.map(|table| table.save(&rewrite.lock).or_trace());
         Ok(rewrite)
     }
+}
+
+/// A text that one of the sides has keeps that side's bytes. `None` for an empty one, whose file goes.
+pub fn as_stored(text: String, sides: [Option<&[u8]>; 2]) -> Option<Vec<u8>> {
+    let same = sides.into_iter().flatten().find(|bytes| text::decode(bytes) == text);
+    (!text.is_empty()).then(|| same.map_or_else(|| text.into_bytes(), <[u8]>::to_vec))
 }
 
 fn day_of(file: &str) -> Option<Date> {

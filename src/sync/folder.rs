@@ -1,37 +1,50 @@
 //! Merges another data home into this one, as a first sync would. Nothing is deleted, but for what
-//! either has forgotten.
+//! either has forgotten or has a record of deleting.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::files::{Kind, SyncedFile};
-use super::merging::Versions;
-use super::purging::Purge;
+use super::base::Base;
+use super::files::{Kind, SyncedFile, as_stored};
+use super::purge::{self, Purge};
 use super::report::Report;
 use super::twins::Twins;
-use super::{all_in, merging, purging, stored};
-use crate::home::{Disk, Home, conflicts, slashed};
-use crate::log::forgotten;
-use crate::{platform, text};
+use super::versions::{Answer, Version, Versions};
+use super::{all_in, incoming, stored};
+use crate::home::{DELETED_FILE, Deletions, Disk, Home, conflicts, losses, slashed};
+use crate::log::{self, forgotten, receipts};
+use crate::merge::has_zeros;
+use crate::platform;
+
+fn is_kept_by_sync(folder: &Path) -> bool {
+    folder.parent().is_some_and(|parent| parent.ends_with(".sync/removed"))
+}
 
 pub fn is_data_home(folder: &Path) -> bool {
-    let is_kept_by_sync = folder.parent().is_some_and(|parent| parent.ends_with(".sync/removed"));
     let has = |kind| all_in(folder).is_ok_and(|files| files.iter().any(|file| file.kind == kind));
-    is_kept_by_sync
+    is_kept_by_sync(folder)
         || folder.join("conversations").is_dir() && (has(Kind::Log) || has(Kind::Identity))
 }
 
-/// Given this home's own folder, it merges the sides of each conflict.
-pub fn import_home(home: &Home, root: &Path, progress: &dyn Fn(usize, usize)) -> Result<Report> {
+/// Given this home's own folder, it merges the sides of each conflict. With `restores`, what was deleted
+/// here comes back if the other folder has it.
+pub fn import_home(
+    home: &Home,
+    root: &Path,
+    restores: bool,
+    progress: &dyn Fn(usize, usize),
+) -> Result<Report> {
     home.require_privacy()?;
     home.ensure_created()?;
     let files = all_in(root)?;
-    let mut report = Report::default();
     let is_own = platform::real_path(root)? == platform::real_path(&home.root).unwrap_or_default();
-    let forgotten_before = home.read_text(&home.forgotten())?.unwrap_or_default();
-    let mut purge = Purge::open(home)?;
+    let forgotten = || anyhow::Ok(home.read_text(&home.forgotten())?.unwrap_or_default());
+    let forgotten_before = forgotten()?;
+    let mut report = Report::default();
+    let mut merger = Merger::open(home, &mut report)?;
+    merger.restores = restores || is_kept_by_sync(root);
     for (done, file) in files.iter().enumerate() {
         progress(done, files.len());
         let path = file.path(root);
@@ -39,34 +52,30 @@ pub fn import_home(home: &Home, root: &Path, progress: &dyn Fn(usize, usize)) ->
         let is_unfit =
             path.metadata().is_ok_and(|found| !found.is_file() || found.len() > file.limit_bytes());
         if is_own {
-            merge_into(home, &mut purge, file, None, &mut report)?;
+            merger.merge(file, &[])?;
         } else if has_link || is_unfit {
-            report.note(format!(
+            merger.report.note(format!(
                 "{} was left out, because it is a link or is over {} MiB",
                 path.display(),
                 file.limit_mib()
             ));
         } else {
-            let theirs = with_all_sides(file, &path, Disk::default().read(&path)?)?;
-            merge_into(home, &mut purge, file, theirs, &mut report)?;
+            merger.merge(file, &[vec![path.clone()], conflicts::copies_of(&path)].concat())?;
         }
         if file.comes_first() {
-            purge = Purge::open(home)?;
+            merger.purge = Purge::open(home)?;
         }
     }
     if home.is_dry_run() {
         return Ok(report);
     }
-    drop_twins(home, &files)?;
-    if forgotten::hides_more(
-        &forgotten_before,
-        &home.read_text(&home.forgotten())?.unwrap_or_default(),
-    ) {
-        purge.apply_to_rest()?;
-        all_in(&home.root)?
-            .iter()
-            .try_for_each(|file| merge_into(home, &mut purge, file, None, &mut report))?;
-        purging::clear_copies(home)?;
+    merger.drop_twins(&files)?;
+    if forgotten::hides_more(&forgotten_before, &forgotten()?) {
+        merger.purge.apply_to_rest()?;
+        for file in all_in(&home.root)? {
+            merger.merge(&file, &[])?;
+        }
+        purge::clear_copies(home)?;
         stored::note_forgetting(&home.lock()?)?;
     }
     Ok(report)
@@ -85,59 +94,92 @@ pub fn merge_conflict_copies(home: &Home, report: &mut Report) -> Result<()> {
         if let Some(file) =
             path.strip_prefix(&home.root).ok().and_then(|name| SyncedFile::named(&slashed(name)))
         {
-            merge_into(home, &mut Purge::open(home)?, &file, None, report)?;
+            Merger::open(home, report)?.merge(&file, &[])?;
         }
     }
     Ok(())
 }
 
-fn drop_twins(home: &Home, files: &[SyncedFile]) -> Result<()> {
-    let twins = Twins::find(home, files.iter().filter_map(SyncedFile::day), |_, _| false);
-    for file in all_in(&home.root)?.iter().filter(|file| twins.are_in(file)) {
-        let rewrite = file.rewrite(home, |stored| {
-            Ok(stored.map(|bytes| twins.drop_from(file, bytes.to_vec())))
-        })?;
-        twins.note_dropped(&rewrite.lock, file);
-        rewrite.finish()?;
+/// Takes out what a power cut has damaged, so that an import can put the whole entries there.
+pub fn mend_zeroed_logs(home: &Home) -> Result<()> {
+    for day in log::days(home)? {
+        if home.read(&home.log(day))?.is_some_and(|log| has_zeros(&log)) {
+            Merger::open(home, &mut Report::default())?.merge(&SyncedFile::of_day(day), &[])?;
+        }
     }
     Ok(())
 }
 
-/// Leaves our file with one side and nothing forgotten, and with what `theirs` adds to it.
-fn merge_into(
-    home: &Home,
-    purge: &mut Purge,
-    file: &SyncedFile,
-    theirs: Option<Vec<u8>>,
-    report: &mut Report,
-) -> Result<()> {
-    let path = file.path(&home.root);
-    let copies = conflicts::copies_of(&path);
-    let rewrite = file.rewrite(home, |stored| {
-        purge.keep_current()?;
-        let purged = |bytes: Option<Vec<u8>>| bytes.and_then(|bytes| purge.apply(file, bytes));
-        let ours = purged(with_all_sides(file, &path, stored.map(<[u8]>::to_vec))?);
-        let Some(theirs) = purged(theirs.clone()) else { return Ok(ours) };
-        let versions =
-            Versions { base: None, base_text: None, ours: ours.as_deref(), theirs: Some(&theirs) };
-        Ok(purged(merging::merge(file, versions, report)))
-    })?;
-    if rewrite.changes_anything() {
-        report.received.count(file, rewrite.stored.as_deref(), rewrite.new.as_deref());
-        rewrite.lock.note_if_missing(&path);
-        rewrite.note_if_damaged(file.format());
-    }
-    rewrite.finish()?;
-    conflicts::remove_merged(home, &copies)
+struct Merger<'a> {
+    home: &'a Home,
+    purge: Purge<'a>,
+    deletions: Deletions,
+    restores: bool,
+    report: &'a mut Report,
 }
 
-/// A file with no conflict keeps its bytes.
-fn with_all_sides(
-    file: &SyncedFile,
-    path: &Path,
-    bytes: Option<Vec<u8>>,
-) -> Result<Option<Vec<u8>>> {
-    let stored = text::decode(bytes.as_deref().unwrap_or_default()).into_owned();
-    let whole = conflicts::with_all_sides(file.format(), path, stored.clone())?;
-    Ok(if whole == stored { bytes } else { Some(whole.into_bytes()) })
+impl<'a> Merger<'a> {
+    fn open(home: &'a Home, report: &'a mut Report) -> Result<Self> {
+        let (purge, deletions) = (Purge::open(home)?, Deletions::load(home)?);
+        Ok(Self { home, purge, deletions, restores: false, report })
+    }
+
+    /// Leaves our file with one side and nothing forgotten, and with what its conflict copies and the
+    /// other files add to it.
+    fn merge(&mut self, file: &SyncedFile, others: &[PathBuf]) -> Result<()> {
+        let Self { home, purge, deletions, restores, report } = self;
+        let path = file.path(&home.root);
+        let copies = conflicts::copies_of(&path);
+        let others = copies.iter().chain(others).map(|other| Disk::default().read(other));
+        let others: Vec<_> = others.collect::<Result<_>>()?;
+        let rewrite = file.rewrite(home, |stored| {
+            purge.keep_current()?;
+            let mut ours = purge.apply(file, file.sound_text(stored));
+            for other in &others {
+                let theirs = purge.apply(file, file.sound_text(other.as_deref()));
+                if file.name == DELETED_FILE {
+                    deletions.learn(&theirs);
+                }
+                let deleted_here = file.day().map(|day| receipts::deleted_on(home, day));
+                let mut versions = Versions {
+                    file,
+                    ours: Version::new(file, ours, false),
+                    theirs: Version::new(file, theirs, false),
+                    base: None,
+                    base_text: None,
+                    is_lost: losses::is_lost(stored),
+                    are_new_lines_typed: false,
+                    deleted_here: deleted_here.transpose()?.unwrap_or_default(),
+                };
+                let held = versions.note_edits(deletions);
+                let (held, cut_short) = held.iter().partition(|it| versions.is_absent_here(it));
+                versions.settle(&cut_short, Answer::Restore, deletions);
+                if *restores {
+                    versions.revive_theirs(deletions);
+                } else {
+                    versions.settle(&held, Answer::Hold, deletions);
+                }
+                ours = purge.apply(file, versions.merge(deletions, report));
+            }
+            Ok(as_stored(ours, [stored, others.last().and_then(Option::as_deref)]))
+        })?;
+        if rewrite.changes_anything() {
+            rewrite.lock.note_if_lost(&path, rewrite.stored.as_deref());
+        }
+        incoming::put_in_place(file, rewrite, purge, deletions, report)?;
+        conflicts::remove_merged(home, &copies)
+    }
+
+    fn drop_twins(&mut self, imported: &[SyncedFile]) -> Result<()> {
+        let (home, base) = (self.home, Base::load(self.home));
+        let twins = Twins::find(home, imported.iter().filter_map(SyncedFile::day), &base);
+        for file in all_in(&home.root)?.iter().filter(|file| twins.are_in(file)) {
+            let rewrite = file.rewrite(home, |stored| {
+                Ok(as_stored(twins.drop_from(file, file.sound_text(stored)), [stored, None]))
+            })?;
+            twins.note_dropped(&rewrite.lock, file, &base, &mut self.deletions)?;
+            rewrite.finish()?;
+        }
+        Ok(())
+    }
 }

@@ -2,19 +2,20 @@
 //! line ends, filters, signing or a user's name affects. The person's config is still read, since
 //! it has their credentials, proxies and short names for remotes.
 
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result, anyhow, bail};
 
+use super::PASSPHRASE_VARIABLE;
 use crate::home::disk;
 use crate::trace::trace;
 use crate::{platform, text};
 
 pub const BRANCH: &str = "klaus-memory";
 /// The remote's branch as it was fetched, or the commit that is being pushed.
-const TRACKING: &str = "refs/klaus/memory";
+pub const TRACKING: &str = "refs/klaus/memory";
 
 const MOST_LISTING_BYTES: u64 = 64 << 20;
 
@@ -95,10 +96,6 @@ impl Git {
             .write_all(hash.as_bytes())?)
     }
 
-    pub fn at(&self, folder: &Path, remote: &str) -> Self {
-        Self { folder: folder.to_owned(), remote: remote.to_owned(), ..self.clone() }
-    }
-
     /// A kill or a full disk can damage the folder, and `forget` removes it at any moment. Reading all its
     /// objects takes a while, so the caller says whether they could matter.
     pub fn is_sound(&self, with_objects: bool) -> bool {
@@ -132,13 +129,17 @@ impl Git {
     }
 
     /// `words` are our own, and are split at spaces. `operands` are passed as they are.
-    fn start(&self, words: &str, operands: &[&str]) -> Result<Child> {
+    pub fn start(&self, words: &str, operands: &[&str]) -> Result<Child> {
         let mut command = Command::new(&self.program);
         command
             .arg("--git-dir")
             .arg(&self.folder)
             .args(SETTINGS.split(' ').flat_map(|setting| ["-c", setting]));
-        FOREIGN_VARIABLES.split(' ').for_each(|name| _ = command.env_remove(name));
+        // People choose their ssh key by `includeIf "hasconfig:remote.*.url:…"`, which needs this.
+        command.args(["-c", &format!("remote.klaus-hook.url={}", self.remote)]);
+        for name in FOREIGN_VARIABLES.split(' ').chain([PASSPHRASE_VARIABLE]) {
+            command.env_remove(name);
+        }
         if self.is_unattended {
             command.envs([
                 ("GIT_TERMINAL_PROMPT", "0"),
@@ -204,6 +205,7 @@ impl Git {
         earlier == later || self.run("merge-base --is-ancestor", &[earlier, later]).is_ok()
     }
 
+    /// In the order of the names.
     pub fn list(&self, commit: &str) -> Result<Vec<TreeEntry>> {
         let mut child = self.start("ls-tree -r -z --full-tree", &[commit])?;
         let mut listing = Vec::new();
@@ -229,26 +231,13 @@ impl Git {
         Ok(listing.split(|byte| *byte == 0).filter_map(parse).collect())
     }
 
-    pub fn commit(&self) -> Result<Commit> {
-        Pipes::to(self.start("fast-import --quiet --force --done --depth=0", &[])?).map(Commit)
-    }
-
     /// It lands only if the branch is still at `tip`, and need not descend from that.
     pub fn push(&self, commit: &str, tip: Option<&str>) -> Result<Option<Refusal>> {
-        self.push_to(BRANCH, commit, tip)
-    }
-
-    pub fn push_to(
-        &self,
-        branch: &str,
-        commit: &str,
-        tip: Option<&str>,
-    ) -> Result<Option<Refusal>> {
-        let lease = format!("--force-with-lease=refs/heads/{branch}:{}", tip.unwrap_or_default());
+        let lease = format!("--force-with-lease=refs/heads/{BRANCH}:{}", tip.unwrap_or_default());
         let words =
             "push --porcelain --no-verify --no-signed --no-follow-tags --recurse-submodules=no";
         let output = self
-            .start(words, &[&lease, "--", &self.remote, &format!("{commit}:refs/heads/{branch}")])?
+            .start(words, &[&lease, "--", &self.remote, &format!("{commit}:refs/heads/{BRANCH}")])?
             .wait_with_output()?;
         let report = text::from_program(&output.stdout).into_owned();
         let rejection =
@@ -263,17 +252,16 @@ impl Git {
     pub fn prune(&self) -> Result<()> {
         // A git that was killed leaves marks that protect its packs.
         let packs = disk::children(&self.folder.join("objects/pack"))?;
-        packs
-            .iter()
-            .filter(|path| path.extension().is_some_and(|end| end == "keep"))
-            .try_for_each(std::fs::remove_file)?;
+        for mark in packs.iter().filter(|path| path.extension().is_some_and(|end| end == "keep")) {
+            std::fs::remove_file(mark)?;
+        }
         let settings = "-c gc.writeCommitGraph=false -c repack.writeBitmaps=false";
         self.run(&format!("{settings} gc --quiet --force --prune=now"), &[]).map(drop)
     }
 }
 
 /// Returns its output, or what it said as the error.
-fn finish(child: Child) -> Result<String> {
+pub fn finish(child: Child) -> Result<String> {
     outcome(&child.wait_with_output()?)
 }
 
@@ -285,132 +273,4 @@ fn outcome(output: &std::process::Output) -> Result<String> {
     let lines =
         said.lines().filter(|line| !line.starts_with("hint:")).collect::<Vec<_>>().join(" ");
     Err(anyhow!("git says: {}", text::excerpt(&lines, 400)))
-}
-
-/// A git that answers requests one by one.
-struct Pipes {
-    child: Option<Child>,
-    requests: BufWriter<ChildStdin>,
-    answers: BufReader<ChildStdout>,
-}
-
-impl Pipes {
-    fn to(mut child: Child) -> Result<Self> {
-        let (requests, answers) =
-            child.stdin.take().zip(child.stdout.take()).context("no pipes to git")?;
-        Ok(Self {
-            child: Some(child),
-            requests: BufWriter::new(requests),
-            answers: BufReader::new(answers),
-        })
-    }
-
-    /// Returns the first line of the answer. An error of git's is no I/O error of ours, which a
-    /// closed pipe would pass for.
-    fn ask(&mut self, request: &[&[u8]]) -> Result<String> {
-        let mut line = String::new();
-        let mut exchange = || {
-            request.iter().try_for_each(|bytes| self.requests.write_all(bytes))?;
-            self.requests.flush()?;
-            self.answers.read_line(&mut line)
-        };
-        match exchange() {
-            Ok(1..) => Ok(line.trim_end().to_owned()),
-            _ => Err(self
-                .child
-                .take()
-                .and_then(|child| finish(child).err())
-                .unwrap_or_else(|| anyhow!("git stopped early"))),
-        }
-    }
-}
-
-impl Drop for Pipes {
-    fn drop(&mut self) {
-        if let Some(child) = &mut self.child {
-            let _ = child.kill();
-            let _ = child.wait();
-        }
-    }
-}
-
-/// Reads files from git, which is started for the first.
-pub struct Blobs {
-    git: Git,
-    pipes: Option<Pipes>,
-}
-
-impl Blobs {
-    pub fn of(git: &Git) -> Self {
-        Self { git: git.clone(), pipes: None }
-    }
-
-    /// `None` for one that is over the limit, or is no file.
-    pub fn read(&mut self, name: &str, limit: u64) -> Result<Option<Vec<u8>>> {
-        self.ask(name, limit)?.with_context(|| format!("git has lost the object {name}"))
-    }
-
-    /// For an old version, which goes when the history is replaced.
-    pub fn read_if_there(&mut self, name: &str) -> Result<Option<Vec<u8>>> {
-        Ok(if name.is_empty() { None } else { self.ask(name, u64::MAX)?.flatten() })
-    }
-
-    fn ask(&mut self, name: &str, limit: u64) -> Result<Option<Option<Vec<u8>>>> {
-        let pipes = match &mut self.pipes {
-            Some(pipes) => pipes,
-            None => self.pipes.insert(Pipes::to(self.git.start("cat-file --batch", &[])?)?),
-        };
-        let header = pipes.ask(&[name.as_bytes(), b"\n"])?;
-        let Some(length) = header.rsplit(' ').next().and_then(|length| length.parse::<u64>().ok())
-        else {
-            return Ok(None);
-        };
-        let is_wanted = length <= limit && header.contains(" blob ");
-        let mut bytes = vec![0; if is_wanted { length as usize } else { 0 }];
-        pipes.answers.read_exact(&mut bytes)?;
-        io::copy(
-            &mut pipes.answers.by_ref().take(length + 1 - bytes.len() as u64),
-            &mut io::sink(),
-        )?;
-        Ok(Some(is_wanted.then_some(bytes)))
-    }
-}
-
-pub struct Commit(Pipes);
-
-impl Commit {
-    /// Stores the bytes, and returns git's name for them.
-    pub fn add_blob(&mut self, bytes: &[u8]) -> Result<String> {
-        self.0.ask(&[
-            format!("blob\nmark :1\ndata {}\n", bytes.len()).as_bytes(),
-            bytes,
-            b"\nget-mark :1\n",
-        ])
-    }
-
-    /// `files` are changes to the parent's, or with `is_whole` all that there are. Each has its
-    /// blob, or `None` if it goes. Returns the commit's name.
-    pub fn finish<'a>(
-        mut self,
-        parent: Option<&str>,
-        is_whole: bool,
-        files: impl Iterator<Item = (&'a str, Option<&'a str>)>,
-        seconds: i64,
-    ) -> Result<String> {
-        let mut script = format!(
-            "reset {TRACKING}\ncommit {TRACKING}\nmark :1\ncommitter klaus-hook <klaus-hook@localhost> {seconds} +0000\ndata 5\nSync\n"
-        );
-        script.extend(parent.map(|parent| format!("from {parent}\n")));
-        script += if is_whole { "deleteall\n" } else { "" };
-        // The name of a synced file has no quote and no backslash.
-        script.extend(files.map(|(name, blob)| {
-            blob.map_or_else(
-                || format!("D \"{name}\"\n"),
-                |blob| format!("M 100644 {blob} \"{name}\"\n"),
-            )
-        }));
-        let commit = self.0.ask(&[script.as_bytes(), b"\nget-mark :1\ndone\n"])?;
-        self.0.child.take().map(finish).transpose()?;
-        Ok(commit)
-    }
 }

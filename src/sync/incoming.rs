@@ -1,236 +1,237 @@
-//! Merges what has changed on the remote into our files.
+//! Records what the person has changed here, and merges what has changed on the remote into our files.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 
 use super::base::SyncedVersion;
-use super::files::Kind;
-use super::git::{Blobs, TreeEntry};
-use super::merging::Versions;
-use super::purging::Purge;
-use super::pushes::MARKER;
-use super::{SyncStep, SyncedFile, Syncing, guarding, merging, removed, stored};
-use crate::home::FORGOTTEN_FILE;
+use super::files::{Kind, SyncedFile, as_stored};
+use super::purge::Purge;
+use super::report::Report;
+use super::rounds::Round;
+use super::versions::{Answer, Version, Versions};
+use super::{SyncStep, removed, stored};
+use crate::home::{DELETED_FILE, Deletions, FORGOTTEN_FILE, Rewrite, is_toml, losses};
 use crate::id::Id;
-use crate::log::forgotten;
-use crate::merge::PartHash;
-use crate::{home, text};
+use crate::log::{self, forgotten, receipts};
+use crate::merge::has_zeros;
+use crate::text;
+use crate::trace::OrTrace;
 
-/// How much is read from git before it is merged.
-const BATCH_FILES: usize = 500;
-const BATCH_BYTES: usize = 16 << 20;
+/// In a dry run, the files as the merge would have left them.
+pub type Unwritten = BTreeMap<String, Option<Vec<u8>>>;
 
-/// A file as the remote has it. `None` if it has been deleted there.
-struct Arrival {
-    file: SyncedFile,
-    /// The remote's version. `None` if it has been deleted there.
-    theirs: Option<Vec<u8>>,
-    /// The text of the merge base, for a log that both sides have changed.
-    base_text: Option<Vec<u8>>,
+struct Receiver<'r, 'a> {
+    round: &'r mut Round<'a>,
+    purge: Purge<'a>,
+    noted_as_lost: HashSet<String>,
+    are_new_lines_typed: bool,
+    /// A missing file is meant by `--accept-deletions` only if that answers no earlier question.
+    accepts_whole_files: bool,
+    unwritten: Unwritten,
 }
 
-impl Syncing<'_> {
-    /// Keeps the files of the remote's listing that are part of a memory.
-    pub fn take_listing(&mut self, listing: Vec<TreeEntry>) {
-        self.base.has_strays = false;
-        self.remote_files.clear();
-        for TreeEntry { name, blob, is_file } in
-            listing.into_iter().filter(|listed| listed.name != MARKER)
-        {
-            match SyncedFile::named(&name) {
-                Some(_) if is_file => _ = self.remote_files.insert(name, blob),
-                Some(_) => self.pass_over(&name, "it is not a plain file"),
-                None => self.pass_over(&name, "it is no part of a memory"),
-            }
+pub fn receive(round: &mut Round) -> Result<Unwritten> {
+    let home = round.home;
+    let mut files = round.all_files()?;
+    files.retain(|file| round.has_changed_there(file) || !round.base.vouches_for(home, file));
+    let mut receiver = Receiver {
+        purge: Purge::open(home)?,
+        noted_as_lost: losses::noted(home)?,
+        are_new_lines_typed: !round.base.files.is_empty() && !round.base.is_merging,
+        accepts_whole_files: round.options.answer == Answer::Delete && !round.base.has_asked,
+        unwritten: Unwritten::new(),
+        round,
+    };
+    let has_news = files.iter().any(|file| receiver.round.has_changed_there(file));
+    if has_news {
+        receiver.round.base.is_merging = true;
+        receiver.round.base.save(home)?;
+    }
+    receiver.round.report.held.clear();
+    let mut is_complete = true;
+    for (done, file) in files.iter().enumerate() {
+        (receiver.round.options.progress)(SyncStep::Merging(done, files.len()));
+        is_complete &= receiver.take(file)?;
+        if file.comes_first() {
+            receiver.purge = Purge::open(home)?;
         }
     }
-
-    /// Guards and merges the files that [come first](SyncedFile::comes_first), and then the others.
-    pub fn receive(&mut self) -> Result<()> {
-        let names: BTreeSet<_> = self
-            .remote_files
-            .keys()
-            .chain(self.base.files.keys())
-            .chain(self.base.merging.keys())
-            .collect();
-        let (first, others): (Vec<_>, Vec<_>) = names
-            .into_iter()
-            .filter_map(|name| SyncedFile::named(name))
-            .partition(SyncedFile::comes_first);
-        let unsure = std::mem::take(&mut self.base.merging);
-        for (name, version) in &unsure {
-            SyncedFile::named(name)
-                .map_or(Ok(()), |file| self.settle_unsure(&file, version.as_ref()))?;
-        }
-        for mut files in [first, others] {
-            self.guard(&files)?;
-            files.retain(|file| {
-                self.remote_files.get(&file.name)
-                    != self.base.files.get(&file.name).map(|known| &known.blob)
-            });
-            self.merge_all(files)?;
-        }
-        Ok(())
+    let Receiver { round, noted_as_lost, unwritten, .. } = receiver;
+    round.deletions.save(home)?;
+    round.base.is_merging = false;
+    round.base.has_asked = !round.report.held.is_empty();
+    round.base.archive = round.branch.last_archive().filter(|_| is_complete);
+    if has_news {
+        round.base.save(home)?;
     }
-
-    fn merge_all(&mut self, files: Vec<SyncedFile>) -> Result<()> {
-        let total = files.len();
-        let mut left = files.into_iter().peekable();
-        let mut blobs = Blobs::of(&self.git);
-        while left.peek().is_some() {
-            (self.progress)(SyncStep::Merging(total - left.len(), total));
-            let mut batch = Vec::new();
-            let mut size = 0;
-            while batch.len() < BATCH_FILES
-                && size < BATCH_BYTES
-                && let Some(file) = left.next()
-            {
-                let arrival = self.fetch_file(file, &mut blobs)?;
-                size +=
-                    arrival.iter().flat_map(|arrival| &arrival.theirs).map(Vec::len).sum::<usize>();
-                batch.extend(arrival);
-            }
-            self.merge_batch(batch)?;
-        }
-        if total > 0 { self.save_base() } else { Ok(()) }
+    if !home.is_dry_run() && !noted_as_lost.is_empty() {
+        losses::clear(&home.lock()?, &noted_as_lost)?;
     }
+    Ok(unwritten)
+}
 
-    /// `None` for a file that is passed over.
-    fn fetch_file(&mut self, file: SyncedFile, blobs: &mut Blobs) -> Result<Option<Arrival>> {
-        let blob = self.remote_files.get(&file.name).cloned();
-        let theirs = blob.as_ref().map(|blob| blobs.read(blob, file.limit_bytes())).transpose()?;
-        let objection = match &theirs {
-            Some(None) => Some(format!("it is over the limit of {} MiB", file.limit_mib())),
-            Some(Some(bytes))
-                if file.kind == Kind::Config && !home::is_toml(&text::decode(bytes)) =>
-            {
-                Some("it cannot be read as a config".to_owned())
+impl Receiver<'_, '_> {
+    /// Returns whether the base now has the remote's version.
+    fn take(&mut self, file: &SyncedFile) -> Result<bool> {
+        let home = self.round.home;
+        let path = file.path(&home.root);
+        if file.obstacle(&self.purge.current).is_some() {
+            return Ok(false);
+        }
+        let known = self.round.base.files.get(&file.name).map(|known| known.content);
+        let ours = home.read(&path)?.map(Id::of);
+        if !self.round.has_changed_there(file) && ours == known {
+            return Ok(true);
+        }
+        let theirs = self.read_theirs(file)?;
+        let location = self.round.branch.files.get(&file.name).cloned().unwrap_or_default();
+        let have_both_changed = ours != known && theirs.as_ref().map(Id::of) != known;
+        let base_text = match self.round.base.files.get(&file.name) {
+            Some(known) if file.kind == Kind::Log && have_both_changed => {
+                self.round.branch.read_at(file, &known.location).or_trace().flatten()
             }
             _ => None,
+        };
+        self.merge(file, theirs.as_deref(), base_text.as_deref())?;
+        match theirs.map(|bytes| SyncedVersion::new(file, location, &bytes)) {
+            Some(version) => self.round.base.files.insert(file.name.clone(), version),
+            None => self.round.base.files.remove(&file.name),
+        };
+        Ok(true)
+    }
+
+    fn read_theirs(&mut self, file: &SyncedFile) -> Result<Option<Vec<u8>>> {
+        let Round { home, branch, base, deletions, .. } = &mut *self.round;
+        let theirs = branch.read(file)?;
+        let text = text::decode(theirs.as_deref().unwrap_or_default());
+        let objection = if theirs.is_none() && branch.files.contains_key(&file.name) {
+            Some("it is over the size limit")
+        } else {
+            (file.kind == Kind::Config && !is_toml(&text))
+                .then_some("it cannot be read as a config")
         };
         if let Some(objection) = objection {
-            self.pass_over(&file.name, &objection);
+            branch.files.remove(&file.name);
+            branch.strays.push((file.name.clone(), objection));
             return Ok(None);
         }
-        let theirs = theirs.flatten();
-        if file.name == FORGOTTEN_FILE {
-            let ours = self.home.read_text(&self.home.forgotten())?.unwrap_or_default();
-            self.base.must_purge |=
-                forgotten::hides_more(&ours, &text::decode(theirs.as_deref().unwrap_or_default()));
+        if file.name == DELETED_FILE {
+            deletions.learn(&text);
+        } else if file.name == FORGOTTEN_FILE
+            && forgotten::hides_more(&home.read_text(&home.forgotten())?.unwrap_or_default(), &text)
+        {
+            base.must_purge = true;
+            base.save(home)?;
         }
-        let base_text = match self.base.files.get(&file.name) {
-            Some(known)
-                if file.kind == Kind::Log && self.findings.seen.contains_key(&file.name) =>
-            {
-                blobs.read_if_there(&known.blob)?
-            }
-            _ => None,
-        };
-        let version =
-            blob.zip(theirs.as_ref()).map(|(blob, bytes)| SyncedVersion::new(&file, blob, bytes));
-        self.base.merging.insert(file.name.clone(), version);
-        Ok(Some(Arrival { file, theirs, base_text }))
+        Ok(theirs)
     }
 
-    fn merge_batch(&mut self, batch: Vec<Arrival>) -> Result<()> {
-        self.base.tip = None;
-        self.save_base()?;
-        let mut purge = Purge::open(self.home)?;
-        for arrival in batch {
-            self.merge_file(&mut purge, arrival)?;
-        }
-        let merged = std::mem::take(&mut self.base.merging);
-        self.base.apply(merged);
-        Ok(())
-    }
-
-    fn merge_file(
+    fn merge(
         &mut self,
-        purge: &mut Purge,
-        Arrival { file, theirs, base_text }: Arrival,
+        file: &SyncedFile,
+        theirs: Option<&[u8]>,
+        base_text: Option<&[u8]>,
     ) -> Result<()> {
-        let home = self.home;
-        let mut has_unwanted = false;
-        let mut outlines = [None, None];
-        let mut losing = None;
+        let Round { home, options, base, deletions, report, .. } = &mut *self.round;
+        let known = base.files.get(&file.name);
+        let is_as_known = |bytes: Option<&[u8]>| bytes.map(Id::of) == known.map(|it| it.content);
+        let purge = &mut self.purge;
+        let (mut has_unwanted, mut ours, mut absent) = (false, String::new(), Vec::new());
+        let mut answer = options.answer;
         let rewrite = file.rewrite(home, |stored| {
             purge.keep_current()?;
-            self.ensure_no_loss(&file, stored)?;
-            let [ours, arrived] =
-                [stored, theirs.as_deref()].map(|side| purge.apply(&file, side?.to_vec()));
-            has_unwanted = arrived != theirs;
-            let versions = Versions {
-                base: self.base.files.get(&file.name),
-                base_text: base_text.as_deref(),
-                ours: ours.as_deref(),
-                theirs: arrived.as_deref(),
+            let sound = file.sound_text(theirs);
+            let arrived = purge.apply(file, sound.clone());
+            has_unwanted = arrived != sound;
+            ours = purge.apply(file, file.sound_text(stored));
+            let is_meant = self.accepts_whole_files
+                && file.name != DELETED_FILE
+                && !has_zeros(stored.unwrap_or_default());
+            let is_lost = !is_meant
+                && (losses::is_lost(stored)
+                    || self.noted_as_lost.contains(&file.name)
+                    || file.kind == Kind::Set
+                    || file.is_untouched_default(&ours));
+            let deleted_here = file.day().map(|day| receipts::deleted_on(home, day));
+            let mut versions = Versions {
+                file,
+                ours: Version::new(file, ours.clone(), is_as_known(stored)),
+                theirs: Version::new(file, arrived, is_as_known(theirs)),
+                base: known
+                    .map(|known| &known.outline[..])
+                    .filter(|_| !file.is_untouched_default(&ours)),
+                base_text: base_text.map(|bytes| text::decode(bytes).into_owned()),
+                is_lost,
+                are_new_lines_typed: self.are_new_lines_typed,
+                deleted_here: deleted_here.transpose()?.unwrap_or_default(),
             };
-            let mut merged = merging::merge(&file, versions, &mut self.report);
-            if merged != arrived && merged != ours {
-                merged = merged.and_then(|bytes| purge.apply(&file, bytes));
-            }
-            outlines = [stored, merged.as_deref()].map(|bytes| Some(file.outline(bytes?)));
-            losing = ours.filter(|ours| {
-                file.kind != Kind::Set
-                    && !file.is_untouched_default(ours)
-                    && guarding::lacks_any(outlines[1].as_deref(), &file.outline(ours))
-            });
-            Ok(merged)
+            let held = versions.note_edits(deletions);
+            absent = versions.texts_of(&held);
+            answer = if is_lost { Answer::Restore } else { options.answer };
+            versions.settle(&held, answer, deletions);
+            let merged = versions.merge(deletions, report);
+            let merged = if merged == ours { merged } else { purge.apply(file, merged) };
+            Ok(as_stored(merged, [stored, theirs]))
         })?;
         // The remote has what was forgotten, as a new one does that another machine has filled.
         if has_unwanted {
             stored::ask_for_new_history(&rewrite.lock)?;
         }
-        let [before, after] = outlines;
-        self.findings.seen.insert(file.name.clone(), after.clone());
-        let is_changed = rewrite.changes_anything();
-        if is_changed {
-            self.report.received.count_outlines(&file, before, after);
-        }
-        if home.is_dry_run() {
-            let merged = rewrite.finish()?;
-            self.unwritten.insert(file.name, if merged == theirs { None } else { merged });
-        } else if is_changed {
-            if let Some(ours) = losing {
-                removed::keep(&rewrite.lock, &purge.current.filter, &file, &ours)?;
-            }
-            rewrite.finish()?;
-            self.base.note_merged(&home.lock()?, &file.name)?;
-        }
-        Ok(())
-    }
-
-    /// Ignores a file of the remote's. If we have one of that name, the next push replaces it with ours.
-    fn pass_over(&mut self, name: &str, why: &str) {
-        self.base.files.remove(name);
-        self.remote_files.remove(name);
-        self.base.has_strays = true;
-        self.report.note(format!(
-            "{} on the remote was left out, because {why}",
-            text::excerpt(name, 100)
-        ));
-    }
-
-    /// An earlier run was killed while it merged this version, maybe before writing our file. If our
-    /// file has that version's changes it was written, and the version becomes the merge base.
-    fn settle_unsure(&mut self, file: &SyncedFile, version: Option<&SyncedVersion>) -> Result<()> {
-        let ours = file.read(self.home)?;
-        let items = |outline: Option<&Vec<PartHash>>| {
-            outline.into_iter().flatten().copied().collect::<HashSet<_>>()
-        };
-        let old = items(self.base.files.get(&file.name).map(|known| &known.outline));
-        let new = items(version.map(|known| &known.outline));
-        let own = items(ours.as_ref().map(|bytes| file.outline(bytes)).as_ref());
-        let is_whole_copy = ours.as_ref().map(Id::of) == version.map(|known| known.content);
-        if is_whole_copy
-            || old != new
-                && old
-                    .symmetric_difference(&new)
-                    .all(|item| own.contains(item) == new.contains(item))
+        if answer == Answer::Hold {
+            report.hold(file, absent);
+        } else if known.is_some()
+            && rewrite.new.is_some()
+            && (losses::is_lost(rewrite.stored.as_deref())
+                || options.answer != Answer::Restore
+                    && answer == Answer::Restore
+                    && !absent.is_empty())
         {
-            self.base.apply([(file.name.clone(), version.cloned())].into());
+            report.restored.push(file.name.clone());
+        }
+        let new = put_in_place(file, rewrite, purge, deletions, report)?;
+        if home.is_dry_run() {
+            self.unwritten.insert(file.name.clone(), new);
         }
         Ok(())
     }
+}
+
+/// Writes a merged file, and first keeps a copy of ours if that loses anything. Returns the new bytes.
+pub fn put_in_place(
+    file: &SyncedFile,
+    rewrite: Rewrite,
+    purge: &Purge,
+    deletions: &mut Deletions,
+    report: &mut Report,
+) -> Result<Option<Vec<u8>>> {
+    let Rewrite { lock, stored, new, .. } = &rewrite;
+    // A file that the person has emptied stays, where no other machine has it.
+    if !rewrite.changes_anything() || new.is_none() && stored.as_ref().is_some_and(Vec::is_empty) {
+        return Ok(rewrite.stored);
+    }
+    report.received.count(file, stored.as_deref(), new.as_deref());
+    if lock.is_dry_run() {
+        return rewrite.finish();
+    }
+    let ours = purge.apply(file, text::decode(stored.as_deref().unwrap_or_default()).into_owned());
+    let kept: HashSet<_> = file.outline(new.as_deref().unwrap_or_default()).into_iter().collect();
+    let loses_anything = file.format().outline(&ours).iter().any(|part| !kept.contains(part));
+    if loses_anything && file.kind != Kind::Set && !file.is_untouched_default(&ours) {
+        removed::keep(lock, &purge.current.filter, file, &ours)?;
+    }
+    if file.name != DELETED_FILE {
+        deletions.save(lock)?;
+    }
+    let home = lock.home();
+    let new = rewrite.finish()?;
+    if let Some(day) = file.day() {
+        // The person may have edited the log meanwhile, and an entry that they took out is listed too.
+        receipts::note_all(
+            &log::lock(home)?,
+            day,
+            &text::decode(new.as_deref().unwrap_or_default()),
+        )?;
+    }
+    Ok(new)
 }

@@ -4,52 +4,56 @@
 //! what then differs. The push lands only if the branch has not moved, and else there is another
 //! round. The lock is held for one file at a time, and never while git talks.
 
-mod absence;
+mod access;
+mod archives;
 mod base;
-mod encrypted;
-mod excluded;
+mod branch;
 mod files;
 mod folder;
 mod git;
-mod guarding;
 mod incoming;
-mod merge_base;
-mod merging;
+mod key;
 mod news;
+mod objects;
 mod outgoing;
-mod purging;
-mod pushes;
-mod pushing;
+mod purge;
 mod removed;
 mod report;
 mod rounds;
 mod stored;
 mod twins;
-
-use std::collections::BTreeMap;
+mod versions;
 
 use anyhow::{Context, Result};
 
-use self::base::{Base, SyncTimes};
+pub use self::access::PassphraseFor;
+pub use self::base::{Base, SyncedVersion};
 pub use self::files::{SyncedFile, all_in};
-pub use self::folder::{import_home, is_data_home};
+pub use self::folder::{import_home, is_data_home, mend_zeroed_logs};
 use self::git::Git;
-use self::guarding::Findings;
 pub use self::news::{is_automatic, note_outcome, take_news};
 pub use self::removed::{purge_removed, removed_files};
 pub use self::report::{Moved, Report};
-pub use self::stored::{LastSync, note_forgetting, remote};
-use crate::home::{Home, SyncJournal, origin};
+pub use self::stored::{LastSync, is_plain, note_forgetting, remote};
+pub use self::versions::Answer;
+use crate::home::{Home, origin};
 use crate::log;
 use crate::trace::{OrTrace, trace};
 
+pub const PASSPHRASE_VARIABLE: &str = "KLAUS_SYNC_PASSPHRASE";
+
+#[derive(Clone)]
 pub struct SyncOptions<'a> {
     /// The remote to join. `None` for the one that was joined before.
     pub remote: Option<String>,
     /// It was started by a hook, so nobody is there to answer or to read.
     pub is_unattended: bool,
-    /// What looks like damage was deleted on purpose.
-    pub accepts_deletions: bool,
+    /// What becomes of the entries and pins that are gone by hand.
+    pub answer: Answer,
+    pub is_plain: bool,
+    pub sets_passphrase: bool,
+    /// Asks the person. `None` if there is nobody, or they gave none.
+    pub passphrase: &'a dyn Fn(PassphraseFor) -> Result<Option<String>>,
     pub progress: &'a dyn Fn(SyncStep),
 }
 
@@ -60,43 +64,13 @@ pub enum SyncStep {
     /// So many files, of so many.
     Merging(usize, usize),
     Packing(usize, usize),
-    FirstPush,
     Pushing,
 }
 
-/// One run.
-struct Syncing<'a> {
-    home: &'a Home,
-    progress: &'a dyn Fn(SyncStep),
-    git: Git,
-    base: Base,
-    report: Report,
-    /// The person has been told that the remote holds plain text.
-    has_warned: bool,
-    accepts_deletions: bool,
-    is_unattended: bool,
-    has_new_remote: bool,
-    /// The remote has answered, so a failure may lie with our git objects.
-    has_reached_remote: bool,
-    /// The blob of each of the remote's files, by its name.
-    remote_files: BTreeMap<String, String>,
-    /// Whatever the remote lacks was deleted on purpose. See [`Pushes::are_all_checked`].
-    is_remote_checked: bool,
-    /// The remote's history goes on from the one that we knew.
-    is_history_as_known: bool,
-    journal: SyncJournal,
-    times: SyncTimes,
-    findings: Findings,
-    /// In a dry run, the files that the merge would have changed. `None` for one that it would have
-    /// made the same as the remote's.
-    unwritten: BTreeMap<String, Option<Vec<u8>>>,
-}
-
 /// `None` if it was left to another sync that is about to start.
-pub fn run(home: &Home, options: SyncOptions) -> Result<Option<Report>> {
+pub fn run(home: &Home, options: &SyncOptions) -> Result<Option<Report>> {
     let joined = stored::remote(home)?;
-    let remote =
-        options.remote.as_deref().map(|typed| remote_as_typed(home, typed)).or(joined.clone());
+    let remote = options.remote.as_deref().map(|typed| remote_as_typed(home, typed)).or(joined);
     let remote = remote.context("this data home has no remote yet; name one, as in: klaus-hook sync git@github.com:you/memory.git")?;
     let _turn = if home.is_dry_run() {
         None
@@ -107,7 +81,7 @@ pub fn run(home: &Home, options: SyncOptions) -> Result<Option<Report>> {
         };
         Some(turn)
     };
-    let result = sync_with(home, &remote, &options);
+    let result = sync_with(home, &remote, options);
     if !home.is_dry_run() && stored::remote(home)? == Some(without_password(&remote)) {
         note_outcome(home, result.as_ref(), options.is_unattended).or_trace();
     }
@@ -138,37 +112,14 @@ fn sync_with(home: &Home, remote: &str, options: &SyncOptions) -> Result<Report>
     let open = || {
         let folder = scratch.as_ref().map_or(cache.clone(), |scratch| scratch.path().join("git"));
         let git = Git::open(program.clone(), folder, remote.to_owned(), options.is_unattended)?;
-        scratch.as_ref().map(|_| git.borrow_objects(&cache)).transpose()?;
+        if scratch.is_some() {
+            git.borrow_objects(&cache)?;
+        }
         anyhow::Ok(git)
     };
     let had_cache = cache.exists();
-    let report = Report {
-        remote: without_password(remote),
-        has_dropped_password: without_password(remote) != remote,
-        is_dry_run: home.is_dry_run(),
-        ..Report::default()
-    };
-    let mut run = Syncing {
-        home,
-        progress: options.progress,
-        git: open()?,
-        base: Base::first(),
-        report,
-        has_warned: false,
-        accepts_deletions: options.accepts_deletions,
-        is_unattended: options.is_unattended,
-        has_new_remote: stored::remote(home)?
-            .is_none_or(|joined| joined != without_password(remote)),
-        has_reached_remote: false,
-        remote_files: BTreeMap::new(),
-        is_remote_checked: false,
-        is_history_as_known: false,
-        journal: SyncJournal::default(),
-        times: SyncTimes::load(home),
-        findings: Findings::default(),
-        unwritten: BTreeMap::new(),
-    };
-    let mut result = run.run();
+    let mut run = rounds::Run::new(home, options, open()?, without_password(remote));
+    let mut result = run.until_pushed();
     if result.is_err()
         && scratch.is_none()
         && !run.git.is_sound(had_cache && run.has_reached_remote)
@@ -176,11 +127,12 @@ fn sync_with(home: &Home, remote: &str, options: &SyncOptions) -> Result<Report>
         trace!("the sync starts again with a new git folder");
         run.git.discard();
         run.git = open()?;
-        result = run.run();
+        result = run.until_pushed();
     }
+    // The folder may hold what was forgotten, or the whole of a remote that was never joined.
     if result.is_err()
-        && (run.base.must_prune
-            || !had_cache && run.base.tip.is_none()
+        && (Base::load(home).must_prune
+            || !had_cache && stored::remote(home)?.is_none()
             || stored::forgetting(home)?.is_some())
     {
         run.git.discard();
@@ -190,12 +142,12 @@ fn sync_with(home: &Home, remote: &str, options: &SyncOptions) -> Result<Report>
 
 /// A password in an address is git's to keep, in its credential helper.
 fn without_password(remote: &str) -> String {
-    let web = remote.split_once("://").filter(|(scheme, _)| scheme.starts_with("http"));
-    match web.and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?))) {
+    let shorter = || {
+        let (scheme, rest) = remote.split_once("://").filter(|(it, _)| it.starts_with("http"))?;
+        let (name, _) = rest.split('/').next()?.rsplit_once('@')?;
         // A token can stand in the place of the name.
-        Some((scheme, (name, address))) if name.contains(':') || name.len() >= 30 => {
-            format!("{scheme}://{address}")
-        }
-        _ => remote.to_owned(),
-    }
+        let is_secret = name.contains(':') || name.len() >= 30;
+        is_secret.then(|| format!("{scheme}://{}", &rest[name.len() + 1..]))
+    };
+    shorter().unwrap_or_else(|| remote.to_owned())
 }

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::{LastSync, Report, stored};
 use crate::home::{Home, Lock};
+use crate::id::Id;
 use crate::trace::OrTrace;
 use crate::{log, text};
 
@@ -34,8 +35,11 @@ pub fn note_outcome(
     } else if failure.is_none() {
         outcome.untold.retain(|line| !line.starts_with("the last sync failed"));
     }
-    if is_unattended && let Ok(report) = result {
-        outcome.untold.extend(report.remarks().iter().map(|remark| format!("sync: {remark}")));
+    if let Ok(report) = result {
+        let remarks: Vec<_> = report.remarks().into_iter().chain(report.question()).collect();
+        let told = std::mem::replace(&mut outcome.remarks, remarks.iter().map(Id::of).collect());
+        let news = remarks.iter().filter(|it| is_unattended && !told.contains(&Id::of(it)));
+        outcome.untold.extend(news.map(|remark| format!("sync: {remark}")));
     }
     outcome.untold.dedup();
     outcome.succeeded = if result.is_ok() { Some(home.now()) } else { outcome.succeeded };

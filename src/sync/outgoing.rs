@@ -1,198 +1,216 @@
-//! Finds what differs from the remote, and packs it into a commit.
+//! Works out what the remote should have of each file, and packs what differs into a commit.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 
-use super::base::{Changes, FileStamp, SyncedVersion};
-use super::excluded::Excluded;
-use super::files::SyncedFile;
-use super::git::{Blobs, Commit};
-use super::purging::Purge;
+use super::SyncStep;
+use super::base::{FileStamp, SyncedVersion};
+use super::branch::{Layout, Push};
+use super::files::{Kind, SyncedFile, as_stored};
+use super::incoming::Unwritten;
+use super::key::Key;
+use super::purge::Purge;
 use super::report::Moved;
+use super::rounds::Round;
 use super::twins::Twins;
-use super::{SyncStep, Syncing, all_in};
-use crate::home::{Home, purge_file};
+use super::versions::{Answer, Version, Versions};
+use crate::home::{DELETED_FILE, ExcludedProjects, Home, Unwanted, losses, purge_file};
 use crate::id::Id;
 use crate::log::Unconfirmed;
 use crate::text;
 use crate::trace::OrTrace;
 
-/// The commit that is being made.
+/// What is about to be pushed.
 #[derive(Default)]
-pub struct Outgoing {
-    pub commit: Option<Commit>,
-    pub changes: Changes,
+pub struct Outgoing<'k> {
+    /// `None` while nothing differs, and in a dry run.
+    pub push: Option<Push<'k>>,
+    /// What the base gets once the push has landed. `None` for a file that goes.
+    pub versions: BTreeMap<String, Option<SyncedVersion>>,
+    /// Some file of ours could not be merged, so the base lacks the remote's version.
+    pub has_obstacle: bool,
     pub moved: Moved,
 }
 
-/// What becomes of one of our files.
-enum Sending {
-    /// The remote has it as it is.
-    Nothing,
-    /// It must not go, or cannot.
-    HeldBack,
-    /// With no bytes if we have deleted it.
-    File(Option<Vec<u8>>, Option<FileStamp>),
-}
-
-/// What is taken out of a file before it is sent, or keeps it back.
-struct Screening<'a> {
+struct Packer<'r, 'a, 'k> {
+    round: &'r mut Round<'a>,
+    unwritten: &'r Unwritten,
+    key: Option<&'k Key>,
+    is_whole: bool,
     purge: Purge<'a>,
     twins: Twins,
-    excluded: Excluded<'a>,
+    excluded: ExcludedProjects,
+    outgoing: Outgoing<'k>,
 }
 
-impl Syncing<'_> {
-    pub fn gather(&mut self, has_branch: bool) -> Result<Outgoing> {
-        let home = self.home;
-        let present = all_in(&home.root)?;
-        let names: HashSet<_> = present.iter().map(|file| &file.name).collect();
-        let absent: BTreeSet<_> = self
-            .base
-            .files
-            .keys()
-            .chain(self.unwritten.keys())
-            .filter(|name| !names.contains(name))
-            .collect();
-        let absent: Vec<_> =
-            absent.into_iter().filter_map(|name| SyncedFile::named(name)).collect();
-        let (mut files, unchanged): (Vec<_>, Vec<_>) = present.into_iter().partition(|file| {
-            let stamp = self.base.files.get(&file.name).and_then(|known| known.stamp);
-            self.base.must_purge
-                || stamp.is_none()
-                || stamp != FileStamp::of(&file.path(&home.root))
-        });
-        let is_synced = |day, id| {
-            let known = self.base.files.get(&SyncedFile::of_day(day).name);
-            known.is_some_and(|known| known.outline.iter().any(|part| part.key == id))
-        };
-        let twins = Twins::find(home, files.iter().filter_map(SyncedFile::day), is_synced);
-        files.extend(unchanged.into_iter().filter(|file| twins.are_in(file)).chain(absent));
+/// With `is_whole`, the commit gets every file, and not only those that differ.
+pub fn gather<'k>(
+    round: &mut Round,
+    unwritten: &Unwritten,
+    key: Option<&'k Key>,
+    is_whole: bool,
+) -> Result<Outgoing<'k>> {
+    let home = round.home;
+    let (mut files, unchanged): (Vec<_>, Vec<_>) = round
+        .all_files()?
+        .into_iter()
+        .partition(|file| is_whole || round.base.must_purge || !round.base.vouches_for(home, file));
+    let twins = Twins::find(home, files.iter().filter_map(SyncedFile::day), &round.base);
+    files.extend(unchanged.into_iter().filter(|file| twins.are_in(file)));
+    // The other files may still add to it.
+    files.retain(|file| file.name != DELETED_FILE);
+    files.extend(SyncedFile::named(DELETED_FILE));
 
-        let current = Home::open(home.env.clone(), false);
-        let mut screening =
-            Screening { purge: Purge::open(home)?, twins, excluded: Excluded::load(&current)? };
-        let mut outgoing = Outgoing::default();
-        let mut blobs = Blobs::of(&self.git);
-        for (done, file) in files.iter().enumerate() {
-            (self.progress)(SyncStep::Packing(done, files.len()));
-            match self.prepare_file(file, &mut screening, has_branch)? {
-                Sending::File(bytes, stamp) => self.pack(&mut outgoing, file, bytes, stamp)?,
-                // The remote's version stays, and must lose what was forgotten all the same.
-                Sending::HeldBack if self.base.must_purge => {
-                    let Some(known) = self.base.files.get(&file.name) else { continue };
-                    let theirs = blobs.read(&known.blob, u64::MAX)?;
-                    let purged =
-                        theirs.clone().and_then(|bytes| screening.purge.apply(file, bytes));
-                    if purged != theirs {
-                        self.pack(&mut outgoing, file, purged, None)?;
-                    }
-                }
-                Sending::HeldBack | Sending::Nothing => {}
-            }
-        }
-        Ok(outgoing)
+    let mut packer = Packer {
+        round,
+        unwritten,
+        key,
+        is_whole,
+        purge: Purge::open(home)?,
+        twins,
+        excluded: ExcludedProjects::load(&Home::open(home.env.clone(), false)),
+        outgoing: Outgoing::default(),
+    };
+    for (done, file) in files.iter().enumerate() {
+        (packer.round.options.progress)(SyncStep::Packing(done, files.len()));
+        packer.round.deletions.save(home)?;
+        packer.pack(file)?;
     }
+    Ok(packer.outgoing)
+}
 
-    /// What was forgotten is first purged from our own copy.
-    fn prepare_file(
-        &mut self,
-        file: &SyncedFile,
-        screening: &mut Screening,
-        has_branch: bool,
-    ) -> Result<Sending> {
-        let path = file.path(&self.home.root);
-        if let Some(obstacle) = file.obstacle(&screening.purge.current) {
-            self.report.note(format!("{} was not sent, because {obstacle}", path.display()));
-            if self.base.must_purge {
-                purge_file(self.home, file.format(), &path, &screening.purge).or_trace();
+impl Packer<'_, '_, '_> {
+    fn pack(&mut self, file: &SyncedFile) -> Result<()> {
+        let home = self.round.home;
+        let path = file.path(&home.root);
+        let obstacle = file.obstacle(&self.purge.current);
+        let stamp = FileStamp::of(&path);
+        let mut unconfirmed = Unconfirmed::load(home)?;
+        let stored = match (&obstacle, self.unwritten.get(&file.name)) {
+            (Some(obstacle), _) => {
+                self.round
+                    .report
+                    .note(format!("{} was not synced, because {obstacle}", path.display()));
+                if self.round.base.must_purge {
+                    purge_file(home, file.format(), &path, &self.purge).or_trace();
+                }
+                self.outgoing.has_obstacle = true;
+                None
             }
-            return Ok(Sending::HeldBack);
-        }
-        let mut withheld = Unconfirmed::load(self.home)?;
-        let (mut bytes, mut stamp) = match self.unwritten.get(&file.name) {
-            Some(None) => return Ok(Sending::Nothing),
-            Some(merged) => (merged.clone(), None),
-            None => self.purge_own(file, screening)?,
+            (None, Some(merged)) => merged.clone(),
+            (None, None) => self.purge_own(file)?,
         };
         // A prompt may have been logged, or found to be blocked, while the file was read.
-        withheld.0.extend(Unconfirmed::load(self.home)?.0);
-        if let Some(whole) = bytes.as_deref().filter(|_| !withheld.0.is_empty()).map(text::decode)
-            && let Some(rest) = file.format().purge(self.home, &path, &whole, &withheld)
-            && rest != whole
-        {
-            (bytes, stamp) = (Some(rest.into_bytes()), None);
-        }
-        let known = self.base.files.get_mut(&file.name);
-        let synced = known.as_ref().map(|known| &known.outline[..]);
-        let is_same = known.as_ref().map(|known| known.content) == bytes.as_ref().map(Id::of);
-        // Another machine may have deleted the file that a new data home starts with.
-        let is_mere_default = known.is_none()
-            && has_branch
-            && bytes.as_ref().is_some_and(|bytes| file.is_untouched_default(bytes));
-        if is_same || is_mere_default {
-            known.into_iter().for_each(|known| known.stamp = stamp);
-            return Ok(Sending::Nothing);
-        }
-        let excluded =
-            screening.excluded.projects_in(file, bytes.as_deref().unwrap_or_default(), synced);
-        if excluded.is_empty() {
-            return Ok(Sending::File(bytes, stamp));
-        }
-        self.report.excluded.extend(excluded);
-        Ok(Sending::HeldBack)
-    }
+        unconfirmed.0.extend(Unconfirmed::load(home)?.0);
 
-    /// Returns the file's bytes, and its stamp if any later change will show in that.
-    fn purge_own(
-        &mut self,
-        file: &SyncedFile,
-        screening: &mut Screening,
-    ) -> Result<(Option<Vec<u8>>, Option<FileStamp>)> {
-        let stamp = FileStamp::of(&file.path(&self.home.root)).filter(FileStamp::is_settled);
-        let synced = self.base.files.get(&file.name).map(|known| known.content);
-        let rewrite = file.rewrite(self.home, |stored| {
-            screening.purge.keep_current()?;
-            self.ensure_no_loss(file, stored)?;
-            let is_as_synced = synced == stored.map(Id::of);
-            let stored = stored.map(<[u8]>::to_vec);
-            if is_as_synced && !self.base.must_purge && !screening.twins.are_in(file) {
-                return Ok(stored);
+        let known = self.round.base.files.get_mut(&file.name);
+        let synced = known.filter(|known| Some(known.content) == stored.as_ref().map(Id::of));
+        let (theirs, new) = match synced {
+            Some(known) => {
+                known.stamp = stamp.filter(|stamp| FileStamp::of(&path) == Some(*stamp));
+                (stored.clone(), stored)
             }
-            let purged = stored.and_then(|bytes| screening.purge.apply(file, bytes));
-            Ok(purged.map(|bytes| screening.twins.drop_from(file, bytes)))
-        })?;
-        screening.twins.note_dropped(&rewrite.lock, file);
-        let stamp = if rewrite.changes_anything() { None } else { stamp };
-        Ok((rewrite.finish()?, stamp))
+            None => {
+                let theirs = self.round.branch.read(file)?;
+                let ours = self.fit_to_send(file, stored.as_deref(), &unconfirmed);
+                let merged =
+                    self.with_what_is_held(file, ours, stored.as_deref(), theirs.as_deref());
+                let new = as_stored(merged, [stored.as_deref(), theirs.as_deref()]);
+                (theirs, new)
+            }
+        };
+        if new != theirs {
+            self.outgoing.moved.count(file, theirs.as_deref(), new.as_deref());
+        } else if !self.is_whole || new.is_none() {
+            return Ok(());
+        }
+        if obstacle.is_none() {
+            let version = new.as_ref().map(|bytes| SyncedVersion::new(file, Vec::new(), bytes));
+            self.outgoing.versions.insert(file.name.clone(), version);
+        }
+        if home.is_dry_run() {
+            return Ok(());
+        }
+        let Round { git, branch, .. } = &*self.round;
+        let push = match &mut self.outgoing.push {
+            Some(push) => push,
+            none => none.insert(Push::onto(git, branch, self.key, self.is_whole)?),
+        };
+        push.add(&file.name, branch.files.get(&file.name).zip(theirs.as_deref()), new.as_deref())
     }
 
-    fn pack(
-        &mut self,
-        outgoing: &mut Outgoing,
+    /// Takes what was forgotten out of our own file, and returns its bytes.
+    fn purge_own(&mut self, file: &SyncedFile) -> Result<Option<Vec<u8>>> {
+        let Round { home, base, deletions, .. } = &mut *self.round;
+        let synced = base.files.get(&file.name).map(|known| known.content);
+        let rewrite = file.rewrite(home, |stored| {
+            self.purge.keep_current()?;
+            let is_as_synced = synced == stored.map(Id::of);
+            if losses::is_lost(stored)
+                || is_as_synced && !base.must_purge && !self.twins.are_in(file)
+            {
+                return Ok(stored.map(<[u8]>::to_vec));
+            }
+            let purged = self.purge.apply(file, file.sound_text(stored));
+            Ok(as_stored(self.twins.drop_from(file, purged), [stored, None]))
+        })?;
+        self.twins.note_dropped(&rewrite.lock, file, base, deletions)?;
+        rewrite.finish()
+    }
+
+    /// Our text without what must stay on this machine.
+    fn fit_to_send(
+        &self,
         file: &SyncedFile,
-        bytes: Option<Vec<u8>>,
-        stamp: Option<FileStamp>,
-    ) -> Result<()> {
-        let mut known = bytes.as_ref().map(|bytes| SyncedVersion::new(file, String::new(), bytes));
-        if !self.home.is_dry_run()
-            && let Some((known, bytes)) = known.as_mut().zip(bytes)
-        {
-            let commit = match &mut outgoing.commit {
-                Some(commit) => commit,
-                None => outgoing.commit.insert(self.git.commit()?),
-            };
-            known.blob = commit.add_blob(&bytes)?;
-            known.stamp = stamp;
+        stored: Option<&[u8]>,
+        unconfirmed: &Unconfirmed,
+    ) -> String {
+        let Round { home, branch, .. } = &*self.round;
+        let mut text = file.sound_text(stored);
+        let filters: [(bool, &dyn Unwanted); 2] =
+            [(unconfirmed.0.is_empty(), unconfirmed), (self.excluded.is_empty(), &self.excluded)];
+        for (_, unwanted) in filters.into_iter().filter(|(is_empty, _)| !is_empty) {
+            let rest = file.format().purge(home, &file.path(&home.root), &text, unwanted);
+            // The name of a log that has nothing left would still show a day of work.
+            let is_left =
+                |rest: &String| *rest == text || file.kind != Kind::Log || rest.contains("\n## ");
+            text = rest.filter(is_left).unwrap_or_default();
         }
-        let outline = |known: Option<&SyncedVersion>| known.map(|known| known.outline.clone());
-        outgoing.moved.count_outlines(
+        // Another machine may have deleted the file that a new data home starts with.
+        let is_mere_default = branch.layout != Layout::Empty && file.is_untouched_default(&text);
+        if is_mere_default { String::new() } else { text }
+    }
+
+    /// The remote keeps whatever of its own is not known to be deleted.
+    fn with_what_is_held(
+        &mut self,
+        file: &SyncedFile,
+        ours: String,
+        stored: Option<&[u8]>,
+        theirs: Option<&[u8]>,
+    ) -> String {
+        let Round { base, deletions, report, .. } = &mut *self.round;
+        let theirs = self.purge.apply(file, file.sound_text(theirs));
+        let is_lost = ours.is_empty() || losses::is_lost(stored) || file.kind == Kind::Set;
+        let is_filtered = ours != text::decode(stored.unwrap_or_default());
+        let mut versions = Versions {
             file,
-            outline(self.base.files.get(&file.name)),
-            outline(known.as_ref()),
-        );
-        outgoing.changes.insert(file.name.clone(), known);
-        Ok(())
+            ours: Version::new(file, ours, false),
+            theirs: Version::new(file, theirs.clone(), true),
+            base: base.files.get(&file.name).map(|known| &known.outline[..]),
+            base_text: None,
+            is_lost,
+            are_new_lines_typed: true,
+            deleted_here: HashSet::new(),
+        };
+        let held = versions.note_edits(deletions);
+        versions.settle(&held, Answer::Restore, deletions);
+        let merged = versions.merge(deletions, report);
+        // Machines that hold back different things would else keep sending each other a new order.
+        let parts = |text| file.format().outline(text).into_iter().collect::<HashSet<_>>();
+        let may_differ_in_order =
+            (is_filtered || is_lost || !held.is_empty()) && file.kind != Kind::Checkpoint;
+        if may_differ_in_order && parts(&merged) == parts(&theirs) { theirs } else { merged }
     }
 }

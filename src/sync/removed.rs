@@ -10,7 +10,6 @@ use super::all_in;
 use super::files::{Kind, SyncedFile};
 use crate::home::{Home, Lock, Unwanted, disk, purge_file};
 use crate::redact::Filter;
-use crate::text;
 
 const KEPT_FOR: SignedDuration = SignedDuration::from_hours(30 * 24);
 const TIME: &str = "%Y%m%d-%H%M%S";
@@ -20,11 +19,11 @@ pub fn folder(home: &Home) -> PathBuf {
 }
 
 /// The copy passes the filter, since what was removed may be a secret.
-pub fn keep(lock: &Lock, filter: &Filter, file: &SyncedFile, bytes: &[u8]) -> Result<()> {
+pub fn keep(lock: &Lock, filter: &Filter, file: &SyncedFile, text: &str) -> Result<()> {
     let time = lock.now().strftime(TIME).to_string();
     let paths = (1..).map(|copy| file.path(&folder(lock).join(format!("{time}-{copy}"))));
     let path = paths.into_iter().find(|path| !path.exists()).unwrap_or_default();
-    let filtered = file.format().purge(lock, &path, &text::decode(bytes), filter);
+    let filtered = file.format().purge(lock, &path, text, filter);
     filtered.map_or(Ok(()), |filtered| lock.disk.replace(&path, filtered.as_bytes()))
 }
 
@@ -52,8 +51,8 @@ pub fn purge_removed(home: &Home, unwanted: &dyn Unwanted) -> Result<()> {
 pub fn drop_old(lock: &Lock) -> Result<()> {
     let oldest = lock.now().saturating_sub(KEPT_FOR)?.strftime(TIME).to_string();
     let is_old = |path: &PathBuf| path.file_name().is_some_and(|name| *name < *oldest);
-    disk::children(&folder(lock))?
-        .into_iter()
-        .filter(is_old)
-        .try_for_each(|path| lock.remove_folder(&path))
+    for path in disk::children(&folder(lock))?.into_iter().filter(is_old) {
+        lock.remove_folder(&path)?;
+    }
+    Ok(())
 }

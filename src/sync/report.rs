@@ -7,6 +7,7 @@ use super::SyncedFile;
 use super::files::Kind;
 use crate::merge::PartHash;
 use crate::text::count;
+use crate::{log, text};
 
 const MOST_NOTES: usize = 10;
 
@@ -25,11 +26,17 @@ pub struct Report {
     pub has_purged: bool,
     /// The remote's other branches and tags, which no forgetting reaches.
     pub other_refs: Vec<String>,
-    /// A line for each file that damage had taken something from, on this machine and on the remote.
-    pub lost_here: Vec<String>,
-    pub lost_there: Vec<String>,
-    /// The projects under `exclude` whose earlier text was held back.
-    pub excluded: BTreeSet<String>,
+    /// Why nothing may be pushed to this remote.
+    pub not_sent: Option<String>,
+    pub has_chosen_plain: bool,
+    /// The remote has got its first passphrase, or another.
+    pub has_new_key: bool,
+    /// It held plain text until now.
+    pub converts: bool,
+    /// The files that were missing, empty or zeroed.
+    pub restored: Vec<String>,
+    /// What is gone by hand on this machine: its file, and how it begins.
+    pub held: Vec<(String, String)>,
     pub is_dry_run: bool,
     /// The files in which both versions of something were kept.
     pub clashes: BTreeSet<String>,
@@ -55,29 +62,49 @@ impl Report {
         let mut remarks: Vec<_> =
             self.clashes.iter().map(clash).chain(self.notes.iter().cloned()).collect();
         let is = if self.is_dry_run { "would be" } else { "was" };
-        if !self.lost_here.is_empty() {
-            let again = if self.is_dry_run { "" } else { "delete it again and " };
-            remarks.push(format!("on this machine, {}. That is no plain edit, so it {is} brought back, and deleted nowhere else. To delete it on every machine, {again}run `klaus-hook sync --accept-deletions`", some_of(&self.lost_here)));
-        }
-        if !self.lost_there.is_empty() {
-            remarks.push(format!("on the remote, {}. That is no plain edit, so it {is} kept here and sent again. To delete it on every machine, delete it here and run `klaus-hook sync --accept-deletions`", some_of(&self.lost_there)));
-        }
-        for project in &self.excluded {
-            let folder = shlex::try_quote(project).unwrap_or_default();
-            remarks.push(format!("{project} is under `exclude`, but what was logged there earlier would go to the remote. Each file that holds it {is} held back this time, and the next `klaus-hook sync` that you type sends it. To remove that text first, run `klaus-hook forget --project {folder}`"));
+        if !self.restored.is_empty() {
+            remarks.push(format!("{} {is} restored, since a file that is missing, empty or zeroed counts as lost. To delete a whole file on every machine, delete it and run `klaus-hook sync --accept-deletions`", some_of(&self.restored)));
         }
         if self.replaces_history && !self.other_refs.is_empty() {
-            remarks.push(format!("the remote also has {}, which `forget` does not reach. If that is a copy of this memory, delete it with `git push --delete`", some_of(&self.other_refs)));
+            remarks.push(format!("the remote also has {}, which is not replaced. If that is a copy of this memory, delete it with `git push --delete`", some_of(&self.other_refs)));
         }
         remarks.extend(self.has_dropped_password.then(|| password.to_owned()));
         remarks
     }
 
-    /// `Some` if forgotten text is still in the remote's history.
+    /// Takes the parts of one file that are gone by hand.
+    pub fn hold(&mut self, file: &SyncedFile, mut parts: Vec<(PartHash, String)>) {
+        // The notes of an entry's commands mostly go with it.
+        if parts.iter().any(|(part, _)| part.counts()) {
+            parts.retain(|(part, _)| part.counts());
+        }
+        for (_, part) in parts {
+            let entry = log::sections_in(&part).find_map(|section| section.own());
+            let said = entry.map(|own| own.entry.text);
+            let words = said.as_deref().or(part.split(" <!--").next()).unwrap_or_default();
+            self.held.push((file.name.clone(), text::excerpt(words, 70)));
+        }
+    }
+
+    /// It quotes nothing, since it may be shown in another project's session.
+    pub fn question(&self) -> Option<String> {
+        let mut files: Vec<_> = self.held.iter().map(|(file, _)| file.clone()).collect();
+        files.dedup();
+        (!files.is_empty()).then(|| format!(
+            "{} deleted by hand from {}, and your other machines still have that. To delete it there too, run `klaus-hook sync --accept-deletions`. To bring it back, run `klaus-hook sync --restore`",
+            if self.held.len() == 1 { "1 item was".to_owned() } else { format!("{} items were", self.held.len()) },
+            some_of(&files)
+        ))
+    }
+
+    /// `Some` if the remote lacks what it should have, or still has what it should not.
     pub fn shortfall(&self) -> Option<String> {
+        if let Some(why) = &self.not_sent {
+            return Some(format!("nothing was sent to {}, because {why}", self.remote));
+        }
         let cause = self.kept_history.as_ref()?;
         Some(format!(
-            "the history of {} still holds what was forgotten; allow forced pushes to its branch, or empty it, and run `klaus-hook sync` again ({cause})",
+            "the history of {} still holds what was forgotten, or was there before the passphrase; allow forced pushes to its branch, or empty it, and run `klaus-hook sync` again ({cause})",
             self.remote
         ))
     }
@@ -103,19 +130,9 @@ pub struct Moved {
 
 impl Moved {
     pub fn count(&mut self, file: &SyncedFile, before: Option<&[u8]>, after: Option<&[u8]>) {
-        let outline = |bytes| file.outline(bytes);
-        self.count_outlines(file, before.map(outline), after.map(outline));
-    }
-
-    pub fn count_outlines(
-        &mut self,
-        file: &SyncedFile,
-        before: Option<Vec<PartHash>>,
-        after: Option<Vec<PartHash>>,
-    ) {
         let is_gone = after.is_none();
-        let (gained, lost) =
-            difference(file.kind, &before.unwrap_or_default(), &after.unwrap_or_default());
+        let [before, after] = [before, after].map(|bytes| file.outline(bytes.unwrap_or_default()));
+        let (gained, lost) = difference(&before, &after);
         match file.kind {
             _ if gained + lost == 0 && is_gone => self.removals += 1,
             _ if gained + lost == 0 => self.other_files += 1,
@@ -128,13 +145,12 @@ impl Moved {
 }
 
 /// How many entries or pins `after` has that are new or changed, and how many it has lost.
-fn difference(kind: Kind, before: &[PartHash], after: &[PartHash]) -> (usize, usize) {
+fn difference(before: &[PartHash], after: &[PartHash]) -> (usize, usize) {
     let [before, after] = [before, after]
-        .map(|parts| parts.iter().filter(|part| part.counts).collect::<HashSet<_>>());
+        .map(|parts| parts.iter().filter(|part| part.counts()).collect::<HashSet<_>>());
     let gained: Vec<_> = after.difference(&before).collect();
-    // An entry that was edited keeps its key. The pins of a scope share one, so theirs shows nothing.
-    let edited: HashSet<_> = gained.iter().map(|part| part.key).collect();
-    let is_lost = |part: &&&PartHash| kind != Kind::Log || !edited.contains(&part.key);
+    let edited: HashSet<_> = gained.iter().filter_map(|part| part.id()).collect();
+    let is_lost = |part: &&&PartHash| part.id().is_none_or(|id| !edited.contains(&id));
     (gained.len(), before.difference(&after).filter(is_lost).count())
 }
 

@@ -1,19 +1,24 @@
 //! The steps of one sync, in their order.
 
 use std::thread;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 
-use super::base::{Base, SyncTimes};
-use super::excluded::Excluded;
-use super::git::{BRANCH, Blobs, Refusal};
-use super::guarding::{ChangedMeanwhile, Findings};
-use super::pushes::{MARKER, Pushes};
+use super::access::{self, Access};
+use super::base::Base;
+use super::branch::{Branch, Layout, Push};
+use super::files::{SyncedFile, all_in};
+use super::git::{Git, Refusal};
+use super::incoming::{self, Unwritten};
+use super::key::Key;
+use super::outgoing::{self, Outgoing};
+use super::purge::{self, Purge};
 use super::report::Report;
-use super::{SyncStep, Syncing, folder, removed, stored};
-use crate::home::SyncJournal;
+use super::{SyncOptions, SyncStep, folder, removed, stored};
+use crate::home::{Deletions, FORGOTTEN_FILE, Home};
 use crate::id::Id;
+use crate::log::forgotten;
 use crate::{ingest, log, projects, text};
 
 const MOST_ROUNDS: u32 = 10;
@@ -24,49 +29,73 @@ const TRIES_AT_ONE_TIP: u32 = 3;
 /// git leaves a few loose files for each commit, and they are packed after this many.
 const PUSHES_BETWEEN_PACKING: u64 = 200;
 
-impl Syncing<'_> {
-    pub fn run(&mut self) -> Result<()> {
-        let began = SystemTime::now();
+/// One sync, which is as many rounds as it takes.
+pub struct Run<'a> {
+    home: &'a Home,
+    options: &'a SyncOptions<'a>,
+    pub git: Git,
+    pub report: Report,
+    access: Option<Access>,
+    /// The remote has answered, so a failure may lie with our git objects.
+    pub has_reached_remote: bool,
+}
+
+/// One attempt, at one commit of the remote's.
+pub struct Round<'a> {
+    pub home: &'a Home,
+    pub options: &'a SyncOptions<'a>,
+    pub git: &'a Git,
+    pub branch: Branch,
+    pub base: Base,
+    pub deletions: Deletions,
+    pub report: &'a mut Report,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(home: &'a Home, options: &'a SyncOptions, git: Git, remote: String) -> Self {
+        let report = Report {
+            has_dropped_password: remote != git.remote,
+            remote,
+            is_dry_run: home.is_dry_run(),
+            ..Report::default()
+        };
+        Self { home, options, git, report, access: None, has_reached_remote: false }
+    }
+
+    pub fn until_pushed(&mut self) -> Result<()> {
         let mut tip = self.fetch()?;
         let mut tries = 0;
+        let mut first_refusal = None;
         for round in 1.. {
-            let refusal = match self.round(tip.as_deref(), round == 1) {
-                Ok(None) => break,
-                Ok(Some(refusal)) => refusal,
-                Err(error) if error.is::<ChangedMeanwhile>() && round < MOST_ROUNDS => continue,
-                Err(error) => return Err(error),
-            };
+            let Some(refusal) = self.round(tip.clone())? else { break };
             let before = std::mem::replace(&mut tip, self.fetch()?);
             tries = if tip == before { tries + 1 } else { 0 };
             if round >= MOST_ROUNDS
                 || tip == before && !self.may_try_again(&refusal, tip.is_some(), tries)?
             {
+                // The second try at an empty remote is with another hash, whose error would mislead.
+                let error = first_refusal.filter(|_| tip.is_none()).unwrap_or(refusal.error);
                 let remote = &self.report.remote;
-                return Err(refusal.error.context(format!(
+                return Err(error.context(format!(
                     "cannot push to {remote}; nothing is lost, and the next sync sends it"
                 )));
             }
-            thread::sleep(Duration::from_millis(u64::from(
-                round * (Id::of(&self.base.machine).narrow() % 40),
-            )));
+            first_refusal.get_or_insert(refusal.error);
+            let chance = Id::of(std::process::id().to_le_bytes()).narrow() % 40;
+            thread::sleep(Duration::from_millis(u64::from(round * chance)));
         }
-        self.conclude(began)
+        Ok(())
     }
 
-    fn round(&mut self, tip: Option<&str>, is_first: bool) -> Result<Option<Refusal>> {
-        self.base = Base::load(self.home);
-        self.times = SyncTimes::load(self.home);
-        let history = self.read_branch(tip)?;
-        if is_first {
-            self.prepare()?;
-        }
-        self.find_base(tip, &history);
-        self.journal = SyncJournal::load(self.home)?;
-        self.findings = Findings::default();
-        self.receive()?;
-        self.base.history = history;
-        self.base.tip = tip.map(str::to_owned);
-        self.send(tip)
+    fn fetch(&mut self) -> Result<Option<String>> {
+        (self.options.progress)(SyncStep::Fetching);
+        let remote = &self.report.remote;
+        let cannot_read = || format!("cannot read {remote}; check that `git ls-remote` can");
+        let refs = self.git.refs().with_context(cannot_read)?;
+        self.has_reached_remote = true;
+        let tip = self.git.fetch(&refs).with_context(cannot_read)?;
+        self.report.other_refs = refs.others;
+        Ok(tip)
     }
 
     /// The push failed although the branch has not moved.
@@ -83,100 +112,201 @@ impl Syncing<'_> {
             && self.report.kept_history.replace(refusal.error.to_string()).is_none())
     }
 
-    fn fetch(&mut self) -> Result<Option<String>> {
-        (self.progress)(SyncStep::Fetching);
-        let remote = &self.report.remote;
-        let cannot_read = || format!("cannot read {remote}; check that `git ls-remote` can");
-        let refs = self.git.refs().with_context(cannot_read)?;
-        if refs.tip.is_none() {
-            self.git.ensure_store_is_reachable().with_context(cannot_read)?;
+    /// Returns why the remote did not take the push, if it did not.
+    fn round(&mut self, tip: Option<String>) -> Result<Option<Refusal>> {
+        let Self { home, options, git, report, .. } = self;
+        // A branch that is refused must be so before anything has changed.
+        let cannot_sync = || format!("cannot sync with {}", report.remote);
+        let mut branch = Branch::at(git, tip).with_context(cannot_sync)?;
+        let earlier = self.access.take();
+        let is_first = earlier.is_none();
+        let access = access::decide(home, options, &report.remote, &mut branch, earlier);
+        let access = self.access.insert(access.with_context(cannot_sync)?);
+        let base = Base::load(home);
+        branch.list_files(&base)?;
+        if !home.is_dry_run() {
+            stored::join(&log::lock(home)?, report, access)?;
+            if is_first {
+                prepare(home, &base, report)?;
+            }
         }
-        self.has_reached_remote = true;
-        let tip = self.git.fetch(&refs).with_context(cannot_read)?;
-        self.report.other_refs = refs.others;
-        Ok(tip)
+
+        let deletions = Deletions::load(home)?;
+        let mut round = Round { home, options, git, branch, base, deletions, report };
+        let is_history_as_known = round.follow_history();
+        let unwritten = incoming::receive(&mut round)?;
+        for (name, why) in &round.branch.strays {
+            let name = text::excerpt(name, 100);
+            round.report.note(format!("{name} on the remote was left out, because {why}"));
+        }
+        let refusal = round.send(access, &unwritten)?;
+        if refusal.is_none() {
+            round.conclude(is_history_as_known)?;
+        }
+        Ok(refusal)
+    }
+}
+
+fn prepare(home: &Home, base: &Base, report: &mut Report) -> Result<()> {
+    let lock = log::lock(home)?;
+    lock.ensure_gitignore()?;
+    if !lock.config.privacy_unreadable {
+        ingest::log_spooled(&lock, None)?;
+    }
+    drop(lock);
+    folder::merge_conflict_copies(home, report)?;
+    if base.files.is_empty() { projects::record_all(home) } else { Ok(()) }
+}
+
+impl Round<'_> {
+    /// Those of either side and of the base, in the order in which they are merged.
+    pub fn all_files(&self) -> Result<Vec<SyncedFile>> {
+        let mut files = all_in(&self.home.root)?;
+        let names = self.branch.files.keys().chain(self.base.files.keys());
+        files.extend(names.filter_map(|name| SyncedFile::named(name)));
+        files.sort_by(|a, b| a.order().cmp(&b.order()));
+        files.dedup();
+        Ok(files)
     }
 
-    /// Lists the remote's files, and returns its pushes. A branch that is not ours is refused before
-    /// anything has changed.
-    fn read_branch(&mut self, tip: Option<&str>) -> Result<Pushes> {
-        let Some(tip) = tip else {
-            self.take_listing(Vec::new());
-            return Ok(Pushes::default());
-        };
-        if self.base.tip.as_deref() == Some(tip) {
-            self.remote_files = self
-                .base
-                .files
-                .iter()
-                .map(|(name, known)| (name.clone(), known.blob.clone()))
-                .collect();
-            return Ok(self.base.history.clone());
-        }
-        let listing = self.git.list(tip)?;
-        let marker = listing.iter().find(|listed| listed.name == MARKER && listed.is_file);
-        let marker = marker
-            .map(|marker| Blobs::of(&self.git).read(&marker.blob, 1 << 20))
-            .transpose()?
-            .flatten();
-        let Some(history) = Pushes::parse(&text::decode(&marker.unwrap_or_default()))? else {
-            let example = listing.first().map_or(String::new(), |listed| {
-                format!(", such as {}", text::excerpt(&listed.name, 60))
-            });
-            bail!(
-                "the branch {BRANCH} of {} holds something else{example}; delete that branch, or use another remote",
-                self.report.remote
-            );
-        };
-        self.take_listing(listing);
-        Ok(history)
+    pub fn has_changed_there(&self, file: &SyncedFile) -> bool {
+        self.branch.files.get(&file.name) != self.base.files.get(&file.name).map(|it| &it.location)
     }
 
-    fn prepare(&mut self) -> Result<()> {
-        if self.home.is_dry_run() {
+    /// Returns whether the remote's history goes on from the one that we knew. If it was replaced,
+    /// another machine has forgotten something that our git objects may still have.
+    fn follow_history(&mut self) -> bool {
+        let known = std::mem::replace(&mut self.base.clean_tip, self.branch.tip.clone());
+        let goes_on = known.as_ref().zip(self.branch.tip.as_ref());
+        let goes_on = goes_on.map(|(known, tip)| self.git.is_ancestor(known, tip));
+        self.base.must_purge |= goes_on == Some(false);
+        self.base.must_prune |= known.is_some() && goes_on != Some(true);
+        goes_on == Some(true)
+    }
+
+    fn send(&mut self, access: &Access, unwritten: &Unwritten) -> Result<Option<Refusal>> {
+        let home = self.home;
+        let has_branch = self.branch.tip.is_some();
+        let is_new_key = matches!(access, Access::NewKey(_));
+        // It is read first, so that a `forget` from now on is left for the next sync.
+        let mut forgetting = stored::forgetting(home)?;
+        // The history also has the plain text, or the key under its old passphrase.
+        if forgetting.is_none() && (is_new_key && has_branch || self.forgets_more()?) {
+            stored::ask_for_new_history(&home.lock()?)?;
+            forgetting = stored::forgetting(home)?;
+        }
+        // A `forget` may have been cut short, and a backup may have been put back since.
+        self.base.must_purge |= forgetting.is_some();
+        let forgetting = forgetting.filter(|_| self.report.kept_history.is_none());
+        let starts_history = forgetting.is_some() || !has_branch;
+        let is_whole = starts_history || is_new_key || !self.branch.strays.is_empty();
+        let outgoing = self.gather_purged(unwritten, access.key(), is_whole)?;
+        if let Access::ReadOnly(why) = access {
+            self.report.not_sent = Some(why.clone());
+            return Ok(None);
+        }
+        self.report.replaces_history = starts_history && has_branch;
+        self.report.has_new_key = is_new_key;
+        self.report.converts = is_new_key && self.branch.layout == Layout::Plain;
+        let Outgoing { push, versions, has_obstacle, moved } = outgoing;
+        if push.is_none() && !is_whole || home.is_dry_run() {
+            self.report.sent = moved;
+            return Ok(None);
+        }
+
+        let mut push =
+            push.map_or_else(|| Push::onto(self.git, &self.branch, access.key(), true), Ok)?;
+        let tip = self.branch.tip.as_deref();
+        let parent = tip.filter(|_| !starts_history);
+        let commit = push.finish(&self.branch, parent, home.now().as_second().max(0))?;
+        if self.report.replaces_history || self.base.must_prune {
+            self.base.must_prune = true;
+            self.base.save(home)?;
+        }
+        (self.options.progress)(SyncStep::Pushing);
+        if let Some(refusal) = self.git.push(&commit, tip)? {
+            return Ok(Some(refusal));
+        }
+
+        for (name, version) in versions {
+            let location = push.locations.remove(&name).unwrap_or_default();
+            match version {
+                Some(version) => {
+                    self.base.files.insert(name, super::SyncedVersion { location, ..version })
+                }
+                None => self.base.files.remove(&name),
+            };
+        }
+        self.base.archive = push.last_archive.filter(|_| !has_obstacle);
+        self.base.clean_tip = Some(commit);
+        self.base.pushes += 1;
+        self.report.sent = moved;
+        self.report.has_pushed = true;
+        let lock = home.lock()?;
+        if let Some(key) = access.key() {
+            stored::keep_key(&lock, key)?;
+        }
+        forgetting.map_or(Ok(()), |note| stored::end_forgetting(&lock, &note))?;
+        Ok(None)
+    }
+
+    /// Gathers, and on the way finishes any purge that is due.
+    fn gather_purged<'k>(
+        &mut self,
+        unwritten: &Unwritten,
+        key: Option<&'k Key>,
+        is_whole: bool,
+    ) -> Result<Outgoing<'k>> {
+        if !self.base.must_purge || self.home.is_dry_run() {
+            return outgoing::gather(self, unwritten, key, is_whole);
+        }
+        // A purge can find more to list as forgotten, which the files before must then lose too.
+        let outgoing = loop {
+            let purge = Purge::open(self.home)?;
+            purge.apply_to_rest()?;
+            let outgoing = outgoing::gather(self, unwritten, key, is_whole)?;
+            if purge.is_current() {
+                break outgoing;
+            }
+        };
+        purge::clear_copies(self.home)?;
+        // Both are saved at once, so a sync that is killed later leaves the pruning to the next.
+        (self.base.must_purge, self.base.must_prune) = (false, true);
+        self.report.has_purged = true;
+        Ok(outgoing)
+    }
+
+    /// Whether `forgotten.txt` has gained lines by other means than `forget` in this data home.
+    fn forgets_more(&mut self) -> Result<bool> {
+        let known = self.base.files.get(FORGOTTEN_FILE).map(|known| known.content);
+        let ours = self.home.read(&self.home.forgotten())?.filter(|it| Some(Id::of(it)) != known);
+        let Some((ours, file)) = ours.zip(SyncedFile::named(FORGOTTEN_FILE)) else {
+            return Ok(false);
+        };
+        let theirs = self.branch.read(&file)?.unwrap_or_default();
+        Ok(forgotten::hides_more(&text::decode(&theirs), &text::decode(&ours)))
+    }
+
+    fn conclude(self, is_history_as_known: bool) -> Result<()> {
+        let Self { home, git, branch, mut base, report, .. } = self;
+        if home.is_dry_run() {
             return Ok(());
         }
-        let lock = log::lock(self.home)?;
-        lock.ensure_gitignore()?;
-        if !lock.config.privacy_unreadable {
-            ingest::log_spooled(&lock, None)?;
-        }
-        if stored::remote(&lock)?.as_ref() != Some(&self.report.remote) {
-            stored::join(&lock, &self.report.remote)?;
-        }
-        drop(lock);
-        folder::merge_conflict_copies(self.home, &mut self.report)?;
-        if self.base.files.is_empty() { projects::record_all(self.home) } else { Ok(()) }
-    }
-
-    pub fn save_base(&self) -> Result<()> {
-        if self.home.is_dry_run() { Ok(()) } else { self.base.save(self.home) }
-    }
-
-    fn conclude(&mut self, began: SystemTime) -> Result<()> {
-        if self.home.is_dry_run() {
-            return Ok(());
-        }
-        let Report { has_pushed, has_purged, replaces_history, .. } = self.report;
-        let pushes = self.base.history.pushes_by(&self.base.machine);
-        if has_purged && self.is_history_as_known && !replaces_history
-            || self.report.kept_history.is_some()
+        // Its git still has the folder's files open.
+        drop(branch);
+        if report.has_purged && is_history_as_known && !report.replaces_history
+            || report.kept_history.is_some()
+            || report.not_sent.is_some() && base.must_prune
         {
             // The remote's history still has what was forgotten, and so does our copy of that.
-            self.git.discard();
-        } else if self.base.must_prune
-            || has_pushed && pushes.is_multiple_of(PUSHES_BETWEEN_PACKING)
+            git.discard();
+        } else if base.must_prune
+            || report.has_pushed && base.pushes.is_multiple_of(PUSHES_BETWEEN_PACKING)
         {
-            self.git.prune()?;
+            git.prune()?;
         }
-        self.base.must_prune = false;
-        self.save_base()?;
-        let lock = self.home.lock()?;
-        if !self.is_unattended {
-            Excluded::note_named(&lock, &self.report.excluded)?;
-        }
-        self.journal.clear(&lock)?;
-        SyncTimes::save(&lock, began)?;
-        removed::drop_old(&lock)
+        base.must_prune = false;
+        base.save(home)?;
+        removed::drop_old(&home.lock()?)
     }
 }

@@ -1,4 +1,4 @@
-//! What `sync` keeps. The remote and the [`Base`] are in `.sync/`, since they must outlive
+//! What `sync` keeps. The remote, the key and the merge base are in `.sync/`, since they must outlive
 //! `state/`. The git folder is only a cache of the remote, so it is in `state/`.
 
 use std::fs::{File, TryLockError};
@@ -8,8 +8,11 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::pushes::random_name;
+use super::Report;
+use super::access::Access;
+use super::key::Key;
 use crate::home::{Home, Lock, disk};
+use crate::id::Id;
 use crate::platform;
 use crate::trace::OrTrace;
 
@@ -23,10 +26,39 @@ pub fn remote(home: &Home) -> Result<Option<String>> {
     Ok(file.map(|text| text.trim().to_owned()).filter(|remote| !remote.is_empty()))
 }
 
-pub fn join(lock: &Lock, remote: &str) -> Result<()> {
-    // It describes this machine alone, so it stays out of a repository that the person keeps here.
-    lock.disk.replace(&lock.sync_folder().join(".gitignore"), b"*\n")?;
-    lock.disk.replace(&lock.sync_folder().join("remote"), format!("{remote}\n").as_bytes())
+fn plain_path(home: &Home) -> PathBuf {
+    home.sync_folder().join("plain")
+}
+
+/// Whether the person has chosen, on this machine, to push plain text to its remote.
+pub fn is_plain(home: &Home) -> bool {
+    plain_path(home).exists()
+}
+
+/// Keeps the remote's address, and how it is pushed to. A new key is kept only once the remote has it.
+pub fn join(lock: &Lock, report: &mut Report, access: &Access) -> Result<()> {
+    if remote(lock)?.as_ref() != Some(&report.remote) {
+        // It describes this machine alone, so it stays out of a repository that the person keeps here.
+        lock.replace(&lock.sync_folder().join(".gitignore"), "*\n")?;
+        lock.remove(&plain_path(lock))?;
+        Key::remove(lock)?;
+        lock.replace(&lock.sync_folder().join("remote"), format!("{}\n", report.remote))?;
+    }
+    match access {
+        Access::Encrypted(key) => keep_key(lock, key),
+        Access::Plain if !is_plain(lock) => {
+            report.has_chosen_plain = true;
+            Key::remove(lock)?;
+            lock.replace(&plain_path(lock), "This machine was told `sync --plain`.\n")
+        }
+        Access::NewKey(_) => lock.remove(&plain_path(lock)),
+        Access::Plain | Access::ReadOnly(_) => Ok(()),
+    }
+}
+
+pub fn keep_key(lock: &Lock, key: &Key) -> Result<()> {
+    lock.remove(&plain_path(lock))?;
+    key.save(lock)
 }
 
 pub fn leave(lock: &Lock) -> Result<()> {
@@ -48,7 +80,7 @@ pub fn note_forgetting(lock: &Lock) -> Result<()> {
 
 pub fn ask_for_new_history(lock: &Lock) -> Result<()> {
     if lock.sync_folder().exists() {
-        lock.disk.replace(&forgetting_path(lock), random_name().as_bytes())
+        lock.disk.replace(&forgetting_path(lock), uuid::Uuid::new_v4().as_bytes())
     } else {
         Ok(())
     }
@@ -99,6 +131,9 @@ pub struct LastSync {
     pub failure: Option<(Timestamp, String)>,
     /// What a sync that ran by itself has for the person.
     pub untold: Vec<String>,
+    /// The hashes of the last sync's remarks, which the next does not repeat.
+    #[serde(default)]
+    pub remarks: Vec<Id>,
 }
 
 fn outcome_path(home: &Home) -> PathBuf {

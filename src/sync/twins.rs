@@ -2,14 +2,16 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use anyhow::Result;
 use jiff::civil::Date;
 
+use super::base::Base;
 use super::files::SyncedFile;
-use crate::home::{Home, Lock, Mark};
+use crate::home::{Deletions, Home, Lock, Mark};
 use crate::id::Id;
+use crate::log;
 use crate::log::{Digest, LogItem, NEAR_SECONDS, PlacedEntry, Role};
 use crate::trace::OrTrace;
-use crate::{log, text};
 
 /// Time zones can put one message on days this far apart.
 const DAYS_APART: i64 = 2;
@@ -22,13 +24,10 @@ type Words = (Id, Role, Digest);
 
 impl Twins {
     /// Looks at these days and those around them. Of two copies with one id, the person's own
-    /// stays before a colleague's, then the one that is `settled`, or else the earlier. A record's copy gives way to a payload's, which that
-    /// record can claim.
-    pub fn find(
-        home: &Home,
-        days: impl Iterator<Item = Date>,
-        is_settled: impl Fn(Date, Id) -> bool,
-    ) -> Self {
+    /// stays before a colleague's, then the one that the remote has, or else the earlier. A record's
+    /// copy gives way to a payload's, which that record can claim.
+    pub fn find(home: &Home, days: impl Iterator<Item = Date>, base: &Base) -> Self {
+        let is_settled = |day, id| is_synced(base, &SyncedFile::of_day(day), id);
         let around = |day: Date| {
             (-DAYS_APART..=DAYS_APART)
                 .filter_map(move |days| day.checked_add(jiff::Span::new().days(days)).ok())
@@ -86,18 +85,29 @@ impl Twins {
         file.day().is_some_and(|day| self.0.contains_key(&day))
     }
 
-    /// The next sync must not take their absence for a loss.
-    pub fn note_dropped(&self, lock: &Lock, file: &SyncedFile) {
-        let ids = file.day().and_then(|day| self.0.get(&day));
-        lock.note_removed(ids.into_iter().flatten().copied());
+    /// Their absence must not pass for a deletion by hand, and those that the remote has must go there too.
+    pub fn note_dropped(
+        &self,
+        lock: &Lock,
+        file: &SyncedFile,
+        base: &Base,
+        deletions: &mut Deletions,
+    ) -> Result<()> {
+        let Some(ids) = file.day().and_then(|day| self.0.get(&day)) else { return Ok(()) };
+        for id in ids.iter().filter(|id| is_synced(base, file, **id)) {
+            deletions.set_item(&file.name, *id, true);
+        }
+        deletions.save(lock)?;
+        log::receipts::withdraw(lock, &file.path(&lock.root), |id| ids.contains(&id))
     }
 
-    pub fn drop_from(&self, file: &SyncedFile, bytes: Vec<u8>) -> Vec<u8> {
-        let Some(ids) = file.day().and_then(|day| self.0.get(&day)) else { return bytes };
+    pub fn drop_from(&self, file: &SyncedFile, log: String) -> String {
+        let Some(ids) = file.day().and_then(|day| self.0.get(&day)) else { return log };
         let is_twin = |item: &LogItem| item.id().is_some_and(|id| ids.contains(&id));
-        log::sections_in(&text::decode(&bytes))
-            .map(|section| section.without(is_twin))
-            .collect::<String>()
-            .into_bytes()
+        log::sections_in(&log).map(|section| section.without(is_twin)).collect()
     }
+}
+
+fn is_synced(base: &Base, file: &SyncedFile, id: Id) -> bool {
+    base.files.get(&file.name).is_some_and(|known| known.outline.iter().any(|part| part.key == id))
 }

@@ -4,6 +4,7 @@ mod assent;
 pub mod dates;
 mod decode;
 mod error_lines;
+mod fences;
 pub mod fold;
 mod headline;
 mod lists;
@@ -18,6 +19,7 @@ pub use self::decode::{
     SAMPLE_BYTES, can_be_read_in_pieces, decode, from_program, with_unix_line_ends,
 };
 pub use self::error_lines::{error_lines, reports_error};
+pub use self::fences::Fences;
 pub use self::headline::{headline, plan_title};
 pub use self::lists::{is_among, list_named, phrases};
 pub use self::sentences::sentences;

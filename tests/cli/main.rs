@@ -74,11 +74,13 @@ mod sync;
 #[cfg(unix)]
 mod sync_damage;
 #[cfg(unix)]
+mod sync_deletions;
+#[cfg(unix)]
+mod sync_encryption;
+#[cfg(unix)]
 mod sync_forgetting;
 #[cfg(unix)]
 mod sync_model;
-#[cfg(unix)]
-mod sync_peers;
 mod team;
 mod trace;
 mod viewer;

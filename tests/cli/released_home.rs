@@ -119,10 +119,11 @@ fn its_transcripts_double_nothing_and_bring_back_nothing() {
 #[test]
 fn its_remote_opens_on_a_new_machine_and_takes_what_was_unsent() {
     let (sandbox, remote) = released_home();
+    let remote = Remote { is_plain: true, ..remote };
     let new = remote.join();
     assert_eq!(new.said(), SAID[..18]);
     Chat::new(&sandbox, "cart").end();
-    lacks(&sandbox.sync(), &["Note"]);
+    lacks(&sandbox.ok(&["sync", "--plain"]), &["Note"]);
     new.sync();
     assert_eq!(new.said(), [&SAID[..], &["This one had to wait."]].concat());
     assert_eq!(new.pins(), PINNED);

@@ -14,12 +14,16 @@ const SOUL: &str = ".klausbot/identity/SOUL.md";
 
 /// Two machines with a few entries and a pin in common.
 pub fn pair() -> (Remote, Sandbox, Sandbox) {
-    let (remote, laptop) = (Remote::new(), machine());
+    pair_on(Remote::new())
+}
+
+pub fn pair_on(remote: Remote) -> (Remote, Sandbox, Sandbox) {
+    let laptop = machine();
     laptop.prompt("s", "first\n[!important] a pin");
     laptop.reply("s", "second");
     laptop.prompt("s", "third");
     laptop.write(USER_FILE, "# User\n\none\ntwo\nthree\n");
-    laptop.ok(&["sync", &remote.url]);
+    laptop.ok(&remote.sync_arguments());
     let desktop = remote.join();
     desktop.wait(1_000);
     (remote, laptop, desktop)
@@ -38,7 +42,7 @@ pub fn exchange(first: &Sandbox, second: &Sandbox) -> String {
     report
 }
 
-fn outside_state(sandbox: &Sandbox) -> Vec<(std::path::PathBuf, Vec<u8>)> {
+pub fn outside_state(sandbox: &Sandbox) -> Vec<(std::path::PathBuf, Vec<u8>)> {
     sandbox
         .files(".klausbot")
         .into_iter()
@@ -70,7 +74,7 @@ fn only_the_memory_travels_whatever_the_persons_git_config_says() {
     let own_repository = laptop.files(".klausbot/.git");
 
     let first = laptop.ok(&["sync", &remote.url]);
-    has(&first, &["plain text", "\nReceived 0 entries. Sent 2 entries, 1 pin, 6 other files.\n"]);
+    has(&first, &["is encrypted", "\nReceived 0 entries. Sent 2 entries, 1 pin, 6 other files.\n"]);
     assert_eq!(
         desktop.ok(&["sync", &remote.url]),
         "Received 2 entries, 1 pin, 3 other files. Sent 0 entries.\n"
@@ -92,7 +96,7 @@ fn only_the_memory_travels_whatever_the_persons_git_config_says() {
 }
 
 #[test]
-fn edits_and_deletions_by_hand_travel_and_merge() {
+fn edits_by_hand_travel_and_merge() {
     let (_remote, laptop, desktop) = pair();
     laptop.edit(TODAY_LOG, "second", "second, edited");
     laptop.edit(USER_FILE, "one\n", "one, edited\n");
@@ -100,7 +104,7 @@ fn edits_and_deletions_by_hand_travel_and_merge() {
     laptop.ok(&["pin", "--global", "for everywhere"]);
 
     let log = desktop.read(TODAY_LOG);
-    desktop.write(TODAY_LOG, log[..log.rfind("## 09").unwrap()].replace('\n', "\r\n"));
+    desktop.write(TODAY_LOG, log.replace('\n', "\r\n"));
     desktop.prompt("t", "[!important] for the project");
     desktop.write(USER_FILE, "\u{feff}# User\r\n\r\none\r\ntwo, edited\r\n");
     laptop.delete_state();
@@ -108,7 +112,7 @@ fn edits_and_deletions_by_hand_travel_and_merge() {
     lacks(&exchange(&laptop, &desktop), &["both"]);
     assert_eq!(
         laptop.said(),
-        ["first\n[!important] a pin", "second, edited", "[!important] for the project"]
+        ["first\n[!important] a pin", "second, edited", "third", "[!important] for the project"]
     );
     let pins = laptop.list(&["pins"]);
     assert_eq!(
@@ -155,9 +159,11 @@ fn where_both_changed_the_same_line_both_versions_are_kept_and_the_person_is_tol
 fn a_pin_that_one_machine_moved_and_another_removed_is_gone() {
     let (_remote, laptop, desktop) = pair();
     laptop.write(PINS, "- one\n- two\n- three\n- four\n");
+    laptop.ok(&["sync", "--accept-deletions"]);
     exchange(&laptop, &desktop);
     laptop.write(PINS, "- two\n- three\n- four\n- one\n");
     desktop.edit(PINS, "- one\n", "");
+    desktop.ok(&["sync", "--accept-deletions"]);
     exchange(&laptop, &desktop);
     assert_eq!(laptop.pins(), ["two", "three", "four"]);
 }
@@ -292,21 +298,21 @@ fn a_home_or_a_remote_that_has_lost_its_files_wipes_nothing() {
 #[test]
 fn a_branch_that_is_not_ours_or_is_newer_is_refused_and_nothing_changes() {
     let (newer, laptop, _) = pair();
-    newer.tamper(|owner| owner.edit("app/klaus-sync", "format 1", "format 2"));
+    newer.tamper(|owner| owner.edit("app/klaus-sync", "format 2", "format 3"));
     let foreign = Remote::new();
     foreign.tamper(|owner| _ = owner.write("app/README.md", "a website"));
     laptop.prompt("s", "unsent");
     let before = (outside_state(&laptop), newer.history(), foreign.history());
-    laptop.run(&["sync"]).refused("format 2");
+    laptop.run(&["sync"]).refused("format 3");
     laptop.run(&["sync", &foreign.url]).refused("holds something else, such as README.md");
     laptop.run(&["sync", "nowhere.git"]).refused("cannot read");
     assert_eq!((outside_state(&laptop), newer.history(), foreign.history()), before);
-    has(&laptop.run(&["doctor"]).stdout, &["FAULT sync: it failed", "format 2"]);
+    has(&laptop.run(&["doctor"]).stdout, &["FAULT sync: it failed", "format 3"]);
 }
 
 #[test]
 fn what_arrives_is_only_data() {
-    let (remote, laptop, desktop) = pair();
+    let (remote, laptop, desktop) = pair_on(Remote::plain());
     remote.tamper(|owner| {
         for name in [
             ".env",
@@ -431,4 +437,36 @@ fn the_persons_own_git_sees_the_logs_and_not_the_state() {
     machine.git(&["-C", &home, "init", "--quiet"]);
     let seen = machine.git(&["-C", &home, "status", "--porcelain", "--ignored"]);
     has(&seen, &["?? conversations/", "!! state/"]);
+}
+
+#[test]
+fn an_at_sign_in_the_path_is_no_password() {
+    let (remote, laptop) = (Remote::new(), machine());
+    let address = "https://memory.invalid:8443/ann@corp.example/memory.git";
+    laptop.write(".gitconfig", format!("[url \"{}\"]\ninsteadOf = {address}\n", remote.url));
+    lacks(&laptop.ok(&["sync", address]), &["password"]);
+    assert_eq!(laptop.read(".klausbot/.sync/remote").trim(), address);
+}
+
+#[test]
+fn settings_that_depend_on_the_remotes_address_apply() {
+    let (remote, laptop) = (Remote::new(), machine());
+    let address = "https://memory.invalid/me/memory.git";
+    let condition = "hasconfig:remote.*.url:https://memory.invalid/**";
+    laptop.write(".gitconfig", format!("[includeIf \"{condition}\"]\npath = ~/personal\n"));
+    laptop.write("personal", format!("[url \"{}\"]\ninsteadOf = {address}\n", remote.url));
+    laptop.prompt("s", "hello");
+    laptop.ok(&["sync", address]);
+    has(&remote.history(), &["hello"]);
+}
+
+#[test]
+fn a_first_push_that_fails_gives_its_own_error() {
+    let (remote, laptop) = (Remote::new(), machine());
+    let script = "#!/bin/sh\ncase \"$*\" in *' push '*) read hash < \"$2/hash\"; echo \"no room for $hash\" >&2; exit 1;; esac\n";
+    let git = laptop.root.join("bin/git");
+    fs::remove_file(&git).unwrap();
+    fs::write(&git, format!("{script}exec '{}' \"$@\"\n", text(&on_path("git")))).unwrap();
+    fs::set_permissions(&git, PermissionsExt::from_mode(0o755)).unwrap();
+    laptop.run(&["sync", &remote.url]).refused("no room for sha1");
 }

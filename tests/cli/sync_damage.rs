@@ -1,17 +1,11 @@
-//! Only a person deletes: `sync` brings back what damage has taken, and merges edits whole.
+//! `sync` and `import` bring back what damage has taken, and `sync` merges edits whole.
 
 use std::fs;
 
 use crate::support::chat::Chat;
 use crate::support::git::*;
 use crate::support::*;
-use crate::sync::{exchange, pair};
-
-const ACCEPT: &str = "--accept-deletions";
-
-fn without_entry(log: &str, word: &str) -> String {
-    log.split_inclusive("\n---\n\n").filter(|entry| !entry.contains(word)).collect()
-}
+use crate::sync::{exchange, pair, pair_on};
 
 #[test]
 fn a_machine_that_lost_its_logs_and_imported_one_transcript_deletes_nothing() {
@@ -33,24 +27,23 @@ fn a_machine_that_lost_its_logs_and_imported_one_transcript_deletes_nothing() {
         let expected = sorted(laptop.said());
         fs::remove_dir_all(laptop.path(".klausbot/conversations")).unwrap();
         laptop.ok(&["import", &transcript]);
-        has(&laptop.sync(), &["was missing", "brought back", ACCEPT]);
+        has(&laptop.sync(), &["was restored"]);
         desktop.sync();
         assert_eq!([sorted(laptop.said()), sorted(desktop.said())], [expected.clone(), expected]);
     }
 }
 
 #[test]
-fn a_file_that_is_torn_or_zeroed_anywhere_is_mended() {
+fn a_file_that_is_zeroed_anywhere_is_restored() {
     let (_remote, laptop, desktop) = pair();
     for file in [TODAY_LOG, PINS, USER_FILE] {
         let whole = laptop.read(file);
-        let is_in_line = |at: &usize| !whole[at - 1..=*at].contains('\n');
-        for (number, at) in (2..whole.len()).filter(is_in_line).step_by(whole.len() / 9).enumerate()
-        {
-            let zeros = "\0".repeat(if number % 2 == 0 { 0 } else { whole.len() - at + 4 });
-            laptop.write(file, whole[..at].to_owned() + &zeros);
-            has(&laptop.sync(), &["torn or zeroed"]);
+        for (number, at) in (0..whole.len() - 4).step_by(whole.len() / 9).enumerate() {
+            let end = if number % 2 == 0 { whole.len() } else { whole.len().min(at + 40) };
+            laptop.write(file, [&whole[..at], &"\0".repeat(end - at), &whole[end..]].concat());
+            let report = laptop.sync();
             assert_eq!(laptop.read(file), whole, "at {at}");
+            has(&report, &["was restored", "Sent 0 entries.\n"]);
         }
     }
     let log = laptop.read(TODAY_LOG);
@@ -62,193 +55,69 @@ fn a_file_that_is_torn_or_zeroed_anywhere_is_mended() {
 }
 
 #[test]
-fn a_file_that_is_torn_in_its_first_lines_and_then_added_to_is_mended() {
+fn a_command_that_rewrites_a_zeroed_file_does_not_hide_the_loss() {
     let (_remote, laptop, desktop) = pair();
-    let cuts = [
-        (TODAY_LOG, "ation"),
-        (TODAY_LOG, " Log"),
-        (TODAY_LOG, ":15"),
-        (PINS, "tant"),
-        (PINS, "app"),
-    ];
-    for (number, (file, before)) in cuts.into_iter().enumerate() {
-        let (said, pins, whole) = (laptop.said().len(), laptop.pins().len(), laptop.read(file));
-        laptop.write(file, &whole[..whole.find(before).unwrap()]);
-        laptop.prompt("new", &format!("[!important] afterwards {number}"));
-        exchange(&laptop, &desktop);
-        assert_eq!((desktop.said().len(), desktop.pins().len()), (said + 1, pins + 1), "{before}");
-    }
-}
-
-#[test]
-fn forgetting_the_entry_in_which_a_log_is_torn_deletes_none_of_those_after_it() {
-    let cuts =
-        [("d more", 0), ("d more", 1), (":", 1), ("\n<!--", 1), (" session=", 1), ("ser:**", 1)];
-    for (before, forgetter) in cuts {
-        let (_remote, laptop, desktop) = pair();
-        let start = laptop.read(TODAY_LOG).len();
-        for said in ["zanzibar and more", "last"] {
-            laptop.prompt("s", said);
-        }
-        exchange(&laptop, &desktop);
-        let log = laptop.read(TODAY_LOG);
-        laptop.write(TODAY_LOG, &log[..start + log[start..].find(before).unwrap()]);
-        [&laptop, &desktop][forgetter].ok(&["forget", "--matching", "zanzibar", "--yes"]);
-        _ = [&desktop, &laptop, &desktop].map(Sandbox::sync);
-        for home in [laptop, desktop] {
-            assert_eq!(home.said()[2..], ["third", "last"], "{before}");
-        }
-    }
-}
-
-#[test]
-fn an_import_into_a_torn_log_deletes_nothing_that_the_tear_took() {
-    let (_remote, laptop, desktop) = pair();
-    let cuts = ["cond", ":15", "\n<!--", " session=", "ser:**", "\n\n---"];
-    for (number, before) in cuts.into_iter().flat_map(|before| [before; 2]).enumerate() {
-        let (mut expected, log) = (laptop.said(), laptop.read(TODAY_LOG));
-        let zeros = "\0".repeat(number % 2 * 200);
-        let first_end = log.find("a pin").unwrap();
-        let at = first_end + log[first_end..].find(before).unwrap();
-
-        laptop.write(TODAY_LOG, log[..at].to_owned() + &zeros);
-        let mut chat = Chat::new(&laptop, &format!("unhooked-{number}"));
-        let turn = [format!("question {number}"), format!("answer {number}")];
-        chat.unhooked_turn(&turn[0], &turn[1]);
-        laptop.ok(&["import", &text(&chat.transcript)]);
-        exchange(&laptop, &desktop);
-        expected.extend(turn);
-        assert_eq!(desktop.said(), expected, "{before:?} and {} zeros", zeros.len());
-    }
-}
-
-#[test]
-fn forgetting_the_pin_in_which_their_file_is_torn_deletes_none_of_those_after_it() {
-    for forgetter in 0..2 {
-        let (_remote, laptop, desktop) = pair();
-        for note in ["zanzibar", "a later pin"] {
-            laptop.ok(&["pin", note]);
-        }
-        exchange(&laptop, &desktop);
-        let pins = laptop.read(PINS);
-        laptop.write(PINS, &pins[..pins.find("zanzibar").unwrap() + "zanzibar (2026".len()]);
-        [&laptop, &desktop][forgetter].ok(&["forget", "--matching", "zanzibar", "--yes"]);
-        _ = [&desktop, &laptop, &desktop].map(Sandbox::sync);
-        assert_eq!([laptop.pins(), desktop.pins()], [["a pin", "a later pin"]; 2]);
-    }
-}
-
-#[test]
-fn a_pin_that_is_torn_after_its_words_is_forgotten_with_its_entry() {
-    for (kept, after) in [(" (", ""), (" (20", "\0\0\0\0\0"), (" (2026-01-29, user) <!-", "")] {
-        for forgetter in 0..2 {
-            let (_remote, laptop, desktop) = pair();
-            laptop.prompt("s", "[!important] zanzibar");
-            let pins = laptop.read(PINS);
-            let words = &pins[..pins.rfind(" (2026").unwrap()];
-            laptop.write(PINS, [words, kept, after].concat());
-            desktop.write(TODAY_LOG, laptop.read(TODAY_LOG));
-            let home = [&laptop, &desktop][forgetter];
-            home.ok(&["forget", "--exchange", &home.id_of("[!important] zanzibar"), "--yes"]);
-            _ = [&desktop, &laptop, &desktop].map(Sandbox::sync);
-            [laptop, desktop].iter().for_each(|home| home.assert_stored_nowhere("zanzibar"));
-        }
-    }
-}
-
-#[test]
-fn an_edit_in_a_torn_log_is_kept_and_a_conflict_copy_hides_no_damage() {
-    let (_remote, laptop, desktop) = pair();
-    let (log, pins) = (laptop.read(TODAY_LOG), laptop.read(PINS));
     laptop.ok(&["pin", "a later pin"]);
     exchange(&laptop, &desktop);
-    let edited = log.replace("second", "second, edited");
-    laptop.write(TODAY_LOG, &edited[..edited.find("hird").unwrap()]);
-    laptop.write(".klausbot/important 2.md", &pins);
-    laptop.write(PINS, pins[..pins.find("in (").unwrap()].to_owned() + &"\0".repeat(64));
-    exchange(&laptop, &desktop);
-    has(&desktop.said().join("|"), &["second, edited", "|third"]);
-    assert_eq!(desktop.pins(), ["a pin", "a later pin"]);
-}
-
-#[test]
-fn a_redaction_neither_undoes_a_deletion_nor_hides_a_loss() {
-    for (redacter, is_damage) in [(0, false), (1, false), (1, true)] {
-        let (_remote, laptop, desktop) = pair();
-        let backup = laptop.read(TODAY_LOG);
-        laptop.prompt("s", "look at PROJ-77");
-        exchange(&laptop, &desktop);
-        let homes = [&laptop, &desktop];
-        homes[redacter].write(CONFIG, r"redact = ['PROJ-\d+']");
-        homes[redacter].ok(&["forget", "--secrets", "--yes"]);
-        let log = fs::File::options().write(true).open(laptop.write(TODAY_LOG, backup)).unwrap();
-        if is_damage {
-            log.set_modified(std::time::UNIX_EPOCH).unwrap();
-        }
-        _ = [&desktop, &laptop, &desktop].map(Sandbox::sync);
-        for home in homes {
-            assert_eq!(home.said().concat().contains("look at"), is_damage, "{redacter}");
-        }
+    for (file, word) in [(TODAY_LOG, "cond"), (PINS, "later")] {
+        let whole = laptop.read(file);
+        laptop.write(file, whole[..whole.find(word).unwrap()].to_owned() + &"\0".repeat(64));
+    }
+    let mut chat = Chat::new(&laptop, "unhooked");
+    chat.unhooked_turn("question", "answer");
+    laptop.ok(&["import", &text(&chat.transcript)]);
+    laptop.ok(&["pin", "one more"]);
+    lacks(&laptop.sync(), &["deleted by hand"]);
+    desktop.sync();
+    for home in [laptop, desktop] {
+        assert_eq!(sorted(home.said())[2..], ["question", "second", "third"]);
+        assert_eq!(sorted(home.pins()), ["a later pin", "a pin", "one more"]);
     }
 }
 
 #[test]
-fn a_large_deletion_is_shown_and_travels_only_when_it_is_accepted() {
-    let (_remote, laptop, desktop) = pair();
-    (0..21).for_each(|number| _ = laptop.prompt("s", &format!("noise {number}")));
-    exchange(&laptop, &desktop);
-    let delete = || {
-        laptop.write(TODAY_LOG, without_entry(&laptop.read(TODAY_LOG), "noise"));
-    };
-    delete();
-    has(
-        &laptop.ok(&["sync", "--dry-run"]),
-        &["lacked 21 entries", "would be brought back", ACCEPT],
-    );
-    laptop.sync();
-    assert_eq!(laptop.said().len(), 24);
-
-    delete();
-    fs::remove_file(laptop.path(".klausbot/identity/SOUL.md")).unwrap();
-    has(&laptop.ok(&["sync", ACCEPT]), &["22 removals"]);
-    desktop.sync();
-    assert_eq!(
-        (desktop.said().len(), desktop.read(".klausbot/identity/SOUL.md")),
-        (3, String::new())
-    );
-
-    // What went is kept for 30 days, where `forget` reaches it.
-    let kept = || {
-        desktop
-            .files(".klausbot/.sync/removed")
-            .into_values()
-            .map(|bytes| String::from_utf8(bytes).unwrap())
-            .collect::<String>()
-    };
-    has(&kept(), &["noise 7", "noise 20"]);
-    desktop.ok(&["forget", "--matching", "noise 20", "--yes"]);
-    desktop.assert_stored_nowhere("noise 20");
-    let folder = fs::read_dir(desktop.path(".klausbot/.sync/removed"))
-        .unwrap()
-        .next()
-        .unwrap()
-        .unwrap()
-        .path();
-    has(&desktop.ok(&["import", &text(&folder)]), &["Took 20 entries"]);
-    desktop.set_time("2026-03-01T10:00:00Z");
-    desktop.sync();
-    assert_eq!(kept(), "");
+fn import_restores_a_lost_log_though_the_state_knows_its_records() {
+    let losses: [fn(&str) -> Option<String>; 4] = [
+        |_| None,
+        |_| Some(String::new()),
+        |log| Some(log[..log.find("wo\n").unwrap()].to_owned() + &"\0".repeat(300)),
+        |log| Some("\0".repeat(log.len())),
+    ];
+    for (number, lose) in losses.into_iter().enumerate() {
+        let home = Sandbox::new();
+        let mut chat = Chat::new(&home, "s");
+        for (prompt, reply) in [("one", "first"), ("two", "second"), ("three", "third")] {
+            chat.turn(prompt, reply);
+        }
+        chat.end();
+        let said = home.said();
+        match lose(&home.read(TODAY_LOG)) {
+            Some(rest) => _ = home.write(TODAY_LOG, rest),
+            None => fs::remove_file(home.path(TODAY_LOG)).unwrap(),
+        }
+        home.prompt("other", "afterwards");
+        home.ok(&["import", &text(&chat.transcript)]);
+        assert_eq!(sorted(home.said())[1..], sorted(said), "loss {number}");
+        has(&home.ok(&["import", &text(&chat.transcript)]), &[": 0 added"]);
+    }
 }
 
 #[test]
-fn unpinning_many_is_no_damage() {
-    let (_remote, laptop, desktop) = pair();
-    laptop.write(PINS, (0..30).map(|number| format!("- note {number}\n")).collect::<String>());
+fn a_restored_remote_undoes_no_edit_and_no_unpin() {
+    let (remote, laptop, desktop) = pair();
+    let (backup, stale) = (remote.tip().unwrap(), remote.join());
+    laptop.edit(USER_FILE, "two\n", "two and a half\nfour\n");
+    laptop.edit(TODAY_LOG, "second", "sec");
+    laptop.ok(&["unpin", &column(&laptop.list(&["pins"]), "id")[0]]);
     exchange(&laptop, &desktop);
-    let ids = column(&laptop.list(&["pins"]), "id");
-    laptop.ok(&[&["unpin"][..], &Vec::from_iter(ids.iter().map(String::as_str))].concat());
-    exchange(&laptop, &desktop);
-    assert!(desktop.pins().is_empty());
+    remote.reset_to(&backup);
+    stale.prompt("t", "from the stale one");
+    _ = [&stale, &desktop, &laptop, &stale].map(Sandbox::sync);
+    for home in [laptop, desktop, stale] {
+        assert_eq!(home.read(USER_FILE), "# User\n\none\ntwo and a half\nfour\nthree\n");
+        assert_eq!(home.said()[1..], ["sec", "third", "from the stale one"]);
+        assert!(home.pins().is_empty());
+    }
 }
 
 #[test]
@@ -272,6 +141,7 @@ fn a_backup_that_is_put_back_deletes_nothing() {
             laptop.prompt("t", &format!("push {push}"));
             laptop.sync();
         }
+        laptop.ok(&["sync", "--restore"]);
         exchange(&laptop, &desktop);
         assert!(
             [&laptop, &desktop].iter().all(|home| home.said().contains(&"after the backup".into())),
@@ -282,9 +152,9 @@ fn a_backup_that_is_put_back_deletes_nothing() {
 
 #[test]
 fn a_commit_by_hand_that_removes_a_file_is_no_wish() {
-    let (remote, laptop, desktop) = pair();
+    let (remote, laptop, desktop) = pair_on(Remote::plain());
     remote.tamper(|owner| fs::remove_dir_all(owner.path("app/conversations")).unwrap());
-    has(&laptop.sync(), &["on the remote", "was missing", "kept here"]);
+    has(&laptop.sync(), &["Sent 3 entries"]);
     desktop.sync();
     assert_eq!((laptop.said().len(), desktop.said().len()), (3, 3));
 }
@@ -337,7 +207,7 @@ fn of_two_ends_for_one_pin_the_later_holds() {
 fn a_config_that_cannot_be_read_is_not_sent() {
     let (_remote, laptop, desktop) = pair();
     desktop.write(CONFIG, "exclude = [\"~/clients\"");
-    has(&desktop.sync(), &["config.toml was not sent", "doctor"]);
+    has(&desktop.sync(), &["config.toml was not synced", "doctor"]);
     laptop.sync();
     assert_eq!(laptop.read(CONFIG), "");
 }

@@ -77,7 +77,7 @@ fn a_log_that_is_too_large_to_send_is_still_purged_on_the_remote() {
         .set_len(65 << 20)
         .unwrap();
     laptop.write(CONFIG, "recall = false");
-    has(&laptop.sync(), &["was not sent", "history was replaced"]);
+    has(&laptop.sync(), &["was not synced", "history was replaced"]);
     lacks(&remote.history(), &["third"]);
     has(&remote.history(), &["second"]);
 }
@@ -109,27 +109,25 @@ fn a_refused_forced_push_is_told_whatever_the_remotes_name() {
 }
 
 #[test]
-fn text_of_a_folder_that_was_excluded_since_is_named_before_it_is_pushed() {
-    for forgets in [true, false] {
-        let (remote, mut laptop) = (Remote::new(), machine());
+fn text_under_exclude_stays_on_its_machine() {
+    for remote in [Remote::new(), Remote::plain()] {
+        let mut laptop = machine();
         laptop.prompt("s", "harmless");
         laptop.cd("clients/acme");
         Chat::new(&laptop, "t").turn("[!important] zanzibar", "zanzibar noted");
         laptop.write(CONFIG, "exclude = [\"~/clients\"]");
-        for flags in [&["--dry-run"][..], &[]] {
-            let report = laptop.ok(&[&["sync", &remote.url], flags].concat());
-            has(&report, &["~/clients/acme is under `exclude`", "would go", "forget --project"]);
-        }
-        lacks(&remote.history(), &["zanzibar"]);
-        if forgets {
-            laptop.ok(&["forget", "--project", "~/clients/acme", "--yes"]);
-            laptop.assert_stored_nowhere("zanzibar");
-        }
-        lacks(&laptop.sync(), &["exclude"]);
-        assert_eq!(
-            (remote.history().contains("zanzibar"), remote.history().contains("harmless")),
-            (!forgets, true)
-        );
+        laptop.ok(&remote.sync_arguments());
+        let desktop = remote.join();
+        desktop.prompt("d", "[!important] from the desktop");
+        _ = [&desktop, &laptop, &desktop].map(Sandbox::sync);
+        assert_eq!(laptop.sync(), "Received 0 entries. Sent 0 entries.\n");
+        lacks(&remote.history(), &["zanzibar", "acme"]);
+        assert_eq!(desktop.said(), ["harmless", "[!important] from the desktop"]);
+        assert_eq!((laptop.said().len(), laptop.pins().len()), (4, 2));
+
+        laptop.write(CONFIG, "exclude = []");
+        _ = [&laptop, &desktop].map(Sandbox::sync);
+        assert_eq!((desktop.said().len(), desktop.pins().len()), (4, 2));
     }
 }
 

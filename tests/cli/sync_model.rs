@@ -1,13 +1,12 @@
 //! Three machines in different time zones do everything in any order, and suffer every kind of damage.
 //! A small model says what each must hold in the end.
 //!
-//! `SEEDS=1..2000 cargo test --release --test cli many_seeds -- --ignored` runs more seeds, and
-//! `KLAUS_TEST_BINARY` names another binary to run them on.
+//! `SEEDS=1..2000 cargo test --release --test cli many_seeds -- --ignored` runs more seeds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -24,11 +23,12 @@ const SECRET_PATTERN: &str = r"secret\d+x";
 enum Fate {
     /// Every machine has it once.
     Kept,
-    /// A person deleted it, and no machine shows it.
-    Deleted,
-    /// It is in no file and no git object, as long as some machine has these signs of the forgetting.
+    /// A person deleted it, and no machine shows it, as long as some machine has these signs of that.
+    Deleted(Vec<String>),
+    /// It is in no file and no git object, on the same terms.
     Forgotten(Vec<String>),
-    /// The test destroyed its last copy, or it was deleted where damage may bring it back.
+    /// One step destroyed its last copy, or the last sign of its deletion. Or the person took it out
+    /// by an edit, which damage may undo before it is synced.
     Open,
 }
 
@@ -44,6 +44,10 @@ struct World<'a> {
     fates: BTreeMap<String, Fate>,
     /// The words that go with another: a pin or an edit with its entry.
     belongs_to: BTreeMap<String, String>,
+    /// The words whose line has lost its end. Where that edit is undone, both wordings are kept.
+    shortened: BTreeSet<String>,
+    /// What a step has taken from each machine's files, and so may be held there.
+    taken: [BTreeSet<String>; 3],
     backups: [Option<Backup>; 3],
     remote_backup: Option<String>,
     steps: Vec<Step>,
@@ -63,11 +67,39 @@ fn words_in(text: &str) -> impl Iterator<Item = &str> {
 /// The files that hold the memory itself.
 fn memory(home: &Sandbox) -> Backup {
     let is_memory = |path: &PathBuf| {
-        !["state", ".sync", "checkpoints"]
+        !["state", ".sync", ".local", "checkpoints"]
             .iter()
             .any(|folder| path.starts_with(home.path(".klausbot").join(folder)))
     };
     home.files(".klausbot").into_iter().filter(|(path, _)| is_memory(path)).collect()
+}
+
+fn text_of(files: Backup) -> String {
+    files
+        .into_iter()
+        .map(|(_, bytes)| String::from_utf8_lossy(&bytes).into_owned() + "\n## ")
+        .collect()
+}
+
+/// The words that stand in a whole entry, pin or line. Half an entry gives way to a whole one.
+fn whole_words(home: &Sandbox) -> BTreeSet<String> {
+    let mut words = BTreeSet::new();
+    for (path, bytes) in memory(home) {
+        let file = String::from_utf8_lossy(&bytes);
+        let is_log = path.parent().unwrap().ends_with("conversations");
+        let pieces: Vec<_> = if is_log {
+            file.split("\n## ").filter_map(|section| Some(section.split_once("\n---")?.0)).collect()
+        } else {
+            file.lines().collect()
+        };
+        let found = pieces.into_iter().filter(|piece| !piece.contains('\0')).flat_map(words_in);
+        words.extend(found.filter(|word| !is_log || !is_pinned(word)).map(str::to_owned));
+    }
+    words
+}
+
+fn is_pinned(word: &str) -> bool {
+    ["pin", "note", "rider"].iter().any(|kind| word.starts_with(kind))
 }
 
 impl World<'_> {
@@ -102,23 +134,39 @@ impl World<'_> {
         }
     }
 
-    fn delete(&mut self, word: &str) {
-        self.set(word, if self.is_calm { Fate::Deleted } else { Fate::Open });
+    /// Runs a command that deletes these words, and takes the lines that it adds to a list for its signs.
+    fn signs_of(&self, machine: usize, list: &str, arguments: &[&str]) -> Vec<String> {
+        let read = || self.homes[machine].read(&format!(".klausbot/{list}"));
+        let before = read();
+        self.homes[machine].ok(arguments);
+        read().lines().filter(|line| !before.contains(line)).map(str::to_owned).collect()
     }
 
     fn sync(&self, machine: usize) -> std::process::Command {
-        self.homes[machine].command(&["sync", &self.remote.url])
+        self.homes[machine].command(&self.remote.sync_arguments())
+    }
+
+    /// A new machine that has only read the remote.
+    fn copy_of_remote(&self) -> Sandbox {
+        let copy = machine();
+        if self.remote.tip().is_some() {
+            let scratch = Remote { is_plain: self.remote.is_plain, ..Remote::new() };
+            self.remote.git(&["push", "--quiet", &scratch.url, BRANCH]);
+            copy.ok(&scratch.sync_arguments());
+        }
+        copy
     }
 
     fn say(&mut self, machine: usize) {
         let entry = self.word("entry");
-        let mut text = format!("I say {entry}");
+        let mut text = format!("I say {entry} {}", self.word_of("tail", &entry));
         if self.dice.one_in(3) {
-            text += &format!("\n[!important] {}", self.word_of("pin", &entry));
+            let pin = self.word_of("pin", &entry);
+            text += &format!("\n[!important] {pin} {}", self.word_of("rider", &pin));
         } else if self.dice.one_in(3) {
             let secret = self.word("secret");
             self.fates.insert(secret.clone(), Fate::Open);
-            text += &format!(" and {secret}");
+            text += &format!("\nand {secret}");
         }
         let session = format!("s{machine}");
         self.homes[machine].prompt(&session, &text);
@@ -132,7 +180,7 @@ impl World<'_> {
         let home = &self.homes[machine];
         let log_of =
             |row: &Value| format!(".klausbot/conversations/{}.md", row["date"].as_str().unwrap());
-        Some(match self.dice.below(13) {
+        Some(match self.dice.below(17) {
             0..=2 => {
                 self.say(machine);
                 "says"
@@ -154,8 +202,9 @@ impl World<'_> {
             }
             6 => {
                 let (pin, row) = self.choose(home.list(&["pins", "--all"]), &["pin", "note"])?;
-                home.ok(&["unpin", row["id"].as_str()?]);
-                self.delete(&pin);
+                let signs = self.signs_of(machine, "deleted.txt", &["unpin", row["id"].as_str()?]);
+                let has_one_id = self.is_calm || !self.shortened.contains(&pin);
+                self.set(&pin, if has_one_id { Fate::Deleted(signs) } else { Fate::Open });
                 "unpins"
             }
             7 => {
@@ -174,16 +223,38 @@ impl World<'_> {
                 let log = home.read(&log_of(&row));
                 let start = log[..log.find(&entry)?].rfind("\n## ")? + 1;
                 let end = log[start..].find("\n## ").map_or(log.len(), |end| start + end + 1);
-                home.write(&log_of(&row), [&log[..start], &log[end..]].concat());
-                self.delete(&entry);
-                "deletes an entry"
+                self.take_from(machine, |_| {
+                    home.write(&log_of(&row), [&log[..start], &log[end..]].concat());
+                    Some("deletes an entry")
+                })?
             }
             9 => {
                 let mut lines: Vec<_> = home.read(USER_FILE).lines().map(str::to_owned).collect();
-                lines.insert(self.dice.below(lines.len() + 1), self.word("line"));
+                let line = self.word("line");
+                let line = format!("{line} {}", self.word_of("clause", &line));
+                lines.insert(self.dice.below(lines.len() + 1), line);
                 home.write(USER_FILE, lines.join("\n") + "\n");
                 "adds to USER.md"
             }
+            12 | 13 => {
+                let (path, bytes) = Some(memory(home))
+                    .filter(|it| !it.is_empty())
+                    .map(|it| self.dice.pick(&it).clone())?;
+                let file = String::from_utf8(bytes).ok()?;
+                let kinds = if path.ends_with("important.md") {
+                    &["rider"][..]
+                } else {
+                    &["tail", "clause"]
+                };
+                let mut ends =
+                    words_in(&file).filter(|it| kinds.iter().any(|kind| it.starts_with(kind)));
+                let end = ends.next()?.to_owned();
+                fs::write(path, file.replacen(&format!(" {end}"), "", 1)).ok()?;
+                self.shortened.insert(self.belongs_to[&end].clone());
+                self.set(&end, if self.is_calm { Fate::Deleted(Vec::new()) } else { Fate::Open });
+                "shortens a line"
+            }
+            14 | 15 => self.answer(machine),
             10 | 11 => {
                 let (rows, kinds) = if self.dice.one_in(3) {
                     (home.list(&["pins", "--all"]), &["note"][..])
@@ -191,14 +262,8 @@ impl World<'_> {
                     (home.entries(), &["entry", "chat"][..])
                 };
                 let (word, row) = self.choose(rows, kinds)?;
-                let list = || home.read(".klausbot/forgotten.txt");
-                let before = list();
-                home.ok(&["forget", row["id"].as_str()?, "--yes"]);
-                let signs = list()
-                    .lines()
-                    .filter(|line| !before.contains(line))
-                    .map(str::to_owned)
-                    .collect();
+                let forget = ["forget", row["id"].as_str()?, "--yes"];
+                let signs = self.signs_of(machine, "forgotten.txt", &forget);
                 self.set(&word, Fate::Forgotten(signs));
                 "forgets"
             }
@@ -215,6 +280,32 @@ impl World<'_> {
         })
     }
 
+    /// The person answers what a sync has listed as gone by hand.
+    fn answer(&mut self, machine: usize) -> &'static str {
+        if !self.sync_now(machine).contains("--restore") || self.dice.one_in(2) {
+            self.homes[machine].ok(&["sync", "--restore"]);
+            return "restores";
+        }
+        let held = &whole_words(&self.copy_of_remote()) - &whole_words(&self.homes[machine]);
+        let signs = self.signs_of(machine, "deleted.txt", &["sync", "--accept-deletions"]);
+        let here = whole_words(&self.homes[machine]);
+        for word in &held & &self.taken[machine] {
+            // A chat may be under another id or day elsewhere, and part of an entry may be merged back.
+            let is_for_good = word.starts_with("entry") || word.starts_with("note");
+            let is_for_good = is_for_good
+                && !here.contains(&word)
+                && !text_of(memory(&self.homes[machine])).contains(&word);
+            self.set(&word, if is_for_good { Fate::Deleted(signs.clone()) } else { Fate::Open });
+        }
+        // An old wording that was accepted has the words that an edit had taken out.
+        for word in here {
+            if self.fates[&word] == Fate::Deleted(Vec::new()) {
+                self.set(&word, Fate::Open);
+            }
+        }
+        "accepts the deletions"
+    }
+
     /// What happens to a machine or to the remote.
     fn suffer(&mut self, machine: usize) -> Option<&'static str> {
         let home = &self.homes[machine];
@@ -224,7 +315,7 @@ impl World<'_> {
         let cut = (2 + self.dice.below(bytes.len().max(1))..bytes.len()).find(|&at| has_text(at));
         let is_markdown = path.extension().is_some_and(|end| end == "md");
         let remove_folder = |folder: &str| _ = fs::remove_dir_all(home.path(folder));
-        Some(match self.dice.below(12) {
+        Some(match self.dice.below(14) {
             0 => fs::remove_file(path).map(|()| "loses a file").ok()?,
             1 => fs::remove_dir_all(home.path(".klausbot/conversations"))
                 .map(|()| "loses its logs")
@@ -241,17 +332,7 @@ impl World<'_> {
             }
             5 | 6 => {
                 self.backups[machine] = Some(home.files(".klausbot").into_iter().collect());
-                let tip = self.remote.owner.try_git(&[
-                    "--git-dir",
-                    &self.remote.url,
-                    "rev-parse",
-                    "--verify",
-                    BRANCH,
-                ]);
-                self.remote_backup = tip
-                    .status
-                    .success()
-                    .then(|| String::from_utf8_lossy(&tip.stdout).trim().to_owned());
+                self.remote_backup = self.remote.tip();
                 "is backed up, with the remote"
             }
             7 | 8 => {
@@ -264,25 +345,23 @@ impl World<'_> {
                     .filter(is_restored)
                     .for_each(|path| _ = fs::remove_file(path));
                 for (path, bytes) in backup.iter().filter(|(path, _)| is_restored(path)) {
-                    let file = fs::File::options()
-                        .write(true)
-                        .open(home.write(&text(path), bytes))
-                        .unwrap();
-                    file.set_modified(SystemTime::now() - Duration::from_secs(3_600)).unwrap();
+                    home.write(&text(path), bytes);
                 }
                 "is restored"
             }
             9 => {
-                self.remote.git(&[
-                    "update-ref",
-                    &format!("refs/heads/{BRANCH}"),
-                    self.remote_backup.as_ref()?,
-                ]);
+                self.remote.reset_to(self.remote_backup.as_ref()?);
                 "sees the remote restored"
             }
             10 => {
-                (self.remote, self.remote_backup) = (Remote::new(), None);
+                self.remote = Remote { is_plain: self.remote.is_plain, ..Remote::new() };
+                self.remote_backup = None;
                 "moves to a new remote"
+            }
+            11 | 12 => {
+                let (_, old) =
+                    self.backups[machine].iter().flatten().find(|(old, _)| *old == path)?;
+                fs::write(path, old).map(|()| "gets a stale copy of one file").ok()?
             }
             _ => {
                 let old = self.backups[machine]
@@ -303,58 +382,58 @@ impl World<'_> {
         })
     }
 
-    /// Only what the test itself has destroyed everywhere may be missing in the end.
-    fn release_what_is_gone(&mut self) {
-        let on_remote = self
-            .remote
-            .owner
-            .try_git(&[
-                "--git-dir",
-                &self.remote.url,
-                "grep",
-                "-h",
-                "",
-                BRANCH,
-                "--",
-                ":!checkpoints",
-            ])
-            .stdout;
-        let files = self.homes.iter().flat_map(memory).map(|(_, bytes)| bytes).chain([on_remote]);
-        let all: String = files.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).collect();
+    /// Runs a step that may destroy something. Only what was there before it, and is nowhere after it,
+    /// may be missing in the end. So a word that a sync has lost is never excused.
+    fn take_from(
+        &mut self,
+        machine: usize,
+        step: impl FnOnce(&mut Self) -> Option<&'static str>,
+    ) -> Option<&'static str> {
+        let homes = self.homes;
+        let everywhere = |remote: &Sandbox| {
+            let all = || homes.iter().chain([remote]);
+            let words: BTreeSet<_> = all().flat_map(whole_words).collect();
+            (words, all().map(|home| text_of(memory(home))).collect::<String>())
+        };
+        let (mut remote, tip) = (self.copy_of_remote(), self.remote.tip());
+        let (words_before, text_before) = everywhere(&remote);
+        let (here_before, user_before) =
+            (whole_words(&homes[machine]), homes[machine].read(USER_FILE));
+        let done = step(self)?;
+        if self.remote.tip() != tip {
+            remote = self.copy_of_remote();
+        }
+        let (words, text) = everywhere(&remote);
+        self.taken[machine].extend(&here_before - &whole_words(&homes[machine]));
+        // An identity file merges three ways, so a stale one that is whole is an edit like any other.
+        let user = homes[machine].read(USER_FILE);
+        let is_edited = |word: &str| {
+            !user.is_empty()
+                && !user.contains('\0')
+                && user_before.contains(word)
+                && !user.contains(word)
+        };
+        let is_destroyed = |sign: &String| text_before.contains(sign) && !text.contains(sign);
         for (word, fate) in &mut self.fates {
-            let is_whole = |line: &str| {
-                line.contains(&**word) && (!word.starts_with("pin") || line.starts_with("- "))
-            };
-            let is_in_whole_entry = |section: &str| {
-                section
-                    .split('\0')
-                    .next()
-                    .unwrap()
-                    .split_once(&**word)
-                    .is_some_and(|(_, after)| after.contains("\n---\n"))
-            };
-            let is_gone = match fate {
-                // A torn entry gives way to a whole copy, and is kept only in `.sync/removed/`.
-                Fate::Kept if word.starts_with("edit") => {
-                    !all.split("\n## ").any(is_in_whole_entry)
+            let is_excused = match fate {
+                Fate::Kept => {
+                    words_before.contains(word) && !words.contains(word) || is_edited(word)
                 }
-                Fate::Kept => !all.lines().any(is_whole),
-                Fate::Forgotten(signs) => !signs.iter().all(|sign| all.contains(sign)),
-                Fate::Deleted | Fate::Open => false,
+                Fate::Forgotten(signs) | Fate::Deleted(signs) => signs.iter().any(is_destroyed),
+                Fate::Open => false,
             };
-            if is_gone {
+            if is_excused {
                 *fate = Fate::Open;
             }
         }
+        Some(done)
     }
 
     fn step(&mut self) {
         let machine = self.dice.below(3);
         let done = match self.dice.below(20) {
             0..=8 => self.act(machine),
-            9..=12 if !self.is_calm => {
-                self.suffer(machine).inspect(|_| self.release_what_is_gone())
-            }
+            9..=12 if !self.is_calm => self.take_from(machine, |world| world.suffer(machine)),
             13 if !self.is_calm => {
                 let mut child = start(&mut self.sync(machine), "");
                 std::thread::sleep(Duration::from_millis(self.dice.below(100) as u64));
@@ -406,13 +485,11 @@ impl World<'_> {
 
     fn fate_of(&self, word: &str) -> Fate {
         let own = self.fates[word].clone();
-        let has_edit =
-            self.belongs_to.iter().any(|(edit, entry)| entry == word && edit.starts_with("edit"));
-        match self.belongs_to.get(word).map(|entry| self.fate_of(entry)) {
+        let is_part = !word.starts_with("pin");
+        match self.belongs_to.get(word).map(|whole| self.fate_of(whole)) {
             Some(forgotten @ Fate::Forgotten(_)) => forgotten,
-            Some(Fate::Open) => Fate::Open,
-            // A deletion gives way to an edit that it did not know of.
-            None if own == Fate::Deleted && has_edit => Fate::Open,
+            Some(deleted @ Fate::Deleted(_)) if is_part => deleted,
+            Some(Fate::Open) if is_part => Fate::Open,
             _ => own,
         }
     }
@@ -438,10 +515,20 @@ impl World<'_> {
             stores.extend(others.map(|(name, content)| (name.to_owned(), content)));
             for word in self.fates.keys() {
                 let place = match &word[..3] {
-                    "pin" | "not" => &pins,
-                    "lin" => &user,
+                    _ if is_pinned(word) => &pins,
+                    "lin" | "cla" => &user,
                     _ => &said,
                 };
+                let is_shortened = |word: &String| self.shortened.contains(word);
+                let has_two_wordings = (is_shortened(word)
+                    || self.belongs_to.get(word).is_some_and(is_shortened))
+                    && BTreeSet::from_iter(place.lines().filter(|it| {
+                        it.contains(&word[..word.len()])
+                            || self.belongs_to.get(word).is_some_and(|head| it.contains(head))
+                    }))
+                    .len()
+                        == 2
+                    && !self.is_calm;
                 let store = stores.iter().find(|(_, content)| content.contains(word));
                 let fault = match (self.fate_of(word), place.matches(word).count()) {
                     (Fate::Forgotten(_), _) if store.is_some() => {
@@ -450,7 +537,8 @@ impl World<'_> {
                         &format!("is back from forgetting, in {name} as {line:.200?},")
                     }
                     (Fate::Kept, 0) => "is lost",
-                    (Fate::Deleted, 1) => "is back from deletion",
+                    (Fate::Deleted(_), 1..) if !has_two_wordings => "is back from deletion",
+                    (_, 2) if has_two_wordings => continue,
                     (_, 2..) => "is doubled",
                     _ => continue,
                 };
@@ -465,9 +553,9 @@ impl World<'_> {
 }
 
 fn run(seed: u64) -> Result<(), String> {
-    let remote = Remote::new();
+    let remote = if seed.is_multiple_of(3) { Remote::plain() } else { Remote::new() };
     let homes = ZONES.map(|zone| machine().with("TZ", zone));
-    let (fates, belongs_to, backups, remote_backup, steps) = Default::default();
+    let (fates, belongs_to, shortened, taken, backups, remote_backup, steps) = Default::default();
     let chat = Chat::new(&homes[0], "chat");
     let mut world = World {
         dice: Dice(seed << 32),
@@ -477,6 +565,8 @@ fn run(seed: u64) -> Result<(), String> {
         is_calm: seed.is_multiple_of(4),
         fates,
         belongs_to,
+        shortened,
+        taken,
         backups,
         remote_backup,
         steps,
@@ -484,7 +574,13 @@ fn run(seed: u64) -> Result<(), String> {
     (0..3).for_each(|machine| world.say(machine));
     (0..STEPS).for_each(|_| world.step());
     // What the last machine learns in one pass can make it forget more, which takes another to spread.
-    let mut is_quiet = |machine| world.sync_now(machine) == "Received 0 entries. Sent 0 entries.\n";
+    let mut is_quiet = |machine| {
+        let report = world.sync_now(machine);
+        if report.contains("--restore") {
+            homes[machine].ok(&["sync", "--restore"]);
+        }
+        report == "Received 0 entries. Sent 0 entries.\n"
+    };
     let mut quiet = 0;
     let converges = (0..15).any(|turn| {
         quiet = if is_quiet(turn % 3) { quiet + 1 } else { 0 };

@@ -128,6 +128,7 @@ await page.goto(address + "pins");
 await page.getByLabel("A new pin").pressSequentially("x".repeat(575));
 await press("Pin it");
 await shows("this has 575");
+assert.match(surprises.pop(), /400/);
 await page.goto(address + "pins");
 await page.getByLabel("Project").selectOption({ label: "other" });
 await page.getByLabel("A new pin").fill("For the other");

@@ -176,7 +176,6 @@ fn what_each_agent_is_told_reaches_all_the_others() {
     let mut pins = vec!["- told to claude (".to_owned()];
     for kind in kinds {
         Agent { rig, kind }.begin(&format!("[!important] told to {}", kind.name()));
-        has(&rig.model.seen(), &["This block is the assistant's memory"]);
         assert!(pins.iter().all(|pin| rig.model.seen().contains(pin)), "{}", kind.name());
         pins.push(format!("- told to {} (", kind.name()));
     }

@@ -36,7 +36,7 @@ fn twenty_prompts_hold_one_identity() {
     let rig = Rig::new(&[CURRENT]);
     let mut client = rig.interactive();
     (0..20).for_each(|number| client.say(&format!("prompt {number}")));
-    assert_eq!(rig.model.copies([IDENTITY, "<today", "Today's log"]), [1, 0, 21]);
+    assert_eq!(rig.model.copies([IDENTITY, "<today", "Now: "]), [1, 0, 21]);
     let seen = rig.model.seen();
     let last =
         &seen[seen.rfind("<klaus ").unwrap()..seen.rfind("</klaus>").unwrap() + "</klaus>".len()];
@@ -79,20 +79,7 @@ fn an_edit_arrives_after_esc_after_a_blocked_prompt_and_after_a_rewind() {
     assert_eq!(rig.model.copies([IDENTITY, "first edit", "second edit"]), [1, 1, 1]);
     assert_eq!(
         rig.said(),
-        [
-            "one",
-            "ok",
-            "withdrawn",
-            "two",
-            "ok",
-            "forbidden",
-            "three",
-            "ok",
-            "four",
-            "ok",
-            "five",
-            "ok"
-        ]
+        ["one", "ok", "withdrawn", "two", "ok", "three", "ok", "four", "ok", "five", "ok"]
     );
 }
 

@@ -55,7 +55,7 @@ fn the_plugin_installs_from_the_marketplace_and_its_arguments_stay_text() {
 fn beside_the_settings_the_plugin_doubles_nothing() {
     let rig = Rig::new(&[CURRENT]);
     rig.turn("hello", &["--plugin-dir", PLUGIN]);
-    assert_eq!(rig.model.copies([IDENTITY, "Today's log"]), [1, 2]);
+    assert_eq!(rig.model.copies([IDENTITY, "Now: "]), [1, 2]);
     assert_eq!(rig.said(), ["hello", "ok"]);
 }
 

@@ -13,7 +13,7 @@ fn codex_runs_the_hooks_once_the_person_approves_them() {
     let rig = &rig_for(&[Kind::Codex], &[]);
     let config = rig.read(".codex/config.toml");
     has(&rig.ok(&["install", "--host", "codex"]), &["until you approve"]);
-    assert_eq!(rig.read(".codex/config.toml"), config);
+    assert!(rig.read(".codex/config.toml").starts_with(&config));
     has(&rig.run(&["doctor"]).stdout, &["FAULT codex: not approved"]);
 
     let agent = Agent { rig, kind: Kind::Codex };

@@ -1,10 +1,13 @@
 //! Machines that have the real `git`, and a bare repository between them.
 
+use std::io::Read;
 use std::path::PathBuf;
 
 use super::*;
 
 pub const BRANCH: &str = "klaus-memory";
+pub const PASSPHRASE_VARIABLE: &str = "KLAUS_SYNC_PASSPHRASE";
+pub const PASSPHRASE: &str = "correct horse";
 
 pub fn on_path(tool: &str) -> PathBuf {
     let path = std::env::var_os("PATH").unwrap();
@@ -14,7 +17,10 @@ pub fn on_path(tool: &str) -> PathBuf {
 }
 
 pub fn machine() -> Sandbox {
-    let sandbox = Sandbox::new().with("GIT_CONFIG_NOSYSTEM", "1");
+    let sandbox = Sandbox::new()
+        .with("GIT_CONFIG_NOSYSTEM", "1")
+        .with(PASSPHRASE_VARIABLE, PASSPHRASE)
+        .with("KLAUS_TEST_WORK_FACTOR", "2");
     std::os::unix::fs::symlink(on_path("git"), sandbox.root.join("bin/git")).unwrap();
     sandbox
 }
@@ -64,21 +70,63 @@ impl Sandbox {
         self.ok(&["sync"])
     }
 
-    /// Every object of our own git folder, reachable or not.
+    /// Every object of our own git folder, reachable or not, and decrypted.
     pub fn git_objects(&self) -> String {
-        let folder = self.path(".klausbot/state/sync.git");
-        if folder.exists() {
-            self.git(&["--git-dir", &text(&folder), "cat-file", "--batch-all-objects", "--batch"])
+        let folder = text(&self.path(".klausbot/state/sync.git"));
+        if Path::new(&folder).exists() {
+            readable(&self.blobs(&folder, None))
         } else {
             String::new()
         }
     }
+
+    /// Those that `rev-list` reaches with these arguments, or else all.
+    fn blobs(&self, folder: &str, reached_by: Option<&[&str]>) -> Vec<Vec<u8>> {
+        let git = |arguments: &[&str]| {
+            self.program(self.root.join("bin/git"), &[&["--git-dir", folder], arguments].concat())
+        };
+        let mut cat = git(&["cat-file", "--batch", "--batch-all-objects"]);
+        if let Some(arguments) = reached_by {
+            let list = [&["rev-list", "--objects", "--no-object-names"], arguments].concat();
+            let mut listing = git(&list).spawn().unwrap();
+            cat = git(&["cat-file", "--batch"]);
+            cat.stdin(listing.stdout.take().unwrap());
+            std::thread::spawn(move || listing.wait());
+        }
+        let output = cat.output().unwrap().stdout;
+        let (mut rest, mut objects) = (&output[..], Vec::new());
+        while let Some(end) = rest.iter().position(|byte| *byte == b'\n') {
+            let header = String::from_utf8_lossy(&rest[..end]);
+            let length: usize = header.rsplit(' ').next().unwrap().parse().unwrap();
+            objects.push(rest[end + 1..][..length].to_vec());
+            rest = &rest[end + length + 2..];
+        }
+        objects
+    }
+}
+
+/// The text of git objects, with that of each archive which a key among them opens.
+fn readable(objects: &[Vec<u8>]) -> String {
+    let mut passphrase = age::scrypt::Identity::new(PASSPHRASE.into());
+    passphrase.set_max_work_factor(18);
+    let opened = objects.iter().filter_map(|object| age::decrypt(&passphrase, object).ok());
+    let keys: Vec<age::x25519::Identity> =
+        opened.map(|key| String::from_utf8(key).unwrap().trim().parse().unwrap()).collect();
+    let mut all = Vec::new();
+    for object in objects {
+        match keys.iter().find_map(|key| age::decrypt(key, object).ok()) {
+            Some(tar) => _ = flate2::read::GzDecoder::new(&tar[..]).read_to_end(&mut all).unwrap(),
+            None => all.extend(object),
+        }
+    }
+    String::from_utf8_lossy(&all).into_owned()
 }
 
 pub struct Remote {
     /// Where somebody else works on the repository.
     pub owner: Sandbox,
     pub url: String,
+    pub is_plain: bool,
 }
 
 impl Remote {
@@ -86,13 +134,22 @@ impl Remote {
         let owner = machine();
         let url = text(&owner.path("remote.git"));
         owner.git(&["init", "--quiet", "--bare", &url]);
-        Self { owner, url }
+        Self { owner, url, is_plain: false }
+    }
+
+    /// Its machines join with `--plain`.
+    pub fn plain() -> Self {
+        Self { is_plain: true, ..Self::new() }
+    }
+
+    pub fn sync_arguments(&self) -> Vec<&str> {
+        ["sync", &self.url].into_iter().chain(self.is_plain.then_some("--plain")).collect()
     }
 
     /// A machine that has synced once.
     pub fn join(&self) -> Sandbox {
         let sandbox = machine();
-        sandbox.ok(&["sync", &self.url]);
+        sandbox.ok(&self.sync_arguments());
         sandbox
     }
 
@@ -100,9 +157,23 @@ impl Remote {
         self.owner.git(&[&["--git-dir", &self.url], arguments].concat())
     }
 
-    /// All that the branch has ever had.
+    /// All that the branch has ever had, decrypted.
     pub fn history(&self) -> String {
-        self.git(&["log", "--patch", "--text", BRANCH])
+        readable(&self.owner.blobs(&self.url, Some(&[BRANCH])))
+    }
+
+    /// What someone without the passphrase can read of that.
+    pub fn visible(&self) -> String {
+        String::from_utf8_lossy(&self.owner.blobs(&self.url, Some(&[BRANCH])).concat()).into_owned()
+    }
+
+    pub fn tip(&self) -> Option<String> {
+        let tip = self.owner.try_git(&["--git-dir", &self.url, "rev-parse", "--verify", BRANCH]);
+        tip.status.success().then(|| String::from_utf8_lossy(&tip.stdout).trim().to_owned())
+    }
+
+    pub fn reset_to(&self, commit: &str) {
+        self.git(&["update-ref", &format!("refs/heads/{BRANCH}"), commit]);
     }
 
     /// Pushes a commit that was made by hand in the owner's folder.

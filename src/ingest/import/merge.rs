@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Importer;
 use super::queue::{Queue, Queued};
-use crate::home::Lock;
+use crate::home::{Deletions, Lock};
 use crate::log::{self};
 use crate::pins;
 
@@ -81,6 +81,13 @@ impl Importer<'_> {
         self.tally.added += days.iter().flatten().filter(|queued| queued.is_message()).count();
         if lock.is_dry_run() {
             return Ok(());
+        }
+        if self.options.restores {
+            let mut deletions = Deletions::load(lock)?;
+            for queued in days.iter().flatten() {
+                deletions.set_item(&log::name_of(queued.local.date()), queued.id, false);
+            }
+            deletions.save(lock)?;
         }
         let timed = |new: &Vec<&'q Queued>| {
             let entries = new.iter().map(|&queued| (queued.local.time(), queued));

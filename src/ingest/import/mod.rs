@@ -54,6 +54,8 @@ pub struct ImportOptions {
     pub with_pins: bool,
     /// For the transcripts that name none.
     pub project: Option<Rc<Place>>,
+    /// Brings back what was deleted by hand.
+    pub restores: bool,
     /// Adds even the turns that an earlier release may have kept off the record.
     pub with_unlogged: bool,
 }
@@ -108,6 +110,7 @@ pub fn import(
         doubtful: Timestamp::MAX..Timestamp::MAX,
         tally,
     };
+    importer.lookup.restores = importer.options.restores;
     importer.recognise_earlier_entries(files)?;
     let mut done = 0;
     thread::scope(|scope| {

@@ -81,6 +81,7 @@ impl Importer<'_> {
             work: &mut so_far.work,
             bookmarks: None,
             has_old_actions: false,
+            restores_lost: true,
             leaves_out: &leaves_out,
         })?;
         for action in actions {

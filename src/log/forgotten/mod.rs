@@ -51,6 +51,12 @@ pub enum Forgotten {
     Past(Past),
 }
 
+impl Forgotten {
+    pub fn message_id(&self) -> Option<Id> {
+        if let Self::Message { id, .. } = self { Some(*id) } else { None }
+    }
+}
+
 /// An entry was muted, or that was undone. Of an entry's lines, the one of the highest round holds,
 /// so machines agree without comparing their clocks.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -107,7 +113,7 @@ pub fn hides_more(old: &str, new: &str) -> bool {
     })
 }
 
-fn render(line: &Forgotten) -> String {
+pub(super) fn render(line: &Forgotten) -> String {
     let (kind, id, pending) = match line {
         Forgotten::Session(session) => return format!("session {}\n", text::encode_field(session)),
         Forgotten::Turn(turn) => return format!("turn {turn}\n"),
@@ -138,7 +144,7 @@ fn render(line: &Forgotten) -> String {
     format!("{kind} {id} session={session} role={role} at={at} digest={digest}{turn}\n")
 }
 
-fn parse(line: &str) -> Option<Forgotten> {
+pub(super) fn parse(line: &str) -> Option<Forgotten> {
     let mut words = line.split_whitespace();
     let (kind, name) = match (words.next()?, words.next()) {
         (kind, Some(name)) => (kind, name),

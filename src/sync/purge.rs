@@ -1,18 +1,16 @@
 //! Every merge ends in a purge, so that nothing forgotten or redacted comes back from another machine,
 //! a backup or a conflict copy.
 
-use std::collections::HashSet;
-
 use anyhow::Result;
 
 use super::files::SyncedFile;
 use super::removed;
 use crate::home::owners::{Claim, Owners};
-use crate::home::{Caches, Cutoff, Home, LoggedMessage, Unwanted, conflicts};
+use crate::home::{Caches, Cutoff, Home, LoggedMessage, Unwanted};
 use crate::id::Id;
+use crate::ingest;
 use crate::log::{Forgotten, ForgottenList, Logs, forgotten};
 use crate::trace::OrTrace;
-use crate::{ingest, text};
 
 /// All that must not be stored or travel.
 pub struct Purge<'a> {
@@ -21,21 +19,13 @@ pub struct Purge<'a> {
     /// The home with its config as it is now, since another machine's may just have arrived.
     pub current: Home,
     has_redacted_secrets: bool,
-    /// More that counts as gone.
-    pub removed: HashSet<Id>,
 }
 
 impl<'a> Purge<'a> {
     pub fn open(home: &'a Home) -> Result<Self> {
         let logs = Logs::as_stored(home)?;
         let has_redacted_secrets = logs.has_redacted_secrets();
-        Ok(Self {
-            home,
-            logs,
-            current: Home::open(home.env.clone(), false),
-            has_redacted_secrets,
-            removed: HashSet::new(),
-        })
+        Ok(Self { home, logs, current: Home::open(home.env.clone(), false), has_redacted_secrets })
     }
 
     pub fn is_current(&self) -> bool {
@@ -50,17 +40,12 @@ impl<'a> Purge<'a> {
         Ok(())
     }
 
-    /// Also merges the sides of conflict markers. A file with nothing to take out keeps its bytes.
-    /// `None` if all of it must go.
-    pub fn apply(&self, file: &SyncedFile, bytes: Vec<u8>) -> Option<Vec<u8>> {
-        let stored = text::decode(&bytes);
-        let mut clean = conflicts::without_conflict_markers(file.format(), &stored);
-        if !self.logs.hides_nothing() || !self.removed.is_empty() {
-            let whole = clean.as_deref().unwrap_or(&stored);
-            clean =
-                Some(file.format().purge(self.home, &file.path(&self.home.root), whole, self)?);
+    /// Empty if all of the file must go.
+    pub fn apply(&self, file: &SyncedFile, text: String) -> String {
+        if self.logs.hides_nothing() || text.is_empty() {
+            return text;
         }
-        Some(clean.filter(|clean| *clean != stored).map_or(bytes, String::into_bytes))
+        file.format().purge(self.home, &file.path(&self.home.root), &text, self).unwrap_or_default()
     }
 
     /// For when something was forgotten elsewhere: purges all but the files that travel.
@@ -72,11 +57,11 @@ impl<'a> Purge<'a> {
 
 impl Unwanted for Purge<'_> {
     fn has_id(&self, id: Id) -> bool {
-        self.removed.contains(&id) || self.logs.has_id(id)
+        self.logs.has_id(id)
     }
 
     fn has_pin(&self, id: &str) -> bool {
-        self.removed.contains(&Id::from_label(id)) || self.logs.has_pin(id)
+        self.logs.has_pin(id)
     }
 
     fn has_session(&self, session: &str) -> bool {

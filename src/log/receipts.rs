@@ -1,0 +1,109 @@
+//! `.local/logged/DAY` lists what has been written to that day's log, without its text. An entry that is
+//! listed, and that the log no longer has, was deleted by hand. That keeps it out for good, though its
+//! transcript still has it.
+//!
+//! A line has the form of a `message` in `forgotten.txt`. It is written after its entry, so a kill in
+//! between can never make an entry pass for deleted.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use anyhow::Result;
+use jiff::civil::Date;
+
+use super::parse::Section;
+use super::{Forgotten, LogItem, forgotten, read_clipped, sections_in};
+use crate::home::{Home, Lock, Mark};
+use crate::id::Id;
+use crate::merge::has_zeros;
+
+/// What has been seen of a log that is being read from its top.
+#[derive(Default)]
+pub struct Present {
+    ids: HashSet<Id>,
+    has_text: bool,
+    has_zeros: bool,
+}
+
+impl Present {
+    pub fn see(&mut self, section: &Section) {
+        self.has_text |= !section.text.trim_ascii().is_empty();
+        self.has_zeros |= has_zeros(section.text.trim_ascii_end().as_bytes());
+        self.ids.extend(section.id());
+        self.ids.extend(section.actions().map(|(action, _)| action.id));
+    }
+
+    /// The lines of what was deleted by hand. A log that was lost has none.
+    pub fn deleted(&self, home: &Home, day: Date) -> Result<Vec<Forgotten>> {
+        if !self.has_text || self.has_zeros {
+            return Ok(Vec::new());
+        }
+        let listed = read(home, &home.log(day))?;
+        let gone =
+            listed.lines().filter(|line| id_in(line).is_some_and(|id| !self.ids.contains(&id)));
+        Ok(gone.filter_map(forgotten::parse).collect())
+    }
+}
+
+pub fn deleted_on(home: &Home, day: Date) -> Result<HashSet<Id>> {
+    let mut present = Present::default();
+    if home.receipts_of(&home.log(day)).exists() {
+        read_clipped(&home.log(day), Mark::default(), |section| present.see(&section))?;
+    }
+    Ok(present.deleted(home, day)?.iter().filter_map(Forgotten::message_id).collect())
+}
+
+/// Takes the text that has just been added to the day's log.
+pub fn note_added(lock: &Lock, day: Date, added: &str) -> Result<()> {
+    note_unlisted(lock, day, added, &HashSet::new())
+}
+
+/// Takes the whole of a log that has just been rewritten.
+pub fn note_all(lock: &Lock, day: Date, log: &str) -> Result<()> {
+    let listed = read(lock, &lock.log(day))?.lines().filter_map(id_in).collect();
+    note_unlisted(lock, day, log, &listed)
+}
+
+fn note_unlisted(lock: &Lock, day: Date, text: &str, listed: &HashSet<Id>) -> Result<()> {
+    if lock.is_dry_run() {
+        return Ok(());
+    }
+    let mut lines = String::new();
+    for item in sections_in(text).flat_map(|section| section.items().collect::<Vec<_>>()) {
+        let Some(id) = item.id().filter(|id| !listed.contains(id)) else { continue };
+        let pending = match item {
+            LogItem::Entry(placed) => placed.entry.pending(lock, day),
+            LogItem::Action(..) => None,
+        };
+        lines += &forgotten::render(&Forgotten::Message { id, pending });
+    }
+    lock.append_without_lock(&lock.receipts_of(&lock.log(day)), "", &lines)
+}
+
+/// For entries that a command has taken out of this log, and that may be logged again.
+pub fn withdraw(lock: &Lock, log: &Path, goes: impl Fn(Id) -> bool) -> Result<()> {
+    let listed = read(lock, log)?;
+    let stays = |line: &&str| !id_in(line).is_some_and(&goes);
+    let rest: String = listed.split_inclusive('\n').filter(stays).collect();
+    if rest == listed || lock.is_dry_run() {
+        return Ok(());
+    }
+    lock.disk.refresh(&lock.receipts_of(log), rest.as_bytes())
+}
+
+/// For an append that did not reach the disk whole, though its receipts may have.
+pub fn withdraw_last_missing(lock: &Lock, day: Date) -> Result<()> {
+    let (log, missing) = (lock.log(day), deleted_on(lock, day)?);
+    let listed = read(lock, &log)?;
+    let last: Vec<_> =
+        listed.lines().rev().filter_map(id_in).take_while(|id| missing.contains(id)).collect();
+    withdraw(lock, &log, |id| last.contains(&id))
+}
+
+fn read(home: &Home, log: &Path) -> Result<String> {
+    Ok(home.read_text(&home.receipts_of(log))?.unwrap_or_default())
+}
+
+fn id_in(line: &str) -> Option<Id> {
+    Some(Id::from_label(line.strip_prefix("message ")?.get(..16)?))
+}
