@@ -41,9 +41,9 @@ impl Repository<'_> {
             output => output?,
         };
         if !output.status.success() {
-            bail!("git says: {}", text::excerpt(&text::from_program(&output.stderr), 200));
+            bail!("git says: {}", text::excerpt(&text::from_bytes(&output.stderr), 200));
         }
-        Ok(text::from_program(&output.stdout).into_owned())
+        Ok(text::from_bytes(&output.stdout).into_owned())
     }
 
     /// `command` is one that prints diffs. A line that was only moved or indented does not count.

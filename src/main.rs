@@ -21,6 +21,8 @@ mod list;
 mod log;
 mod mcp;
 mod merge;
+mod migrate;
+mod opening;
 mod pins;
 mod platform;
 mod projects;

@@ -148,7 +148,7 @@ pub fn read(home: &Home, scope: &Scope) -> Result<Stats> {
 /// Removes the days that are no longer shown.
 pub fn prune(lock: &Lock) -> Result<()> {
     let first = path_of(lock, first_day(lock));
-    disk::children(&lock.state().join("stats"))?
+    disk::children(&lock.local_folder().join("stats"))?
         .iter()
         .filter(|path| **path < first)
         .try_for_each(|path| lock.remove(path))
@@ -163,5 +163,5 @@ fn tag_of(project: &str) -> String {
 }
 
 fn path_of(home: &Home, day: Date) -> PathBuf {
-    home.state().join("stats").join(day.to_string())
+    home.local_folder().join("stats").join(day.to_string())
 }

@@ -9,7 +9,7 @@ use jiff::civil::DateTime;
 use walkdir::WalkDir;
 
 use super::{Bullet, Checkpoint, CheckpointFormat};
-use crate::home::{Home, Lock, conflicts, disk, label, state};
+use crate::home::{Home, Lock, disk, label, state, without_conflict_markers};
 use crate::id::Id;
 use crate::text;
 use crate::trace::OrTrace;
@@ -135,7 +135,7 @@ pub fn load(home: &Home, path: &Path) -> Result<Option<Checkpoint>> {
 }
 
 pub fn parse(file: String) -> Checkpoint {
-    let file = conflicts::without_conflict_markers(&CheckpointFormat, &file).unwrap_or(file);
+    let file = without_conflict_markers(&CheckpointFormat, &file).unwrap_or(file);
     let mut checkpoint = Checkpoint::default();
     let mut blocks = file.split("\n## ");
     for line in blocks.next().unwrap_or_default().lines() {

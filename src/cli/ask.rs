@@ -11,6 +11,7 @@ use super::terminal;
 use crate::home::{Environment, Home};
 use crate::hook::{self, Hook};
 use crate::hosts::claude_code::headless::HeadlessTurn;
+use crate::opening;
 use crate::text;
 
 /// Ask Klaus one thing, with the memory of every project
@@ -37,7 +38,7 @@ pub struct Ask {
 impl Ask {
     pub fn run(self) -> Result<()> {
         let message = self.message()?;
-        let home = Home::open(Environment::read()?, false);
+        let home = opening::for_hook(Environment::read()?, false);
         // The folder must exist to be the project and to be worked in, even where nothing is
         // recorded.
         home.ensure_created()?;

@@ -9,8 +9,9 @@ use crate::context::{self, Delivery};
 use crate::doctor::{self, Checks};
 use crate::home::{Disk, Environment, Home};
 use crate::hosts::{self, Setup};
-use crate::projects;
+use crate::sync::Thoroughness;
 use crate::text::count;
+use crate::{opening, projects};
 
 /// Find out why memory is not working, and how to fix it
 ///
@@ -27,7 +28,8 @@ pub struct Doctor {
 
 impl Doctor {
     pub fn run(self) -> Result<ExitCode> {
-        let checks = examine(&Home::open(Environment::read()?, false));
+        let checks =
+            examine(&opening::for_command(Environment::read()?, false, Thoroughness::Everything));
         let code = ExitCode::from(u8::from(checks.faults() > 0));
         if self.json {
             return terminal::print_json(&checks).map(|()| code);

@@ -9,6 +9,7 @@ use super::terminal::{self, DIM, harmless, paint, say, shown};
 use crate::forget::{self, PastOf, Selection};
 use crate::home::{Home, Scope};
 use crate::log::{ActionKind, ShownEntry};
+use crate::sync::Thoroughness;
 use crate::text::{self, count};
 use crate::trace::OrTrace;
 use crate::{hosts, ingest, sessions};
@@ -51,11 +52,13 @@ pub struct Forget {
 
 impl Forget {
     pub fn run(self) -> Result<()> {
-        let home = super::open_to_read(!self.yes)?;
+        let real = super::open_after(Thoroughness::Everything, false)?;
+        let mut home = Home::open(real.env.clone(), !self.yes);
+        home.is_read_by_person = hosts::shell_session(&home.env).is_none();
         let is_done = self.yes;
         let past = self.past(&home)?;
         // Even a preview logs first what the sessions have said, or it could not name all that goes.
-        ingest::catch_up_all(&Home::open(home.env.clone(), false), hosts::format_of)?;
+        ingest::catch_up_all(&real, hosts::format_of)?;
         let mut exchanges = HashSet::new();
         if let Some(typed) = &self.exchange {
             let entries = sessions::exchange_around(&home, typed, &Scope::All)?;

@@ -8,7 +8,7 @@ use crate::home::{Environment, Home};
 use crate::hook::{self, Call, Hook};
 use crate::hosts::{self, Caller, EXAMPLE, Host, discovery};
 use crate::trace::{OrTrace, trace};
-use crate::{ingest, log, projects};
+use crate::{ingest, log, opening, projects};
 
 #[derive(Default, clap::Args)]
 #[command(after_help = r#"A hook reads its JSON on stdin. Example:
@@ -51,7 +51,9 @@ impl Options {
             Ok(Some(call)) if hook == Hook::PreCompact && call.session.is_none() => {
                 preview(&Home::open(env, true), call)
             }
-            Ok(Some(call)) => answer(&Home::open(env, self.dry_run), host, call, self.dry_run),
+            Ok(Some(call)) => {
+                answer(&opening::for_hook(env, self.dry_run), host, call, self.dry_run)
+            }
             Err(_) if env.disabled => Ok(()),
             Err(error) => {
                 hook::note_error(&Home::open(env, self.dry_run), hook, &error);

@@ -11,7 +11,7 @@ use crate::home::{Home, Place};
 use crate::hosts::{self, discovery};
 use crate::ingest::{self, ImportOptions, ImportTally};
 use crate::text::count;
-use crate::{projects, sync, team};
+use crate::{migrate, projects, sync, team};
 
 const MOST_NAMED: usize = 20;
 
@@ -45,10 +45,6 @@ pub struct Import {
     /// Also bring back the entries that were deleted by hand
     #[arg(long)]
     restore: bool,
-    /// Also add the turns in pi that an earlier release did not log, which may have been off the
-    /// record
-    #[arg(long)]
-    unlogged: bool,
 }
 
 impl Import {
@@ -92,13 +88,13 @@ impl Import {
         let mut tally = ImportTally::default();
         let files = discovery::transcripts_in(&self.paths, only, &mut tally)?;
         sync::mend_zeroed_logs(&home)?;
+        migrate::keep_out_unmarked_turns(&home, &files)?;
         let progress = terminal::progress_bar(files.iter().map(|file| file.length).sum());
         let options = ImportOptions {
             since,
             project: project.map(Into::into),
             with_pins: self.pins,
             restores: self.restore,
-            with_unlogged: self.unlogged,
         };
         let tally =
             ingest::import(&home, &files, options, tally, &|done| progress.set_position(done))?;
@@ -131,9 +127,10 @@ impl Import {
             bail!("{} is a data home, which is merged whole; leave out --since", other.display());
         }
         let steps = terminal::Steps::default();
-        let report = sync::import_home(home, other, self.restore, &|done, all| {
-            steps.show("Merging", done, all)
-        })?;
+        let report =
+            sync::import_home(home, other, self.restore, migrate::as_utf8, &|done, all| {
+                steps.show("Merging", done, all)
+            })?;
         drop(steps);
         terminal::finish_index(home);
         report

@@ -39,8 +39,9 @@ use jiff::civil::Date;
 use crate::home::{Environment, Home, Place, Scope};
 use crate::hook::Hook;
 use crate::hosts::{self, Host};
+use crate::sync::Thoroughness;
 use crate::trace::trace;
-use crate::{projects, text};
+use crate::{opening, projects, text};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -240,15 +241,21 @@ impl Narrowing {
 
 /// Opens the memory for a command that a person typed, who is told its problems at once.
 fn open(dry_run: bool) -> Result<Home> {
-    let home = Home::open(Environment::read()?, dry_run);
-    home.problems.iter().for_each(|problem| terminal::note(problem));
+    open_after(Thoroughness::Changed, dry_run)
+}
+
+fn open_after(thoroughness: Thoroughness, dry_run: bool) -> Result<Home> {
+    let home = opening::for_command(Environment::read()?, dry_run, thoroughness);
+    for problem in &home.problems {
+        terminal::note(problem);
+    }
     hosts::settle_prompts(&home);
     Ok(home)
 }
 
 /// The same for a command whose output is read by whoever ran it, who may be a model.
-fn open_to_read(dry_run: bool) -> Result<Home> {
-    let mut home = open(dry_run)?;
+fn open_to_read() -> Result<Home> {
+    let mut home = open(false)?;
     home.is_read_by_person = hosts::shell_session(&home.env).is_none();
     Ok(home)
 }

@@ -29,7 +29,7 @@ pub struct Mute {
 
 impl Mute {
     pub fn run(self) -> Result<()> {
-        let home = super::open_to_read(false)?;
+        let home = super::open_to_read()?;
         if self.list {
             return list(&home, self.json);
         }

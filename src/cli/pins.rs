@@ -66,7 +66,7 @@ struct ListedPin {
 
 impl Pins {
     pub fn run(self) -> Result<()> {
-        let home = super::open_to_read(false)?;
+        let home = super::open_to_read()?;
         let pins = pins::list(&home, self.projects.scope(&self.projects.place(&home)?))?;
         let pins: Vec<_> = pins
             .into_iter()
@@ -98,7 +98,7 @@ impl Pins {
 
 impl Add {
     pub fn run(self) -> Result<()> {
-        let home = super::open_to_read(false)?;
+        let home = super::open_to_read()?;
         home.require_privacy()?;
         if let Some(id) = &self.share {
             let place = super::current_place(&home);
@@ -135,7 +135,7 @@ impl Add {
 
 impl Unpin {
     pub fn run(self) -> Result<()> {
-        let home = super::open_to_read(false)?;
+        let home = super::open_to_read()?;
         if self.restore {
             return self.ids.iter().try_for_each(|id| {
                 let (removed, old) = pins::restore(&home.lock()?, id)?;

@@ -29,7 +29,7 @@ pub struct Recent {
 
 impl Recent {
     pub fn run(self) -> Result<()> {
-        let home = super::open_to_read(false)?;
+        let home = super::open_to_read()?;
         let place = self.projects.place(&home)?;
         let request = DigestRequest {
             scope: self.projects.scope(&place),

@@ -46,7 +46,7 @@ pub struct Search {
 
 impl Search {
     pub fn run(self) -> Result<()> {
-        let home = super::open_to_read(false)?;
+        let home = super::open_to_read()?;
 
         let place = self.projects.place(&home)?;
         let search = SearchRequest {

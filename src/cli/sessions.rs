@@ -27,7 +27,7 @@ pub struct Sessions {
 
 impl Sessions {
     pub fn run(self) -> Result<()> {
-        let home = super::open_to_read(false)?;
+        let home = super::open_to_read()?;
         let place = self.projects.place(&home)?;
         let mut sessions = sessions::list(
             &home,

@@ -34,7 +34,7 @@ pub struct Show {
 
 impl Show {
     pub fn run(self) -> Result<()> {
-        let home = super::open_to_read(false)?;
+        let home = super::open_to_read()?;
 
         let place =
             self.project.map(|folder| super::chosen_place(&home, Some(&folder))).transpose()?;

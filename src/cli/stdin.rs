@@ -49,7 +49,7 @@ fn first_object(bytes: &[u8], is_all: bool) -> Result<Option<String>> {
     room.try_reserve_exact(4 * bytes.len()).ok().context(NO_MEMORY)?;
     drop(std::hint::black_box(room));
 
-    let text = text::from_program(bytes);
+    let text = text::from_bytes(bytes);
     let json = text.trim_ascii_start();
     if !json.is_empty() && !json.starts_with('{') {
         bail!("stdin is not a JSON object; {EXAMPLE}");

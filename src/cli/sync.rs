@@ -95,6 +95,7 @@ impl Sync {
             is_plain: self.plain,
             sets_passphrase: self.new_passphrase,
             passphrase: &|purpose| steps.interrupt(|| passphrase(home, purpose)),
+            upgrade: crate::migrate::as_utf8,
             progress: &|step| match step {
                 SyncStep::Waiting => steps.begin("Waiting for another sync"),
                 SyncStep::Fetching => steps.begin("Fetching"),

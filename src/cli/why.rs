@@ -21,7 +21,7 @@ pub struct Why {
 
 impl Why {
     pub fn run(self) -> Result<()> {
-        let home = super::open_to_read(false)?;
+        let home = super::open_to_read()?;
         let place = crate::projects::find(&home, &home.env.folder);
         let causes =
             why::explain(&home, &place, &place.project.scope, &Target::parse(&self.target))?;

@@ -83,7 +83,7 @@ impl Sources<'_> {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Context {
     pub text: String,
     #[serde(skip)]

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::briefing::{compose_for, pins_version};
 use super::{Audience, Context, Held};
-use crate::home::{Caches, Home, Mark, Place, file_version, state};
+use crate::home::{Caches, Home, Mark, Place, Sources, file_version};
 use crate::id::Id;
 use crate::identity::ProfileFile;
 use crate::log::{self, PlacedEntry, Unconfirmed};
@@ -16,13 +16,13 @@ use crate::trace::{OrTrace, trace};
 /// Bounds how long an edit by hand to an old log or a checkpoint goes unseen.
 const KEPT_SECONDS: i64 = 300;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct Kept {
-    /// Stands for all the sources but today's log.
-    version: Id,
     /// Up to here, no other session has added to today's log since the context was composed.
     quiet_until: Mark,
     context: Context,
+    /// Not if it answers a search, or if a problem that came up must be told again.
+    is_reusable: bool,
 }
 
 pub fn stable_context(
@@ -33,33 +33,29 @@ pub fn stable_context(
     files: &[ProfileFile],
     problems: &mut Vec<String>,
 ) -> Context {
-    // The context quotes messages, so it is kept among the caches that `forget` clears.
-    let path = state::recent_folder(home).join(format!("context-{}", Id::of(&place.project.label)));
-    let version = match audience.searched {
-        None => version_of_sources(home, place, &audience, files).or_trace(),
-        Some(_) => None,
+    let update = |kept: &mut Kept, sources: &mut Sources, caches: &mut Caches| {
+        let version = version_of_sources(home, place, &audience, files).or_trace();
+        let has_changed = version.is_none_or(|version| sources.has_changed("all", version));
+        sources.has_file_changed(&home.log(home.today()));
+        let may_keep = !has_changed && kept.is_reusable && audience.searched.is_none();
+        if may_keep && let Some(end) = quiet_since(home, kept.quiet_until, place, &audience) {
+            trace!("the system prompt is as it was");
+            kept.quiet_until = end;
+            return Ok(());
+        }
+        let (problems_before, has_hits) = (problems.len(), audience.searched.is_some());
+        let nothing = Recollection::default();
+        let context = compose_for(home, caches, place, audience, files, problems, |_, _| &nothing);
+        kept.quiet_until = context.added_to(&Held::default()).today().unwrap_or_default();
+        kept.context = context;
+        kept.is_reusable = problems.len() == problems_before && !has_hits;
+        Ok(())
     };
-    let still_true = state::load::<Kept>(home, &path)
-        .filter(|kept| Some(kept.version) == version)
-        .and_then(|kept| {
-            Some(Kept {
-                quiet_until: quiet_since(home, kept.quiet_until, place, &audience)?,
-                ..kept
-            })
-        });
-    let problems_before = problems.len();
-    let kept =
-        still_true.inspect(|_| trace!("the system prompt is as it was")).unwrap_or_else(|| {
-            let nothing = Recollection::default();
-            let context =
-                compose_for(home, caches, place, audience, files, problems, |_, _| &nothing);
-            let quiet_until = context.added_to(&Held::default()).today().unwrap_or_default();
-            Kept { version: version.unwrap_or_default(), quiet_until, context }
-        });
-    if problems.len() == problems_before {
-        caches.put(path, &kept);
-    }
-    kept.context
+    caches
+        .get("context", Id::of(&place.project.label), update)
+        .or_trace()
+        .unwrap_or_default()
+        .context
 }
 
 fn version_of_sources(

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
+use crate::home::Environment;
 use crate::id::Id;
 
 pub enum Encoder {}
@@ -14,7 +15,7 @@ pub fn ensure_built_in() -> Result<()> {
     bail!(ABSENT)
 }
 
-pub fn fetch(_: &str, _: Option<&str>, _: &Path, _: &dyn Fn(usize, usize)) -> Result<PathBuf> {
+pub fn fetch(_: &str, _: &Environment, _: &dyn Fn(usize, usize)) -> Result<PathBuf> {
     bail!(ABSENT)
 }
 

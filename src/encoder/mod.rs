@@ -2,7 +2,8 @@
 //! the folders that sentence-transformers saves, and knows nothing of the memory.
 
 mod bert;
-mod fetching;
+mod hub;
+mod hub_settings;
 mod settings;
 mod weights;
 
@@ -13,7 +14,7 @@ use rayon::prelude::*;
 use tokenizers::{EncodeOptions, Tokenizer, TruncationParams};
 
 use self::bert::Bert;
-pub use self::fetching::fetch;
+pub use self::hub::fetch;
 use self::settings::ModelSettings;
 use crate::home::file_version;
 use crate::id::Id;
@@ -108,9 +109,10 @@ impl Encoder {
 fn the_vectors_are_those_of_sentence_transformers() {
     let reference: serde_json::Value =
         serde_json::from_str(include_str!("../../tests/fixtures/vectors.json")).unwrap();
-    let cache = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/tmp/huggingface/hub");
+    let home =
+        crate::home::Home::for_test(&Path::new(env!("CARGO_MANIFEST_DIR")).join("target/tmp"));
     for (model, vectors) in reference["vectors"].as_object().unwrap() {
-        let encoder = Encoder::load(&fetch(model, None, &cache, &|_, _| {}).unwrap()).unwrap();
+        let encoder = Encoder::load(&fetch(model, &home.env, &|_, _| {}).unwrap()).unwrap();
         let texts: Vec<_> = reference["texts"]
             .as_array()
             .unwrap()

@@ -1,14 +1,51 @@
-//! Reading takes no lock, but it often works out something that is worth keeping. That is collected
-//! here, and saved afterwards under a short lock.
+//! The one cache. A value is kept with the versions of the sources that it was made from, and its owner
+//! redoes only the part whose source has changed.
+//!
+//! Reading takes no lock, so what it has worked out is saved afterwards under a short one.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use super::{Home, Lock, disk, file_version, state};
+use super::{Home, Lock, disk, file_version, state, versions};
+use crate::id::Id;
 use crate::trace::OrTrace;
+
+/// The version of each source, under a hash of its name.
+type Versions = BTreeMap<Id, Id>;
+
+/// What a cached value depends on. A source that is not asked about again is dropped.
+#[derive(Default)]
+pub struct Sources {
+    earlier: Versions,
+    current: Versions,
+}
+
+impl Sources {
+    /// True also for a source that the value was not made from.
+    pub fn has_changed(&mut self, name: impl AsRef<[u8]>, version: Id) -> bool {
+        let name = Id::of(name);
+        self.current.insert(name, version);
+        self.earlier.get(&name) != Some(&version)
+    }
+
+    pub fn has_file_changed(&mut self, path: &Path) -> bool {
+        let (length, time) = file_version(path).unwrap_or_default();
+        let version = Id::of(length.to_le_bytes()).and(time.to_le_bytes());
+        self.has_changed(path.as_os_str().as_encoded_bytes(), version)
+    }
+
+    /// A folder has only its time, so one that has just changed could change again and not show it.
+    pub fn has_folder_changed(&mut self, path: &Path) -> bool {
+        let time = file_version(path).unwrap_or_default().1;
+        time >= versions::settled_time()
+            || self.has_changed(path.as_os_str().as_encoded_bytes(), Id::of(time.to_le_bytes()))
+    }
+}
 
 pub struct Caches<'a> {
     home: &'a Home,
@@ -23,9 +60,23 @@ impl<'a> Caches<'a> {
         Self { home, clearing: last_clearing(home), unsaved: Vec::new() }
     }
 
-    pub fn put(&mut self, path: PathBuf, value: &impl Serialize) {
-        let bytes = state::with_checksum(self.home, &path, value).or_trace();
-        self.unsaved.extend(bytes.map(|bytes| (path, bytes)));
+    /// `update` gets the value that was kept, or the default, and brings it up to date. A value whose update
+    /// fails is not kept.
+    pub fn get<T: Default + Serialize + DeserializeOwned>(
+        &mut self,
+        kind: &str,
+        key: Id,
+        update: impl FnOnce(&mut T, &mut Sources, &mut Self) -> Result<()>,
+    ) -> Result<T> {
+        let path = state::caches_folder(self.home).join(format!("{kind}-{key}"));
+        let (earlier, mut value) = state::load(self.home, &path).unwrap_or_default();
+        let mut sources = Sources { earlier, ..Sources::default() };
+        update(&mut value, &mut sources, self)?;
+        if sources.current != sources.earlier {
+            let bytes = state::with_checksum(self.home, &path, &(sources.current, &value))?;
+            self.unsaved.push((path, bytes));
+        }
+        Ok(value)
     }
 
     /// Does not wait for the lock, since the next reader can work it all out again.
@@ -33,10 +84,9 @@ impl<'a> Caches<'a> {
         if !self.unsaved.is_empty()
             && let Some(lock) = self.lock(Instant::now()).or_trace()
         {
-            self.unsaved
-                .iter()
-                .try_for_each(|(path, bytes)| lock.disk.cache(path, bytes))
-                .or_trace();
+            for (path, bytes) in &self.unsaved {
+                lock.disk.cache(path, bytes).or_trace();
+            }
         }
     }
 
@@ -56,7 +106,7 @@ impl<'a> Caches<'a> {
             path if path.is_file() => lock.remove(&path)?,
             path => lock.remove_folder(&path)?,
         }
-        lock.remove_folder(&state::recent_folder(lock))?;
+        lock.remove_folder(&state::caches_folder(lock))?;
         // Vectors take long to make, so only those go whose log has been written since.
         let written = |path: &Path| file_version(path).map(|(_, time)| time);
         for vectors in disk::children(&state::vectors_folder(lock))? {
@@ -83,16 +133,19 @@ fn last_clearing(home: &Home) -> Option<Vec<u8>> {
 fn what_was_read_before_a_clearing_is_not_saved_after_it() {
     let scratch = tempfile::tempdir().unwrap();
     let home = Home::for_test(scratch.path());
-    let path = state::recent_folder(&home).join("cache");
     for is_cleared_meanwhile in [true, false] {
         let mut caches = Caches::open(&home);
-        caches.put(path.clone(), &"words");
+        let read = |is_new: &mut bool, sources: &mut Sources, _: &mut _| {
+            *is_new = sources.has_file_changed(&home.pins());
+            Ok(())
+        };
+        assert!(caches.get("test", Id::default(), read).unwrap());
         let lock = home.lock().unwrap();
         if is_cleared_meanwhile {
             Caches::clear(&lock).unwrap();
         }
         drop(lock);
         caches.save();
-        assert_eq!(path.exists(), !is_cleared_meanwhile);
+        assert_eq!(state::caches_folder(&home).exists(), !is_cleared_meanwhile);
     }
 }

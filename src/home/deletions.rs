@@ -9,7 +9,7 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
-use super::{DELETED_FILE, Home};
+use super::{DELETED_FILE, Home, Lock};
 use crate::id::Id;
 use crate::merge::{PartHash, PartKind};
 
@@ -51,9 +51,9 @@ impl Deletions {
         }
     }
 
-    pub fn save(&mut self, home: &Home) -> Result<()> {
+    pub fn save(&mut self, lock: &Lock) -> Result<()> {
         let lines = std::mem::take(&mut self.unsaved);
-        home.append_without_lock(&home.root.join(DELETED_FILE), TITLE, &lines)
+        lock.disk.append(&lock.root.join(DELETED_FILE), TITLE, &lines)
     }
 
     /// `file` is its name in the data home, here and below.

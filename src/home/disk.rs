@@ -7,7 +7,7 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use tempfile::NamedTempFile;
 
 use crate::list::map_on_threads;
@@ -86,6 +86,13 @@ impl Disk {
         Ok(())
     }
 
+    /// The same for a file that is not valid text, once the caller has made sense of its bytes.
+    pub fn replace_converted(&self, path: &Path, bytes: &[u8]) -> Result<()> {
+        let staged = Staged::write_unchecked(path, |out| Ok(out.write_all(bytes)?))?;
+        platform::sync_folder(&staged.put_in_place()?).or_trace();
+        Ok(())
+    }
+
     /// Replaces several files, each in one step.
     pub fn replace_each<T: Sync>(
         &self,
@@ -93,11 +100,12 @@ impl Disk {
         write: impl Fn(&Path, &T, &mut dyn Write) -> Result<()> + Sync,
     ) -> Result<()> {
         if self.is_dry_run() {
-            return files.iter().try_for_each(|(path, content)| {
+            for (path, content) in files {
                 let mut bytes = Vec::new();
                 write(path, content, &mut bytes)?;
-                self.replace(path, &bytes)
-            });
+                self.replace(path, &bytes)?;
+            }
+            return Ok(());
         }
         let staged = map_on_threads(FILES_AT_ONCE, files, |(path, content)| {
             Staged::write_and_sync(path, |out| write(path, content, out))
@@ -127,7 +135,7 @@ impl Disk {
 
     /// Adds text on a new line. It is added whole or not at all.
     pub fn append(&self, path: &Path, title: &str, text: &str) -> Result<()> {
-        self.append_pieces(path, title, &[text], |_, _| {})
+        if text.is_empty() { Ok(()) } else { self.append_pieces(path, title, &[text], |_, _| {}) }
     }
 
     /// The same for a text in pieces, each of which takes one write. `announce` is told the offset and
@@ -199,6 +207,15 @@ impl Disk {
 
 pub fn cannot(verb: &str, path: &Path) -> String {
     format!("cannot {verb} {}", path.display())
+}
+
+/// Takes the file's bytes. The error names the first line that is no text.
+pub fn ensure_valid(path: &Path, bytes: &[u8]) -> Result<()> {
+    let Some(line) = text::first_invalid_line(bytes) else { return Ok(()) };
+    bail!(
+        "{} line {line} is not valid UTF-8; mend that line, or save the file as UTF-8",
+        path.display()
+    )
 }
 
 fn absent_as_none<T>(result: io::Result<T>) -> io::Result<Option<T>> {
@@ -359,7 +376,19 @@ impl Staged {
         Self::write_and_sync(path, |out| Ok(out.write_all(bytes)?))
     }
 
+    /// Refuses to take the place of a file whose text could not be read, since that would lose it.
     fn write_and_sync(
+        path: &Path,
+        write: impl FnOnce(&mut dyn Write) -> Result<()>,
+    ) -> Result<Self> {
+        if path.extension().is_some_and(|end| text::is_among(&end.to_string_lossy(), "md txt toml"))
+        {
+            ensure_valid(path, &Disk::default().read(path)?.unwrap_or_default())?;
+        }
+        Self::write_unchecked(path, write)
+    }
+
+    fn write_unchecked(
         path: &Path,
         write: impl FnOnce(&mut dyn Write) -> Result<()>,
     ) -> Result<Self> {

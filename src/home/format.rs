@@ -9,9 +9,9 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 
 use super::owners::{Claim, Owners};
-use super::{Home, Rewrite, conflicts};
+use super::{Home, Rewrite};
 use crate::id::Id;
-use crate::merge::{Hunk, Merged, Part, PartHash, lines};
+use crate::merge::{Hunk, Merged, Part, PartHash, conflict_markers, lines};
 use crate::redact::{Filter, REDACTED};
 use crate::text;
 
@@ -174,40 +174,40 @@ pub fn merge_versions(
     format.merge(base, &with_last_line_end(ours), &with_last_line_end(theirs))
 }
 
+/// Both sides as one file. `None` if it has no conflict.
+pub fn without_conflict_markers(format: &dyn Format, file: &str) -> Option<String> {
+    let [ours, theirs] =
+        conflict_markers::sides(file, |lines, hunks| format.keep_real_conflicts(lines, hunks))?;
+    Some(merge_versions(format, None, &ours, &theirs).text)
+}
+
 fn with_last_line_end(file: &str) -> Cow<'_, str> {
     if file.is_empty() || file.ends_with('\n') { file.into() } else { format!("{file}\n").into() }
 }
 
-/// Purges a file together with its conflict copies. Returns whether anything was unwanted.
+/// Returns whether anything was unwanted.
 pub fn purge_file(
     home: &Home,
     format: &dyn Format,
     path: &Path,
     unwanted: &dyn Unwanted,
 ) -> Result<bool> {
-    let copies = conflicts::copies_of(path);
     let mut had_unwanted = false;
     let rewrite = Rewrite::prepare(
         || home.lock(),
         path,
         |stored| {
-            if stored.is_none() && copies.is_empty() {
-                return Ok(None);
-            }
-            let text = text::decode(stored.unwrap_or_default());
-            let whole = conflicts::with_all_sides(format, path, text.clone().into_owned())?;
-            let purged = format.purge(home, path, &whole, unwanted);
-            had_unwanted = purged.as_ref() != Some(&whole);
-            let is_same = purged.as_deref() == Some(&text);
-            Ok(if is_same { stored.map(<[u8]>::to_vec) } else { purged.map(String::into_bytes) })
+            let Some(stored) = stored else { return Ok(None) };
+            let text = text::decode(stored);
+            let purged = format.purge(home, path, &text, unwanted);
+            had_unwanted = purged.as_deref() != Some(&text);
+            Ok(if had_unwanted { purged.map(String::into_bytes) } else { Some(stored.to_vec()) })
         },
     )?;
     if rewrite.changes_anything() {
         rewrite.lock.note_if_lost(path, rewrite.stored.as_deref());
     }
-    rewrite.finish()?;
-    // A side that the merge has passed over may hold unwanted text too.
-    conflicts::remove_merged(home, &copies).map(|()| had_unwanted)
+    rewrite.finish().map(|_| had_unwanted)
 }
 
 impl Unwanted for Filter {

@@ -63,7 +63,8 @@ impl Home {
             self.lock_held_for.take();
             std::thread::sleep(2 * LONGEST_PAUSE);
         }
-        Lock::acquire(self, Instant::now() + COMMAND_PATIENCE, TRY_AGAIN)
+        let deadline = self.deadline.unwrap_or_else(|| Instant::now() + COMMAND_PATIENCE);
+        Lock::acquire(self, deadline, TRY_AGAIN)
     }
 
     /// For a hook, and for work that can be left for later. It creates no identity files.

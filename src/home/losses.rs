@@ -26,6 +26,10 @@ pub fn noted(home: &Home) -> Result<HashSet<String>> {
     Ok(home.read_text(&path(home))?.unwrap_or_default().lines().map(str::to_owned).collect())
 }
 
+pub fn note(lock: &Lock, name: &str) -> Result<()> {
+    lock.disk.append(&path(lock), "", &format!("{name}\n"))
+}
+
 /// For when a sync has restored these files.
 pub fn clear(lock: &Lock, restored: &HashSet<String>) -> Result<()> {
     let rest: String = noted(lock)?.difference(restored).flat_map(|name| [name, "\n"]).collect();
@@ -43,7 +47,7 @@ impl Lock<'_> {
         }
         if self.sync_folder().exists() {
             let name = slashed(file.strip_prefix(&self.root).unwrap_or(file));
-            self.disk.append(&path(self), "", &format!("{name}\n")).or_trace();
+            note(self, &name).or_trace();
         }
     }
 }

@@ -4,7 +4,6 @@
 
 mod caches;
 mod config;
-pub mod conflicts;
 mod deletions;
 pub mod disk;
 mod environment;
@@ -31,21 +30,21 @@ use std::cell::{Cell, OnceCell};
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
 
-pub use self::caches::Caches;
+pub use self::caches::{Caches, Sources};
 pub use self::config::{Config, ConfigFormat, Inject, Mode, is_toml};
-pub use self::conflicts::copies_in;
 pub use self::deletions::Deletions;
 pub use self::disk::{Disk, Planned, ReadSeek, read_start_as_text};
 pub use self::environment::{ASK_VARIABLE, COPIED_VARIABLES, Environment, is_switched_on};
 pub use self::excluded::ExcludedProjects;
 pub use self::format::{
     Cutoff, Format, LoggedMessage, SetFormat, Unwanted, merge_versions, purge_file,
+    without_conflict_markers,
 };
 pub use self::git_folder::{GitFolder, main_checkout_of};
 pub use self::lock::{Busy, Lock};
@@ -55,9 +54,15 @@ pub use self::project::{Place, Project, Scope};
 pub use self::rewrite::Rewrite;
 pub use self::setup::DEFAULT_IDENTITY;
 pub use self::table::{Scan, Table, TableWriter, damaged, take};
-pub use self::versions::{FileVersion, file_version, has_changed_since, listed_version};
+pub use self::versions::{
+    FileVersion, file_version, has_changed_since, listed_version, settled_time,
+};
+use crate::id::Id;
 use crate::redact::Filter;
 use crate::text::dates;
+
+/// The version of the stored format.
+pub const FORMAT: &str = "2\n";
 
 pub const CONFIG_FILE: &str = "config/config.toml";
 pub const DELETED_FILE: &str = "deleted.txt";
@@ -80,6 +85,8 @@ pub struct Home {
     pub stored_labels: OnceCell<BTreeSet<String>>,
     /// The repositories in the excluded folders, once they have been looked for.
     excluded_checkouts: OnceCell<Vec<(PathBuf, GitFolder)>>,
+    /// In a hook, no wait for the lock goes past this.
+    pub deadline: Option<Instant>,
     /// How long this process has held the lock since it last let others in.
     lock_held_for: Cell<Duration>,
     /// Private, so that other modules can write only through a [`Lock`].
@@ -112,6 +119,7 @@ impl Home {
             is_read_by_person: false,
             stored_labels: OnceCell::new(),
             excluded_checkouts: OnceCell::new(),
+            deadline: None,
             lock_held_for: Cell::default(),
             disk: Disk::new(dry_run),
         }
@@ -140,15 +148,15 @@ impl Home {
         self.disk.read_text(path)
     }
 
-    /// For the two lists that only grow, whose lines matter most just when the lock cannot be had.
+    /// Needs no lock, since a line that cannot be written lets a turn off the record be imported.
     /// `title` leads a new file.
-    pub fn append_without_lock(&self, path: &Path, title: &str, lines: &str) -> Result<()> {
-        if lines.is_empty() { Ok(()) } else { self.disk.append(path, title, lines) }
+    pub fn add_to_forgotten(&self, title: &str, lines: &str) -> Result<()> {
+        self.disk.append(&self.forgotten(), title, lines)
     }
 
-    /// For a file that nobody else changes once it is written.
-    pub fn remove_without_lock(&self, path: &Path) -> Result<()> {
-        self.disk.remove(path)
+    /// The prompt has reached a model. Needs no lock, since only that prompt's own file goes.
+    pub fn confirm_prompt(&self, entry: Id) -> Result<()> {
+        self.disk.remove(&self.unconfirmed().join(entry.to_string()))
     }
 
     /// Whether a session in this place has no memory at all.
@@ -214,14 +222,23 @@ impl Home {
         self.root.join(PROJECTS_FILE)
     }
 
-    /// It lies outside `state/`, since deleting that must not let a blocked prompt through.
     pub fn unconfirmed(&self) -> PathBuf {
-        self.root.join(".unconfirmed")
+        self.local_folder().join("unconfirmed")
     }
 
     /// What belongs to this machine alone and, unlike `state/`, cannot be worked out again.
     pub fn local_folder(&self) -> PathBuf {
         self.root.join(".local")
+    }
+
+    /// It holds [`FORMAT`] once no file of an older format is left.
+    pub fn format_file(&self) -> PathBuf {
+        self.local_folder().join("format")
+    }
+
+    /// The files that a migration has rewritten, as they were.
+    pub fn before_migration(&self) -> PathBuf {
+        self.local_folder().join("before-migration")
     }
 
     /// The list of what has been written to this log.

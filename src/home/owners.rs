@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::{Home, Place, SetFormat, conflicts, label};
+use super::{Home, Place, label};
 use crate::text;
 
 const TITLE: &str = "# klaus v=1: a git remote or a checkout, and a project whose words it owns.\n";
@@ -74,9 +74,7 @@ pub struct Holdings {
 
 impl Owners {
     pub fn load(home: &Home) -> Result<Self> {
-        let path = home.projects();
-        let Some(file) = home.read_text(&path)? else { return Ok(Self::default()) };
-        Ok(Self::parse(&conflicts::with_all_sides(&SetFormat, &path, file)?))
+        Ok(Self::parse(&home.read_text(&home.projects())?.unwrap_or_default()))
     }
 
     pub fn parse(file: &str) -> Self {
@@ -201,5 +199,5 @@ pub fn add_claims(home: &Home, claims: &[Claim]) -> Result<()> {
         format!("{owner} {label} at={}\n", home.now().as_millisecond())
     };
     let new = claims.iter().filter(|claim| known.add(claim));
-    home.append_without_lock(&home.projects(), TITLE, &new.map(line).collect::<String>())
+    home.disk.append(&home.projects(), TITLE, &new.map(line).collect::<String>())
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::owners::{CHECKOUT, Claim};
-use super::{ExcludedProjects, GitFolder, Home, disk, excluded, label, origin};
+use super::{ExcludedProjects, GitFolder, Home, excluded, label, origin};
 use crate::id::Id;
 use crate::platform;
 use crate::trace::OrTrace;
@@ -114,7 +114,7 @@ impl Place {
     pub fn paths(&self, home: &Home) -> Vec<String> {
         let user_home = &home.env.user_home;
         let main_checkout = self.git.as_ref().and_then(GitFolder::main_checkout);
-        let others = main_checkout.as_deref().into_iter().chain(former_root(&self.root));
+        let others = main_checkout.as_deref().into_iter();
         [user_home.abbreviate(&self.root), self.root.to_string_lossy().into_owned()]
             .into_iter()
             .chain(others.map(|folder| user_home.abbreviate(folder)))
@@ -130,19 +130,4 @@ impl Place {
         let default = self.git.as_ref().and_then(GitFolder::default_branch);
         default.into_iter().chain(Self::USUAL_TRUNKS.map(String::from)).collect()
     }
-}
-
-/// The first release named a hidden bare repository after the folder around it. Where that folder has
-/// no other, what was stored under that name is this one's.
-fn former_root(root: &Path) -> Option<&Path> {
-    let is_hidden_repository = |path: &Path| {
-        path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
-            && path.join("HEAD").is_file()
-    };
-    if !is_hidden_repository(root) {
-        return None;
-    }
-    let parent = root.parent()?;
-    let siblings = disk::children(parent).or_trace()?;
-    (siblings.iter().filter(|path| is_hidden_repository(path)).count() == 1).then_some(parent)
 }

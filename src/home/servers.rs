@@ -11,7 +11,7 @@ use super::{Home, Lock, state};
 type Registrations = Vec<(String, PathBuf)>;
 
 fn path(home: &Home) -> PathBuf {
-    home.state().join("servers")
+    home.local_folder().join("servers")
 }
 
 pub fn is_registered(home: &Home, host: &str, folder: &Path) -> bool {

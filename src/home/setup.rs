@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
-use super::{Home, Lock, disk};
+use super::{FORMAT, Home, Lock, disk};
 use crate::platform;
 use crate::trace::OrTrace;
 
@@ -33,14 +33,16 @@ impl Home {
         self.root.join(".creating")
     }
 
-    /// Removes the half-made rewrites of killed processes, which hold copies of text.
+    /// Removes the copies of text that a migration has kept, and the half-made rewrites of killed processes.
     pub fn remove_leftovers(&self) -> Result<()> {
+        self.lock()?.remove_folder(&self.before_migration())?;
         let files = WalkDir::new(&self.root).max_depth(3).follow_links(true).into_iter();
-        files
-            .filter_entry(|entry| entry.file_name() != ".git")
-            .filter_map(OrTrace::or_trace)
-            .filter(|entry| disk::is_temporary(entry.path()))
-            .try_for_each(|entry| self.lock()?.remove(entry.path()))
+        let files =
+            files.filter_entry(|entry| entry.file_name() != ".git").filter_map(OrTrace::or_trace);
+        for file in files.filter(|file| disk::is_temporary(file.path())) {
+            self.lock()?.remove(file.path())?;
+        }
+        Ok(())
     }
 
     /// Proves that files can be made in `folder`, or in the nearest folder above it that exists.
@@ -74,6 +76,9 @@ impl Lock<'_> {
         }
         self.create_folder(&self.root.join("config"))?;
         self.ensure_gitignore()?;
+        if !self.format_file().exists() {
+            self.set_format(FORMAT)?;
+        }
         self.create_folder(&self.conversations())?;
         self.remove_folder(&self.unfinished())?;
         Ok(created)
@@ -83,6 +88,17 @@ impl Lock<'_> {
     pub fn ensure_gitignore(&self) -> Result<()> {
         let path = self.root.join(".gitignore");
         if path.symlink_metadata().is_ok() { Ok(()) } else { self.disk.replace(&path, b"state/\n") }
+    }
+
+    /// For a folder that describes this machine alone.
+    pub fn keep_out_of_git(&self, folder: &Path) -> Result<()> {
+        let path = folder.join(".gitignore");
+        if path.exists() || self.is_dry_run() { Ok(()) } else { self.disk.refresh(&path, b"*\n") }
+    }
+
+    pub fn set_format(&self, format: &str) -> Result<()> {
+        self.keep_out_of_git(&self.local_folder())?;
+        if self.is_dry_run() { Ok(()) } else { self.replace(&self.format_file(), format) }
     }
 
     fn create_folder(&self, folder: &Path) -> Result<()> {

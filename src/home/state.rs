@@ -1,5 +1,5 @@
-//! `state/`: caches that make hooks fast. Whatever is missing or damaged here is worked out again
-//! from the markdown and the transcript, so nothing in it needs a sync or a migration.
+//! The files that only this machine reads. Whatever is missing or damaged in `state/` is worked out again from
+//! the markdown and the transcripts. What cannot be, such as the chosen model, lies in `.local/`.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -19,11 +19,8 @@ use crate::{platform, text};
 /// until it does.
 pub const LAYOUT: u32 = 7;
 
-/// The layout of what cannot be worked out again, such as the chosen model. It never changes, and
-/// neither may those types.
-const LASTING_LAYOUT: u32 = 6;
-const LASTING_FILES: [&str; 7] =
-    ["model", "vectors", "servers", "replaced-pins", "untold-pins", "shared-pins", "user-version"];
+/// The layout of the files in `.local/`. A change to one of their types needs a migration.
+const LOCAL_LAYOUT: u32 = 6;
 
 /// A session's id, if that is a safe file name on every system, and else its hash.
 pub fn file_stem(session: &str) -> String {
@@ -47,32 +44,22 @@ pub fn session_paths(home: &Home) -> Result<Vec<PathBuf>> {
     disk::children(&home.state().join("sessions"))
 }
 
-/// Files that only the first release read.
-pub fn of_first_release(home: &Home) -> Result<Vec<PathBuf>> {
-    Ok([
-        disk::children(&home.state().join("claims"))?,
-        disk::children(&home.state().join("latest"))?,
-    ]
-    .concat())
-}
-
 /// The version of `USER.md` that the person was last told of.
 pub fn user_version_path(home: &Home) -> PathBuf {
-    home.state().join("user-version")
+    home.local_folder().join("user-version")
 }
 
-/// What each project's new sessions are told of.
-pub fn recent_folder(home: &Home) -> PathBuf {
-    home.state().join("recent")
+pub fn caches_folder(home: &Home) -> PathBuf {
+    home.state().join("caches")
 }
 
 /// The pins that the model made by a command, until a hook has told the person.
 pub fn untold_pins_path(home: &Home) -> PathBuf {
-    home.state().join("untold-pins")
+    home.local_folder().join("untold-pins")
 }
 
 pub fn replaced_pins_path(home: &Home) -> PathBuf {
-    home.state().join("replaced-pins")
+    home.local_folder().join("replaced-pins")
 }
 
 pub fn checksum(bytes: &[u8]) -> [u8; 4] {
@@ -84,12 +71,7 @@ fn checksum_in(layout: u32, bytes: &[u8]) -> [u8; 4] {
 }
 
 fn layout_of(home: &Home, path: &Path) -> u32 {
-    let in_state = path.strip_prefix(home.state()).unwrap_or(path);
-    if LASTING_FILES.iter().any(|name| in_state.starts_with(name)) {
-        LASTING_LAYOUT
-    } else {
-        LAYOUT
-    }
+    if path.starts_with(home.local_folder()) { LOCAL_LAYOUT } else { LAYOUT }
 }
 
 pub fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
@@ -122,7 +104,7 @@ pub fn with_checksum(home: &Home, path: &Path, value: &impl Serialize) -> Result
 }
 
 pub fn spool_folder(home: &Home) -> PathBuf {
-    home.state().join("spool")
+    home.local_folder().join("spool")
 }
 
 /// A waiting message may be the only copy of its text, so it is JSON, which outlives a change of
@@ -131,13 +113,12 @@ pub fn spool_folder(home: &Home) -> PathBuf {
 struct Spooled<T> {
     #[serde(flatten)]
     message: T,
-    /// A hash of the JSON without this field. Files of the first release have none.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    hash: Option<String>,
+    /// A hash of the JSON without this field.
+    hash: String,
 }
 
 pub fn spool_bytes(message: &impl Serialize) -> Result<Vec<u8>> {
-    let hash = Some(Id::of(serde_json::to_vec(message)?).to_string());
+    let hash = Id::of(serde_json::to_vec(message)?).to_string();
     Ok(serde_json::to_vec(&Spooled { message, hash })?)
 }
 
@@ -145,7 +126,6 @@ fn read_spooled<T: DeserializeOwned>(file: &[u8]) -> Option<T> {
     // The parser's own message could quote the text.
     let parsed = serde_json::from_slice(file).map_err(|_| "a waiting message is not JSON");
     let Spooled { message, hash } = parsed.or_trace()?;
-    let Some(hash) = hash else { return Some(message) };
     let before_hash = file.strip_suffix(format!(r#","hash":"{hash}"}}"#).as_bytes())?;
     (Id::of([before_hash, b"}"].concat()).to_string() == hash).then_some(message)
 }
@@ -213,7 +193,7 @@ pub fn log_error(home: &Home, at: Timestamp, hook: &str, filtered: &str) {
 
 /// A file for each log, under its date, and `important` for the pins.
 pub fn vectors_folder(home: &Home) -> PathBuf {
-    home.state().join("vectors")
+    home.local_folder().join("vectors")
 }
 
 pub fn index_folder(home: &Home) -> PathBuf {

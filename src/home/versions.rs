@@ -2,13 +2,21 @@
 
 use std::fs::{DirEntry, Metadata};
 use std::path::Path;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use crate::platform;
 use crate::trace::OrTrace;
 
 /// The length, and the time of the last write in Unix nanoseconds.
 pub type FileVersion = (u64, i64);
+
+/// File systems keep coarse times, and the coarsest has steps of this length.
+const CLOCK_TICK: Duration = Duration::from_secs(2);
+
+/// Whatever is changed from now on gets a later time than this, in Unix nanoseconds.
+pub fn settled_time() -> i64 {
+    nanoseconds(SystemTime::now() - CLOCK_TICK).unwrap_or_default()
+}
 
 fn nanoseconds(time: SystemTime) -> Option<i64> {
     Some(jiff::Timestamp::try_from(time).or_trace()?.as_nanosecond() as i64)

@@ -39,5 +39,5 @@ pub fn remove_note(hook: &RunningHook, lock: &Lock) {
 }
 
 fn note_path(hook: &RunningHook) -> PathBuf {
-    state::recent_folder(hook.home).join(format!("cleared-{}", Id::of(&hook.place.project.label)))
+    state::caches_folder(hook.home).join(format!("cleared-{}", Id::of(&hook.place.project.label)))
 }

@@ -23,7 +23,7 @@ pub fn prune_old_sessions(lock: &Lock) -> Result<()> {
     crate::stats::prune(lock)?;
     let oldest_kept = lock.now().as_second() - KEPT_SECONDS;
     let mut has_removed = false;
-    for path in state::session_paths(home)?.into_iter().chain(state::of_first_release(home)?) {
+    for path in state::session_paths(home)? {
         if started.elapsed() > PATIENCE {
             return if has_removed { Ok(()) } else { state::save(lock, &marker, &lock.today()) };
         }

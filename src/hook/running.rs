@@ -64,7 +64,7 @@ impl<'a> RunningHook<'a> {
             role,
             at: home.now(),
             turn: call.turn,
-            text: home.filter.apply(ingest::as_said(role, text).0),
+            text: home.filter.apply(ingest::as_said(role, text)),
             // A file of ours cannot hold a path that is not UTF-8.
             transcript: call
                 .transcript

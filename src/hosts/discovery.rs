@@ -107,7 +107,7 @@ pub fn transcript_at(path: PathBuf) -> Option<TranscriptFile> {
 fn recognise(path: &Path, is_named: bool) -> Option<(&'static dyn Host, FileKind)> {
     // A file that cannot be read is reported by the host that then tries it.
     let head = read_head(path).or_trace().unwrap_or_default();
-    let head = text::from_program(&head);
+    let head = text::from_bytes(&head);
     let head = head.trim_start();
     let first_line =
         serde_json::from_str(head.lines().next().unwrap_or_default()).unwrap_or_default();

@@ -161,7 +161,7 @@ fn classify<R: LineReader>(lines: &mut R, line: &[u8]) -> Line {
     if R::is_bulk(line.trim_ascii()) {
         return Line::Other;
     }
-    match text::from_program(line).trim_ascii() {
+    match text::from_bytes(line).trim_ascii() {
         "" => Line::Other,
         line if line.starts_with('{') => lines.read(line),
         _ => Line::NotJson,

@@ -1,6 +1,5 @@
 //! A file that may tell the model who it is, or how to work in a folder.
 
-mod folder_cache;
 mod format;
 mod resolve;
 

@@ -1,12 +1,14 @@
 //! Finds the profile files: the data home's, then each folder's from the root down to where the
 //! session started.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::folder_cache::FolderCache;
-use super::{IdentityFormat, ProfileFile, Skipped};
-use crate::home::{Caches, Config, DEFAULT_IDENTITY, Home, Mode, Place, conflicts, disk};
+use super::{ProfileFile, Skipped};
+use crate::home::{Caches, Config, DEFAULT_IDENTITY, Home, Mode, Place, Sources, disk};
+use crate::id::Id;
+use crate::trace::OrTrace;
 use crate::{platform, text};
 
 const FILE_LIMIT_MIB: u64 = 4;
@@ -22,11 +24,16 @@ pub fn resolve(
     loaded_by_host: &[PathBuf],
 ) -> Vec<ProfileFile> {
     let config = &home.config;
-    let folders = FolderCache::load(home, &place.start);
-    let mut resolver = Resolver { config, loaded_by_host, folders, files: Vec::new() };
+    let mut resolver = Resolver { config, loaded_by_host, files: Vec::new() };
     let identity = home.identity();
+    let mut folders: Vec<_> =
+        place.start.ancestors().filter(|folder| *folder != identity).collect();
+    folders.push(&identity);
+    let present = names_in(config, caches, &folders);
+    let present_in =
+        |folder: &Path| present.get(&*folder.to_string_lossy()).map_or(&[][..], Vec::as_slice);
     if identity.exists() {
-        resolver.add_folder(&identity, None);
+        resolver.add_folder(&identity, present_in(&identity), None);
     } else if config.mode != Mode::Classic {
         // A dry run, or a home that cannot be created.
         let defaults = DEFAULT_IDENTITY.map(|(name, text)| ProfileFile {
@@ -36,37 +43,47 @@ pub fn resolve(
         });
         resolver.files.extend(defaults);
     }
-    for folder in place
-        .start
-        .ancestors()
-        .filter(|folder| *folder != identity)
-        .collect::<Vec<_>>()
-        .into_iter()
-        .rev()
-    {
-        resolver.add_folder(
-            folder,
-            Some(if folder.starts_with(&place.checkout) { &place.checkout } else { folder }),
-        );
+    for folder in folders.into_iter().rev().skip(1) {
+        let bounds = if folder.starts_with(&place.checkout) { &place.checkout } else { folder };
+        resolver.add_folder(folder, present_in(folder), Some(bounds));
     }
-    resolver.folders.keep(caches);
     resolver.files
+}
+
+type NamesByFolder = BTreeMap<String, Vec<String>>;
+
+/// Finding a name in any letter case means listing its folder, which may hold thousands of files.
+/// So what was found is cached.
+fn names_in(config: &Config, caches: &mut Caches, folders: &[&Path]) -> NamesByFolder {
+    let extra = config.extra_files.iter().map(String::as_str);
+    let wanted: Vec<_> = PROFILE.into_iter().chain(CLASSIC).chain(extra).collect();
+    let is_wanted = |name: &String| wanted.iter().any(|wanted| name.eq_ignore_ascii_case(wanted));
+    let update = |found: &mut NamesByFolder, sources: &mut Sources, _: &mut _| {
+        for folder in folders.iter().filter(|folder| sources.has_folder_changed(folder)) {
+            let entries = fs::read_dir(folder).or_trace().into_iter().flatten().flatten();
+            let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+            let mut names: Vec<_> = names.filter(is_wanted).collect();
+            names.sort();
+            found.insert(folder.to_string_lossy().into_owned(), names);
+        }
+        Ok(())
+    };
+    let key = wanted.iter().fold(Id::of(folders[0].as_os_str().as_encoded_bytes()), Id::and);
+    caches.get("folders", key, update).or_trace().unwrap_or_default()
 }
 
 struct Resolver<'a> {
     config: &'a Config,
     loaded_by_host: &'a [PathBuf],
-    folders: FolderCache,
     files: Vec<ProfileFile>,
 }
 
 impl Resolver<'_> {
     /// `bounds` is the folder that a link may not leave. The data home has none, since all of it is
     /// the person's own.
-    fn add_folder(&mut self, folder: &Path, bounds: Option<&Path>) {
+    fn add_folder(&mut self, folder: &Path, present: &[String], bounds: Option<&Path>) {
         let profile: Vec<&str> =
             PROFILE.into_iter().chain(self.config.extra_files.iter().map(String::as_str)).collect();
-        let present = self.folders.find(folder, &[&profile[..], &CLASSIC].concat());
 
         let paths_of = |names: &[&str]| {
             let paths_named = |name: &&str| -> Vec<PathBuf> {
@@ -117,10 +134,11 @@ impl Resolver<'_> {
             Ok(bytes) => bytes,
             Err(reason) => return unread(path, Skipped::Refused(reason)),
         };
-        let mut text = text::decode(&bytes).into_owned();
-        if bounds.is_none() {
-            text = conflicts::with_all_sides(&IdentityFormat, &path, text.clone()).unwrap_or(text);
+        if let Some(line) = text::first_invalid_line(&bytes) {
+            let reason = format!("its line {line} is not valid UTF-8; save it as UTF-8");
+            return unread(path, Skipped::Refused(reason));
         }
+        let text = text::decode(&bytes).into_owned();
         // Comparing contents catches links, imports and copies alike.
         let same_bytes = |other: &PathBuf| {
             other.metadata().is_ok_and(|other| other.len() == bytes.len() as u64)

@@ -125,11 +125,6 @@ impl Waiting {
     }
 }
 
-/// The prompt has reached a model.
-pub fn confirm(home: &Home, entry: Id) -> Result<()> {
-    home.remove_without_lock(&Unconfirmed::path(home, entry))
-}
-
 /// Confirms the prompts that reached a model, and removes those that a hook blocked. It must be called
 /// without the lock. Whatever fails stays unconfirmed, which is the harmless side.
 pub fn settle_prompts(home: &Home, formats: Formats, sign: Option<Sign>, deadline: Instant) {
@@ -155,7 +150,7 @@ pub fn settle_prompts(home: &Home, formats: Formats, sign: Option<Sign>, deadlin
             _ => {}
         }
         match verdict {
-            Verdict::Sent => confirm(home, entry),
+            Verdict::Sent => home.confirm_prompt(entry),
             Verdict::Unknown if before == (waiting.cursor.mark, waiting.opens_turn) => Ok(()),
             Verdict::Unknown => home.lock_by(deadline).and_then(|lock| {
                 let is_still_waiting = Unconfirmed::path(home, entry).exists();

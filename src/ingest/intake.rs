@@ -15,10 +15,10 @@ use super::ledger::{Fate, ReadingState};
 use super::lookup::Lookup;
 use super::message::Message;
 use super::work::{ToolUse, Work};
-use super::{Event, Provenance, Record, TranscriptFile, WaitingAction, confirming, reasoning};
+use super::{Event, Provenance, Record, TranscriptFile, WaitingAction, reasoning};
 use crate::home::Place;
 use crate::id::Id;
-use crate::log::{ActionKind, Digest, Edit, Role};
+use crate::log::{ActionKind, Edit, Role};
 use crate::redact::Filter;
 
 /// The session whose records are being read.
@@ -44,7 +44,7 @@ pub struct Intake<'a, 'source, 'home> {
     /// Only `import` does, since it puts entries where they belong in time.
     pub restores_lost: bool,
     /// The caller's own reason to leave out what happened at this time, if it has one.
-    pub leaves_out: &'a dyn Fn(Timestamp, Fate) -> Option<&'static str>,
+    pub leaves_out: &'a dyn Fn(Timestamp) -> Option<&'static str>,
 }
 
 /// What one event has for the log.
@@ -92,13 +92,9 @@ impl<'s> Intake<'_, 's, '_> {
             self.work.is_turn_private = false;
         }
         self.work.is_turn_private |= is_private && role == Role::User;
-        let (text, with_reasoning) = reasoning::as_said(role, text);
+        let text = reasoning::as_said(role, text);
         let mut message = Message::new(id, session, role, at, home.filter.apply(text), decision)
             .within(record, &home.filter);
-
-        // The last release logged a payload with its reasoning, and the record must still claim that entry.
-        message.sent_as =
-            message.sent_as.or_else(|| Some(Digest::of(&home.filter.apply(with_reasoning?))));
 
         self.look_for(&message)?;
         let ledger = &mut self.lookup.ledger;
@@ -106,7 +102,7 @@ impl<'s> Intake<'_, 's, '_> {
         let fate = ledger.judge(self.reading, &message);
         let entry = ledger.entry_of(id);
         if role == Role::User && entry != id {
-            confirming::confirm(home, entry)?;
+            home.confirm_prompt(entry)?;
         }
         if role.begins_exchange(decision) && fate == Fate::New {
             (self.work.is_exchange_forgotten, self.work.is_machine_run) = (false, false);
@@ -207,7 +203,7 @@ impl<'s> Intake<'_, 's, '_> {
             Fate::New if self.work.is_paused => Some("said while memory was paused"),
             Fate::New if self.work.is_machine_run => Some("from another program's run"),
             _ if is_excluded => Some("in an excluded folder"),
-            Fate::New | Fate::Logged(_) => (self.leaves_out)(at, fate),
+            Fate::New | Fate::Logged(_) => (self.leaves_out)(at),
         }
     }
 }

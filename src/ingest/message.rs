@@ -39,7 +39,7 @@ pub struct Provenance {
     pub branch: Option<String>,
 }
 
-/// A message from a hook's payload. Its fields are also those of a file in `state/spool`.
+/// A message from a hook's payload. Its fields are also those of a file in `.local/spool`.
 #[derive(Serialize, Deserialize)]
 pub struct PayloadMessage {
     pub session: String,

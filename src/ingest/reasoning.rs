@@ -6,11 +6,11 @@ use crate::log::Role;
 const TAGS: [(&str, &str); 3] =
     [("<think>", "</think>"), ("<thinking>", "</thinking>"), ("<reasoning>", "</reasoning>")];
 
-/// The text that is logged, and the whole if that is more.
-pub fn as_said(role: Role, text: String) -> (String, Option<String>) {
+/// The text that is logged.
+pub fn as_said(role: Role, text: String) -> String {
     match without_reasoning(&text) {
-        said if role == Role::Assistant && said.len() < text.len() => (said.to_owned(), Some(text)),
-        _ => (text, None),
+        said if role == Role::Assistant && said.len() < text.len() => said.to_owned(),
+        _ => text,
     }
 }
 

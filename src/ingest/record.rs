@@ -24,8 +24,6 @@ pub struct Record {
     pub is_interjection: bool,
     /// Its prompt as the hook was told it, where that is not what the person typed.
     pub sent_as: Option<String>,
-    /// The ids under which an earlier release may have logged its message.
-    pub former_ids: Vec<Id>,
     pub events: Vec<Event>,
 }
 

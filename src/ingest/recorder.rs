@@ -112,7 +112,7 @@ impl<'a> Recorder<'a> {
             bookmarks: self.has_bookmarks.then_some(&progress.bookmarks),
             has_old_actions: self.has_old_actions,
             restores_lost: false,
-            leaves_out: &|_, _| None,
+            leaves_out: &|_| None,
         }
     }
 

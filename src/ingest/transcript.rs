@@ -24,12 +24,6 @@ pub trait TranscriptFormat: Sync {
     fn has_moved(&self, _path: &Path, _start: &Path, _folder: &Path, _record: &Record) -> bool {
         true
     }
-
-    /// Whether an earlier release logged this host's turns under other ids, and left no sign of
-    /// those that were off the record.
-    fn has_unmarked_turns(&self) -> bool {
-        false
-    }
 }
 
 /// Gives the format of the transcripts that a host's hooks name, by the host's name.

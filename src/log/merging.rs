@@ -223,12 +223,3 @@ fn split_after_comment(section: &str) -> (&str, &str) {
     let comment = section.find(COMMENT).unwrap_or(0);
     section.split_at(section[comment..].find('\n').map_or(section.len(), |end| comment + end + 1))
 }
-
-impl Section<'_> {
-    /// What a section is known by in any version of its log.
-    pub fn key(&self) -> Id {
-        self.id().unwrap_or_else(|| {
-            if self.time.is_some() { content_hash(self.text) } else { Id::default() }
-        })
-    }
-}

@@ -2,7 +2,6 @@
 
 mod action;
 mod boundaries;
-mod conflicted;
 mod entry;
 pub mod forgotten;
 mod format;
@@ -20,7 +19,6 @@ mod zeros;
 
 pub use self::action::{Action, ActionKind, Edit, ShellCommand};
 pub use self::boundaries::Boundaries;
-pub use self::conflicted::days_with_copies;
 pub use self::entry::{Decision, Entry, Origin, Role};
 pub use self::forgotten::{About, Forgotten, ForgottenList, Muting};
 pub use self::format::LogFormat;

@@ -13,12 +13,9 @@ use anyhow::{Context, Result, bail};
 use jiff::civil::Date;
 use memchr::memmem::Finder;
 
-use super::conflicted;
 use super::parse::{Section, heading_time};
 use super::torn::PAGE_BYTES;
-use crate::home::{
-    FileVersion, Home, Mark, ReadSeek, conflicts, disk, label, listed_version, mark,
-};
+use crate::home::{FileVersion, Home, Mark, ReadSeek, disk, label, listed_version, mark};
 use crate::text;
 use crate::trace::OrTrace;
 
@@ -36,12 +33,7 @@ pub fn days(home: &Home) -> Result<Vec<Date>> {
             folder.display()
         );
     }
-    let day_of = |name: &OsStr| {
-        day_named(name).or_else(|| day_named(conflicts::original_of(name.to_str()?)?.as_ref()))
-    };
-    let mut days: Vec<_> = paths.iter().filter_map(|path| day_of(path.file_name()?)).collect();
-    days.dedup();
-    Ok(days)
+    Ok(paths.iter().filter_map(|path| day_named(path.file_name()?)).collect())
 }
 
 /// The logs of a folder that no thread has looked at yet. Years of logs are thousands of system calls,
@@ -82,11 +74,6 @@ pub fn tail(path: &Path, bytes: u64) -> Option<Mark> {
     let is_heading =
         |&line: &usize| window[line..].contains(&b'\n') && heading_time(&window[line..]).is_some();
     let line = memchr::memmem::find_iter(&window, b"\n## ").map(|at| at + 1).find(is_heading)?;
-    // A conflict can be understood only from its start.
-    let rest = disk::read_all(&mut file, bytes).or_trace()?;
-    if [&window, &rest].iter().any(|bytes| memchr::memmem::find(bytes, b"\n>>>>>>> ").is_some()) {
-        return None;
-    }
     mark::set(&mut file, start + line as u64).or_trace()
 }
 
@@ -117,18 +104,7 @@ fn read_up_to(
     longest: usize,
     visit: &mut dyn FnMut(Section),
 ) -> Result<Covered> {
-    let mut conflict = (from.offset == 0 && !conflicts::copies_of(path).is_empty()).then_some(0);
-    let visited = with_log(path, |source, length| {
-        sections(source, length, from, longest, |section| {
-            conflict = conflict.or_else(|| section.has_stray_marker().then_some(section.offset));
-            if conflict.is_none() {
-                visit(section);
-            }
-        })
-    })?;
-    if let Some(offset) = conflict {
-        conflicted::read_from(path, offset, visit)?;
-    }
+    let visited = with_log(path, |source, length| sections(source, length, from, longest, visit))?;
     Ok(visited.unwrap_or(Covered { from_top: true, ..Covered::default() }))
 }
 
@@ -138,11 +114,8 @@ pub fn read_sections(
     places: &[(u64, u32)],
     mut visit: impl FnMut(Section),
 ) -> Result<()> {
-    let (merged, places): (Vec<_>, Vec<_>) =
-        places.iter().partition(|(offset, _)| conflicted::is_merged(*offset));
-    conflicted::read_merged_sections(path, &merged, &mut visit)?;
     with_log(path, |source, _| {
-        each_place(source, &places, &mut |offset, bytes| visit_stored(bytes, offset, &mut visit))
+        each_place(source, places, &mut |offset, bytes| visit_stored(bytes, offset, &mut visit))
     })?;
     Ok(())
 }
@@ -169,7 +142,6 @@ fn each_place(
 }
 
 pub fn mark_at(path: &Path, offset: u64) -> Result<Mark> {
-    let offset = if conflicted::is_merged(offset) { 0 } else { offset };
     Ok(with_log(path, |mut source, _| mark::set(&mut source, offset))?.unwrap_or_default())
 }
 
@@ -177,20 +149,18 @@ pub fn mark_at(path: &Path, offset: u64) -> Result<Mark> {
 pub fn line_at(path: &Path, offset: u64) -> Result<usize> {
     let mut line = 1;
     with_log(path, |source, _| {
-        disk::each_chunk(
-            source.take(if conflicted::is_merged(offset) { 0 } else { offset }),
-            |lines| line += memchr::memchr_iter(b'\n', lines).count(),
-        )
+        disk::each_chunk(source.take(offset), |lines| {
+            line += memchr::memchr_iter(b'\n', lines).count()
+        })
     })?;
     Ok(line)
 }
 
 /// The days whose log may have this text on one line, found much faster than by reading entries.
 pub fn days_holding(home: &Home, text: &str) -> Result<Vec<Date>> {
-    let with_copies = conflicted::days_with_copies(home);
     let mut found = Vec::new();
     for day in days(home)? {
-        if with_copies.contains(&day) || skim_for(&home.log(day), text)?.0 {
+        if skim_for(&home.log(day), text)?.0 {
             found.push(day);
         }
     }
@@ -214,15 +184,12 @@ pub fn skim_for(path: &Path, text: &str) -> Result<(bool, Mark)> {
 }
 
 /// Tests the bytes at each of these places, which are in their order, without parsing them. `None` if
-/// some are not in the file itself, because it is missing or has a conflict.
+/// there is no such log.
 pub fn test_places(
     path: &Path,
     places: &[(u64, u32)],
     test: impl Fn(&[u8]) -> bool,
 ) -> Result<Option<Vec<bool>>> {
-    if places.iter().any(|(offset, _)| conflicted::is_merged(*offset)) {
-        return Ok(None);
-    }
     with_log(path, |source, _| {
         let mut results = Vec::new();
         each_place(source, places, &mut |_, bytes| {
@@ -270,7 +237,7 @@ fn with_log<T>(
 }
 
 fn visit_stored(stored: &[u8], offset: u64, visit: &mut impl FnMut(Section)) {
-    visit(Section { stored, ..Section::new(&text::decode(stored), offset) });
+    visit(Section { stored, ..Section::new(&text::from_bytes(stored), offset) });
 }
 
 fn sections(

@@ -77,7 +77,7 @@ fn note_unlisted(lock: &Lock, day: Date, text: &str, listed: &HashSet<Id>) -> Re
         };
         lines += &forgotten::render(&Forgotten::Message { id, pending });
     }
-    lock.append_without_lock(&lock.receipts_of(&lock.log(day)), "", &lines)
+    lock.disk.append(&lock.receipts_of(&lock.log(day)), "", &lines)
 }
 
 /// For entries that a command has taken out of this log, and that may be logged again.

@@ -13,7 +13,7 @@ use jiff::civil::Date;
 
 use super::action::ACTION_STARTS;
 use super::parse::COMMENT;
-use super::{conflicted, read, receipts};
+use super::{read, receipts};
 use crate::home::{Home, Lock, Mark, file_version};
 use crate::platform;
 use crate::trace::{OrTrace, trace};
@@ -65,11 +65,7 @@ fn cut_unfinished_entry(lock: &Lock, day: Date) -> Result<()> {
     let Some((length, _)) = file_version(&path) else { return Ok(()) };
     let mut unfinished = 0;
     let covered = read(&path, Mark::default(), |section| {
-        unfinished = if conflicted::is_merged(section.offset) {
-            0
-        } else {
-            unfinished_bytes(section.stored)
-        };
+        unfinished = unfinished_bytes(section.stored);
     })?;
     // A log that had to be decoded whole is not as we appended to it.
     if unfinished > 0 && covered.end.offset == length {

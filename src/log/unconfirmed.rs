@@ -1,5 +1,5 @@
 //! The prompts that are in the log, but may never have reached a model: another hook can block a
-//! prompt after ours has logged it. Each has a file in `.unconfirmed/`, under its entry's id, until
+//! prompt after ours has logged it. Each has a file in `.local/unconfirmed/`, under its entry's id, until
 //! its transcript or a reply shows what became of it.
 
 use std::path::PathBuf;

@@ -10,7 +10,7 @@ use jiff::civil::{Date, Time};
 use super::parse::Section;
 use super::render::title;
 use super::{ActionKind, read, receipts, sections_in, torn};
-use crate::home::{Lock, Mark, conflicts};
+use crate::home::{Lock, Mark};
 use crate::id::Id;
 use crate::trace::OrTrace;
 
@@ -46,10 +46,7 @@ pub fn insert<E: Sync>(
     rendered: impl Fn(&E) -> Result<String> + Sync,
 ) -> Result<()> {
     let logs: Vec<_> = days.iter().map(|new| (lock.log(new.0), new)).collect();
-    // A conflict copy that arrives from now on may not be merged, so it must stay.
-    let mut copies = Vec::new();
     for (path, _) in &logs {
-        copies.extend(conflicts::copies_of(path));
         lock.note_if_lost(path, lock.read(path)?.as_deref());
     }
     lock.disk.replace_each(&logs, |path, (day, entries), out| {
@@ -59,7 +56,7 @@ pub fn insert<E: Sync>(
     for (path, (day, _)) in &logs {
         receipts::note_all(lock, *day, &lock.read_text(path)?.unwrap_or_default())?;
     }
-    copies.iter().try_for_each(|copy| lock.remove(copy))
+    Ok(())
 }
 
 /// Rewrites those of the day's actions whose ids are given.

@@ -10,9 +10,11 @@ use serde_json::{Value, json};
 
 use super::{Server, transcribe};
 use crate::home::{Environment, Home, Place, Scope};
+use crate::opening;
 use crate::pins::{self, PinCommand};
 use crate::search::{self, SearchRequest, WantedFile};
 use crate::sessions::{self, DigestRequest};
+use crate::sync::Thoroughness;
 use crate::{hosts, log, projects, text, why};
 
 const HITS_ON_PAGE: usize = 8;
@@ -166,7 +168,7 @@ pub fn call(server: &Server, name: &str, mut arguments: JsonObject) -> Result<St
     if let Some(missing) = spec.required.iter().find(|key| !arguments.contains_key(**key)) {
         bail!("{name} needs `{missing}`, as a string that is not empty");
     }
-    let mut home = Home::open(Environment::read()?, false);
+    let mut home = opening::for_command(Environment::read()?, false, Thoroughness::Changed);
     hosts::settle_prompts(&home);
     let (place, scope) =
         projects::reach_of_model(&mut home, &server.folder, server.reaches_all_projects)?;

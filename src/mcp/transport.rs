@@ -119,7 +119,7 @@ fn skip_long_request(stdin: &mut impl BufRead, start: Vec<u8>) -> io::Result<Val
         end.drain(..end.len() - END_BYTES);
     }
     let id_in = |bytes: &[u8]| {
-        let text = text::from_program(bytes);
+        let text = text::from_bytes(bytes);
         let value = text.split_once("\"id\"")?.1.trim_start().strip_prefix(':')?;
         serde_json::Deserializer::from_str(value).into_iter().next()?.ok()
     };
@@ -129,7 +129,7 @@ fn skip_long_request(stdin: &mut impl BufRead, start: Vec<u8>) -> io::Result<Val
 /// Answers at once whatever is no request, and returns the rest.
 fn parse(line: &[u8], batches: &Batches) -> io::Result<Vec<ClientJsonRpcMessage>> {
     let (members, is_batch) =
-        match serde_json::from_str(&hosts::without_lone_surrogates(&text::from_program(line))) {
+        match serde_json::from_str(&hosts::without_lone_surrogates(&text::from_bytes(line))) {
             Ok(Value::Array(members)) if !members.is_empty() => (members, true),
             Ok(single) => (vec![single], false),
             Err(_) => {

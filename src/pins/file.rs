@@ -9,7 +9,7 @@ use jiff::civil::Date;
 
 use super::pin::without_attribution;
 use super::{PIN_MARKER, Pin, PinFormat};
-use crate::home::{Deletions, Format, Home, Lock, PINS_FILE, UserHome, conflicts, disk, label};
+use crate::home::{Deletions, Format, Home, Lock, PINS_FILE, UserHome, disk, label};
 use crate::id::Id;
 use crate::log::Unconfirmed;
 use crate::text;
@@ -32,8 +32,7 @@ struct Layout {
 
 impl<'a> PinFile<'a> {
     pub fn load(home: &'a Home) -> Result<Self> {
-        let text = home.read_text(&home.pins())?.unwrap_or_default();
-        Ok(Self::of(conflicts::with_all_sides(&PinFormat, &home.pins(), text)?, home))
+        Ok(Self::of(home.read_text(&home.pins())?.unwrap_or_default(), home))
     }
 
     pub fn of(text: String, home: &'a Home) -> Self {
@@ -48,8 +47,7 @@ impl<'a> PinFile<'a> {
         let mut deletions = Deletions::load(lock)?;
         deletions.note_change(PINS_FILE, &before, &PinFormat.outline(&self.text));
         lock.replace(&lock.pins(), &self.text)?;
-        deletions.save(lock)?;
-        conflicts::remove_copies(lock, &lock.pins())
+        deletions.save(lock)
     }
 
     pub fn pins(&self) -> Vec<Pin> {
@@ -235,7 +233,7 @@ fn skim(home: &Home, visit: impl FnMut(&[u8])) -> Result<()> {
 
 /// Changes with any edit, and when a pin's prompt is confirmed.
 pub fn version(home: &Home) -> Result<Id> {
-    let mut version = Id::of(format!("{:?}", conflicts::copies_of(&home.pins())));
+    let mut version = Id::default();
     let withheld: Vec<_> = Unconfirmed::load(home)?.0.iter().map(Id::to_string).collect();
     skim(home, |lines| {
         version = if lines.is_empty() { version } else { version.and(lines) };

@@ -58,7 +58,7 @@ pub fn share(
     let mut shared = lately_shared(lock);
     shared.push(pin.id.clone());
     keep_last(&mut shared, MOST_REMEMBERED);
-    state::save(lock, &lock.state().join("shared-pins"), &shared).or_trace();
+    state::save(lock, &lock.local_folder().join("shared-pins"), &shared).or_trace();
     remove(lock, std::slice::from_ref(&pin.id))?;
     Ok((pin, files.into_iter().map(|(path, _)| path).collect()))
 }
@@ -85,7 +85,7 @@ fn read(home: &Home, place: &Place, file: &Path) -> Result<(PathBuf, Option<Stri
 
 /// A running session that has one of these pins must not be told that it no longer applies.
 pub fn lately_shared(home: &Home) -> Vec<String> {
-    state::load(home, &home.state().join("shared-pins")).unwrap_or_default()
+    state::load(home, &home.local_folder().join("shared-pins")).unwrap_or_default()
 }
 
 /// Hosts drop comments, and read `@path` outside code as an order to load that file.

@@ -30,7 +30,7 @@ pub fn native(path: &Path) -> Cow<'_, Path> {
     path.into()
 }
 
-/// Makes the file appear at a second path. Where links need a privilege, it is moved there.
+/// Makes the file appear at a second path, from whose folder `file` is counted. Where links need a privilege, it is moved there.
 #[cfg(feature = "semantic")]
 pub fn link_or_move(file: &Path, to: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(file, to)

@@ -40,7 +40,7 @@ pub fn real_path(path: &Path) -> io::Result<PathBuf> {
 
 #[cfg(feature = "semantic")]
 pub fn link_or_move(file: &Path, to: &Path) -> io::Result<()> {
-    fs::rename(file, to)
+    fs::rename(to.parent().unwrap_or(to).join(file), to)
 }
 
 /// Windows fills the whole buffer from a regular file, unless the file ends first.

@@ -48,7 +48,7 @@ pub fn skim(
     Ok(ranked)
 }
 
-/// `None` if the log cannot be read, or has a conflict.
+/// `None` if the log cannot be read.
 fn rows_with(pattern: &Regex, log: &Path, rows: &[Row]) -> Option<Vec<Row>> {
     let places: Vec<_> = rows.iter().map(|row| (row.offset, row.section_bytes)).collect();
     let matches = log::test_places(log, &places, |bytes| pattern.is_match(bytes)).ok()??;

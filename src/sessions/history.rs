@@ -8,7 +8,7 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 use super::stint::{Stint, is_ahead, read_day};
-use crate::home::{Caches, FileVersion, Home, Mark, Scope, file_version, has_changed_since, state};
+use crate::home::{Caches, Home, Mark, Scope, Sources, has_changed_since, settled_time};
 use crate::id::Id;
 use crate::log;
 use crate::text;
@@ -21,58 +21,57 @@ const LOGS_FOR_STARTS: usize = 10;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct LatestDays {
-    folder: Option<FileVersion>,
+    /// A log that has not changed since this time, in Unix nanoseconds, has been considered.
+    listed_at: i64,
     days: BTreeMap<Date, ReadDay>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 struct ReadDay {
-    version: Option<FileVersion>,
     end: Mark,
     stints: Vec<Stint>,
 }
 
 /// The project's latest stints, oldest first. Only what the logs have gained since the last call is read.
 pub fn latest(home: &Home, caches: &mut Caches, scope: &Scope) -> Result<Vec<Stint>> {
-    let path = state::recent_folder(home).join(Id::of(format!("{scope:?}")).to_string());
-    let LatestDays { folder: known_folder, mut days } =
-        state::load(home, &path).unwrap_or_default();
-    let folder = file_version(&home.conversations());
-    let mut has_changed = folder != known_folder;
-    let is_full = days.values().map(|day| day.stints.len()).sum::<usize>() >= LATEST_STINTS;
-    let oldest = days.keys().next().copied().filter(|_| is_full);
-    let mut unread = vec![home.today().yesterday()?, home.today()];
-    if has_changed {
-        let is_new = |day: Date| {
-            known_folder.is_none_or(|(_, since)| has_changed_since(&home.log(day), since))
-        };
-        unread
-            .extend(log::days(home)?.into_iter().filter(|&day| Some(day) >= oldest && is_new(day)));
-    }
-    for day in unread {
-        days.entry(day).or_default();
-    }
-    let mut kept = BTreeMap::new();
-    let mut count = 0;
-    while count < LATEST_STINTS
-        && let Some((day, mut read)) = days.pop_last()
-    {
-        let version = file_version(&home.log(day));
-        if version != read.version {
-            read.end = read_day(home, scope, day, read.end, &mut read.stints)?;
-            read.version = version;
-            has_changed = true;
-        }
-        count += read.stints.len();
-        if !read.stints.is_empty() || day >= home.today().yesterday()? {
-            kept.insert(day, read);
-        }
-    }
-    let latest = LatestDays { folder, days: kept };
-    if has_changed {
-        caches.put(path, &latest);
-    }
+    let update =
+        |latest: &mut LatestDays, sources: &mut _, _: &mut _| latest.update(home, scope, sources);
+    let latest = caches.get("stints", Id::of(format!("{scope:?}")), update)?;
     Ok(in_order(home, latest.days.into_values().flat_map(|day| day.stints).collect()))
+}
+
+impl LatestDays {
+    fn update(&mut self, home: &Home, scope: &Scope, sources: &mut Sources) -> Result<()> {
+        let mut days = std::mem::take(&mut self.days);
+        let is_full = days.values().map(|day| day.stints.len()).sum::<usize>() >= LATEST_STINTS;
+        let oldest = days.keys().next().copied().filter(|_| is_full);
+        let mut unread = vec![home.today().yesterday()?, home.today()];
+        if sources.has_file_changed(&home.conversations()) {
+            let since = std::mem::replace(&mut self.listed_at, settled_time());
+            let is_new =
+                |day: &Date| Some(*day) >= oldest && has_changed_since(&home.log(*day), since);
+            unread.extend(log::days(home)?.into_iter().filter(is_new));
+        }
+        for day in unread {
+            days.entry(day).or_default();
+        }
+        let mut count = 0;
+        while count < LATEST_STINTS
+            && let Some((day, mut read)) = days.pop_last()
+        {
+            let is_wanted = !read.stints.is_empty() || day >= home.today().yesterday()?;
+            // Most days are other projects', and the cache need not remember those.
+            if !is_wanted || sources.has_file_changed(&home.log(day)) {
+                read.end = read_day(home, scope, day, read.end, &mut read.stints)?;
+            }
+            count += read.stints.len();
+            if is_wanted || !read.stints.is_empty() {
+                sources.has_file_changed(&home.log(day));
+                self.days.insert(day, read);
+            }
+        }
+        Ok(())
+    }
 }
 
 /// The stints of these days, oldest first, and of some days before them. Reading stops soon after
@@ -124,5 +123,5 @@ fn in_order(home: &Home, mut stints: Vec<Stint>) -> Vec<Stint> {
 
 #[test]
 fn the_saved_layout_is_unchanged() {
-    state::assert_layout_unchanged::<LatestDays>("logs");
+    crate::home::state::assert_layout_unchanged::<(BTreeMap<Id, Id>, LatestDays)>("logs");
 }

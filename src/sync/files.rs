@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use jiff::civil::Date;
 
+use super::conflict_copies::original_of;
 use crate::checkpoints::CheckpointFormat;
 use crate::home::{
     CONFIG_FILE, ConfigFormat, DEFAULT_IDENTITY, DELETED_FILE, FORGOTTEN_FILE, Format, Home,
-    PINS_FILE, PROJECTS_FILE, Rewrite, SetFormat, conflicts, disk,
+    PINS_FILE, PROJECTS_FILE, Rewrite, SetFormat, disk, without_conflict_markers,
 };
 use crate::identity::IdentityFormat;
 use crate::log::LogFormat;
@@ -98,10 +99,16 @@ impl SyncedFile {
             Ok(found) if found.len() > self.limit_bytes() => {
                 Some(format!("it is over the limit of {} MiB", self.limit_mib()))
             }
+            Ok(found)
+                if found.is_file()
+                    && self.kind == Kind::Config
+                    && home.config.privacy_unreadable =>
+            {
+                Some("it cannot be read as a config; `klaus-hook doctor` names the line".to_owned())
+            }
             Ok(found) if found.is_file() => {
-                (self.kind == Kind::Config && home.config.privacy_unreadable).then(|| {
-                    "it cannot be read as a config; `klaus-hook doctor` names the line".to_owned()
-                })
+                let line = text::first_invalid_line(&home.read(&path).or_trace()??)?;
+                Some(format!("its line {line} is not valid UTF-8"))
             }
             _ => path
                 .symlink_metadata()
@@ -138,7 +145,7 @@ impl SyncedFile {
         } else {
             stored.into_owned()
         };
-        conflicts::without_conflict_markers(self.format(), &whole).unwrap_or(whole)
+        without_conflict_markers(self.format(), &whole).unwrap_or(whole)
     }
 
     /// See [`Rewrite::prepare`].
@@ -176,9 +183,7 @@ fn day_of(file: &str) -> Option<Date> {
 }
 
 fn is_markdown(file: &str) -> bool {
-    is_safe(file)
-        && file.to_ascii_lowercase().ends_with(".md")
-        && conflicts::original_of(file).is_none()
+    is_safe(file) && file.to_ascii_lowercase().ends_with(".md") && original_of(file).is_none()
 }
 
 /// A name that means one file on every system.
@@ -207,9 +212,8 @@ pub fn all_in(root: &Path) -> Result<Vec<SyncedFile>> {
     let mut files = Vec::new();
     for folder in folders {
         // A file may be there only as its conflict copy.
-        let original = |name: &String| {
-            Some([&folder, &*conflicts::original_of(&name[folder.len()..])?].concat())
-        };
+        let original =
+            |name: &String| Some([&folder, &*original_of(&name[folder.len()..])?].concat());
         files.extend(names_in(&folder)?.iter().filter_map(|name| {
             SyncedFile::named(name).or_else(|| SyncedFile::named(&original(name)?))
         }));

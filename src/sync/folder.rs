@@ -1,22 +1,21 @@
 //! Merges another data home into this one, as a first sync would. Nothing is deleted, but for what
 //! either has forgotten or has a record of deleting.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::base::Base;
+use super::conflict_copies::copies_in;
 use super::files::{Kind, SyncedFile, as_stored};
 use super::purge::{self, Purge};
 use super::report::Report;
 use super::twins::Twins;
 use super::versions::{Answer, Version, Versions};
-use super::{all_in, incoming, stored};
-use crate::home::{DELETED_FILE, Deletions, Disk, Home, conflicts, losses, slashed};
+use super::{Upgrade, all_in, incoming, stored};
+use crate::home::{DELETED_FILE, Deletions, Disk, Home, disk, losses};
 use crate::log::{self, forgotten, receipts};
 use crate::merge::has_zeros;
-use crate::platform;
 
 fn is_kept_by_sync(folder: &Path) -> bool {
     folder.parent().is_some_and(|parent| parent.ends_with(".sync/removed"))
@@ -28,18 +27,19 @@ pub fn is_data_home(folder: &Path) -> bool {
         || folder.join("conversations").is_dir() && (has(Kind::Log) || has(Kind::Identity))
 }
 
-/// Given this home's own folder, it merges the sides of each conflict. With `restores`, what was deleted
-/// here comes back if the other folder has it.
+/// With `restores`, what was deleted here comes back if the other folder has it.
 pub fn import_home(
     home: &Home,
     root: &Path,
     restores: bool,
+    upgrade: Upgrade,
     progress: &dyn Fn(usize, usize),
 ) -> Result<Report> {
     home.require_privacy()?;
     home.ensure_created()?;
     let files = all_in(root)?;
-    let is_own = platform::real_path(root)? == platform::real_path(&home.root).unwrap_or_default();
+    let folders = ["", "config", "identity", "conversations"];
+    let copies = Vec::from_iter(folders.into_iter().flat_map(|name| copies_in(&root.join(name))));
     let forgotten = || anyhow::Ok(home.read_text(&home.forgotten())?.unwrap_or_default());
     let forgotten_before = forgotten()?;
     let mut report = Report::default();
@@ -51,16 +51,16 @@ pub fn import_home(
         let has_link = path.ancestors().take_while(|part| *part != root).any(Path::is_symlink);
         let is_unfit =
             path.metadata().is_ok_and(|found| !found.is_file() || found.len() > file.limit_bytes());
-        if is_own {
-            merger.merge(file, &[])?;
-        } else if has_link || is_unfit {
+        if has_link || is_unfit {
             merger.report.note(format!(
                 "{} was left out, because it is a link or is over {} MiB",
                 path.display(),
                 file.limit_mib()
             ));
         } else {
-            merger.merge(file, &[vec![path.clone()], conflicts::copies_of(&path)].concat())?;
+            let own_copies = copies.iter().filter(|(original, _)| *original == path);
+            let sides = [&path].into_iter().chain(own_copies.map(|(_, copy)| copy));
+            merger.merge(file, &read_valid(sides, upgrade)?)?;
         }
         if file.comes_first() {
             merger.purge = Purge::open(home)?;
@@ -71,33 +71,38 @@ pub fn import_home(
     }
     merger.drop_twins(&files)?;
     if forgotten::hides_more(&forgotten_before, &forgotten()?) {
-        merger.purge.apply_to_rest()?;
-        for file in all_in(&home.root)? {
-            merger.merge(&file, &[])?;
-        }
-        purge::clear_copies(home)?;
-        stored::note_forgetting(&home.lock()?)?;
+        merger.purge_all()?;
     }
     Ok(report)
 }
 
-/// What stands only in a conflict copy would otherwise neither travel nor be purged.
-pub fn merge_conflict_copies(home: &Home, report: &mut Report) -> Result<()> {
-    let folders =
-        [home.root.clone(), home.root.join("config"), home.identity(), home.conversations()];
-    let originals: BTreeSet<_> = folders
-        .iter()
-        .flat_map(|folder| conflicts::copies_in(folder))
-        .map(|(_, original)| original)
-        .collect();
-    for path in originals {
-        if let Some(file) =
-            path.strip_prefix(&home.root).ok().and_then(|name| SyncedFile::named(&slashed(name)))
-        {
-            Merger::open(home, report)?.merge(&file, &[])?;
-        }
+/// Makes one file of both sides of its conflict markers and of its conflict copies, which then go.
+pub fn resolve_conflicts(home: &Home, file: &SyncedFile, copies: &[PathBuf]) -> Result<()> {
+    let forgotten = || anyhow::Ok(home.read_text(&home.forgotten())?.unwrap_or_default());
+    let forgotten_before = forgotten()?;
+    let mut report = Report::default();
+    let mut merger = Merger::open(home, &mut report)?;
+    merger.merge(file, &read_valid(copies, |bytes| bytes)?)?;
+    for copy in copies {
+        home.lock()?.remove(copy)?;
+    }
+    // A hook has no time for that, and readers leave out what is forgotten anyway.
+    if home.deadline.is_none() && forgotten::hides_more(&forgotten_before, &forgotten()?) {
+        merger.purge = Purge::open(home)?;
+        merger.purge_all()?;
     }
     Ok(())
+}
+
+fn read_valid<'a>(
+    paths: impl IntoIterator<Item = &'a PathBuf>,
+    upgrade: Upgrade,
+) -> Result<Vec<Option<Vec<u8>>>> {
+    let read = |path: &PathBuf| {
+        let bytes = Disk::default().read(path)?.map(upgrade);
+        disk::ensure_valid(path, bytes.as_deref().unwrap_or_default()).map(|()| bytes)
+    };
+    paths.into_iter().map(read).collect()
 }
 
 /// Takes out what a power cut has damaged, so that an import can put the whole entries there.
@@ -124,18 +129,24 @@ impl<'a> Merger<'a> {
         Ok(Self { home, purge, deletions, restores: false, report })
     }
 
-    /// Leaves our file with one side and nothing forgotten, and with what its conflict copies and the
-    /// other files add to it.
-    fn merge(&mut self, file: &SyncedFile, others: &[PathBuf]) -> Result<()> {
+    /// For when the other side has forgotten more.
+    fn purge_all(&mut self) -> Result<()> {
+        self.purge.apply_to_rest()?;
+        for file in all_in(&self.home.root)? {
+            self.merge(&file, &[])?;
+        }
+        purge::clear_copies(self.home)?;
+        stored::note_forgetting(&self.home.lock()?)
+    }
+
+    /// Leaves our file with one side and nothing forgotten, and with what the other versions add to it.
+    fn merge(&mut self, file: &SyncedFile, others: &[Option<Vec<u8>>]) -> Result<()> {
         let Self { home, purge, deletions, restores, report } = self;
         let path = file.path(&home.root);
-        let copies = conflicts::copies_of(&path);
-        let others = copies.iter().chain(others).map(|other| Disk::default().read(other));
-        let others: Vec<_> = others.collect::<Result<_>>()?;
         let rewrite = file.rewrite(home, |stored| {
             purge.keep_current()?;
             let mut ours = purge.apply(file, file.sound_text(stored));
-            for other in &others {
+            for other in others {
                 let theirs = purge.apply(file, file.sound_text(other.as_deref()));
                 if file.name == DELETED_FILE {
                     deletions.learn(&theirs);
@@ -166,8 +177,7 @@ impl<'a> Merger<'a> {
         if rewrite.changes_anything() {
             rewrite.lock.note_if_lost(&path, rewrite.stored.as_deref());
         }
-        incoming::put_in_place(file, rewrite, purge, deletions, report)?;
-        conflicts::remove_merged(home, &copies)
+        incoming::put_in_place(file, rewrite, purge, deletions, report).map(drop)
     }
 
     fn drop_twins(&mut self, imported: &[SyncedFile]) -> Result<()> {

@@ -220,7 +220,7 @@ impl Git {
         }
         finish(child)?;
         let parse = |line: &[u8]| {
-            let line = text::from_program(line);
+            let line = text::from_bytes(line);
             let (fields, name) = line.split_once('\t')?;
             Some(TreeEntry {
                 name: name.to_owned(),
@@ -239,7 +239,7 @@ impl Git {
         let output = self
             .start(words, &[&lease, "--", &self.remote, &format!("{commit}:refs/heads/{BRANCH}")])?
             .wait_with_output()?;
-        let report = text::from_program(&output.stdout).into_owned();
+        let report = text::from_bytes(&output.stdout).into_owned();
         let rejection =
             report.lines().find_map(|line| line.strip_prefix("!\t")?.rsplit('\t').next());
         Ok(outcome(&output).err().map(|error| Refusal {
@@ -267,9 +267,9 @@ pub fn finish(child: Child) -> Result<String> {
 
 fn outcome(output: &std::process::Output) -> Result<String> {
     if output.status.success() {
-        return Ok(text::from_program(&output.stdout).into_owned());
+        return Ok(text::from_bytes(&output.stdout).into_owned());
     }
-    let said = text::from_program(&output.stderr);
+    let said = text::from_bytes(&output.stderr);
     let lines =
         said.lines().filter(|line| !line.starts_with("hint:")).collect::<Vec<_>>().join(" ");
     Err(anyhow!("git says: {}", text::excerpt(&lines, 400)))

@@ -58,7 +58,7 @@ pub fn receive(round: &mut Round) -> Result<Unwritten> {
         }
     }
     let Receiver { round, noted_as_lost, unwritten, .. } = receiver;
-    round.deletions.save(home)?;
+    round.deletions.save(&home.lock()?)?;
     round.base.is_merging = false;
     round.base.has_asked = !round.report.held.is_empty();
     round.base.archive = round.branch.last_archive().filter(|_| is_complete);
@@ -102,8 +102,8 @@ impl Receiver<'_, '_> {
     }
 
     fn read_theirs(&mut self, file: &SyncedFile) -> Result<Option<Vec<u8>>> {
-        let Round { home, branch, base, deletions, .. } = &mut *self.round;
-        let theirs = branch.read(file)?;
+        let Round { home, options, branch, base, deletions, .. } = &mut *self.round;
+        let theirs = branch.read(file)?.map(options.upgrade);
         let text = text::decode(theirs.as_deref().unwrap_or_default());
         let objection = if theirs.is_none() && branch.files.contains_key(&file.name) {
             Some("it is over the size limit")

@@ -8,10 +8,12 @@ mod access;
 mod archives;
 mod base;
 mod branch;
+mod conflict_copies;
 mod files;
 mod folder;
 mod git;
 mod incoming;
+mod inspection;
 mod key;
 mod news;
 mod objects;
@@ -31,6 +33,7 @@ pub use self::base::{Base, SyncedVersion};
 pub use self::files::{SyncedFile, all_in};
 pub use self::folder::{import_home, is_data_home, mend_zeroed_logs};
 use self::git::Git;
+pub use self::inspection::{Thoroughness, inspect};
 pub use self::news::{is_automatic, note_outcome, take_news};
 pub use self::removed::{purge_removed, removed_files};
 pub use self::report::{Moved, Report};
@@ -55,7 +58,11 @@ pub struct SyncOptions<'a> {
     /// Asks the person. `None` if there is nobody, or they gave none.
     pub passphrase: &'a dyn Fn(PassphraseFor) -> Result<Option<String>>,
     pub progress: &'a dyn Fn(SyncStep),
+    pub upgrade: Upgrade,
 }
+
+/// Gives another machine's file in today's format, whichever release has stored it.
+pub type Upgrade = fn(Vec<u8>) -> Vec<u8>;
 
 pub enum SyncStep {
     /// For another sync on this machine.

@@ -74,7 +74,7 @@ pub fn gather<'k>(
     };
     for (done, file) in files.iter().enumerate() {
         (packer.round.options.progress)(SyncStep::Packing(done, files.len()));
-        packer.round.deletions.save(home)?;
+        packer.round.deletions.save(&home.lock()?)?;
         packer.pack(file)?;
     }
     Ok(packer.outgoing)

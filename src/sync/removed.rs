@@ -20,6 +20,7 @@ pub fn folder(home: &Home) -> PathBuf {
 
 /// The copy passes the filter, since what was removed may be a secret.
 pub fn keep(lock: &Lock, filter: &Filter, file: &SyncedFile, text: &str) -> Result<()> {
+    lock.keep_out_of_git(&lock.sync_folder())?;
     let time = lock.now().strftime(TIME).to_string();
     let paths = (1..).map(|copy| file.path(&folder(lock).join(format!("{time}-{copy}"))));
     let path = paths.into_iter().find(|path| !path.exists()).unwrap_or_default();

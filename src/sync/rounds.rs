@@ -15,7 +15,7 @@ use super::key::Key;
 use super::outgoing::{self, Outgoing};
 use super::purge::{self, Purge};
 use super::report::Report;
-use super::{SyncOptions, SyncStep, folder, removed, stored};
+use super::{SyncOptions, SyncStep, removed, stored};
 use crate::home::{Deletions, FORGOTTEN_FILE, Home};
 use crate::id::Id;
 use crate::log::forgotten;
@@ -127,7 +127,7 @@ impl<'a> Run<'a> {
         if !home.is_dry_run() {
             stored::join(&log::lock(home)?, report, access)?;
             if is_first {
-                prepare(home, &base, report)?;
+                prepare(home, &base)?;
             }
         }
 
@@ -147,14 +147,13 @@ impl<'a> Run<'a> {
     }
 }
 
-fn prepare(home: &Home, base: &Base, report: &mut Report) -> Result<()> {
+fn prepare(home: &Home, base: &Base) -> Result<()> {
     let lock = log::lock(home)?;
     lock.ensure_gitignore()?;
     if !lock.config.privacy_unreadable {
         ingest::log_spooled(&lock, None)?;
     }
     drop(lock);
-    folder::merge_conflict_copies(home, report)?;
     if base.files.is_empty() { projects::record_all(home) } else { Ok(()) }
 }
 

@@ -38,8 +38,7 @@ pub fn is_plain(home: &Home) -> bool {
 /// Keeps the remote's address, and how it is pushed to. A new key is kept only once the remote has it.
 pub fn join(lock: &Lock, report: &mut Report, access: &Access) -> Result<()> {
     if remote(lock)?.as_ref() != Some(&report.remote) {
-        // It describes this machine alone, so it stays out of a repository that the person keeps here.
-        lock.replace(&lock.sync_folder().join(".gitignore"), "*\n")?;
+        lock.keep_out_of_git(&lock.sync_folder())?;
         lock.remove(&plain_path(lock))?;
         Key::remove(lock)?;
         lock.replace(&lock.sync_folder().join("remote"), format!("{}\n", report.remote))?;

@@ -16,7 +16,8 @@ use std::borrow::Cow;
 pub use self::assent::{is_mere_assent, is_sign_off, without_courtesies};
 pub use self::dates::Period;
 pub use self::decode::{
-    SAMPLE_BYTES, can_be_read_in_pieces, decode, from_program, with_unix_line_ends,
+    SAMPLE_BYTES, can_be_read_in_pieces, decode, first_invalid_line, from_bytes,
+    with_unix_line_ends,
 };
 pub use self::error_lines::{error_lines, reports_error};
 pub use self::fences::Fences;

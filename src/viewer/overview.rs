@@ -37,12 +37,9 @@ impl Overview {
     pub fn refresh(&mut self, home: &Home) -> Result<()> {
         let mut known = std::mem::take(&mut self.days);
         let logs = Logs::open(home)?;
-        let with_copies = log::days_with_copies(home);
         for day in log::days(home)? {
             let version = file_version(&home.log(day));
-            let unchanged = known
-                .remove(&day)
-                .filter(|(seen, _)| *seen == version && !with_copies.contains(&day));
+            let unchanged = known.remove(&day).filter(|(seen, _)| *seen == version);
             self.days.insert(day, unchanged.unwrap_or_else(|| (version, tally(&logs, day))));
         }
         Ok(())

@@ -15,8 +15,10 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use super::overview::{Overview, ProjectSummary};
 use super::{Site, layout, outcome};
 use crate::home::{Busy, Environment, Home, Place, Scope};
+use crate::opening;
 use crate::projects;
 use crate::sessions::UnknownId;
+use crate::sync::Thoroughness;
 
 const UNSAFE_IN_ADDRESS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'~');
 
@@ -34,7 +36,8 @@ pub struct Request<'a> {
 
 impl<'a> Request<'a> {
     pub fn open(site: &'a Site, root: &'a str, fields: &[u8], may_write: bool) -> Result<Self> {
-        let mut home = Home::open(Environment::read()?, !may_write);
+        let fit = opening::for_command(Environment::read()?, false, Thoroughness::Changed);
+        let mut home = if may_write { fit } else { Home::open(fit.env, true) };
         // A project that the person picks means that project.
         home.config.all_projects = false;
         home.is_read_by_person = true;

@@ -53,16 +53,16 @@ fn assert_has_both_sides(home: &Sandbox) {
         .for_each(|word| assert_eq!(home.list(&["search", word]).len(), 1));
 }
 
-fn assert_named_and_mended(home: &Sandbox, finding: &str) {
+/// The first call resolves the conflict in the files themselves.
+fn assert_resolved(home: &Sandbox) {
     assert_has_both_sides(home);
-    assert_eq!(home.run(&["doctor"]).stdout.matches(finding).count(), 3);
-    home.ok(&["import", &text(&home.path(".klausbot"))]);
-    lacks(&home.run(&["doctor"]).stdout, &["conflict"]);
-    assert_has_both_sides(home);
+    assert_eq!(home.files(".klausbot/conversations").len(), 1);
+    assert_eq!(home.read(TODAY_LOG).matches("<<<<<<<").count(), 1);
+    lacks(&(home.read(PINS) + &home.read(USER_FILE)), &["======="]);
 }
 
 #[test]
-fn gits_conflict_markers_are_read_as_both_sides() {
+fn gits_conflict_markers_are_resolved_to_both_sides() {
     for (style, minutes_apart) in [("merge", 1), ("merge", 0), ("diff3", 1), ("zdiff3", 1)] {
         let in_home = |home: &Sandbox, arguments: &[&str]| {
             home.try_git(&[&["-C", "../.klausbot"], arguments].concat())
@@ -89,13 +89,13 @@ fn gits_conflict_markers_are_read_as_both_sides() {
             .status
             .success()
         );
-        lacks(&left.git(&["-C", "../.klausbot", "ls-files"]), &["state/"]);
-        assert_named_and_mended(&left, "has conflict markers");
+        lacks(&left.git(&["-C", "../.klausbot", "ls-files"]), &["state/", ".local/"]);
+        assert_resolved(&left);
     }
 }
 
 #[test]
-fn conflict_copies_are_read_with_their_originals() {
+fn conflict_copies_are_merged_into_their_originals() {
     for sign in [".sync-conflict-20260129-101010-ABCDEFG", " (Sam's conflicted copy 2026-01-29)"] {
         let [left, right] = diverged(|_| {}, 1);
         assert_eq!(left.list(&["search", "rightward"]).len(), 0);
@@ -105,7 +105,7 @@ fn conflict_copies_are_read_with_their_originals() {
             })
         };
         copy();
-        assert_named_and_mended(&left, "is a conflict copy");
+        assert_resolved(&left);
         copy();
         left.ok(&["forget", "--matching", "pinned right", "--yes"]);
         left.assert_stored_nowhere("pinned right");
@@ -131,4 +131,15 @@ fn import_merges_another_data_home_and_honours_what_either_forgot() {
     right.ok(&["forget", "--matching", "fix this", "--yes"]);
     left.ok(&["import", &folder]);
     ["rightward", "fix this"].into_iter().for_each(|text| left.assert_stored_nowhere(text));
+}
+
+#[test]
+fn a_hook_resolves_a_conflict_before_it_reads_and_heeds_the_other_sides_config() {
+    let [left, right] = diverged(|_| {}, 1);
+    for file in [TODAY_LOG, PINS] {
+        left.write(&file.replace(".md", " 2.md"), right.read(file));
+    }
+    left.write(".klausbot/config/config (1).toml", "redact = ['walrus']\n");
+    has(&left.prompt("new", "the walrus").context(), &["- pinned right", "User: rightward"]);
+    left.assert_stored_nowhere("the walrus");
 }

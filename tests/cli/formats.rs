@@ -18,8 +18,6 @@ fn saved_as(text: &str) -> Vec<(&'static str, Vec<u8>)> {
         ("no last line end", text.trim_end().into()),
         ("UTF-16LE", wide(&format!("\u{feff}{crlf}"), u16::to_le_bytes)),
         ("UTF-16BE", wide(&format!("\u{feff}{text}"), u16::to_be_bytes)),
-        ("UTF-16LE with no BOM", wide(text, u16::to_le_bytes)),
-        ("Latin-1", text.chars().map(|c| c as u8).collect()),
     ]
 }
 
@@ -101,79 +99,52 @@ fn a_heading_is_found_wherever_a_read_happens_to_end() {
     }
 }
 
-/// Copies a fixture to the data home. In its text, `/HOME/` and `/home/you/` stand for the
-/// sandbox's home.
-fn with_fixture(name: &str) -> Sandbox {
+#[test]
+fn a_file_that_is_not_valid_is_named_with_its_line_and_no_rewrite_touches_it() {
+    let pins = ["# Important\n\n- Порт ".as_bytes(), b"\xff", " базы 5433\n".as_bytes()].concat();
+    let log = b"## 08:00:00\n**User:** a walrus\n\n## 08:01:00\n**User:** caf\xe9\n";
     let sandbox = Sandbox::new();
-    let fixture =
-        std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name);
-    // Under Wine that path lacks its drive.
-    let fixture = std::path::absolute(fixture).unwrap();
-    let home = format!("{}/", text(&sandbox.home).replace('\\', "/"));
-    for (path, bytes) in sandbox.files(&text(&fixture)) {
-        let bytes = match String::from_utf8(bytes) {
-            Ok(text) => text.replace("/HOME/", &home).replace("/home/you/", &home).into_bytes(),
-            Err(binary) => binary.into_bytes(),
-        };
-        sandbox.write(&format!(".klausbot/{}", text(path.strip_prefix(&fixture).unwrap())), bytes);
+    sandbox.ok(&["init"]);
+    let [pins_path, log_path] =
+        [(PINS, &pins[..]), (TODAY_LOG, log)].map(|(file, bytes)| sandbox.write(file, bytes));
+    sandbox.write(
+        USER_FILE,
+        "likes tea".encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
+    );
+
+    let refusal = sandbox.run(&["forget", "--matching", "walrus", "--yes"]);
+    assert_eq!((refusal.code, std::fs::read(log_path).unwrap()), (Some(1), log.to_vec()));
+    has(&refusal.stderr, &["2026-01-29.md line 5 is not valid UTF-8"]);
+    has(&sandbox.run(&["pin", "another"]).stderr, &["important.md line 3 is not valid UTF-8"]);
+    let run = sandbox.prompt("s", "[!important] from a hook");
+    has(&run.context(), &["Порт", "базы 5433"]);
+    for named in ["important.md line 3", "2026-01-29.md line 5", "USER.md"] {
+        has(&run.notice(), &[named]);
+        has(&sandbox.run(&["doctor"]).stdout, &["FAULT", named]);
     }
-    sandbox
-}
+    assert_eq!(std::fs::read(pins_path).unwrap(), pins);
 
-/// The first release wrote the fixture. Its last reply has yet to be claimed, and a prompt waits in
-/// `state/spool`.
-#[test]
-fn a_session_of_the_first_release_goes_on_exactly_once() {
-    let sandbox = with_fixture("session-in-progress");
-    let (old_log, settings) = (sandbox.read(TODAY_LOG), sandbox.read(".klausbot/settings.json"));
-    let mut chat = Chat::new(&sandbox, "upgrade");
-    chat.transcript = sandbox.path(".klausbot/transcript.jsonl");
-    chat.user("[!important] had to wait");
-    chat.reply("ok");
-    chat.unhooked_turn("yes", "ok");
-    chat.turn("yes", "ok");
-    chat.end();
-    assert_eq!(
-        sandbox.said(),
-        ["yes", "ok", "yes", "ok", "[!important] had to wait", "ok", "yes", "ok", "yes", "ok"]
-    );
-    assert_eq!(sandbox.pins(), ["had to wait"]);
-    assert!(sandbox.read(TODAY_LOG).starts_with(&old_log));
-
-    sandbox.write("app/.claude/settings.json", settings);
-    has(&sandbox.ok(&["uninstall", "--project"]), &["Removed the hooks"]);
-    assert!(!sandbox.path("app/.claude/settings.json").exists());
+    sandbox.write(PINS, "- Порт базы 5433\n");
+    sandbox.reply("s", "ok");
+    assert_eq!(sandbox.pins(), ["Порт базы 5433", "from a hook"]);
 }
 
 #[test]
-fn a_version_1_home_opens_whole() {
-    let sandbox = with_fixture("version-1");
-    let said = [
-        "Which queue did we pick?",
-        "[!important] The queue is SQLite.",
-        "## 09:00:00\n\\---\nticket [redacted:custom]",
-        "Noted.",
-    ];
-    assert_eq!(sandbox.said(), said);
-    assert_eq!(sandbox.pins(), ["Answer in British English.", "The queue is SQLite."]);
-    assert_eq!(sandbox.list(&["search", "queues"]).len(), 1);
+fn a_config_that_is_not_valid_stops_the_recording() {
+    let sandbox = Sandbox::new();
+    sandbox.ok(&["init"]);
+    sandbox.write(CONFIG, b"\nredact = ['Zo\xeb']\n");
+    has(&sandbox.prompt("s", "ask Zoë").notice(), &["config.toml line 2 is not valid UTF-8"]);
+    sandbox.assert_stored_nowhere("ask Zo");
+}
 
-    // Its ids, digests and forgotten lines still match the transcript that it was made from.
-    has(
-        &sandbox.ok(&["import", "../.klausbot/transcript.jsonl"]),
-        &["0 added, 4 already known", "2 messages: forgotten", "2 messages: off the record"],
-    );
-    sandbox.set_time("2026-01-30T08:00:00Z");
-    has(
-        &sandbox.ok(&["context"]),
-        &[
-            "Likes tea",
-            "British English",
-            "<checkpoint",
-            "Branch: main",
-            "Which queue did we pick?",
-        ],
-    );
+#[test]
+fn a_huge_line_of_japanese_is_japanese_in_another_session() {
+    for lead in ["", "a", "ab"] {
+        let sandbox = Sandbox::new();
+        sandbox.prompt("one", &format!("{lead}{}", "日本語の文章".repeat(90_000)));
+        has(&sandbox.prompt("two", "hello").context(), &["日本語の文章日本語"]);
+    }
 }
 
 fn message() -> impl Strategy<Value = String> {

@@ -350,11 +350,7 @@ fn pi_turns_that_an_earlier_release_saw_are_not_doubled_and_those_that_it_hid_st
 
     has(
         &import_twice(&sandbox, &["--host", "pi"]),
-        &[
-            "Read 3 transcripts: 4 added, 4 already known",
-            "2 messages: an earlier release",
-            "--unlogged",
-        ],
+        &["Read 3 transcripts: 4 added, 2 already known", "4 messages: off the record"],
     );
     assert_eq!(
         sandbox.said(),
@@ -369,7 +365,6 @@ fn pi_turns_that_an_earlier_release_saw_are_not_doubled_and_those_that_it_hid_st
             "ok"
         ]
     );
-    has(&sandbox.ok(&["import", "--host", "pi", "--unlogged"]), &[": 2 added"]);
 }
 
 #[test]

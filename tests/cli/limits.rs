@@ -65,14 +65,9 @@ fn the_state_of_long_ended_sessions_is_pruned_and_one_can_still_be_resumed() {
     let sandbox = Sandbox::new();
     let mut old = Chat::new(&sandbox, "old");
     old.turn("yes", "ok");
-    sandbox.write(".klausbot/state/claims/older", "of the first release");
     sandbox.wait(50 * 86_400_000);
     Chat::new(&sandbox, "new").turn("hello", "hi");
-    assert_eq!(
-        sandbox.files(".klausbot/state/sessions").len()
-            + sandbox.files(".klausbot/state/claims").len(),
-        1
-    );
+    assert_eq!(sandbox.files(".klausbot/state/sessions").len(), 1);
     old.turn("yes", "ok");
     assert_eq!(sandbox.said(), ["yes", "ok", "hello", "hi", "yes", "ok"]);
 }

@@ -47,6 +47,7 @@ mod manual;
 mod mayhem;
 mod mcp;
 mod meaning;
+mod migration;
 mod mutations;
 mod muting;
 mod pins;

@@ -36,7 +36,7 @@ mod with_a_model {
 
     /// The cache of models, once it has the default one.
     static CACHE: LazyLock<String> = LazyLock::new(|| {
-        let cache = text(&Path::new(env!("CARGO_TARGET_TMPDIR")).join("huggingface"));
+        let cache = text(&Path::new(env!("CARGO_TARGET_TMPDIR")).join(".cache/huggingface"));
         let mut sandbox = Sandbox::new().with("HF_HOME", &cache);
         let for_network = |name: &str| {
             name.starts_with("HF_HUB_")
@@ -104,12 +104,12 @@ mod with_a_model {
         has(&sandbox.run(&["doctor"]).stdout, &["5 of 7 exchanges are embedded"]);
         assert_eq!(sandbox.list(&["search", "sick dog"])[0]["snippet"], "My puppy is ill");
         sandbox.ok(&["forget", "--exchange", &sandbox.id_of(EXCHANGES[0].0), "--yes"]);
-        assert!(!sandbox.path(".klausbot/state/vectors/2026-01-29").exists());
+        assert!(!sandbox.path(".klausbot/.local/vectors/2026-01-29").exists());
         has(&sandbox.run(&["doctor"]).stdout, &["6 of 6 exchanges"]);
         lacks(&sandbox.ok(&["search", PARAPHRASE]), &["Invoices"]);
         sandbox.ok(&["embed", "--off"]);
         assert!(
-            sandbox.files(".klausbot/state/vectors").is_empty()
+            sandbox.files(".klausbot/.local/vectors").is_empty()
                 && sandbox.list(&["search", "sick dog"]).is_empty()
         );
     }
@@ -121,7 +121,7 @@ mod with_a_model {
         let model = model_in(&sandbox);
         sandbox.ok(&["embed", &text(&model)]);
         // What a killed run leaves.
-        fs::write(sandbox.path(".klausbot/state/vectors/2026-01-30"), "torn").unwrap();
+        fs::write(sandbox.path(".klausbot/.local/vectors/2026-01-30"), "torn").unwrap();
         has(&sandbox.ok(&["embed"]), &["1 new exchange"]);
 
         let weights = model.join("model.safetensors");
@@ -162,7 +162,7 @@ mod with_a_model {
         finish(start(&mut embed, "")).refused("cannot save the vectors");
         finds_by_words();
 
-        let vectors = sandbox.path(".klausbot/state/vectors/2026-01-01");
+        let vectors = sandbox.path(".klausbot/.local/vectors/2026-01-01");
         let mut embed = start(&mut sandbox.command(&["embed"]), "");
         while vectors.metadata().unwrap().len() < 90_000 {
             std::thread::sleep(std::time::Duration::from_millis(5));
@@ -209,6 +209,93 @@ mod with_a_model {
         sandbox.run(&["embed", "cut/off"]).refused("cannot write the Hugging Face cache");
         assert!(sandbox.files(".klausbot") == before);
         assert_eq!(sandbox.list(&["search", PARAPHRASE])[0]["by_meaning"], true);
+    }
+
+    /// A server on loopback that answers each request with what `answer` makes of it.
+    fn serve(answer: impl Fn(&str) -> Vec<u8> + Send + 'static) -> String {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = listener.local_addr().unwrap().to_string();
+        std::thread::spawn(move || {
+            for mut stream in listener.incoming().flatten() {
+                let mut request = [0; 2_000];
+                let length = stream.read(&mut request).unwrap();
+                let _ = stream.write_all(&answer(&String::from_utf8_lossy(&request[..length])));
+            }
+        });
+        address
+    }
+
+    #[test]
+    #[ignore = "fetches a model"]
+    fn a_mirror_under_a_path_that_redirects_fills_a_cache_that_can_be_moved_and_used_offline() {
+        let mut sandbox = with_history();
+        let model = model_in(&sandbox);
+        let mirror = serve(move |request| {
+            let path = request.split(' ').nth(1).unwrap();
+            let answer = |status, more: String| {
+                format!("HTTP/1.1 {status}\r\nconnection: close\r\n{more}\r\n").into_bytes()
+            };
+            if let Some(rest) = path.strip_prefix("/hub/old/name/") {
+                return answer("307 Moved", format!("location: /hub/new/name/{rest}\r\n"));
+            }
+            let name = path.strip_prefix("/hub/new/name/resolve/main/").unwrap_or("none");
+            let Some(bytes) =
+                fs::read(model.join(name)).ok().filter(|_| request.contains("Bearer t0ken"))
+            else {
+                return answer("404 Not Found", String::new());
+            };
+            let headers =
+                format!("etag: e{0}\r\nx-repo-commit: c\r\ncontent-length: {0}\r\n", bytes.len());
+            [answer("200 OK", headers), if request.starts_with("GET") { bytes } else { vec![] }]
+                .concat()
+        });
+        sandbox.set("HF_ENDPOINT", &format!("http://{mirror}/hub/"));
+        sandbox.set("HF_HUB_CACHE", &text(&sandbox.path("cache")));
+        sandbox.set("HF_HUB_OFFLINE", "1");
+        sandbox.run(&["embed", "old/name"]).refused("HF_HUB_OFFLINE");
+        sandbox.set("HF_HUB_OFFLINE", "0");
+        sandbox.run(&["embed", "old/name"]).refused("HF_TOKEN");
+        sandbox.set("HF_TOKEN", "t0ken");
+        has(&sandbox.ok(&["embed", "old/name"]), &["5 new exchanges"]);
+
+        fs::rename(sandbox.path("cache"), sandbox.path("moved")).unwrap();
+        sandbox.set("HF_HUB_CACHE", &text(&sandbox.path("moved")));
+        sandbox.set("HF_HUB_OFFLINE", "1");
+        has(&sandbox.ok(&["embed"]), &["0 new exchanges"]);
+        sandbox.delete_state();
+        assert_eq!(sandbox.list(&["search", PARAPHRASE])[0]["by_meaning"], true);
+    }
+
+    #[test]
+    fn the_proxy_of_the_scheme_comes_before_that_for_all_which_may_be_socks() {
+        let (sender, requests) = std::sync::mpsc::channel();
+        let [http, socks] = [sender.clone(), sender].map(|sender| {
+            serve(move |request| sender.send(request.to_owned()).map(|()| vec![]).unwrap())
+        });
+        let mut sandbox = Sandbox::new().with("all_proxy", &format!("socks5h://{socks}"));
+        sandbox.run(&["embed"]).refused("check the network");
+        assert!(requests.try_recv().unwrap().starts_with('\u{5}'));
+        sandbox.set("https_proxy", &format!("http://{http}"));
+        sandbox.run(&["embed"]).refused("check the network");
+        assert!(requests.try_recv().unwrap().starts_with("CONNECT huggingface.co:443"));
+    }
+
+    #[test]
+    fn a_server_that_falls_silent_is_given_up() {
+        for silent_at in ["HEAD", "GET"] {
+            let hub = serve(move |request| {
+                while request.starts_with(silent_at) {
+                    std::thread::park();
+                }
+                b"HTTP/1.1 200 OK\r\nconnection: close\r\netag: e\r\nx-repo-commit: c\r\n\r\n"
+                    .to_vec()
+            });
+            let sandbox = Sandbox::new()
+                .with("HF_ENDPOINT", &format!("http://{hub}"))
+                .with("HF_HUB_ETAG_TIMEOUT", "1")
+                .with("HF_HUB_DOWNLOAD_TIMEOUT", "1");
+            sandbox.run(&["embed"]).refused("timeout");
+        }
     }
 
     #[test]

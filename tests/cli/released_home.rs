@@ -129,3 +129,49 @@ fn its_remote_opens_on_a_new_machine_and_takes_what_was_unsent() {
     assert_eq!(new.pins(), PINNED);
     assert_eq!(new.read(USER_FILE), sandbox.read(USER_FILE));
 }
+
+/// Each run is killed at a later moment than the last, on a home of its own, until one gets to its end.
+#[test]
+fn it_opens_whole_after_a_migration_that_was_killed() {
+    let mut was_cut_short = false;
+    for microseconds in (0..).map(|step| 500 * step + 100 * step * step) {
+        let (sandbox, _) = released_home();
+        let mut migration = start(&mut sandbox.command(&["pins"]), "");
+        while !sandbox.path(".klausbot/.local").exists() {
+            std::thread::yield_now();
+        }
+        std::thread::sleep(std::time::Duration::from_micros(microseconds));
+        migration.kill().and_then(|()| migration.wait()).unwrap();
+        let is_done = sandbox.read(".klausbot/.local/format") == "2\n";
+        was_cut_short |= !is_done;
+        Chat::new(&sandbox, "cart").end();
+        assert_eq!(sandbox.said(), [&SAID[..], &["This one had to wait."]].concat());
+        assert_eq!(sandbox.pins(), PINNED);
+        has(&sandbox.ok(&["unpin", "--restore", "39b87d47"]), &["Postgres is on 5432."]);
+        if is_done && was_cut_short {
+            break;
+        } else if is_done {
+            assert!(microseconds < 200_000, "no kill came in time");
+        }
+    }
+}
+
+#[test]
+fn an_edit_and_an_unpin_from_before_the_upgrade_reach_the_other_machines() {
+    let (sandbox, remote) = released_home();
+    sandbox.edit(USER_FILE, "green tea", "black coffee");
+    let pins = sandbox.read(PINS);
+    let pin = pins.lines().find(|line| line.contains("The freeze lasts")).unwrap();
+    let id = &pin.split_once(" id=").unwrap().1[..8];
+    sandbox.edit(PINS, &format!("{pin}\n"), "");
+    sandbox.write(
+        ".klausbot/.sync/journal",
+        format!("removed {:016x}\n", xxhash_rust::xxh3::xxh3_64(id.as_bytes())),
+    );
+
+    lacks(&sandbox.ok(&["sync", "--plain"]), &["gone", "both"]);
+    let new = Remote { is_plain: true, ..remote }.join();
+    assert_eq!(new.read(USER_FILE), sandbox.read(USER_FILE));
+    lacks(&new.read(USER_FILE), &["green tea"]);
+    lacks(&new.read(PINS), &["The freeze lasts"]);
+}

@@ -47,7 +47,7 @@ fn it_adds_up_to_what_was_sent_keeps_no_text_and_covers_thirty_days() {
         &["1 of 2 prompts", "<rect class=\"part-recall\"", "Unmute"],
     );
 
-    let files = sandbox.files(".klausbot/state/stats");
+    let files = sandbox.files(".klausbot/.local/stats");
     assert_eq!(files.len(), 1);
     lacks(
         &String::from_utf8(files.into_values().flatten().collect()).unwrap(),

@@ -13,7 +13,7 @@ fn the_trace_has_decisions_timings_and_swallowed_errors_but_no_text() {
     chat.write_raw("zebra is no JSON\n");
     chat.tool("Bash", json!({ "command": "zebra" }), true);
     sandbox.write(".klausbot/state/sessions/s", "zebra");
-    sandbox.write(".klausbot/state/spool/1-1", r#"{"role":"zebra"}"#);
+    sandbox.write(".klausbot/.local/spool/1-1", r#"{"role":"zebra"}"#);
     chat.reply("zebra again");
     sandbox.pipe(&["stop"], r#"{"prompt":zebra}"#).refused("not valid JSON");
     sandbox.run(&["show", "zebra"]).refused("not a day");

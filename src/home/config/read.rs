@@ -7,8 +7,8 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::exclusions::{is_of_other_system, spellings};
-use super::{Config, ConfigFormat, Inject, Mode};
-use crate::home::{Disk, Environment, UserHome, conflicts};
+use super::{Config, Inject, Mode};
+use crate::home::{Disk, Environment, UserHome, disk};
 use crate::text;
 
 const KEYS: &str = "mode scope inject recall log_commands sync extra_files profile_budget channels exclude \
@@ -25,8 +25,9 @@ type SpannedValue<'a> = Spanned<DeValue<'a>>;
 pub fn load(path: &Path, env: &Environment) -> (Config, Vec<String>) {
     let mut config = Config::default();
     let mut problems = Vec::new();
-    let with_all_sides = |file| conflicts::with_all_sides(&ConfigFormat, path, file);
-    match Disk::default().read_text(path).and_then(|file| file.map(with_all_sides).transpose()) {
+    let valid =
+        |file: Vec<u8>| disk::ensure_valid(path, &file).map(|()| text::decode(&file).into_owned());
+    match Disk::default().read(path).and_then(|file| file.map(valid).transpose()) {
         Ok(None) => {}
         Ok(Some(source)) => {
             let mut reader = Reader {

@@ -137,7 +137,7 @@ fn collect(pipe: Option<impl Read + Send + 'static>) -> JoinHandle<String> {
         if let Some(mut pipe) = pipe {
             pipe.read_to_end(&mut bytes).or_trace();
         }
-        text::from_program(&bytes).into_owned()
+        text::from_bytes(&bytes).into_owned()
     })
 }
 

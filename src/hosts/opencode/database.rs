@@ -141,7 +141,7 @@ struct StoredSessions {
 impl StoredSessions {
     fn texts(&self, query: &str, key: &str) -> rusqlite::Result<Vec<String>> {
         let text = |row: &Row| {
-            Ok(text::from_program(row.get_ref(0)?.as_bytes().unwrap_or_default()).into_owned())
+            Ok(text::from_bytes(row.get_ref(0)?.as_bytes().unwrap_or_default()).into_owned())
         };
         self.connection.prepare(query)?.query_map([key], text)?.collect()
     }

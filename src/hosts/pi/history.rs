@@ -15,9 +15,7 @@ use crate::hosts::json::Loose;
 use crate::hosts::jsonl::{self, LineReader};
 use crate::hosts::resuming::file_name;
 use crate::hosts::settings::Settings;
-use crate::id::Id;
 use crate::ingest::{Event, Line, Position, Record, Transcript, TranscriptFormat};
-use crate::list::keep_last;
 use crate::text::is_among;
 use crate::trace::OrTrace;
 
@@ -26,9 +24,6 @@ const TYPED: &str = "klaus-hook-typed";
 
 const SILENT: &str =
     "model_change thinking_level_change compaction branch_summary custom label context_edit usage";
-
-/// How many prompts can have been typed into one run of the agent.
-const MOST_RUN_STARTS: usize = 12;
 
 pub struct SessionFiles;
 
@@ -39,10 +34,6 @@ impl TranscriptFormat for SessionFiles {
 
     fn of_other_session(&self, path: &Path, session: &str) -> Option<PathBuf> {
         find(path.ancestors().nth(2)?, session)
-    }
-
-    fn has_unmarked_turns(&self) -> bool {
-        true
     }
 }
 
@@ -89,8 +80,6 @@ struct SessionLine<'a> {
     id: Loose<'a>,
     timestamp: Loose<'a>,
     cwd: Loose<'a>,
-    #[serde(alias = "branchedFrom")]
-    parent_session: Loose<'a>,
     message: Loose<'a>,
     name: Loose<'a>,
     custom_type: Loose<'a>,
@@ -101,15 +90,13 @@ struct SessionLine<'a> {
 
 #[derive(Default, Serialize, Deserialize)]
 struct SessionLines {
-    /// The session, and the one that it was forked from.
-    sessions: Vec<String>,
+    session: Option<String>,
     folder: Option<String>,
     /// From our extension's entry: what was typed, and whether a subagent was asked.
     next_prompt: Option<(String, bool)>,
     is_subagent: bool,
-    /// How many messages came before, and at which counts a run of the agent may have begun.
+    /// How many messages came before.
     messages: usize,
-    run_starts: Vec<usize>,
 }
 
 impl LineReader for SessionLines {
@@ -117,12 +104,8 @@ impl LineReader for SessionLines {
         let Ok(entry) = serde_json::from_str::<SessionLine>(json) else { return Line::NotJson };
         match &*entry.kind.text().unwrap_or_default() {
             "session" => {
-                let parent = entry.parent_session.text();
-                let parent = parent.as_deref().and_then(|path| {
-                    Some(path.strip_suffix(".jsonl")?.rsplit_once('_')?.1.to_owned())
-                });
                 *self = Self {
-                    sessions: entry.id.string().into_iter().chain(parent).collect(),
+                    session: entry.id.string(),
                     folder: entry.cwd.string(),
                     ..Self::default()
                 };
@@ -156,46 +139,23 @@ impl SessionLines {
             let (text, is_subagent) = self.next_prompt.take().unzip();
             typed = text;
             self.is_subagent = is_subagent.unwrap_or(false);
-            self.run_starts.push(self.messages);
         }
-        let former_ids =
-            if message.role.is("toolResult") { Vec::new() } else { self.former_ids(&message) };
         self.messages += 1;
-        // A retry begins a run too.
-        if message.stop_reason.is("error") {
-            self.run_starts.push(self.messages);
-        }
-        keep_last(&mut self.run_starts, MOST_RUN_STARTS);
         if self.is_subagent {
             return Line::Other;
         }
-        let session = self.sessions.first().cloned();
-        let fallback =
-            messages::former_id(session.as_deref().unwrap_or_default(), &message, self.messages);
-        let record = messages::record(&message, typed, fallback);
+        let session = self.session.clone();
+        let record = messages::record(
+            &message,
+            typed,
+            session.as_deref().unwrap_or_default(),
+            self.messages,
+        );
         Line::Record(Record {
             at: record.at.or(entry.timestamp.instant()),
             session,
             folder: self.folder.clone(),
-            former_ids,
             ..record
         })
-    }
-
-    /// Earlier releases counted a message's place in its run, which the file does not mark. A
-    /// system message or two may lead the run.
-    fn former_ids(&self, message: &WireMessage) -> Vec<Id> {
-        let places = self
-            .run_starts
-            .iter()
-            .rev()
-            .flat_map(|start| (0..3).map(move |lead| self.messages - start + lead));
-        places
-            .flat_map(|place| {
-                self.sessions
-                    .iter()
-                    .map(move |session| messages::former_id(session, message, place))
-            })
-            .collect()
     }
 }

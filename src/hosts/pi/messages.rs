@@ -65,19 +65,13 @@ pub struct WireMessage<'a> {
 /// A turn's messages.
 pub fn records(messages: Loose, session: &str) -> Vec<Record> {
     let messages = messages.list::<WireMessage>().into_iter().enumerate();
-    messages
-        .map(|(place, message)| record(&message, None, former_id(session, &message, place)))
-        .collect()
-}
-
-/// The id that earlier releases gave. `place` counts the messages of one run of the agent.
-pub fn former_id(session: &str, message: &WireMessage, place: usize) -> Id {
-    Id::of(session).and(message.timestamp.json()).and(place.to_string())
+    messages.map(|(place, message)| record(&message, None, session, place)).collect()
 }
 
 /// A message is known by its time, which a fork keeps and which the oldest files have too. Only one
-/// without a time takes the `fallback`.
-pub fn record(message: &WireMessage, typed: Option<String>, fallback: Id) -> Record {
+/// without a time is known by its session and its place there.
+pub fn record(message: &WireMessage, typed: Option<String>, session: &str, place: usize) -> Record {
+    let fallback = Id::of(session).and(message.timestamp.json()).and(place.to_string());
     let at = message.timestamp.instant();
     let id = at.map_or(fallback, |at| {
         Id::of(super::NAME).and(message.role.json()).and(at.as_millisecond().to_le_bytes())

@@ -2,7 +2,6 @@
 //! at a time, so hooks never wait long.
 
 mod checkpoint;
-mod earlier_release;
 mod merge;
 mod places;
 mod queue;
@@ -11,7 +10,6 @@ mod records;
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::{io, thread};
@@ -43,12 +41,6 @@ pub struct Importable {
     pub length: u64,
 }
 
-impl Importable {
-    fn has_unmarked_turns(&self) -> bool {
-        self.transcript.format.has_unmarked_turns()
-    }
-}
-
 pub struct ImportOptions {
     pub since: Date,
     pub with_pins: bool,
@@ -56,8 +48,6 @@ pub struct ImportOptions {
     pub project: Option<Rc<Place>>,
     /// Brings back what was deleted by hand.
     pub restores: bool,
-    /// Adds even the turns that an earlier release may have kept off the record.
-    pub with_unlogged: bool,
 }
 
 /// What became of the files and their messages.
@@ -107,11 +97,9 @@ pub fn import(
         repositories: OnceCell::new(),
         queue: Queue::new(home)?,
         pins: HashMap::new(),
-        doubtful: Timestamp::MAX..Timestamp::MAX,
         tally,
     };
     importer.lookup.restores = importer.options.restores;
-    importer.recognise_earlier_entries(files)?;
     let mut done = 0;
     thread::scope(|scope| {
         let mut readers =
@@ -140,9 +128,6 @@ struct Importer<'a> {
     queue: Queue,
     /// The pins that the queued messages ask for.
     pins: HashMap<Id, Vec<PinRequest>>,
-    /// The time during which an earlier release logged this host. It left no sign of the turns that
-    /// were off the record, so an unlogged turn of that time may be one.
-    doubtful: Range<Timestamp>,
     tally: ImportTally,
 }
 

@@ -55,18 +55,8 @@ impl Importer<'_> {
         let (Some(place), Some(_)) = (so_far.place.clone(), so_far.at) else { return Ok(()) };
         let home = self.home;
         let file = so_far.file;
-        let leaves_out = |at, fate| {
-            if home.local(at).date() < self.options.since {
-                Some("before --since")
-            } else if fate == Fate::New && file.has_unmarked_turns() && self.doubtful.contains(&at)
-            {
-                Some(
-                    "an earlier release did not log it, so it may be off the record; --unlogged adds it",
-                )
-            } else {
-                None
-            }
-        };
+        let leaves_out =
+            |at| (home.local(at).date() < self.options.since).then_some("before --since");
         let session = so_far.session.clone();
         let Taken { actions, message } = step(&mut Intake {
             source: Source {

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::{Cutoffs, Forgotten, Muting, parse};
-use crate::home::{Home, Lock, Mark, Table, TableWriter, conflicts, damaged, disk, mark};
+use crate::home::{Home, Lock, Mark, Table, TableWriter, damaged, disk, mark};
 use crate::id::Id;
 use crate::log::{Digest, Role, Turn};
 use crate::text;
@@ -141,7 +141,6 @@ pub struct ForgottenList<'a> {
 impl<'a> ForgottenList<'a> {
     pub fn open(home: &'a Home) -> Result<Self> {
         let length = length_now(home);
-        let copies = conflicts::copies_of(&home.forgotten());
         let empty = Self {
             home,
             length,
@@ -152,7 +151,7 @@ impl<'a> ForgottenList<'a> {
             lookups: Cell::new(0),
             filter: OnceCell::new(),
         };
-        if length == 0 && copies.is_empty() {
+        if length == 0 {
             return Ok(empty);
         }
         let (table, mark) = if length > MOST_BYTES_OUTSIDE_TABLE {
@@ -163,7 +162,7 @@ impl<'a> ForgottenList<'a> {
         let (rest, start, end) = read(&home.forgotten(), mark.unwrap_or_default())?;
         Ok(Self {
             table: if start > 0 { table } else { None },
-            rest: Lines::new(with_copies(rest, &copies)?),
+            rest: Lines::new(rest),
             needs_new_table: Cell::new(end.offset - start > MOST_BYTES_OUTSIDE_TABLE),
             ..empty
         })
@@ -196,7 +195,7 @@ impl<'a> ForgottenList<'a> {
             return Ok(among(self.all.get_or_init(|| Lines::new(all))));
         };
         let stored = stored.unwrap_or_default();
-        Ok(text::from_program(&stored).lines().filter_map(parse).chain(among(&self.rest)).collect())
+        Ok(text::from_bytes(&stored).lines().filter_map(parse).chain(among(&self.rest)).collect())
     }
 
     fn may_have(&self, table: &Table, key: Id) -> bool {
@@ -290,7 +289,7 @@ fn table_path(home: &Home) -> PathBuf {
 
 fn open_table(home: &Home) -> io::Result<(Table, Mark)> {
     let table = Table::open(&table_path(home))?;
-    let mark = table.get(MARK_KEY)?.and_then(|mark| Mark::parse(&text::from_program(&mark)));
+    let mark = table.get(MARK_KEY)?.and_then(|mark| Mark::parse(&text::from_bytes(&mark)));
     Ok((table, mark.ok_or_else(damaged)?))
 }
 
@@ -308,17 +307,8 @@ fn read(path: &Path, from: Mark) -> Result<(String, u64, Mark)> {
     read().with_context(|| disk::cannot("read", path))
 }
 
-/// The file's lines, and those of its conflict copies.
 pub fn whole_text(home: &Home) -> Result<String> {
-    let path = home.forgotten();
-    with_copies(home.read_text(&path)?.unwrap_or_default(), &conflicts::copies_of(&path))
-}
-
-fn with_copies(mut lines: String, copies: &[PathBuf]) -> Result<String> {
-    for copy in copies {
-        lines.extend(["\n", &read(copy, Mark::default())?.0]);
-    }
-    Ok(lines)
+    Ok(home.read_text(&home.forgotten())?.unwrap_or_default())
 }
 
 fn subjects(line: &Forgotten) -> Vec<About<'_>> {

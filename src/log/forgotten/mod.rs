@@ -77,13 +77,8 @@ impl Muting {
     }
 }
 
-/// It needs no lock, since a line that cannot be written lets a turn off the record be imported.
 pub fn append(home: &Home, lines: &[Forgotten]) -> Result<()> {
-    home.append_without_lock(
-        &home.forgotten(),
-        TITLE,
-        &lines.iter().map(render).collect::<String>(),
-    )
+    home.add_to_forgotten(TITLE, &lines.iter().map(render).collect::<String>())
 }
 
 /// For `forget`, which may add more lines than a hook has time to read. `first` runs under the same lock.
@@ -99,7 +94,7 @@ pub fn append_many(
     });
     let lock = home.lock()?;
     first(&lock)?;
-    lock.append_without_lock(&lock.forgotten(), TITLE, &added)?;
+    lock.add_to_forgotten(TITLE, &added)?;
     table.map(|table| table?.save(&lock)).transpose().or_trace();
     Ok(())
 }
@@ -207,4 +202,13 @@ pub fn muted(home: &Home) -> Result<Vec<Muting>> {
 pub fn sessions(home: &Home) -> Result<Vec<String>> {
     let session = |line| if let Forgotten::Session(session) = line { Some(session) } else { None };
     Ok(whole_text(home)?.split(LINE_ENDS).filter_map(parse).filter_map(session).collect())
+}
+
+/// Those of the messages that are forgotten or off the record.
+pub fn ids(home: &Home) -> Result<std::collections::HashSet<Id>> {
+    let id = |line| match line {
+        Forgotten::Message { id, .. } | Forgotten::Prompt { id, .. } => Some(id),
+        _ => None,
+    };
+    Ok(whole_text(home)?.split(LINE_ENDS).filter_map(parse).filter_map(id).collect())
 }

@@ -32,8 +32,8 @@ pub struct IndexBudget {
     pub most_bytes: u64,
     /// The most bytes of segments to write again.
     pub most_merged: u64,
-    /// With less new text than this, nothing is written.
-    pub least_saved: u64,
+    /// A person is waiting for the model, so no step may take long.
+    pub is_before_prompt: bool,
     /// How long to wait for the lock to save what is new. With `None` it stays in memory.
     pub patience: Option<Duration>,
     /// The logs that the call has itself added to.
@@ -49,7 +49,7 @@ impl IndexBudget {
         rescan: Rescan::All,
         most_bytes: u64::MAX,
         most_merged: u64::MAX,
-        least_saved: 0,
+        is_before_prompt: false,
         patience: Some(SAVING_PATIENCE),
         written_days: Vec::new(),
         stop_at: None,
@@ -58,7 +58,7 @@ impl IndexBudget {
     pub fn before_prompt() -> Self {
         Self {
             most_merged: 1 << 20,
-            least_saved: 4 << 10,
+            is_before_prompt: true,
             patience: Some(Duration::ZERO),
             ..Self::of(Rescan::None, 512 << 10)
         }

@@ -10,7 +10,7 @@ use super::budget::{BATCH_BYTES, LEAST_SHARED_BYTES};
 use super::indexer::{self, Addition, entry_hash};
 use super::segments::IndexStamp;
 use super::{DocumentId, ExchangeNumbers, Index, IndexBudget, Rescan, Row};
-use crate::home::{FileVersion, Home, Mark, conflicts, file_version};
+use crate::home::{FileVersion, Home, Mark, file_version};
 use crate::list::map_on_threads;
 use crate::log::{self, Action, Boundaries, Logs};
 use crate::pins::{self, Pin};
@@ -22,6 +22,9 @@ const NEWEST_LOGS: usize = 120;
 
 /// Reading more of one log takes too long before a prompt, so that is left to a Stop.
 const MOST_UNREAD_BEFORE_PROMPT: u64 = 4 << 20;
+
+/// Before a prompt, less new text than this is not worth writing.
+const LEAST_SAVED_BEFORE_PROMPT: u64 = 4 << 10;
 
 /// Comparing a log with the index is about this many times quicker than indexing it.
 const COMPARING_DISCOUNT: u64 = 2;
@@ -39,7 +42,8 @@ pub fn refresh(home: &Home, index: &mut Index, budget: &IndexBudget) -> Result<b
         has_dropped: false,
     };
     run.run()?;
-    let is_trifle = run.spent < budget.least_saved && !run.has_dropped;
+    let is_trifle =
+        budget.is_before_prompt && run.spent < LEAST_SAVED_BEFORE_PROMPT && !run.has_dropped;
     let Index { manifest, on_disk, .. } = &*index;
     let has_news = manifest.backlog != on_disk.backlog || manifest.folder != on_disk.folder;
     Ok(has_news || !is_trifle && index.wants_merge(budget.most_merged))
@@ -77,13 +81,6 @@ impl Refresh<'_> {
         let rescan =
             if folder == self.index.manifest.folder { self.budget.rescan } else { Rescan::All };
         let mut suspects = self.rescan(rescan)?;
-        if folder != self.index.manifest.folder {
-            // A conflict copy changes what a log says without touching it.
-            for day in log::days_with_copies(home) {
-                self.drop_document(DocumentId::of(day))?;
-                suspects.insert(DocumentId::of(day));
-            }
-        }
         suspects.extend(self.index.manifest.backlog.drain(..));
         self.index.manifest.folder = folder;
         let grown = [today, today.yesterday()?]
@@ -143,11 +140,7 @@ impl Refresh<'_> {
     /// the index has.
     fn read_log(&mut self, logs: &Logs, day: Date, from_top: bool) -> Result<bool> {
         let document = DocumentId::of(day);
-        let path = self.home.log(day);
-        // A log may be there only as its conflict copy.
-        let of_copy =
-            || if from_top { file_version(conflicts::copies_of(&path).first()?) } else { None };
-        let file = file_version(&path).or_else(of_copy);
+        let file = file_version(&self.home.log(day));
         let stamp = self.index.stamp(document)?;
         match stamp {
             Some(_) if file.is_none() => self.drop_document(document)?,
@@ -167,7 +160,7 @@ impl Refresh<'_> {
         from_top: bool,
     ) -> Result<bool> {
         let document = DocumentId::of(day);
-        let is_too_long_to_compare = self.budget.least_saved > 0
+        let is_too_long_to_compare = self.budget.is_before_prompt
             && file.unwrap_or_default().0 / COMPARING_DISCOUNT > self.most_bytes / 4;
         let from_top = from_top && !(is_too_long_to_compare && day == self.home.today());
         // Where an earlier call ran out of time, this one goes on from there, even during a rescan.
@@ -186,7 +179,7 @@ impl Refresh<'_> {
         } else {
             0
         };
-        if self.spent + comparing > self.most_bytes && self.budget.least_saved > 0 {
+        if self.spent + comparing > self.most_bytes && self.budget.is_before_prompt {
             return Ok(false);
         }
         self.spent += comparing;
@@ -264,7 +257,7 @@ impl Refresh<'_> {
             // Before a prompt nothing may take long. Elsewhere one section is always read, however
             // long it is.
             let has_room = self.spent + bytes <= self.most_bytes
-                || rows.is_empty() && self.budget.least_saved == 0;
+                || rows.is_empty() && !self.budget.is_before_prompt;
             if is_new && self.budget.stop_at.is_some() && section.id() == self.budget.stop_at {
                 stopped_at = Some(section.offset);
                 return;

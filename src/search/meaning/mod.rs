@@ -50,7 +50,7 @@ pub struct Coverage {
 static LOADED: Mutex<Option<(Model, Encoder, Vectors)>> = Mutex::new(None);
 
 fn model_path(home: &Home) -> PathBuf {
-    home.state().join("model")
+    home.local_folder().join("model")
 }
 
 impl Model {
@@ -67,9 +67,7 @@ impl Model {
             let (name, folder) = if local.is_dir() {
                 (local.to_string_lossy().into_owned(), local)
             } else {
-                let mirror = home.env.variable("HF_ENDPOINT");
-                let cache = cache_of_models(home);
-                (name.to_owned(), encoder::fetch(name, mirror.as_deref(), &cache, progress)?)
+                (name.to_owned(), encoder::fetch(name, &home.env, progress)?)
             };
             let vector = Encoder::load(&folder)?.query("a first try")?;
             ensure!(vector.iter().all(|value| value.is_finite()), "its weights are damaged");
@@ -179,15 +177,6 @@ impl Model {
 pub fn switch_off(lock: &Lock) -> Result<()> {
     lock.remove(&model_path(lock))?;
     lock.remove_folder(&state::vectors_folder(lock))
-}
-
-/// Where Hugging Face's own clients keep it.
-fn cache_of_models(home: &Home) -> PathBuf {
-    let under = |variable, folder: &str| Some(home.env.path_variable(variable)?.join(folder));
-    let named = under("HF_HUB_CACHE", "")
-        .or_else(|| under("HF_HOME", "hub"))
-        .or_else(|| under("XDG_CACHE_HOME", "huggingface/hub"));
-    named.unwrap_or_else(|| home.env.resolve("~/.cache/huggingface/hub"))
 }
 
 /// The start of each one's prompt and of its last reply, by its content's hash.

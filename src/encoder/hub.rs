@@ -6,29 +6,25 @@
 use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use sha2::{Digest, Sha256};
-use ureq::Agent;
-use ureq::tls::{RootCerts, TlsConfig};
+use ureq::typestate::WithoutBody;
+use ureq::{Agent, RequestBuilder};
 
+use super::hub_settings::HubSettings;
 use super::settings::ModelSettings;
 use super::weights::Weights;
 use super::{CONFIG, LIMITS, MODULES, POOLING, PROMPTS, TOKENIZER, WEIGHTS};
-use crate::home::disk;
+use crate::home::{Environment, disk};
 use crate::{platform, text};
 
-const HUB: &str = "https://huggingface.co";
-const PATIENCE: Duration = Duration::from_secs(60);
-/// For one file. The next run goes on where this one stopped.
-const LONGEST_DOWNLOAD: Duration = Duration::from_secs(30 * 60);
 const MOST_REDIRECTS: usize = 5;
 
 /// A model on the Hub, and its folder in the cache.
 struct HubModel<'a> {
     agent: Agent,
-    hub: String,
+    settings: HubSettings,
     name: &'a str,
     folder: PathBuf,
     progress: &'a dyn Fn(usize, usize),
@@ -36,23 +32,21 @@ struct HubModel<'a> {
 
 /// What the Hub says of a file.
 struct HubFile {
+    /// Where it is, after the redirects for a model that was renamed.
+    address: String,
     commit: String,
     hash: String,
 }
 
 /// Returns the model's folder. What the cache has whole is not fetched again, so this works offline
 /// the second time. `progress` is told the bytes of a file that have come, and its size.
-pub fn fetch(
-    name: &str,
-    mirror: Option<&str>,
-    cache: &Path,
-    progress: &dyn Fn(usize, usize),
-) -> Result<PathBuf> {
+pub fn fetch(name: &str, env: &Environment, progress: &dyn Fn(usize, usize)) -> Result<PathBuf> {
     ensure!(
         name.split('/').count() <= 2 && name.split('/').all(is_plain),
         "it is neither a folder nor a name on Hugging Face"
     );
-    let folder = cache.join(format!("models--{}", name.replace('/', "--")));
+    let settings = HubSettings::read(env);
+    let folder = settings.cache.join(format!("models--{}", name.replace('/', "--")));
     let snapshot = |commit: &str| folder.join("snapshots").join(commit.trim());
     if let Ok(cached) = fs::read_to_string(folder.join("refs/main")).map(|commit| snapshot(&commit))
         && [CONFIG, MODULES, POOLING, TOKENIZER, WEIGHTS]
@@ -61,57 +55,56 @@ pub fn fetch(
     {
         return Ok(cached);
     }
-    #[allow(deprecated, reason = "it lacks post-quantum key exchange, and these files are public")]
-    let ring = rustls::crypto::ring::default_provider();
-    // The system's certificates count, as a company's proxy needs.
-    let tls = TlsConfig::builder()
-        .root_certs(RootCerts::PlatformVerifier)
-        .unversioned_rustls_crypto_provider(ring.into());
-    let settings = Agent::config_builder().tls_config(tls.build());
-    let settings = settings
-        .timeout_connect(Some(PATIENCE))
-        .timeout_recv_body(Some(LONGEST_DOWNLOAD))
-        .http_status_as_error(false);
-    let repository = HubModel {
-        agent: settings.build().into(),
-        hub: mirror.unwrap_or(HUB).trim_end_matches('/').into(),
-        name,
-        folder: folder.clone(),
-        progress,
-    };
+    ensure!(
+        !settings.is_offline,
+        "it is not in {}, and HF_HUB_OFFLINE forbids fetching it",
+        settings.cache.display()
+    );
+    let repository =
+        HubModel { agent: settings.agent()?, settings, name, folder: folder.clone(), progress };
 
     let commit = repository
         .list(CONFIG)?
-        .context("Hugging Face has no such model, or it needs a login")?
+        .context("Hugging Face has no such model, or it needs a token in HF_TOKEN")?
         .commit;
     let model = snapshot(&commit);
-    [CONFIG, MODULES, POOLING, PROMPTS, LIMITS]
-        .into_iter()
-        .try_for_each(|file| repository.get(file, &model))?;
+    for file in [CONFIG, MODULES, POOLING, PROMPTS, LIMITS] {
+        repository.get(file, &model)?;
+    }
     // A model that would not do is refused before its large files are fetched.
     ModelSettings::read(&model)?;
-    [TOKENIZER, WEIGHTS].into_iter().try_for_each(|file| repository.get(file, &model))?;
+    repository.get(TOKENIZER, &model)?;
+    repository.get(WEIGHTS, &model)?;
     disk::in_folder(&folder.join("refs"), || fs::write(folder.join("refs/main"), &commit))
         .map_err(cannot_save)?;
     Ok(model)
 }
 
 impl HubModel<'_> {
-    fn address(&self, file: &str) -> String {
-        format!("{}/{}/resolve/main/{file}", self.hub, self.name)
+    /// The token goes to the endpoint's own server, and to no other.
+    fn authorised(
+        &self,
+        request: RequestBuilder<WithoutBody>,
+        address: &str,
+    ) -> RequestBuilder<WithoutBody> {
+        match &self.settings.token {
+            Some(token) if origin_of(address) == origin_of(&self.settings.endpoint) => {
+                request.header("authorization", format!("Bearer {}", token.trim()))
+            }
+            _ => request,
+        }
     }
 
     /// `None` if there is no such file. A large one lies on another server, which knows no commits, so
     /// redirects are followed only as far as the answer.
     fn list(&self, file: &str) -> Result<Option<HubFile>> {
-        let mut address = self.address(file);
+        let mut address = format!("{}/{}/resolve/main/{file}", self.settings.endpoint, self.name);
         for _ in 0..MOST_REDIRECTS {
             let request = self
-                .agent
-                .head(&address)
+                .authorised(self.agent.head(&address), &address)
                 .config()
                 .max_redirects(0)
-                .timeout_global(Some(PATIENCE))
+                .timeout_global(Some(self.settings.listing_timeout))
                 .build();
             let response = request.call().map_err(cannot_fetch)?;
             let header =
@@ -124,9 +117,14 @@ impl HubModel<'_> {
                 plain("x-repo-commit").zip(plain("x-linked-etag").or_else(|| plain("etag")));
             match (response.status().as_u16(), listing, header("location")) {
                 (401 | 403 | 404, ..) => return Ok(None),
-                (..=399, Some((commit, hash)), _) => return Ok(Some(HubFile { commit, hash })),
+                (..=399, Some((commit, hash)), _) => {
+                    return Ok(Some(HubFile { address, commit, hash }));
+                }
                 (300..=399, None, Some(path)) if path.starts_with('/') => {
-                    address = format!("{}{path}", self.hub)
+                    address = format!("{}{path}", origin_of(&address))
+                }
+                (300..=399, None, Some(other)) if other.starts_with("http") => {
+                    address = other.to_owned()
                 }
                 _ => return Err(cannot_fetch(response.status())),
             }
@@ -140,27 +138,30 @@ impl HubModel<'_> {
         if keep_if_sound(&path) {
             return Ok(());
         }
-        let Some(HubFile { hash, .. }) = self.list(file)? else { return Ok(()) };
-        let blob = self.folder.join("blobs").join(hash);
+        let Some(HubFile { address, hash, .. }) = self.list(file)? else { return Ok(()) };
+        let blob = self.folder.join("blobs").join(&hash);
         let partial = blob.with_extension("incomplete");
         self.download(
-            file,
+            &address,
             disk::create(&partial, File::options().append(true)).map_err(cannot_save)?,
         )?;
         fs::rename(partial, &blob).map_err(cannot_save)?;
-        disk::in_folder(path.parent().unwrap_or(model), || platform::link_or_move(&blob, &path))
-            .map_err(cannot_save)?;
+        // The link is relative, so that the cache can be moved.
+        let target = format!("{}blobs/{hash}", "../".repeat(file.split('/').count() + 1));
+        disk::in_folder(path.parent().unwrap_or(model), || {
+            platform::link_or_move(target.as_ref(), &path)
+        })
+        .map_err(cannot_save)?;
         ensure!(keep_if_sound(&path), "{file} arrived damaged; run this again");
         Ok(())
     }
 
     /// Goes on after what `partial` has.
-    fn download(&self, file: &str, mut partial: File) -> Result<()> {
+    fn download(&self, address: &str, mut partial: File) -> Result<()> {
         // The last byte is fetched again, since a range may not be empty.
         let from = partial.metadata()?.len().saturating_sub(1);
         let mut response = self
-            .agent
-            .get(self.address(file))
+            .authorised(self.agent.get(address), address)
             .header("range", format!("bytes={from}-"))
             .call()
             .map_err(cannot_fetch)?;
@@ -180,6 +181,11 @@ impl HubModel<'_> {
         }
         Ok(())
     }
+}
+
+/// The scheme, the host and the port.
+fn origin_of(address: &str) -> &str {
+    address.match_indices('/').nth(2).map_or(address, |(end, _)| &address[..end])
 }
 
 /// Whether it is safe as a part of a path or an address.
