@@ -148,10 +148,12 @@ pub fn read(home: &Home, scope: &Scope) -> Result<Stats> {
 /// Removes the days that are no longer shown.
 pub fn prune(lock: &Lock) -> Result<()> {
     let first = path_of(lock, first_day(lock));
-    disk::children(&lock.local_folder().join("stats"))?
-        .iter()
-        .filter(|path| **path < first)
-        .try_for_each(|path| lock.remove(path))
+    for path in
+        disk::children(&lock.local_folder().join("stats"))?.iter().filter(|path| **path < first)
+    {
+        lock.remove(path)?;
+    }
+    Ok(())
 }
 
 fn first_day(home: &Home) -> Date {

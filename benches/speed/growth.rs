@@ -20,6 +20,11 @@ pub fn growth() {
         );
     }
 
+    let [small, large] = [1, 10].map(one_huge_exchange);
+    for ((name, small), (_, large)) in small.into_iter().zip(large) {
+        println!("| {name} | {small:.0} ms | {large:.0} ms | {:.1} | |", large / small);
+    }
+
     let homes = [1, 10].map(|times| {
         let home = Home::heavy(10);
         home.add_checkpoints(5_000 * times - 500);
@@ -108,5 +113,44 @@ fn commands(turns: usize) -> [(&'static str, f64); 3] {
             "forget of pinned entries",
             time(&fresh, &["forget", "--matching", "note number", "--yes"], "Note number 1."),
         ),
+    ]
+}
+
+/// The milliseconds for an exchange of very many commands, and for one command of very many flags.
+fn one_huge_exchange(times: usize) -> [(&'static str, f64); 3] {
+    let time = |commands: Vec<String>| {
+        let home = Home::empty();
+        let record = |number: usize, kind: &str, content| {
+            let record = json!({ "type": kind, "uuid": format!("{kind}-{number}"), "sessionId": "s", "timestamp": "2026-01-05T10:00:00Z", "cwd": home.project(), "message": { "content": content } });
+            format!("{record}\n")
+        };
+        let mut transcript = record(usize::MAX, "user", json!("run them"));
+        for (number, command) in commands.iter().enumerate() {
+            let id = format!("call-{number}");
+            transcript += &record(
+                number,
+                "assistant",
+                json!([{ "type": "tool_use", "id": id, "name": "Bash", "input": { "command": command } }]),
+            );
+            transcript += &record(
+                number,
+                "user",
+                json!([{ "type": "tool_result", "tool_use_id": id, "content": "" }]),
+            );
+        }
+        write(&home.root.join(".claude/projects/app/s.jsonl"), &transcript);
+        [["import"].as_slice(), &["search", "deploy"]].map(|arguments| {
+            let mut samples = Samples::default();
+            assert!(!samples.run(&mut home.klaus(arguments)).is_empty());
+            samples.median()
+        })
+    };
+    let [import, search] =
+        time((0..3_200 * times).map(|number| format!("deploy step {number}")).collect());
+    let [flags, _] = time(vec![format!("deploy{}", " -u -p".repeat(133_000 * times))]);
+    [
+        ("import of one exchange, 3,200 commands", import),
+        ("search in that exchange", search),
+        ("import of one command, 0.8 MB of flags", flags),
     ]
 }

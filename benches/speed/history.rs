@@ -68,6 +68,8 @@ pub struct Session {
     pub turn: String,
     /// `None` for the real clock.
     pub clock: Option<Timestamp>,
+    /// The file, and the lines that were added to it.
+    pub last_edit: Option<(PathBuf, String)>,
     folder: PathBuf,
     file: BufWriter<File>,
     tip: Option<String>,
@@ -87,6 +89,7 @@ impl Session {
             prose,
             turn: String::new(),
             clock: None,
+            last_edit: None,
             folder: home.project(),
             file,
             tip: None,
@@ -157,7 +160,14 @@ impl Session {
             self.request();
             let id = self.prose.uuid();
             let output = self.prose.text(3_500);
-            let input = json!({ "file_path": format!("src/file_{}.rs", self.prose.below(50)), "command": self.prose.text(60) });
+            let file = self.folder.join(format!("src/file_{}.rs", self.prose.below(50)));
+            let mut input = json!({ "file_path": file, "command": self.prose.text(60) });
+            if name == "Edit" {
+                let lines: Vec<_> =
+                    (0..8).map(|_| self.prose.text(50).replace('\n', " ")).collect();
+                input["new_string"] = lines.join("\n").into();
+                self.last_edit = Some((file, lines.join("\n")));
+            }
             self.assistant(json!({ "type": "tool_use", "id": id, "name": name, "input": input }));
             self.user(
                 json!([{ "type": "tool_result", "tool_use_id": id, "content": output }]),
@@ -225,7 +235,7 @@ impl Home {
         Self::empty_for(measured_binary())
     }
 
-    fn empty_for(binary: PathBuf) -> Self {
+    pub fn empty_for(binary: PathBuf) -> Self {
         let scratch = tempfile::tempdir().unwrap();
         let home = Self {
             root: scratch.path().canonicalize().unwrap(),
@@ -269,8 +279,9 @@ impl Home {
                 for (role, bytes) in [("User", 200), ("Assistant", 1_050)] {
                     let [id, more, digest, turn] = [0; 4].map(|_| prose.below(1 << 31));
                     let fields = format!(
-                        "id={id:08x}{more:08x} session={} project=~/code/app",
-                        sessions[session]
+                        "id={id:08x}{more:08x} session={} project=~/code/app branch={}",
+                        sessions[session],
+                        if session == 0 { format!("topic-{}", age / 3) } else { "main".into() }
                     );
                     let heading = format!(
                         "## 00:{:02}:{:02}\n<!-- klaus v=1 {fields} digest={digest:08x} turn={turn:08x} -->",
@@ -283,6 +294,14 @@ impl Home {
                             .push(text.split_whitespace().take(14).collect::<Vec<_>>().join(" "));
                     }
                     writeln!(log, "{heading}\n\n**{role}:**\n{text}\n\n---\n").unwrap();
+                    if role == "User" && second % 3 == 0 {
+                        let lines =
+                            [0; 4].map(|_| format!("{:06x}", prose.below(1 << 24))).join(",");
+                        let edit =
+                            format!("path=src/file_{}.rs id={digest:08x}{turn:08x}", turn % 50);
+                        let session = &sessions[session];
+                        writeln!(log, "<!-- klaus edited {edit} entry={id:08x}{more:08x} session={session} lines={lines} project=~/code/app -->\n").unwrap();
+                    }
                 }
             }
         }
@@ -307,6 +326,8 @@ impl Home {
         );
         assert!(home.hook("stop").output().unwrap().status.success());
         home.add_checkpoints(5_000 / divisor);
+        // A file that has only just been written is looked at again by every call.
+        std::thread::sleep(std::time::Duration::from_millis(2_100));
         assert!(home.klaus(&["search", "index"]).output().unwrap().status.success());
         home
     }
@@ -373,6 +394,7 @@ impl Home {
             .env("HOME", &self.root)
             .env("TZ", ZONE)
             .env("LANG", "C.UTF-8")
+            .env("KLAUS_SYNC_PASSPHRASE", "a passphrase for the benchmark")
             .current_dir(self.project());
         command
     }

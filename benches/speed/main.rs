@@ -2,8 +2,9 @@
 //! tenth of it.
 //!
 //!     cargo bench                all of it, which needs `cat`, `rg` and 3 GB of temporary space
-//!     cargo bench -- hooks       or: commands, hosts, search, injection, prompts, serve, sync, waiting, import,
-//!                                conversations, growth
+//!     cargo bench -- hooks       or: commands, hosts, search, injection, prompts, serve, why, sync, waiting,
+//!                                import, conversations, growth
+//!     cargo bench -- year        the remote's size after a year of syncs
 //!     cargo bench --features semantic -- meaning
 //!     KLAUS_BENCH_BESIDE=other/klaus-hook cargo bench -- beside
 
@@ -26,6 +27,8 @@ mod sync;
 #[cfg(unix)]
 mod waiting;
 #[cfg(unix)]
+mod why;
+#[cfg(unix)]
 mod work;
 
 #[cfg(unix)]
@@ -33,9 +36,20 @@ fn main() {
     let wanted: Vec<_> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let is_wanted = |name: &str| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name);
-    if ["hooks", "commands", "hosts", "search", "injection", "prompts", "serve", "sync", "waiting"]
-        .into_iter()
-        .any(is_wanted)
+    if [
+        "hooks",
+        "commands",
+        "hosts",
+        "search",
+        "injection",
+        "prompts",
+        "serve",
+        "why",
+        "sync",
+        "waiting",
+    ]
+    .into_iter()
+    .any(is_wanted)
     {
         let mut homes = [history::Home::heavy(1), history::Home::heavy(10)];
         for (name, work) in [
@@ -46,6 +60,7 @@ fn main() {
             ("injection", work::injection),
             ("prompts", work::prompts),
             ("serve", serve::serve),
+            ("why", why::why),
             ("sync", sync::sync),
             ("waiting", waiting::waiting),
         ] {
@@ -62,6 +77,9 @@ fn main() {
     }
     if wanted.iter().any(|name| name == "meaning") {
         meaning::meaning();
+    }
+    if wanted.iter().any(|name| name == "year") {
+        sync::year();
     }
     if wanted.iter().any(|name| name == "beside") {
         beside::beside();

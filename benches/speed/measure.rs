@@ -52,10 +52,6 @@ impl Samples {
         self.peak_bytes = self.peak_bytes.max(other.peak_bytes);
     }
 
-    pub fn count(&self) -> usize {
-        self.milliseconds.len()
-    }
-
     pub fn slowest(&self) -> f64 {
         self.milliseconds.iter().copied().fold(0.0, f64::max)
     }

@@ -1,81 +1,116 @@
-//! `sync` on the heavy home, with a remote in a local folder.
+//! An encrypted `sync`, with a remote in a local folder.
 
+use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use jiff::ToSpan;
+use jiff::civil::Date;
 
-use crate::history::{Home, Prose, write};
+use crate::history::{Home, Prose};
 use crate::measure::Samples;
 use crate::waiting::{beside_prompts, print_heading};
 use crate::work::{program, settle};
 
-const DAYS: i64 = 15;
+const DAYS: usize = 15;
+const ENTRIES_A_DAY: usize = 34;
 
-fn with_git(mut command: Command) -> Command {
+pub fn with_git(mut command: Command) -> Command {
     command.env("PATH", program("git").parent().unwrap()).stderr(Stdio::null());
     command
 }
 
-fn git(home: &Home, arguments: &[&str]) -> Command {
-    let identity =
+/// Runs in the project's folder.
+pub fn git(home: &Home, arguments: &[&str]) -> Command {
+    let settings =
         ["-c", "user.name=Bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0"];
-    let mut command = with_git(home.command(&program("git"), &[&identity, arguments].concat()));
-    command.current_dir(home.data(""));
-    command
+    with_git(home.command(&program("git"), &[&settings, arguments].concat()))
+}
+
+fn new_remote(home: &Home) -> PathBuf {
+    let remote = home.root.join("remote.git");
+    Samples::default().run(git(home, &["init", "--quiet", "--bare"]).arg(&remote));
+    remote
+}
+
+/// A home that has joined a remote, and logs one day after another.
+pub struct DailySync<'a> {
+    home: &'a Home,
+    day: Date,
+    prose: Prose,
+    pub samples: Samples,
+}
+
+impl<'a> DailySync<'a> {
+    pub fn join(home: &'a Home) -> Self {
+        Samples::default().run(with_git(home.klaus(&["sync"])).arg(new_remote(home)));
+        Samples::default().run(&mut with_git(home.klaus(&["sync"])));
+        settle();
+        let day =
+            jiff::Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::UTC).date() + 1.day();
+        Self { home, day, prose: Prose::new(77), samples: Samples::default() }
+    }
+
+    pub fn send_a_day(&mut self) {
+        self.day += 1.day();
+        self.send(ENTRIES_A_DAY);
+    }
+
+    fn send(&mut self, entries: usize) {
+        let path = self.home.data(&format!("conversations/{}.md", self.day));
+        let mut log = std::fs::File::options().create(true).append(true).open(path).unwrap();
+        for _ in 0..entries {
+            let (id, text) = (self.prose.uuid(), self.prose.text(600));
+            write!(log, "## 10:00:00\n<!-- klaus v=1 id={id} -->\n\n**User:**\n{text}\n\n---\n\n")
+                .unwrap();
+        }
+        let printed = self.samples.run(&mut with_git(self.home.klaus(&["sync"])));
+        assert!(printed.contains(&format!("Sent {entries} entries")), "{printed}");
+    }
 }
 
 pub fn sync([home, _]: &mut [Home; 2]) {
-    let ours = home.root.join("ours.git");
-    let plain = home.root.join("plain.git");
-    let run = |arguments: &[&str]| _ = Samples::default().run(&mut git(home, arguments));
-    [&ours, &plain]
-        .iter()
-        .for_each(|remote| run(&["init", "--quiet", "--bare", remote.to_str().unwrap()]));
-    Samples::default().run(&mut home.klaus(&["init"]));
+    let remote = new_remote(home);
     settle();
     print_heading();
     for (name, home) in
         [("a first `sync`", &*home), ("an empty home's first `sync`", &Home::empty())]
     {
-        beside_prompts(name, home, with_git(home.klaus(&["sync"])).arg(&ours));
+        beside_prompts(name, home, with_git(home.klaus(&["sync"])).arg(&remote));
     }
+    let mut daily = DailySync::join(home);
+    for _ in 0..DAYS {
+        daily.send_a_day();
+    }
+    println!("\nA sync of one new day takes {:.0} ms.", daily.samples.median());
+}
 
-    let by_hand = [
-        &["add", "-A"][..],
-        &["commit", "--quiet", "-m", "a day"],
-        &["push", "--quiet", plain.to_str().unwrap(), "HEAD"],
-    ];
-    run(&["init", "--quiet"]);
-    by_hand.iter().for_each(|arguments| run(arguments));
-    Samples::default().run(&mut with_git(home.klaus(&["sync"])));
-    settle();
-    let mut syncs = Samples::default();
-    let mut steps = [(); 3].map(|()| Samples::default());
-    let mut prose = Prose::new(77);
-    for later in 2..2 + DAYS {
-        let day =
-            jiff::Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::UTC).date() + later.days();
-        let entry = |_| {
-            format!(
-                "## 10:00:00\n<!-- klaus v=1 id={} -->\n\n**User:**\n{}\n\n---\n\n",
-                prose.uuid(),
-                prose.text(600)
-            )
-        };
-        write(
-            &home.data(&format!("conversations/{day}.md")),
-            &(0..34).map(entry).collect::<String>(),
-        );
-        assert!(syncs.run(&mut with_git(home.klaus(&["sync"]))).contains("Sent 34 entries"));
-        by_hand
-            .iter()
-            .zip(&mut steps)
-            .for_each(|(arguments, samples)| _ = samples.run(&mut git(home, arguments)));
+/// The size of a remote after a year of ten syncs a day.
+pub fn year() {
+    let home = Home::empty();
+    let mut daily = DailySync::join(&home);
+    for _ in 0..365 {
+        daily.day += 1.day();
+        for _ in 0..10 {
+            daily.send(4);
+        }
     }
-    let by_hand: f64 = steps.iter().map(Samples::median).sum();
+    let (remote, logs) = (home.root.join("remote.git"), home.bytes_in("conversations") as f64);
+    let as_pushed = bytes_under(&remote) as f64 / logs;
+    Samples::default().run(git(&home, &["gc", "--quiet"]).current_dir(&remote));
     println!(
-        "\nA sync of one new day takes {:.0} ms, which is {:.2}× the {by_hand:.0} ms of `git add -A`, commit and push.",
-        syncs.median(),
-        syncs.median() / by_hand
+        "\nAfter a year, the remote has {as_pushed:.1} times the {:.0} MB of the logs, and {:.1} times after `git gc`. The median sync took {:.0} ms.",
+        logs / 1e6,
+        bytes_under(&remote) as f64 / logs,
+        daily.samples.median()
     );
+}
+
+fn bytes_under(folder: &Path) -> u64 {
+    let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
+    entries
+        .filter_map(|entry| entry.metadata().ok())
+        .filter(|it| it.is_file())
+        .map(|it| it.len())
+        .sum()
 }

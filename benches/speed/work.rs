@@ -10,6 +10,7 @@ use crate::history::{Home, MEGABYTE, Session, write};
 use crate::measure::Samples;
 
 pub const TURNS: usize = 300;
+const FIRST_PROMPT: &str = "user-prompt-submit (a session's first)";
 const STARTS: usize = 100;
 const SEARCHES: usize = 15;
 const QUERIES: [(&str, [&str; 3]); 2] = [
@@ -55,7 +56,6 @@ impl<'a> Host<'a> {
         cat.run(&mut self.home.with_payload(self.home.command(&self.cat, &[])));
         let printed = hook.run(&mut self.home.hook(row.split(' ').next().unwrap()));
         assert!(!printed.contains("\"systemMessage\":\"klaus-hook:"), "{printed}");
-        let row = if printed.contains("<recall>") { "user-prompt-submit (recalling)" } else { row };
         self.samples
             .entry(row)
             .or_default()
@@ -74,6 +74,15 @@ impl<'a> Host<'a> {
         session.inject("SessionStart", &context);
         session.flush();
         context
+    }
+
+    /// A new session's start, and its first prompt, which gets pointers.
+    pub fn first_turn(&mut self, seed: u64) {
+        let mut session = Session::new(self.home, seed);
+        self.start("session-start (new session)", &mut session, "startup");
+        let prompt = session.next_turn();
+        self.call(FIRST_PROMPT, &session, ("prompt", &prompt));
+        self.call("stop (a session's first)", &session, ("last_assistant_message", "ok"));
     }
 
     /// One prompt in four is about something old.
@@ -151,16 +160,7 @@ pub fn hooks(homes: &mut [Home; 2]) {
             host.call("subagent-start", session, ("agent_id", &round.to_string()));
             host.call("pre-compact", session, ("trigger", "auto"));
             host.start("session-start (after compaction)", session, "compact");
-            host.start(
-                "session-start (new session)",
-                &mut Session::new(host.home, 100 + round as u64),
-                "startup",
-            );
-            let [listing, cat, bare_cat] = host.samples.entry("sessions").or_default();
-            bare_cat
-                .run(host.home.with_payload(host.home.command(&host.cat, &[])).env_remove("LANG"));
-            cat.run(&mut host.home.with_payload(host.home.command(&host.cat, &[])));
-            listing.run(&mut host.home.klaus(&["sessions"]));
+            host.first_turn(100 + round as u64);
         }
     }
     print_heading("`cat`", "`cat` with no locale");

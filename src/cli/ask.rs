@@ -46,10 +46,9 @@ impl Ask {
         let call = |home: &Home, hook, message| {
             let answer =
                 hook::answer(home, turn.call(&home.env, hook, message), crate::hosts::format_of);
-            answer
-                .notices
-                .iter()
-                .for_each(|notice| terminal::note(notice.trim_start_matches("klaus-hook: ")));
+            for notice in answer.notices.iter() {
+                terminal::note(notice.trim_start_matches("klaus-hook: "));
+            }
             answer.context
         };
 

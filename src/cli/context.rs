@@ -12,7 +12,7 @@ use crate::{hosts, text};
 /// Long files come whole here. A hook sends them over several prompts.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  klaus-hook context --list\n  klaus-hook context --prompt 'why SQLite?' --list\n  claude --append-system-prompt \"$(klaus-hook context)\""
+    after_help = "Examples:\n  klaus-hook context --list\n  klaus-hook context --prompt 'why SQLite?' --list\n  claude --append-system-prompt \"$(klaus-hook context --host claude-code)\""
 )]
 pub struct ShowContext {
     /// Take this as the first prompt, and add what it would recall
@@ -52,7 +52,9 @@ impl ShowContext {
             if is_list || self.host.is_some() { loaded_files(&place.start) } else { Vec::new() };
         let delivery = Delivery::for_preview(cap);
         let briefing = context::preview(&home, &place, delivery, loaded, self.prompt.as_deref());
-        briefing.problems.iter().for_each(|problem| terminal::note(problem));
+        for problem in briefing.problems.iter() {
+            terminal::note(problem);
+        }
         if !is_list {
             return terminal::print_stored(&(briefing.context.text + "\n"));
         }

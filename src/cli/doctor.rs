@@ -60,7 +60,9 @@ fn examine(home: &Home) -> Checks {
     if installed.is_empty() {
         installed.push(others.remove(0));
     }
-    installed.iter().for_each(|host| host.check(&setup, &mut checks));
+    for host in installed.iter() {
+        host.check(&setup, &mut checks);
+    }
     for host in others {
         if host.is_default() {
             checks.fine("hooks", "not in Claude Code; `klaus-hook install` adds them");

@@ -118,7 +118,9 @@ impl Forget {
 fn remove(home: &Home, selection: Selection) -> Result<String> {
     let host_has = |session: &str| hosts::has_session(&home.env, session);
     let removed = forget::remove(home, selection, &host_has)?;
-    removed.entries.iter().try_for_each(print_entry)?;
+    for entry in removed.entries.iter() {
+        print_entry(entry)?;
+    }
     for pin in &removed.pins {
         say!("{}  pin: {}", paint(DIM, &pin.id), harmless(&text::excerpt(&pin.text, 100)))?;
     }
@@ -175,9 +177,15 @@ fn say_what_stays(home: &Home, id: &str) -> Result<()> {
 
 fn scrub(home: &Home) -> Result<String> {
     let scrubbed = forget::redact_secrets(home)?;
-    scrubbed.entries.iter().try_for_each(print_entry)?;
-    scrubbed.actions.iter().try_for_each(|action| say!("command or file: {}", harmless(action)))?;
-    scrubbed.pins.iter().try_for_each(|pin| say!("pin: {}", harmless(&text::excerpt(pin, 100))))?;
+    for entry in scrubbed.entries.iter() {
+        print_entry(entry)?;
+    }
+    for action in scrubbed.actions.iter() {
+        say!("command or file: {}", harmless(action))?;
+    }
+    for pin in scrubbed.pins.iter() {
+        say!("pin: {}", harmless(&text::excerpt(pin, 100)))?;
+    }
     Ok(total(scrubbed.entries.len(), scrubbed.pins.len(), scrubbed.checkpoints))
 }
 

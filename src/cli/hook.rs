@@ -66,7 +66,9 @@ impl Options {
 fn answer(home: &Home, host: &dyn Host, call: Call, dry_run: bool) -> Result<()> {
     let hook = call.hook;
     let answer = hook::answer(home, call, hosts::format_of);
-    answer.unshown_warnings.iter().for_each(|warning| terminal::note(warning));
+    for warning in answer.unshown_warnings.iter() {
+        terminal::note(warning);
+    }
     let printed = host.render(hook, &answer);
     if answer.starts_sync {
         super::sync::start_unattended().or_trace();
@@ -112,7 +114,9 @@ fn preview(home: &Home, call: Call) -> Result<()> {
         ..call
     };
     let answer = hook::answer(home, call, hosts::format_of);
-    answer.unshown_warnings.iter().for_each(|warning| terminal::note(warning));
+    for warning in answer.unshown_warnings.iter() {
+        terminal::note(warning);
+    }
     terminal::print_plan(home.take_plan())?;
     say!("{}\n{}", paint(BOLD, "Would print"), terminal::harmless(&answer.context))?;
     Ok(say!("This was a dry run, and nothing was written.")?)

@@ -112,7 +112,9 @@ impl Import {
     ) -> Result<()> {
         let team::Imported { author, project, added, known, problems } =
             team::import(home, folder, chosen, &super::current_place(home), since)?;
-        problems.iter().for_each(|problem| terminal::note(problem));
+        for problem in problems.iter() {
+            terminal::note(problem);
+        }
         terminal::finish_index(home);
         let verb = if self.dry_run { "Would take" } else { "Took" };
         Ok(say!(
@@ -133,10 +135,9 @@ impl Import {
             })?;
         drop(steps);
         terminal::finish_index(home);
-        report
-            .remarks()
-            .iter()
-            .try_for_each(|remark| say!("Note: {}.", terminal::harmless(remark)))?;
+        for remark in report.remarks().iter() {
+            say!("Note: {}.", terminal::harmless(remark))?;
+        }
         let verb = if self.dry_run { "Would take" } else { "Took" };
         Ok(say!("{verb} {} from the data home {}.", report.received, shown(other))?)
     }
@@ -145,7 +146,9 @@ impl Import {
         &self,
         ImportTally { transcripts, added, known, pins, skipped, unknown_files, unplaced, problems }: &ImportTally,
     ) -> Result<()> {
-        problems.iter().for_each(|problem| terminal::note(problem));
+        for problem in problems.iter() {
+            terminal::note(problem);
+        }
         let transcripts = count(*transcripts, "transcript");
         let all_skipped = skipped.values().sum::<usize>();
         say!("Read {transcripts}: {added} added, {known} already known, {all_skipped} skipped.")?;

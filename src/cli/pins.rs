@@ -127,9 +127,10 @@ impl Add {
         let until = pin.until.map(|day| format!(", until {day}")).unwrap_or_default();
         let project = harmless(pin.project_path().unwrap_or("every project"));
         say!("Pinned {} for {project}{until}: {}", harmless(&pin.id), harmless(&pin.text))?;
-        replaced.iter().try_for_each(|old| {
-            Ok(say!("It replaces {}: {}", harmless(&old.id), harmless(&old.text))?)
-        })
+        for old in replaced.iter() {
+            say!("It replaces {}: {}", harmless(&old.id), harmless(&old.text))?;
+        }
+        Ok(())
     }
 }
 
@@ -144,8 +145,9 @@ impl Unpin {
             });
         }
         let removed = pins::remove(&home.lock()?, &self.ids)?;
-        removed.iter().try_for_each(|pin| {
-            Ok(say!("Unpinned {}: {}", harmless(&pin.id), harmless(&pin.text))?)
-        })
+        for pin in removed.iter() {
+            say!("Unpinned {}: {}", harmless(&pin.id), harmless(&pin.text))?;
+        }
+        Ok(())
     }
 }

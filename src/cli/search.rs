@@ -76,7 +76,9 @@ impl Search {
             search::find(&home, &search, &|left| progress.show_indexing(left))?;
         drop(progress);
 
-        problems.iter().chain(&remarks).for_each(|problem| terminal::note(problem));
+        for problem in problems.iter().chain(&remarks) {
+            terminal::note(problem);
+        }
         match search.scope {
             _ if self.json => return terminal::print_json(&found),
             _ if search.sessions.as_ref().is_some_and(|sessions| sessions.is_empty()) => {

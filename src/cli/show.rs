@@ -57,7 +57,10 @@ impl Show {
         if self.json {
             terminal::print_json(&entries)
         } else {
-            entries.iter().try_for_each(print_entry)
+            for entry in entries.iter() {
+                print_entry(entry)?;
+            }
+            Ok(())
         }
     }
 }

@@ -71,8 +71,9 @@ impl ShowStats {
             count(total.prompts as usize, "prompt")
         )?;
         say!("Muted: {}.", count(stats.muted.len(), "exchange"))?;
-        stats.muted.iter().try_for_each(|muted| {
-            Ok(say!("  {}  {}", paint(DIM, &muted.id), harmless(&muted.prompt))?)
-        })
+        for muted in stats.muted.iter() {
+            say!("  {}  {}", paint(DIM, &muted.id), harmless(&muted.prompt))?;
+        }
+        Ok(())
     }
 }

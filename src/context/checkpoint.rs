@@ -17,6 +17,8 @@ const PLAN: &str = "plan";
 const MOST_ITEMS_OF_ANOTHER: usize = 5;
 const REQUEST_OF_ANOTHER: usize = 200;
 const REPLY_OF_ANOTHER: usize = 300;
+/// Of a command that worked, its start is enough to say what was done.
+const COMMAND: usize = 80;
 
 /// What the model is to get of earlier work.
 #[derive(Default)]
@@ -85,6 +87,7 @@ fn checkpoint<'a>(
             for item in &items {
                 let said = marker::without_markers(&item.text);
                 let line = match section {
+                    Section::Commands if !said.starts_with(FAILED) => text::excerpt(&said, COMMAND),
                     _ if *is_own => said,
                     Section::LastReply => {
                         text::both_ends(&said, REPLY_OF_ANOTHER, REPLY_OF_ANOTHER)

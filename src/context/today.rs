@@ -20,7 +20,7 @@ use crate::text::{self, count};
 
 const ROOM_AT_FIRST: usize = 4_000;
 /// After a compaction the model also has the host's summary, and the checkpoint.
-const ROOM_WHEN_RESTORED: usize = 2_500;
+const ROOM_WHEN_RESTORED: usize = 2_000;
 const ROOM_LATER: usize = 1_500;
 
 /// A prompt and its reply both fit the later room at this length.

@@ -1,7 +1,7 @@
 //! `doctor`'s checks of the data home, the config, the context and the hooks' own record.
 
 mod checks;
-mod syncing;
+mod last_sync;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use jiff::{SignedDuration, Timestamp};
 
 pub use self::checks::Checks;
-use self::syncing::check_sync;
+use self::last_sync::check_sync;
 use crate::context::{self, Briefing};
 use crate::home::{Busy, Home, Place, Scope, state};
 use crate::hook::Hook;

@@ -136,7 +136,9 @@ impl Bert {
                 keys,
                 GemmOptions { alpha: (head_width as f32).sqrt().recip(), ..GemmOptions::default() },
             )?;
-            scores.chunks_mut(tokens).for_each(|row| _ = Softmax::new_mut(row).dispatch());
+            for row in scores.chunks_mut(tokens) {
+                _ = Softmax::new_mut(row).dispatch();
+            }
             multiply(
                 &mut of_head,
                 Matrix::from_data([tokens, tokens], &scores[..]),

@@ -46,14 +46,15 @@ pub fn with_whole_ids(
     let lengths: BTreeSet<_> = typed.iter().map(String::len).collect();
     let mut offer = |id: &str, said: &str| {
         for start in lengths.iter().filter_map(|&length| id.get(..length)) {
-            prefixes
-                .get_mut(start)
-                .into_iter()
-                .for_each(|prefix| prefix.offer(id, || text::excerpt(said, 40)));
+            if let Some(prefix) = prefixes.get_mut(start) {
+                prefix.offer(id, || text::excerpt(said, 40));
+            }
         }
     };
     if !typed.is_empty() {
-        PinFile::load(home)?.pins().iter().for_each(|pin| offer(&pin.id, &pin.text));
+        for pin in PinFile::load(home)?.pins().iter() {
+            offer(&pin.id, &pin.text);
+        }
         for (day, path) in super::all_logs(home)? {
             log::read(&path, Mark::default(), |section| {
                 for parsed in section.entries() {

@@ -111,7 +111,7 @@ impl Unwanted for Removal {
         self.selection.past.as_ref()?.cutoff(label)
     }
 
-    fn claims(&self, owners: &Owners) -> Vec<Claim> {
+    fn strike_claims(&self, owners: &Owners) -> Vec<Claim> {
         let past = self.selection.past.as_ref();
         owners
             .claims()
@@ -176,7 +176,9 @@ pub fn remove(
 
     let sessions: BTreeSet<_> =
         removed.entries.iter().filter_map(|entry| entry.session.as_deref()).collect();
-    sessions.into_iter().for_each(|session| removal.keep_out(Checkpoint::title_id(session)));
+    for session in sessions {
+        removal.keep_out(Checkpoint::title_id(session));
+    }
     removal.lines.extend(removal.selection.past.iter().flat_map(|past| past.lines(home)));
     removal.lines.extend(removal.selection.session.clone().map(Forgotten::Session));
     removal.lines.extend(removed.branches.iter().map(|branch| Forgotten::Branch(Id::of(branch))));
@@ -334,7 +336,9 @@ fn add_entry(home: &Home, removal: &mut Removal, day: Date, entry: &Entry, recor
         removal.lines.push(Forgotten::Prompt { id, pending });
         removal.lines.extend(record.map(|id| Forgotten::Prompt { id, pending: None }));
     }
-    record.into_iter().for_each(|record| removal.keep_out(record));
+    if let Some(record) = record {
+        removal.keep_out(record);
+    }
     if let Some((session, at)) = entry.session().zip(entry.instant()) {
         for quote in ingest::quotes_of(entry) {
             if removal.openings.entry(session.to_owned()).or_default().insert(quote.opening()) {
@@ -378,6 +382,8 @@ fn find_pins(home: &Home, removal: &mut Removal) -> Result<Vec<Pin>> {
     ids.extend(pins.iter().map(|pin| Id::from_label(&pin.id)));
     removal.ids.extend(&ids);
     // Another machine's checkpoint may quote the pin, and knows it only by its own id.
-    ids.into_iter().for_each(|id| removal.keep_out(id));
+    for id in ids {
+        removal.keep_out(id);
+    }
     Ok(pins)
 }

@@ -114,7 +114,9 @@ impl Disk {
         for staged in staged {
             folders.insert(staged?.put_in_place()?);
         }
-        folders.iter().for_each(|folder| _ = platform::sync_folder(folder).or_trace());
+        for folder in folders.iter() {
+            _ = platform::sync_folder(folder).or_trace();
+        }
         Ok(())
     }
 

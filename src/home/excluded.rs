@@ -110,7 +110,7 @@ impl Unwanted for ExcludedProjects {
         self.has(label?).then_some(Cutoff::EVERYTHING)
     }
 
-    fn claims(&self, owners: &Owners) -> Vec<Claim> {
+    fn strike_claims(&self, owners: &Owners) -> Vec<Claim> {
         owners.claims().filter(|claim| self.has(&claim.label)).cloned().collect()
     }
 }

@@ -69,8 +69,8 @@ pub trait Unwanted {
         None
     }
 
-    /// The lines of `projects.txt` that must go.
-    fn claims(&self, _owners: &Owners) -> Vec<Claim> {
+    /// Returns the lines of `projects.txt` that must go, and records what only they could tell.
+    fn strike_claims(&self, _owners: &Owners) -> Vec<Claim> {
         Vec::new()
     }
 
@@ -83,6 +83,9 @@ pub trait Unwanted {
     fn has_twin_of(&self, _message: &LoggedMessage) -> bool {
         false
     }
+
+    /// A purge calls this for each such message that it removes.
+    fn record_twin(&self, _id: Id) {}
 
     /// Whether a checkpoint's line quotes a message that was forgotten under another id. It takes a
     /// `Bullet::quote_id`.
@@ -155,7 +158,7 @@ impl Format for SetFormat {
         if !path.ends_with(super::PROJECTS_FILE) {
             return Some(file.to_owned());
         }
-        let gone = unwanted.claims(&Owners::parse(file));
+        let gone = unwanted.strike_claims(&Owners::parse(file));
         let is_gone = |claim: Claim| gone.iter().any(|it| *it == claim && it.at == claim.at);
         Some(
             file.split_inclusive('\n')

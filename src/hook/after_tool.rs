@@ -3,7 +3,7 @@
 
 use super::Answer;
 use super::briefing::Prompted;
-use super::running::RunningHook;
+use super::running_hook::RunningHook;
 use crate::context::Context;
 
 pub fn run(mut hook: RunningHook) -> Answer {

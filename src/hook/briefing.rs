@@ -3,7 +3,7 @@
 use jiff::civil::DateTime;
 
 use super::Hook;
-use super::running::RunningHook;
+use super::running_hook::RunningHook;
 use crate::context::{self, Audience, Briefing, Delivery, Note, Recaller};
 use crate::home::{Caches, Inject, servers};
 use crate::stats;
@@ -64,9 +64,9 @@ impl RunningHook<'_> {
             Delivery::SystemPrompt { .. } => {
                 audience.has_own_since =
                     call.compacted_at.map_or(DateTime::MIN, |at| home.local(at));
-                call.earlier_injections
-                    .iter()
-                    .for_each(|injection| audience.held.receive_injection(injection));
+                for injection in call.earlier_injections.iter() {
+                    audience.held.receive_injection(injection);
+                }
             }
         }
         audience

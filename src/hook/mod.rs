@@ -6,14 +6,14 @@
 mod after_tool;
 mod briefing;
 mod call;
-mod checkpointing;
-mod clearing;
-mod logging;
+mod checkpoint_steps;
+mod cleared_sessions;
+mod log_steps;
 mod notices;
 mod off_record;
+mod old_sessions;
 mod pre_compact;
-mod pruning;
-mod running;
+mod running_hook;
 mod session_end;
 mod session_start;
 mod stop;
@@ -21,7 +21,7 @@ mod subagent_start;
 mod user_prompt_submit;
 
 pub use self::call::{Answer, Call, Hook};
-use self::running::RunningHook;
+use self::running_hook::RunningHook;
 use crate::home::{Home, state};
 use crate::ingest::Formats;
 use crate::trace::trace;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::Answer;
-use super::running::RunningHook;
+use super::running_hook::RunningHook;
 use crate::context::Briefing;
 use crate::home::{Busy, Lock, state};
 use crate::id::Id;
@@ -124,8 +124,12 @@ impl RunningHook<'_> {
     /// The warnings that the session has not had yet. A failure also goes to the error log.
     fn new_warnings(&self) -> Vec<String> {
         let Self { home, call, notices, .. } = self;
-        notices.problems.iter().for_each(|problem| trace!("problem: {problem}"));
-        notices.failures.iter().for_each(|failure| trace!("failure: {failure:#}"));
+        for problem in notices.problems.iter() {
+            trace!("problem: {problem}");
+        }
+        for failure in notices.failures.iter() {
+            trace!("failure: {failure:#}");
+        }
         let mut keys: Vec<_> = notices
             .problems
             .iter()

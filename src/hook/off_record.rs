@@ -3,7 +3,7 @@
 //! in from there.
 
 use super::Answer;
-use super::running::RunningHook;
+use super::running_hook::RunningHook;
 use crate::id::Id;
 use crate::ingest::{Event, Line, PayloadMessage, Position, Record, TranscriptFile};
 use crate::log::{Digest, Forgotten, Role, Turn, forgotten};

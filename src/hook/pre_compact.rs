@@ -1,6 +1,6 @@
 //! `pre-compact`: freezes a checkpoint, and gives the summariser the pins.
 
-use super::running::RunningHook;
+use super::running_hook::RunningHook;
 use super::{Answer, after_tool};
 use crate::{context, pins};
 

@@ -1,7 +1,7 @@
 //! `session-end`: logs what is left.
 
-use super::running::RunningHook;
-use super::{Answer, clearing};
+use super::running_hook::RunningHook;
+use super::{Answer, cleared_sessions};
 use crate::ingest::Start;
 use crate::sync;
 
@@ -19,7 +19,7 @@ pub fn run(mut hook: RunningHook) -> Answer {
             hook.refresh_checkpoint(&lock);
         }
         if hook.call.start == Start::Cleared {
-            clearing::leave_note(&hook, &lock);
+            cleared_sessions::leave_note(&hook, &lock);
         }
         hook.save(lock);
     }

@@ -2,8 +2,8 @@
 //! has been compacted.
 
 use super::briefing::Prompted;
-use super::running::RunningHook;
-use super::{Answer, clearing};
+use super::running_hook::RunningHook;
+use super::{Answer, cleared_sessions};
 use crate::ingest::Start;
 use crate::sync;
 
@@ -21,7 +21,7 @@ pub fn run(mut hook: RunningHook) -> Answer {
             });
             begin(&mut hook);
             if start == Start::Cleared {
-                clearing::remove_note(&hook, &lock);
+                cleared_sessions::remove_note(&hook, &lock);
             }
             hook.save(lock);
         }
@@ -38,7 +38,7 @@ pub fn run(mut hook: RunningHook) -> Answer {
 /// Notes what the model has lost.
 fn begin(hook: &mut RunningHook) {
     if hook.call.start == Start::Cleared {
-        clearing::learn_cleared_sessions(hook);
+        cleared_sessions::learn_cleared_sessions(hook);
     }
     if hook.gets_context() {
         let state = &mut hook.state;

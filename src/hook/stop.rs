@@ -1,7 +1,7 @@
 //! `stop`: logs the turn, refreshes the checkpoint, and indexes what is new.
 
-use super::pruning::prune_old_sessions;
-use super::running::RunningHook;
+use super::old_sessions::prune_old_sessions;
+use super::running_hook::RunningHook;
 use super::{Answer, off_record};
 use crate::search::{self, IndexBudget, Rescan};
 use crate::trace::OrTrace;

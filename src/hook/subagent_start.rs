@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 
-use super::running::RunningHook;
+use super::running_hook::RunningHook;
 use super::{Answer, Hook};
 use crate::context::{self, Cap};
 use crate::ingest::{self, is_same_call};

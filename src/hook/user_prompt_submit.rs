@@ -2,7 +2,7 @@
 //! recalls.
 
 use super::briefing::Prompted;
-use super::running::RunningHook;
+use super::running_hook::RunningHook;
 use super::{Answer, off_record};
 use crate::context::{self, Recaller};
 use crate::home::Home;

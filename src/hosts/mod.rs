@@ -16,7 +16,7 @@ mod json;
 mod jsonl;
 mod opencode;
 mod pi;
-mod resuming;
+mod resume;
 mod settings;
 mod wordings;
 

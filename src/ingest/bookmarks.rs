@@ -20,7 +20,7 @@ const MOST_TIED_RECORDS: usize = 16;
 pub struct Bookmarks {
     /// Stands for the time zone and the folder of logs. Once either changes, a message may have
     /// been logged under a day that is not marked.
-    pub calendar: Id,
+    pub filing_version: Id,
     /// The time of the newest record, and the latest records with that time. `None` if nothing may
     /// be assumed.
     pub newest: Option<(Timestamp, Vec<Id>)>,

@@ -106,9 +106,9 @@ impl LiveRecords {
         let mut tip = None;
         for node in &mut nodes {
             node.parent = tip.replace(node.id);
-            node.delivery
-                .iter_mut()
-                .for_each(|delivery| delivery.names = held::standing_alone(&delivery.names));
+            for delivery in node.delivery.iter_mut() {
+                delivery.names = held::standing_alone(&delivery.names);
+            }
         }
         let unseen = match self.unseen.take() {
             Some((names, _)) if self.awaiting_boundary => Some((names, tip)),

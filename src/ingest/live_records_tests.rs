@@ -135,16 +135,17 @@ fn after_a_rewind_past_the_kept_records_nothing_is_held_until_they_are_followed_
     conversation.prompt_with("kept");
     let kept = conversation.reply();
     conversation.prompt_with("dropped");
-    (0..100).for_each(|_| _ = conversation.reply());
+    for _ in 0..100 {
+        _ = conversation.reply();
+    }
     conversation.branch.settle();
     conversation.tip = Some(kept);
     conversation.reply();
     assert_eq!((conversation.held().len(), conversation.branch.lost_since()), (0, Some(0)));
 
     conversation.branch.rewind();
-    conversation
-        .records
-        .iter()
-        .for_each(|record| conversation.branch.follow(record, 0, Vec::new()));
+    for record in conversation.records.iter() {
+        conversation.branch.follow(record, 0, Vec::new());
+    }
     assert_eq!(conversation.held(), ["kept"]);
 }

@@ -85,7 +85,9 @@ impl<'a> Lookup<'a> {
         lookup.learn_forgotten_of(session)?;
         if !bookmarks.logs.is_empty() {
             let days: BTreeSet<_> = bookmarks.logs.keys().copied().chain([home.today()]).collect();
-            days.into_iter().try_for_each(|day| lookup.read_new_entries(day))?;
+            for day in days {
+                lookup.read_new_entries(day)?;
+            }
         }
         Ok(lookup)
     }
@@ -208,7 +210,10 @@ impl<'a> Lookup<'a> {
     pub fn read_around(&mut self, day: Date) -> Result<()> {
         let days =
             [day.yesterday().unwrap_or(day), day, day.tomorrow().unwrap_or(day), self.home.today()];
-        days.into_iter().try_for_each(|day| self.read_whole_day(day))
+        for day in days {
+            self.read_whole_day(day)?;
+        }
+        Ok(())
     }
 
     /// Reads in full every log since about this day that has an entry of the session. A hook can
@@ -226,7 +231,10 @@ impl<'a> Lookup<'a> {
             self.skimmed_since = Some(since);
         }
         let days = self.days_of_session.remove(&Id::of(session)).unwrap_or_default();
-        days.into_iter().try_for_each(|day| self.read_whole_day(day))
+        for day in days {
+            self.read_whole_day(day)?;
+        }
+        Ok(())
     }
 
     /// A session's state still has its claims after a power cut has taken their entries.

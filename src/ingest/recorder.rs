@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::SignedDuration;
 use jiff::civil::Date;
 
-use super::confirming::Waiting;
+use super::confirmation::Waiting;
 use super::intake::{Intake, Judged, Taken};
 use super::ledger::{Claim, Fate};
 use super::lookup::Lookup;
@@ -48,7 +48,7 @@ impl<'a> Recorder<'a> {
             session,
             lookup: Lookup::resume(lock, session, &progress.bookmarks, progress.claims.clone())?,
             has_bookmarks: progress.bookmarks.newest.is_some()
-                && progress.bookmarks.calendar == calendar(lock),
+                && progress.bookmarks.filing_version == filing_version(lock),
             scope: None,
             has_old_actions: !progress.work.actions.waiting.is_empty(),
             unwritten: BTreeMap::new(),
@@ -334,7 +334,7 @@ impl<'a> Recorder<'a> {
         };
         bookmarks.keep_pending(ledger.unclaimed(self.session).map(keepable).collect());
         let newest_day = bookmarks.newest.as_ref().map(|(at, _)| self.lock.local(*at).date());
-        bookmarks.calendar = calendar(self.lock);
+        bookmarks.filing_version = filing_version(self.lock);
         bookmarks.logs = self.lookup.marks.clone();
         bookmarks.logs.retain(|&day, _| day == self.lock.today() || Some(day) == newest_day);
         progress.waiting_pins = std::mem::take(&mut self.pin_requests);
@@ -345,7 +345,7 @@ impl<'a> Recorder<'a> {
 
 /// Changes when a message could have been logged under a day that the bookmarks do not cover: after
 /// an import, whose renames change the folder's time, or in another time zone.
-fn calendar(lock: &Lock) -> Id {
+fn filing_version(lock: &Lock) -> Id {
     let (_, changed) = file_version(&lock.conversations()).unwrap_or_default();
     Id::of(changed.to_le_bytes()).and(lock.env.now.offset().seconds().to_le_bytes())
 }

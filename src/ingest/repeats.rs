@@ -40,7 +40,9 @@ impl RecentMessages {
     /// `id` is that of the log's entry, which differs from the record's if a payload came first.
     pub fn note_record(&mut self, id: Id, role: Role, digest: Digest, turn: Option<Turn>) {
         if role == Role::User {
-            self.0.iter_mut().for_each(|seen| seen.is_current = false);
+            for seen in self.0.iter_mut() {
+                seen.is_current = false;
+            }
         }
         // A record can claim the same words of another turn, whose own payload must still be
         // recognised.

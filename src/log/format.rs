@@ -11,7 +11,7 @@ use super::entry::{Origin, Role};
 use super::parse::{LOST_PROMPT, Section, is_structure};
 use super::reader::day_named;
 use super::render::escaped;
-use super::{Action, ActionKind, Digest, Entry, LogItem, PlacedEntry, merging, sections_in, zeros};
+use super::{Action, ActionKind, Digest, Entry, LogItem, PlacedEntry, merge, sections_in, zeros};
 use crate::home::{Format, Home, LoggedMessage, Unwanted};
 use crate::id::Id;
 use crate::merge::{Hunk, Merged, Part, PartHash};
@@ -21,7 +21,7 @@ pub struct LogFormat;
 
 impl Format for LogFormat {
     fn parts<'a>(&self, file: &'a str) -> Vec<Part<'a>> {
-        merging::parts(file)
+        merge::parts(file)
     }
 
     fn without_zeros(&self, file: &str) -> String {
@@ -29,7 +29,7 @@ impl Format for LogFormat {
     }
 
     fn merge(&self, base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
-        merging::merge(base, ours, theirs)
+        merge::merge(base, ours, theirs)
     }
 
     fn purge(&self, _: &Home, path: &Path, file: &str, unwanted: &dyn Unwanted) -> Option<String> {
@@ -37,6 +37,13 @@ impl Format for LogFormat {
         let mut boundaries = Boundaries::default();
         let mut change = |item: &LogItem| match item {
             LogItem::Entry(placed) if item.is_among(day, unwanted) => {
+                if let Some(twin) = placed
+                    .entry
+                    .as_message()
+                    .filter(|it| !unwanted.has_id(it.id) && unwanted.has_twin_of(it))
+                {
+                    unwanted.record_twin(twin.id);
+                }
                 boundaries.remove(&placed.entry);
                 Change::Remove
             }

@@ -5,7 +5,7 @@ mod boundaries;
 mod entry;
 pub mod forgotten;
 mod format;
-mod merging;
+mod merge;
 mod parse;
 mod pending;
 mod reader;
@@ -22,7 +22,7 @@ pub use self::boundaries::Boundaries;
 pub use self::entry::{Decision, Entry, Origin, Role};
 pub use self::forgotten::{About, Forgotten, ForgottenList, Muting};
 pub use self::format::LogFormat;
-pub use self::merging::lines_of_entries;
+pub use self::merge::lines_of_entries;
 pub use self::parse::{LogItem, PlacedEntry, sections_in};
 pub use self::pending::{Digest, Likeness, NEAR_SECONDS, Pending, TextEnds, Turn};
 pub use self::reader::{

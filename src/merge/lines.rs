@@ -79,7 +79,9 @@ pub fn merge(base: Option<&[PartHash]>, ours: &str, theirs: &str) -> Merged {
 /// Stands in for a base that is not known. Against it, each side has only added.
 fn in_common(ours: &[Id], theirs: &[Id]) -> Vec<Id> {
     let mut left = HashMap::<Id, usize>::new();
-    theirs.iter().for_each(|line| *left.entry(*line).or_default() += 1);
+    for line in theirs.iter() {
+        *left.entry(*line).or_default() += 1;
+    }
     let take = |line: &Id| {
         left.get_mut(line).filter(|count| **count > 0).map(|count| *count -= 1).is_some()
     };

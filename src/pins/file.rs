@@ -181,7 +181,9 @@ impl<'a> PinFile<'a> {
                     item.to_mut().extend([" ", next.trim()]);
                     place.end = more.end;
                 }
-                layout.section_ends.last_mut().into_iter().for_each(|(_, end)| *end = place.end);
+                if let Some((_, end)) = layout.section_ends.last_mut() {
+                    *end = place.end;
+                }
                 layout.pins.extend(parse_pin(&item, scope).map(|pin| (pin, place)));
             }
         }

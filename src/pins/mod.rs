@@ -1,12 +1,12 @@
 //! Lists, adds, replaces and removes pins. None is added that its project already has.
 
-mod adding;
+mod additions;
 mod file;
 mod format;
 pub mod marker;
 mod pin;
 mod replaced;
-mod sharing;
+mod shared;
 
 use std::collections::HashSet;
 
@@ -14,13 +14,13 @@ use anyhow::{Context, Result, bail};
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use self::adding::Adding;
+use self::additions::Adding;
 pub use self::file::{PinFile, of_session, version};
 pub use self::format::PinFormat;
 use self::marker::MarkedLine;
 pub use self::pin::{PIN_MARKER, Pin};
 pub use self::replaced::restore;
-pub use self::sharing::{lately_shared, share};
+pub use self::shared::{lately_shared, share};
 use crate::home::{Home, Lock, Place, Scope, owners, state};
 use crate::id::{Id, Prefix};
 use crate::log::{Decision, Entry, Logs, Role, Unconfirmed};
@@ -108,7 +108,9 @@ impl PinRequest {
 /// The one pin whose id starts like this.
 pub fn find<'a>(pins: impl Iterator<Item = &'a Pin> + Clone, typed: &str) -> Result<&'a Pin> {
     let mut prefix = Prefix::new(typed);
-    pins.clone().for_each(|pin| prefix.offer(&pin.id, || text::excerpt(&pin.text, 40)));
+    for pin in pins.clone() {
+        prefix.offer(&pin.id, || text::excerpt(&pin.text, 40));
+    }
     let id = prefix.resolve()?;
     let unknown = || format!("no pin has the id {typed}; `klaus-hook pins --all` lists them");
     pins.into_iter().find(|pin| Some(&pin.id) == id.as_ref()).with_context(unknown)
@@ -229,7 +231,9 @@ pub fn add_all(lock: &Lock, requests: &[PinRequest], scope: Option<&Scope>) -> R
     }
     let mut file = PinFile::load(lock)?;
     let mut adding = Adding::to(file.pins(), lock)?;
-    requests.iter().for_each(|request| adding.take(request, scope));
+    for request in requests.iter() {
+        adding.take(request, scope);
+    }
     let Adding { mut pinned, removed, .. } = adding;
     if pinned.new.is_empty() {
         return Ok(pinned);

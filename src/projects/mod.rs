@@ -1,14 +1,14 @@
 //! Works out which stored words are a project's. A project is a repository, wherever its clones
 //! lie. Outside git it is a folder.
 
-mod claiming;
+mod checkout;
 mod transcripts;
 
 use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use self::claiming::{Checkout, stored_labels};
+use self::checkout::{Checkout, stored_labels};
 pub use self::transcripts::{Evidence, KnownRepositories};
 use crate::home::owners::{self, Claim, Holdings, Owners};
 use crate::home::{ExcludedProjects, Home, Place, Project, Scope, label};
@@ -136,7 +136,7 @@ pub fn disputes(home: &Home) -> Vec<(String, Vec<String>)> {
 
 /// Before this memory travels to a machine that does not have its folders.
 pub fn record_all(home: &Home) -> Result<()> {
-    owners::add_claims(home, &claiming::survey(home, &mut Owners::load(home)?))
+    owners::add_claims(home, &checkout::survey(home, &mut Owners::load(home)?))
 }
 
 fn load_owners(home: &Home) -> Owners {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::claiming::Checkout;
+use super::checkout::Checkout;
 use super::{find, load_owners, outside_git, project, recorded, repositories_at_gone};
 use crate::checkpoints;
 use crate::home::owners::{Claim, Owners};

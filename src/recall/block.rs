@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use jiff::civil::Date;
 
-use super::following::Rank;
+use super::chains::Rank;
 use crate::pins::marker;
 use crate::text;
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Recall;
 use super::block::{Quotation, Recalled};
-use super::following::Rank;
+use super::chains::Rank;
 use crate::home::{Home, Place};
 use crate::id::Id;
 use crate::log::{ActionKind, Logs, ShellCommand};

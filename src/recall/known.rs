@@ -4,9 +4,9 @@ use anyhow::Result;
 use jiff::SignedDuration;
 use jiff::civil::Time;
 
-use super::following::Link;
+use super::chains::Link;
 use super::question::Question;
-use super::{Recall, quoting};
+use super::{Recall, excerpts};
 use crate::id::{Id, NameHash};
 use crate::pins::Pin;
 use crate::search::{ExchangeKey, Row};
@@ -51,7 +51,7 @@ impl Recall<'_> {
         let has_as_pin =
             |pin: &Pin| held.has_pin(pin) && question.has_most_of(link.matched, &pin.text);
         let has_answer = || {
-            let (entry, start) = quoting::start_of_answer(question, link);
+            let (entry, start) = excerpts::start_of_answer(question, link);
             held.has_quoted(ids[entry], text::units(&exchange.entries[entry].text[..start]))
         };
         Ok(ids.iter().any(|&id| held.has_recalled(id))

@@ -12,21 +12,21 @@
 //! 7. `pointers` names the matches that are not sure, and the exchanges that share most words.
 
 mod block;
+mod chains;
 mod cues;
+mod excerpts;
 mod fixes;
-mod following;
 mod habit;
 mod known;
-mod matching;
+mod matches;
 mod mentions;
 mod pointers;
 mod prompt;
 mod question;
-mod quoting;
 mod reason;
 mod remarks;
 mod revision;
-mod scoring;
+mod score;
 mod subject;
 mod terms;
 
@@ -114,7 +114,7 @@ pub fn find(
     let (links, unsure): (Vec<_>, Vec<_>) = links.into_iter().partition(|link| link.is_sure);
     let pointers = recall.pointers(&question, &links, unsure)?;
     trace!("recalled {} exchanges for {} terms", links.len(), question.prompt.terms.len());
-    let mut exchanges = quoting::quote_all(&question, links, recall.branch.as_deref());
+    let mut exchanges = excerpts::quote_all(&question, links, recall.branch.as_deref());
     if let Some(fix) = recall.fix_for(home, place, text)? {
         match exchanges.iter_mut().find(|recalled| recalled.id == fix.id) {
             Some(same) => same.quotes.extend(fix.quotes),

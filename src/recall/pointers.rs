@@ -5,9 +5,9 @@ use anyhow::Result;
 use jiff::civil::Date;
 
 use super::Recall;
-use super::following::Link;
+use super::chains::Link;
 use super::question::Question;
-use super::scoring::Verdict;
+use super::score::Verdict;
 use super::terms::rarity;
 use crate::id::Id;
 use crate::pins::marker;
@@ -152,7 +152,7 @@ impl Recall<'_> {
         }
         let line = |text, most| marker::without_markers(&text::headline(text, most));
         let whose = first.author.as_ref().map(|_| first.speaker() + ": ").unwrap_or_default();
-        let (entry, start) = super::quoting::start_of_answer(question, link);
+        let (entry, start) = super::excerpts::start_of_answer(question, link);
         let answer = text::without_courtesies(&link.exchange.entries[entry].text[start..]);
         Ok(Pointer {
             date: first.date,

@@ -8,12 +8,12 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::following::Link;
+use super::chains::Link;
 use super::mentions::{Mention, mentions};
 use super::prompt::prior_of_word;
 use super::question::{Evidence, Question};
 use super::terms::{Terms, rarity, weight_of};
-use super::{Recall, quoting};
+use super::{Recall, excerpts};
 use crate::search::{Commonness, ExchangeKey, Signal, TermKind, lexicon, words};
 use crate::text;
 
@@ -108,7 +108,7 @@ fn telling_terms(question: &Question, links: &[Link]) -> Vec<(String, f32)> {
         asked.map(|(_, term)| (term.text.clone(), ASKED * term.prior)).collect();
     for link in links.iter().rev() {
         let entries = &link.exchange.entries;
-        let (answer, start) = quoting::start_of_answer(question, link);
+        let (answer, start) = excerpts::start_of_answer(question, link);
         add_terms(text::head(&entries[0].text, PROMPT_UNITS), &mut terms);
         add_terms(text::head(&entries[answer].text[start..], ANSWER_UNITS), &mut terms);
     }

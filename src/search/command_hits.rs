@@ -89,7 +89,9 @@ pub fn mingle(hits: &mut Vec<Hit>, whole: usize, mut commands: Vec<Hit>, limit: 
     hits.retain(|hit| commands.iter().all(|command| command.ids != hit.ids));
     let at = whole.min(limit - commands.len());
     if let Some(neighbour) = hits.get(at).or(hits.last()) {
-        commands.iter_mut().for_each(|command| command.score = neighbour.score);
+        for command in commands.iter_mut() {
+            command.score = neighbour.score;
+        }
     }
     hits.splice(at..at, commands);
     hits.truncate(limit);

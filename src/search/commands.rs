@@ -71,7 +71,9 @@ pub fn with_terms(
     for term in terms {
         let mut postings = index.look_up(term, projects, most)?.1.unwrap_or_default();
         postings.dedup_by_key(|posting| posting.exchange);
-        postings.iter().for_each(|posting| *counts.entry(posting.exchange).or_default() += 1);
+        for posting in postings.iter() {
+            *counts.entry(posting.exchange).or_default() += 1;
+        }
     }
     let mut found: Vec<_> = counts.into_iter().map(|(key, count)| (count, key)).collect();
     found.sort_unstable_by(|a, b| b.cmp(a));

@@ -3,7 +3,6 @@
 mod command_hits;
 pub mod commands;
 mod file;
-mod finding;
 mod forms;
 mod hit;
 mod index;
@@ -14,13 +13,13 @@ mod phrases;
 mod query;
 mod rank;
 mod request;
+mod results;
 mod signals;
 mod snippet;
 mod typos;
 pub mod words;
 
 pub use self::file::WantedFile;
-pub use self::finding::{Hits, find, search_in};
 pub use self::hit::Hit;
 #[cfg(test)]
 pub use self::index::Traits;
@@ -32,6 +31,7 @@ pub use self::index::{
 pub use self::lexicon::Commonness;
 pub use self::matcher::{Match, Matcher};
 pub use self::request::{HostFilter, SearchRequest};
+pub use self::results::{Hits, find, search_in};
 pub use self::signals::Signal;
 pub use self::typos::Typo;
 pub use self::words::TermKind;

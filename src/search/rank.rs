@@ -203,7 +203,9 @@ impl Ranking {
                 }
             }
         }
-        hits.iter_mut().zip(for_words).for_each(|(hit, score)| hit.score += score / best);
+        for (hit, score) in hits.iter_mut().zip(for_words) {
+            hit.score += score / best;
+        }
         hits
     }
 
@@ -228,7 +230,9 @@ impl Ranking {
             terms.push((bm25, in_exchanges));
         }
         let best = of_days.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
-        of_days.iter_mut().for_each(|score| *score /= best);
+        for score in of_days.iter_mut() {
+            *score /= best;
+        }
         (terms, of_days)
     }
 

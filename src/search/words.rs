@@ -110,7 +110,9 @@ pub fn each_term(token: &str, mut visit: impl FnMut(&str, TermKind)) {
     if token.contains('\'') {
         return words(token).for_each(|word| emit(word, TermKind::Word));
     }
-    words(token).for_each(|word| emit(word, TermKind::Piece));
+    for word in words(token) {
+        emit(word, TermKind::Piece);
+    }
     // A name counts whole at each level: between dots, between slashes, and with its folder.
     let mut levels = Vec::new();
     for file in token.split(['/', '\\']) {
@@ -154,7 +156,9 @@ pub fn plain(text: &str) -> String {
     let mut plain = String::from(" ");
     each_token(without_accents(text, &mut buffer), |_, token| {
         if !token.starts_with(is_unspaced) {
-            words(token).for_each(|word| plain.extend([word, " "]));
+            for word in words(token) {
+                plain.extend([word, " "]);
+            }
         } else if token.chars().count() == 1 {
             plain.extend([token, " "]);
         }

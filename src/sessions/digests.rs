@@ -9,9 +9,10 @@ use jiff::civil::{Date, DateTime};
 use serde::Serialize;
 
 use super::branches::{Branch, BranchState, Repositories};
-use super::stint::{PullRequest, Stint, have_substance};
+use super::stint::{MOST_COMMITS_SHOWN, PullRequest, Stint, have_substance};
 use super::{history, titles};
 use crate::home::{Caches, EVERY_DAY, Home, Scope, label};
+use crate::list::keep_last;
 use crate::log::Logs;
 use crate::pins::marker;
 use crate::text;
@@ -34,6 +35,8 @@ pub struct TaskDigest {
     /// A hook runs no git, and leaves this out.
     pub branch_state: Option<BranchState>,
     pub pull_requests: Vec<PullRequest>,
+    /// The subjects of its last few commits, oldest first.
+    pub commits: Vec<String>,
     /// The start of the last reply.
     pub outcome: Option<String>,
     /// That reply's id.
@@ -93,7 +96,10 @@ impl<'a> Task<'a> {
         let reply = reply.map(|place| place.read(home, logs)).transpose()?.flatten();
         let outcome = |reply: &str| text::headline(text::without_courtesies(reply), OUTCOME_CHARS);
         let saved = titles::saved_checkpoint(home, logs, last).unwrap_or_default();
+        let mut commits = self.each_once(|stint| stint.last_commits.clone());
+        keep_last(&mut commits, MOST_COMMITS_SHOWN);
         Ok(TaskDigest {
+            commits,
             title: titles::title(home, logs, &self.stints)?,
             project: last.project.clone(),
             branch: self.branch.map(str::to_owned).or(last.branch.clone()),
@@ -143,7 +149,10 @@ impl TaskDigest {
     pub fn lines(&self) -> impl Iterator<Item = (&'static str, &String)> {
         let steps = self.steps.iter().map(|step| ("Step", step));
         let outcome = self.outcome.iter().map(|outcome| ("Last", outcome));
-        steps.chain(outcome).chain(self.todos.iter().map(|todo| ("To do", todo)))
+        steps
+            .chain(self.commits.iter().map(|subject| ("Commit", subject)))
+            .chain(outcome)
+            .chain(self.todos.iter().map(|todo| ("To do", todo)))
     }
 }
 

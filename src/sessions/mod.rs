@@ -4,8 +4,8 @@ mod branches;
 mod digests;
 pub mod handover;
 mod history;
-mod muting;
-mod reading;
+mod lookup;
+mod mutes;
 mod stint;
 mod titles;
 
@@ -20,11 +20,11 @@ use self::branches::Repositories;
 pub use self::branches::{Branch, BranchState};
 pub use self::digests::{DigestRequest, Task, TaskDigest, digests, tasks};
 pub use self::history::latest;
-pub use self::muting::{muted_exchanges, set_muted};
-pub use self::reading::{
+pub use self::lookup::{
     UnknownId, compactions_after, entries, exchange_around, exchanges_of, find_session,
     narration_among,
 };
+pub use self::mutes::{muted_exchanges, set_muted};
 pub use self::stint::{Stint, is_ahead};
 pub use self::titles::subject_of;
 use crate::home::{Home, Scope};

@@ -9,6 +9,7 @@ use super::titles::{is_plan, subject_of};
 use crate::checkpoints::EXCHANGES_OF_SUBSTANCE;
 use crate::home::{Home, Mark, Scope};
 use crate::id::Id;
+use crate::list::keep_last;
 use crate::log::{
     self, Action, ActionKind, Edit, Entry, LogItem, Logs, PlacedEntry, Role, ShownEntry,
 };
@@ -17,6 +18,8 @@ use crate::text;
 
 /// A reply to a sign-off that is shorter than this is only a courtesy.
 const COURTESY_BYTES: usize = 100;
+
+pub const MOST_COMMITS_SHOWN: usize = 3;
 
 /// What one session did on one branch in one day's log.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -39,6 +42,8 @@ pub struct Stint {
     pub plan: Option<EntryPlace>,
     pub last_reply: Option<EntryPlace>,
     pub commits: Vec<String>,
+    /// The subjects of the last few of those.
+    pub last_commits: Vec<String>,
     pub pull_requests: Vec<PullRequest>,
     /// The session in which the host went on with this one.
     pub continued_in: Option<String>,
@@ -187,7 +192,11 @@ impl Stint {
                 self.edits.push(edit);
             }
             ActionKind::Ran(ran) => {
-                self.commits.extend(ran.commits().map(|(hash, _)| hash.to_owned()));
+                for (hash, subject) in ran.commits() {
+                    self.commits.push(hash.to_owned());
+                    self.last_commits.extend((!subject.is_empty()).then(|| subject.to_owned()));
+                }
+                keep_last(&mut self.last_commits, MOST_COMMITS_SHOWN);
                 self.pull_requests.extend(ran.pull_requests().map(|(number, address)| {
                     PullRequest {
                         number,

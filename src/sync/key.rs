@@ -80,7 +80,10 @@ impl Key {
     }
 
     pub fn remove(lock: &Lock) -> Result<()> {
-        paths(lock).iter().try_for_each(|path| lock.remove(path))
+        for path in paths(lock).iter() {
+            lock.remove(path)?;
+        }
+        Ok(())
     }
 
     fn as_text(&self) -> String {

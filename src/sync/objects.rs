@@ -30,7 +30,9 @@ impl Pipes {
     fn ask(&mut self, request: &[&[u8]]) -> Result<String> {
         let mut line = String::new();
         let mut exchange = || {
-            request.iter().try_for_each(|bytes| self.requests.write_all(bytes))?;
+            for bytes in request.iter() {
+                self.requests.write_all(bytes)?;
+            }
             self.requests.flush()?;
             self.answers.read_line(&mut line)
         };

@@ -73,7 +73,7 @@ impl Unwanted for Purge<'_> {
     }
 
     /// The lines are the last to tell which labels were a forgotten remote's, so those are listed first.
-    fn claims(&self, owners: &Owners) -> Vec<Claim> {
+    fn strike_claims(&self, owners: &Owners) -> Vec<Claim> {
         let cutoffs = || ForgottenList::open(self.home).and_then(|list| list.cutoffs()).or_trace();
         let more = cutoffs().unwrap_or_default().extended_to(owners);
         forgotten::append(self.home, &Vec::from_iter(more.into_iter().map(Into::into))).or_trace();
@@ -85,14 +85,13 @@ impl Unwanted for Purge<'_> {
         self.logs.has_branch(branch)
     }
 
-    /// Checkpoints and pins know the twin only by its own id, so that is listed too.
     fn has_twin_of(&self, message: &LoggedMessage) -> bool {
-        let is_twin = self.logs.has_twin_of(message);
-        if is_twin {
-            forgotten::append(self.home, &[Forgotten::Message { id: message.id, pending: None }])
-                .or_trace();
-        }
-        is_twin
+        self.logs.has_twin_of(message)
+    }
+
+    /// Checkpoints and pins know the twin only by its own id, so that is listed too.
+    fn record_twin(&self, id: Id) {
+        forgotten::append(self.home, &[Forgotten::Message { id, pending: None }]).or_trace();
     }
 
     fn has_quote(&self, quote: Id) -> bool {

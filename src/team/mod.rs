@@ -3,14 +3,14 @@
 //! An export is a folder with a manifest and a log for each day. It has no identity and no pins, and it
 //! names its project by the git remote, since paths differ from person to person.
 
-mod exporting;
-mod importing;
+mod export;
+mod import;
 
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-pub use self::exporting::Export;
-pub use self::importing::{Imported, import, is_export};
+pub use self::export::Export;
+pub use self::import::{Imported, import, is_export};
 use crate::home::Home;
 use crate::log::{self, Action, Entry, Origin};
 use crate::text;

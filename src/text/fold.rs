@@ -53,9 +53,13 @@ pub fn without_accents<'a>(text: &'a str, buffer: &'a mut String) -> &'a str {
     }
     buffer.clear();
     if is_nfc_quick(text.chars()) == IsNormalized::Yes {
-        text.chars().for_each(|c| fold_char(c, buffer));
+        for c in text.chars() {
+            fold_char(c, buffer);
+        }
     } else {
-        text.nfc().for_each(|c| fold_char(c, buffer));
+        for c in text.nfc() {
+            fold_char(c, buffer);
+        }
     }
     buffer
 }

@@ -1,19 +1,19 @@
 //! The viewer: pages that are made on the server, with no script, for a browser on this machine.
 
-mod browsing;
 mod calendar;
+mod context_page;
 mod conversation;
 mod costs;
-mod forgetting;
+mod forget_page;
 mod guard;
-mod inspecting;
+mod home_page;
 mod layout;
 mod markdown;
 mod outcome;
 mod overview;
-mod pinning;
+mod pins_page;
 mod request;
-mod searching;
+mod search_page;
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -154,22 +154,22 @@ async fn answer(
 
 fn route(request: &Request, path: &[String], is_post: bool) -> Result<Reply> {
     match (is_post, &path.iter().map(String::as_str).collect::<Vec<_>>()[..]) {
-        (false, []) => browsing::home(request),
+        (false, []) => home_page::home(request),
         (false, ["style.css"]) => Ok(Reply::Style(include_str!("style.css"))),
-        (false, ["sessions"]) => browsing::sessions(request),
+        (false, ["sessions"]) => home_page::sessions(request),
         (false, ["day", day]) => conversation::day(request, day),
         (false, ["session", id]) => conversation::session(request, id),
         (false, ["entry", id]) => conversation::entry(request, id),
-        (false, ["search"]) => searching::search(request),
-        (false, ["pins"]) => pinning::list(request),
-        (false, ["pins", id]) => pinning::editor(request, id),
-        (false, ["context"]) => inspecting::context(request),
-        (false, ["forget"]) => forgetting::preview(request),
+        (false, ["search"]) => search_page::search(request),
+        (false, ["pins"]) => pins_page::list(request),
+        (false, ["pins", id]) => pins_page::editor(request, id),
+        (false, ["context"]) => context_page::context(request),
+        (false, ["forget"]) => forget_page::preview(request),
         (false, ["stats"]) => costs::page(request),
         (true, ["mute"]) => conversation::mute(request),
-        (true, ["pins"]) => pinning::add(request),
-        (true, ["pins", id]) => pinning::change(request, id),
-        (true, ["forget"]) => forgetting::forget(request),
+        (true, ["pins"]) => pins_page::add(request),
+        (true, ["pins", id]) => pins_page::change(request, id),
+        (true, ["forget"]) => forget_page::forget(request),
         _ => Err(Trouble::not_found("There is no page at this address.")),
     }
 }

@@ -18,8 +18,9 @@ const MOST_LINES: usize = 3_000;
 /// A line that this many edits have added is boilerplate.
 const COMMON: usize = 20;
 const MOST_LOGS: usize = 12;
-/// Work is mostly committed within this time. Before that, one line in common may be chance.
-const USUAL_DELAY: SignedDuration = SignedDuration::from_hours(3 * 24);
+/// Work is mostly committed within this time. The older an edit is, the more lines it must share.
+const USUAL_DELAY: SignedDuration = SignedDuration::from_hours(24);
+const LONG_DELAY: SignedDuration = SignedDuration::from_hours(3 * 24);
 /// Two machines' clocks may differ by this much.
 const CLOCK_SLACK: SignedDuration = SignedDuration::from_mins(10);
 /// A subject as short as "Fix the tests" is given to many commits.
@@ -36,6 +37,8 @@ pub struct Evidence {
     pub made_it: bool,
     /// From the line that is asked about to the nearest of its own.
     pub distance: Option<usize>,
+    /// It came in the days before the commit. Older lines may only have been moved.
+    pub is_recent: bool,
     is_beyond_chance: bool,
 }
 
@@ -97,7 +100,9 @@ fn days_to_read(
     let mut days = BTreeSet::from_iter(days_with(terms, 1, COMMON)?);
     if let Some(Commit { hash, times, .. }) = &change.commit {
         days.extend(days_with(commands::terms_in(hash), 1, usize::MAX)?);
-        days.extend(times.map(|(authored, _)| home.local(authored).date()));
+        if let Some((authored, _)) = times {
+            days.extend(home.local(*authored).date().series(jiff::Span::new().days(-1)).take(2));
+        }
     }
     if let Some(number) = change.pull_request {
         days.extend(days_with(
@@ -118,16 +123,20 @@ impl Evidence {
         let is_file = |path: &str| {
             edit.path.strip_suffix(path).is_some_and(|it| it.is_empty() || it.ends_with('/'))
         };
-        for (path, added) in change.added.iter().filter(|(path, _)| is_file(path)) {
+        for (path, added) in &change.added {
             let own = || added.iter().filter(|(_, hash)| edit.lines.contains(hash));
             let shared = own().map(|(_, hash)| hash).collect::<BTreeSet<_>>().len();
-            if shared > 0 {
-                let is_recent = times
-                    .is_none_or(|((authored, _), at)| authored.duration_since(at) < USUAL_DELAY);
+            // Code is often moved to another file before it is committed.
+            if shared > usize::from(!is_file(path)) {
+                let delay = times.map(|((authored, _), at)| authored.duration_since(at));
+                let is_within = |limit| delay.is_none_or(|delay| delay < limit);
+                let is_whole = shared == edit.lines.len();
                 self.lines += shared;
+                self.is_recent |= is_within(LONG_DELAY);
                 self.files.insert(path.clone());
-                self.is_beyond_chance |= shared > 1 && (is_recent || shared == edit.lines.len())
-                    || shared == edit.lines.len() && (is_recent || added.len() <= 2);
+                self.is_beyond_chance |= is_within(USUAL_DELAY)
+                    || (shared > 1 || is_whole) && is_within(LONG_DELAY)
+                    || is_whole && (shared > 1 || change.line.is_some() && added.len() <= 2);
                 self.distance = change
                     .line
                     .and_then(|line| own().map(|(number, _)| number.abs_diff(line)).min());
@@ -136,11 +145,11 @@ impl Evidence {
     }
 }
 
-/// A rebase changes a commit's hash, and keeps its subject and its time of writing.
+/// A rebase changes a commit's hash, and keeps its subject.
 fn has_made(change: &Change, action: &Action, ran: &ShellCommand) -> bool {
     let is_commit = |Commit { hash, subject, times }: &Commit| {
         let is_near = times.zip(action.after).is_some_and(|((authored, _), at)| {
-            authored.duration_since(at).abs() < SignedDuration::from_hours(2)
+            (-CLOCK_SLACK..USUAL_DELAY).contains(&authored.duration_since(at))
         });
         let has_subject =
             |text: &str| is_near && subject.len() >= TELLING_SUBJECT && text.contains(subject);

@@ -120,11 +120,12 @@ pub fn explain(home: &Home, place: &Place, scope: &Scope, target: &Target) -> Re
 /// The nearest to the line that is asked about, or else the session that did most, and there the
 /// exchange that wrote most.
 fn ranked(found: BTreeMap<ExchangeKey, Evidence>) -> Vec<(ExchangeKey, Evidence)> {
-    const LINES_FOR_MAKING_IT: usize = 4;
+    const LINES_FOR_MAKING_IT: usize = 8;
     let mut of_session = BTreeMap::<String, usize>::new();
     for it in found.values() {
-        *of_session.entry(it.session.clone()).or_default() +=
-            it.lines + LINES_FOR_MAKING_IT * usize::from(it.made_it);
+        *of_session.entry(it.session.clone()).or_default() += it.lines
+            * (1 + usize::from(it.is_recent))
+            + LINES_FOR_MAKING_IT * usize::from(it.made_it);
     }
     let mut ranked = Vec::from_iter(found);
     ranked

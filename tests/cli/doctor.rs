@@ -72,7 +72,7 @@ fn each_fault_is_named_with_its_fix() {
 #[cfg(unix)]
 #[test]
 fn a_read_only_home_is_a_fault() {
-    use crate::faults::{open_sandbox, set_modes, without_privilege};
+    use crate::home::faults::{open_sandbox, set_modes, without_privilege};
     let sandbox = open_sandbox();
     sandbox.ok(&["init"]);
     set_modes(&sandbox, 0o555);

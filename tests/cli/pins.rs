@@ -195,11 +195,11 @@ fn a_pin_is_corrected_by_a_command_or_in_prose_and_the_person_sees_both_texts() 
     assert_eq!(sandbox.pins(), ["Postgres listens on port 7000"]);
 
     sandbox.wait(30 * 86_400_000);
-    lacks(
-        &Chat::new(&sandbox, "later")
+    assert_eq!(
+        Chat::new(&sandbox, "later")
             .prompt("Which port did we say Postgres listens on?")
             .recalled(),
-        &["5433"],
+        ""
     );
     sandbox.ok(&["pin", "Valkey (replaces Redis)"]);
     assert_eq!(sandbox.pins()[1], "Valkey (replaces Redis)");

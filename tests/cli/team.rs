@@ -251,7 +251,7 @@ fn your_own_export_stays_yours_when_another_machine_imports_it() {
         Chat::new(&here, "s").turn("my words", "my reply");
         here.ok(&["export", "~/out", "--as", "Ana", "--yes"]);
         there.ok(&["import", &text(&here.path("out"))]);
-        crate::sync::exchange(&there, &here);
+        crate::sync::merges::exchange(&there, &here);
         for machine in [&here, &there] {
             assert_eq!(column(&machine.entries(), "author"), ["", ""], "{zone}");
         }

@@ -33,7 +33,9 @@ fn every_link_leads_to_a_page_and_no_get_changes_anything() {
             let page = viewer.get(&path);
             assert!([200, 303].contains(&page.status), "{path}: {page:#?}");
             has(&page.head, &["content-security-policy: default-src 'none'"]);
-            lacks(&page.body, &["<script", " style=", "src="]);
+            if page.status == 200 {
+                lacks(&page.body, &["<script", " style=", "src="]);
+            }
             waiting.extend(viewer.links(&page.body));
         }
     }

@@ -25,6 +25,9 @@ pub struct Agent<'a> {
     pub kind: Kind,
 }
 
+/// What [`Agent::create`] writes.
+pub const CREATED: &str = "a line that is long enough to be told from others";
+
 /// Codex documents this flag for automation. A person approves the hooks instead.
 pub const UNAPPROVED: &str = "--dangerously-bypass-hook-trust";
 
@@ -205,12 +208,14 @@ impl<'a> Agent<'a> {
         match self.kind {
             Kind::Codex => Tool(
                 "apply_patch",
-                Value::from(format!("*** Begin Patch\n*** Add File: {name}\n+hi\n*** End Patch\n")),
+                Value::from(format!(
+                    "*** Begin Patch\n*** Add File: {name}\n+{CREATED}\n*** End Patch\n"
+                )),
             ),
-            Kind::Copilot => Tool("create", json!({ "path": path, "file_text": "hi" })),
-            Kind::Gemini => Tool("write_file", json!({ "file_path": name, "content": "hi" })),
-            Kind::OpenCode => Tool("write", json!({ "filePath": path, "content": "hi" })),
-            Kind::Pi | Kind::OldPi => Tool("write", json!({ "path": name, "content": "hi" })),
+            Kind::Copilot => Tool("create", json!({ "path": path, "file_text": CREATED })),
+            Kind::Gemini => Tool("write_file", json!({ "file_path": name, "content": CREATED })),
+            Kind::OpenCode => Tool("write", json!({ "filePath": path, "content": CREATED })),
+            Kind::Pi | Kind::OldPi => Tool("write", json!({ "path": name, "content": CREATED })),
         }
     }
 

@@ -11,6 +11,7 @@ const PIN: &str = "- Postgres is on 5433 (";
 #[track_caller]
 fn assert_work_is_found(rig: &Rig) {
     has(&rig.ok(&["search", "--file", "made.txt"]), &["make a file"]);
+    has(&rig.ok(&["why", "made.txt:1"]), &["make a file", "Wrote"]);
     let [failed, committed] =
         ["missing", "3fa2b1c"].map(|word| rig.list(&["search", "--commands", word]));
     assert_eq!((failed.len(), committed.len()), (1, 1));

@@ -33,6 +33,31 @@ fn of_subagents(rig: &Rig, script: &[&[Block]]) -> Vec<String> {
 
 #[test]
 #[ignore = "needs npm"]
+fn what_a_subagent_edits_and_commits_leads_to_its_parents_exchange() {
+    let rig = Rig::new(&[CURRENT]);
+    rig.client("git", &["init", "--quiet"], "").ok();
+    let write = Tool("Write", json!({ "file_path": rig.folder.join("a.rs"), "content": CREATED }));
+    let shell = |command| Tool("Bash", json!({ "command": command }));
+    rig.model.will_say(&[
+        &[task("general-purpose")],
+        &[write, shell("ls"), shell("echo '[main 3fa2b1c] Made' # git commit")],
+        &[Text("its report")],
+        &[Text("done")],
+    ]);
+    rig.turn("delegate the file", &[]);
+    for _ in ["from the hooks", "from an import"] {
+        assert_eq!(rig.said(), ["delegate the file", "done"]);
+        assert_eq!(rig.list(&["search", "--commands"]).len(), 1);
+        for target in ["a.rs:1", "3fa2b1c"] {
+            has(&rig.ok(&["why", target]), &["delegate the file"]);
+        }
+        std::fs::remove_dir_all(rig.path(".klausbot")).unwrap();
+        rig.ok(&["import"]);
+    }
+}
+
+#[test]
+#[ignore = "needs npm"]
 fn a_subagent_of_each_type_has_the_pins_once_also_after_its_compaction() {
     let rig = Rig::new(&[CURRENT]);
     rig.ok(&["pin", "Postgres is on 5433"]);

@@ -367,8 +367,13 @@ pub fn has(text: &str, pieces: &[&str]) {
     }
 }
 
+/// Asserts that the text says something, and none of these.
 #[track_caller]
 pub fn lacks(text: &str, pieces: &[&str]) {
+    assert!(
+        !text.trim().is_empty(),
+        "there is no text, so it proves nothing that it lacks {pieces:?}"
+    );
     for piece in pieces {
         assert!(!text.contains(piece), "{piece:?} is in:\n{text}");
     }

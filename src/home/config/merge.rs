@@ -87,7 +87,9 @@ fn add(
                 .iter()
                 .filter(|value| own.iter().all(|known| meaning(known) != meaning(value)))
                 .collect();
-            new.into_iter().for_each(|value| own.push(value.clone().decorated(" ", "")));
+            for value in new {
+                own.push(value.clone().decorated(" ", ""));
+            }
         } else {
             passed_over
                 .extend(their_line.lines().map(|line| format!("# On another machine: {line}\n")));

@@ -68,7 +68,9 @@ mod tests {
 
     fn written(rows: &Rows) -> Vec<u8> {
         let mut writer = TableWriter::new(Vec::new());
-        rows.iter().for_each(|(key, value)| writer.add(key, value).unwrap());
+        for (key, value) in rows.iter() {
+            writer.add(key, value).unwrap();
+        }
         writer.finish().unwrap().0
     }
 

@@ -147,8 +147,12 @@ pub fn is_installed(setup: &Setup) -> bool {
 
 pub fn check(setup: &Setup, checks: &mut Checks) {
     let Effect { registered, switched_off_in, flaws, remarks, env } = effect(setup);
-    flaws.into_iter().for_each(|(finding, fix)| checks.fault(TOPIC, finding, fix));
-    remarks.into_iter().for_each(|remark| checks.fine("settings", remark));
+    for (finding, fix) in flaws {
+        checks.fault(TOPIC, finding, fix);
+    }
+    for remark in remarks {
+        checks.fine("settings", remark);
+    }
     let variable = |name: &str| {
         env.get(name).map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned))
     };

@@ -7,7 +7,7 @@ use super::config_folder;
 use super::record::Records;
 use crate::home::Environment;
 use crate::hosts::discovery::{FileKind, PossibleTranscript};
-use crate::hosts::resuming::{children, command_in, plain_name};
+use crate::hosts::resume::{children, command_in, plain_name};
 use crate::hosts::{History, jsonl};
 use crate::ingest::{Event, Line, Position, Record, Transcript, TranscriptFile, TranscriptFormat};
 use crate::log::Role;

@@ -64,7 +64,9 @@ fn loaded_files(start: &Path, env: &Environment) -> Vec<PathBuf> {
         user_home: Some(&env.user_home),
         allows: &|file| file.starts_with(start) || *is_approved,
     };
-    files.iter().for_each(|file| of_project.add(file, &mut loaded));
+    for file in files.iter() {
+        of_project.add(file, &mut loaded);
+    }
     Imports { allows: &|_| true, ..of_project }.add(&users_own, &mut loaded);
     loaded
 }

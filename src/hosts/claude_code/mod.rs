@@ -11,6 +11,7 @@ mod loaded_files;
 mod payload;
 mod record;
 mod rules;
+mod subagents;
 mod tools;
 mod typed;
 mod validity;

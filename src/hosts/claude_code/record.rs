@@ -1,12 +1,14 @@
 //! One line of a transcript. The format is undocumented, so a record of an unknown kind is normal:
 //! it keeps its place in the conversation and says nothing.
 
+use std::path::Path;
+
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::tools::{self, Calls};
 use super::wire::{WireObject, WireRecord, part};
-use super::{channels, typed};
+use super::{channels, subagents, typed};
 use crate::hosts::events::injected;
 use crate::hosts::json::Loose;
 use crate::hosts::jsonl::LineReader;
@@ -20,6 +22,8 @@ pub struct Records {
     /// Only user records name their turn. The rest take it from there.
     turn: Option<Turn>,
     calls: Calls,
+    /// The transcript, beside which those of its subagents lie.
+    path: String,
 }
 
 impl LineReader for Records {
@@ -27,6 +31,10 @@ impl LineReader for Records {
     fn is_bulk(line: &[u8]) -> bool {
         line.starts_with(br#"{"type":"api-request"#)
             || line.starts_with(br#"{"type":"file-history-"#)
+    }
+
+    fn at_top(path: &Path, _is_live: bool) -> Self {
+        Self { path: path.to_string_lossy().into_owned(), ..Self::default() }
     }
 
     fn read(&mut self, line: &str) -> Line {
@@ -65,6 +73,10 @@ impl Records {
             "user" => self.read_user(wire, message, &mut record),
             "assistant" => self.read_assistant(wire, message, &mut record),
             "attachment" => self.read_attachment(&part(wire.attachment), &mut record),
+            // Some versions copy a subagent's records into its parent's transcript.
+            "progress" => {
+                record.events = subagents::work_in(part(wire.data).message.json(), &mut self.calls)
+            }
             "system" if wire.subtype.is("compact_boundary") => {
                 let uuids =
                     part(part(wire.compact_metadata).preserved_messages).uuids.list::<&str>();
@@ -105,9 +117,7 @@ impl Records {
         }
         if !wire.is_compact_summary.is_true() && wire.tool_use_result.is_absent() {
             let text = message.content.joined_text();
-            record
-                .events
-                .extend(self.calls.read_notifications(&text).into_iter().chain(pause_in(&text)));
+            record.events.extend(self.read_notifications(&text).into_iter().chain(pause_in(&text)));
         }
         if wire.is_meta.is_true()
             || wire.is_compact_summary.is_true()
@@ -118,14 +128,31 @@ impl Records {
         let blocks: Vec<WireObject> = message.content.list();
         if blocks.iter().any(|block| block.kind.is("tool_result")) {
             record.events = self.calls.read_results(record.id, wire, &blocks);
+            if wire.tool_use_result.json().contains(r#""agentId":"#)
+                && let result = part(wire.tool_use_result)
+                && let Some(agent) =
+                    result.agent_id.text().filter(|_| result.status.is("completed"))
+            {
+                record.events.extend(subagents::work_of(self.path.as_ref(), &agent));
+            }
         } else {
             add_prompt(message.content, &blocks, record);
         }
     }
 
+    /// A command or a subagent that went on in the background has ended.
+    fn read_notifications(&mut self, text: &str) -> Vec<Event> {
+        let mut events = self.calls.read_notifications(text);
+        let tasks = text.split("<task-id>").skip(1).filter(|_| text.trim_start().starts_with('<'));
+        for (task, _) in tasks.filter_map(|rest| rest.split_once('<')) {
+            events.extend(subagents::work_of(self.path.as_ref(), task.trim()));
+        }
+        events
+    }
+
     fn read_attachment(&mut self, attachment: &WireObject, record: &mut Record) {
         if attachment.kind.is("queued_command") {
-            record.events.extend(self.calls.read_notifications(&attachment.prompt.joined_text()));
+            record.events.extend(self.read_notifications(&attachment.prompt.joined_text()));
         }
         if attachment.kind.is("hook_additional_context") {
             let stays_unanswered = attachment.hook_event.is("SessionStart");

@@ -39,6 +39,7 @@ pub struct WireRecord<'a, M: Default = WireObject<'a>> {
     pub custom_title: Loose<'a>,
     pub ai_title: Loose<'a>,
     pub summary: Loose<'a>,
+    pub data: Loose<'a>,
 }
 
 /// The fields that we use of every object inside a record: a message, a block, a tool's input, an
@@ -86,6 +87,8 @@ pub struct WireObject<'a> {
     pub background_task_id: Loose<'a>,
     pub is_agent: Loose<'a>,
     pub source: Loose<'a>,
+    pub agent_id: Loose<'a>,
+    pub message: Loose<'a>,
 }
 
 pub fn part(field: Loose) -> WireObject {

@@ -11,7 +11,7 @@ use super::items::RolloutFields;
 use super::rollout::Rollout;
 use crate::home::Environment;
 use crate::hosts::discovery::{self, FileKind, Header, PossibleTranscript};
-use crate::hosts::resuming::file_name;
+use crate::hosts::resume::file_name;
 use crate::hosts::{History, jsonl};
 use crate::ingest::{Event, Line, Position, Transcript, TranscriptFile, TranscriptFormat};
 use crate::trace::OrTrace;

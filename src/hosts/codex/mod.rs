@@ -15,7 +15,7 @@ use toml::de::DeTable;
 use super::hook_json::{self, Payload};
 use super::instructions::{MOST_BYTES_SCANNED, found_in};
 use super::settings::{Dialect, Handler, HookFile, Syntax};
-use super::{Host, HostFacts, Setup, resuming};
+use super::{Host, HostFacts, Setup, resume};
 use crate::context::Cap;
 use crate::doctor::Checks;
 use crate::home::{Environment, read_start_as_text};
@@ -137,7 +137,7 @@ impl Host for Codex {
 
     fn resume_command(&self, env: &Environment, session: &str) -> Option<String> {
         let rollout = history::find(&config_folder(env).join("sessions"), session)?;
-        resuming::command_in(
+        resume::command_in(
             env,
             history::folder_of(&rollout).as_deref(),
             &["codex", "resume", session],

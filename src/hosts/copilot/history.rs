@@ -12,7 +12,7 @@ use super::events::Events;
 use crate::home::Environment;
 use crate::hook::Hook;
 use crate::hosts::discovery::{FileKind, PossibleTranscript};
-use crate::hosts::resuming::{file_name, plain_name};
+use crate::hosts::resume::{file_name, plain_name};
 use crate::hosts::{History, jsonl};
 use crate::ingest::{Line, Position, Transcript, TranscriptFormat};
 use crate::trace::{OrTrace, trace};

@@ -11,7 +11,7 @@ use jsonc_parser::json;
 use super::hook_json::{self, Payload};
 use super::instructions::{found_in, up_to_repository};
 use super::settings::{Dialect, Handler, HookFile, ServerFile, Settings, Syntax};
-use super::{Host, HostFacts, Setup, resuming};
+use super::{Host, HostFacts, Setup, resume};
 use crate::context::{Cap, Delivery};
 use crate::doctor::Checks;
 use crate::home::Environment;
@@ -138,7 +138,7 @@ impl Host for Copilot {
 
     fn resume_command(&self, env: &Environment, session: &str) -> Option<String> {
         let folder = history::folder_of(&history::path_of(env, session)?)?;
-        resuming::command_in(env, Some(&folder), &["copilot", "--resume", session])
+        resume::command_in(env, Some(&folder), &["copilot", "--resume", session])
     }
 
     fn shell_session(&self, env: &Environment) -> Option<Option<String>> {

@@ -15,7 +15,7 @@ use crate::hosts::History;
 use crate::hosts::discovery::{FileKind, PossibleTranscript};
 use crate::hosts::json::Loose;
 use crate::hosts::jsonl::{self, LineReader};
-use crate::hosts::resuming::{children, file_name};
+use crate::hosts::resume::{children, file_name};
 use crate::hosts::settings::Settings;
 use crate::ingest::{Cursor, Line, Position, Transcript, TranscriptFormat};
 use crate::text;

@@ -149,7 +149,9 @@ impl Journal {
         events.extend(injection);
         self.add_ended_calls(message, &mut events);
         let record = self.record(events);
-        self.copies.iter_mut().for_each(|copies| copies.push(record.id));
+        for copies in self.copies.iter_mut() {
+            copies.push(record.id);
+        }
         Line::Record(Record {
             at: message.timestamp.instant(),
             by_model: !is_user,

@@ -13,7 +13,7 @@ use anyhow::Result;
 use super::hook_json::{self, Payload};
 use super::instructions::{Imports, MOST_BYTES_SCANNED, found_in, up_to_repository};
 use super::settings::{Dialect, Handler, HookFile, ServerFile, Settings, Syntax};
-use super::{Host, HostFacts, READING_TOOLS, SERVER, Setup, resuming};
+use super::{Host, HostFacts, READING_TOOLS, SERVER, Setup, resume};
 use crate::context::{Cap, Delivery};
 use crate::doctor::Checks;
 use crate::home::Environment;
@@ -153,7 +153,7 @@ impl Host for Gemini {
 
     fn resume_command(&self, env: &Environment, session: &str) -> Option<String> {
         let chat = history::find(env, session)?;
-        resuming::command_in(
+        resume::command_in(
             env,
             history::project_of(&chat).as_deref().map(Path::new),
             &["gemini", "--resume", session],

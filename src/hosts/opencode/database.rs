@@ -12,7 +12,7 @@ use super::messages::{self, StoredMessage};
 use crate::home::{Environment, slashed};
 use crate::hosts::History;
 use crate::hosts::discovery::{FileKind, PossibleTranscript};
-use crate::hosts::resuming::{children, file_name};
+use crate::hosts::resume::{children, file_name};
 use crate::ingest::{Cursor, Event, Line, Position, Record, Transcript, TranscriptFormat};
 use crate::platform;
 use crate::text::{self, is_among};

@@ -12,7 +12,7 @@ use jsonc_parser::json;
 use super::extension::{Extension, ExtensionPayload};
 use super::instructions::{found_in, up_to_repository};
 use super::settings::{ServerFile, Syntax};
-use super::{Host, HostFacts, Setup, hook_json, resuming};
+use super::{Host, HostFacts, Setup, hook_json, resume};
 use crate::doctor::Checks;
 use crate::home::Environment;
 use crate::hook::{Call, Hook};
@@ -107,7 +107,7 @@ impl Host for OpenCode {
     }
 
     fn resume_command(&self, env: &Environment, session: &str) -> Option<String> {
-        resuming::command_in(
+        resume::command_in(
             env,
             Some(&database::folder_of(env, session)?),
             &["opencode", "--session", session],

@@ -13,7 +13,7 @@ use crate::hosts::History;
 use crate::hosts::discovery::{self, FileKind, Header, PossibleTranscript};
 use crate::hosts::json::Loose;
 use crate::hosts::jsonl::{self, LineReader};
-use crate::hosts::resuming::file_name;
+use crate::hosts::resume::file_name;
 use crate::hosts::settings::Settings;
 use crate::ingest::{Event, Line, Position, Record, Transcript, TranscriptFormat};
 use crate::text::is_among;

@@ -12,7 +12,7 @@ use jsonc_parser::json;
 use super::extension::{Extension, ExtensionPayload};
 use super::instructions::found_in;
 use super::settings::ServerFile;
-use super::{Host, HostFacts, Setup, hook_json, resuming};
+use super::{Host, HostFacts, Setup, hook_json, resume};
 use crate::context::Surroundings;
 use crate::doctor::Checks;
 use crate::home::Environment;
@@ -100,7 +100,7 @@ impl Host for Pi {
     }
 
     fn resume_command(&self, env: &Environment, session: &str) -> Option<String> {
-        resuming::command_in(
+        resume::command_in(
             env,
             Some(&history::folder_of(env, session)?),
             &["pi", "--session", session],

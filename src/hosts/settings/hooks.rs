@@ -146,8 +146,11 @@ impl Dialect {
             found.remove();
             settings.prune("hooks", event);
         }
-        if self.version.is_some() && settings.top.properties().len() == 1 {
-            settings.top.get("version").into_iter().for_each(|version| version.remove());
+        if self.version.is_some()
+            && settings.top.properties().len() == 1
+            && let Some(version) = settings.top.get("version")
+        {
+            version.remove();
         }
     }
 

@@ -115,11 +115,15 @@ impl Settings {
     /// Removes a list that we have emptied, and then its section if that is empty too.
     fn prune(&self, section_name: &str, list_name: &str) {
         let Some(section) = self.top.object_value(section_name) else { return };
-        if section.array_value(list_name).is_some_and(|list| list.elements().is_empty()) {
-            section.get(list_name).into_iter().for_each(|property| property.remove());
+        if section.array_value(list_name).is_some_and(|list| list.elements().is_empty())
+            && let Some(property) = section.get(list_name)
+        {
+            property.remove();
         }
-        if section.properties().is_empty() {
-            self.top.get(section_name).into_iter().for_each(|property| property.remove());
+        if section.properties().is_empty()
+            && let Some(property) = self.top.get(section_name)
+        {
+            property.remove();
         }
     }
 }

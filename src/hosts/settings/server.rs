@@ -96,11 +96,15 @@ impl<'a> ServerFile<'a> {
         if self.program_in(settings).is_none() {
             return;
         }
-        servers.get(SERVER).into_iter().for_each(|entry| entry.remove());
+        if let Some(entry) = servers.get(SERVER) {
+            entry.remove();
+        }
         while let Some((parent, key)) = path.pop()
             && parent.object_value(key).is_some_and(|object| object.properties().is_empty())
         {
-            parent.get(key).into_iter().for_each(|emptied| emptied.remove());
+            if let Some(emptied) = parent.get(key) {
+                emptied.remove();
+            }
         }
     }
 

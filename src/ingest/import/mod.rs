@@ -221,7 +221,9 @@ impl Importer<'_> {
             self.tally.skip("file", "unreadable");
         } else if is_transcript || has_sessions || has_known_line && stray == 0 {
             self.tally.transcripts += usize::from(is_transcript);
-            (0..stray).for_each(|_| self.tally.skip("line", "not valid JSON"));
+            for _ in 0..stray {
+                self.tally.skip("line", "not valid JSON");
+            }
         } else {
             self.tally.skip_unknown(path);
         }

@@ -96,7 +96,9 @@ impl Importer<'_> {
             // The turn's dialogs may repeat what was forgotten.
             if fate == Fate::Forgotten && message.decision.is_none() {
                 so_far.work.activity.decisions.retain(|item| !so_far.decisions.contains(&item.id));
-                so_far.decisions.drain(..).for_each(|decision| self.queue.withdraw(decision));
+                for decision in so_far.decisions.drain(..) {
+                    self.queue.withdraw(decision);
+                }
             }
             self.tally.skip("message", why);
             return Ok(());

@@ -200,7 +200,9 @@ mod tests {
         let alphabet = if matches!(shape.body, Body::Capitals) { "Q7W2" } else { "q7W2" };
         let mut body: String = alphabet.chars().cycle().take(length).collect();
         if let Body::Dotted(parts) = shape.body {
-            (1..parts).for_each(|dot| body.replace_range(dot * 8..=dot * 8, "."));
+            for dot in 1..parts {
+                body.replace_range(dot * 8..=dot * 8, ".");
+            }
         }
         body
     }

@@ -109,7 +109,9 @@ impl SegmentBuilder {
             .map(|(term, _)| codec::backwards_key(term))
             .collect();
         backwards.sort_unstable();
-        backwards.iter().try_for_each(|key| writer.add_backwards(key))?;
+        for key in backwards.iter() {
+            writer.add_backwards(key)?;
+        }
 
         let (by_term, starts) = grouped_by_term(self.occurrences, terms.len());
         let mut found = Vec::new();
@@ -138,7 +140,9 @@ impl SegmentBuilder {
 /// start is the end.
 fn grouped_by_term(occurrences: Vec<Occurrence>, terms: usize) -> (Vec<(u32, u8)>, Vec<usize>) {
     let mut bounds = vec![0; terms + 1];
-    occurrences.iter().for_each(|occurrence| bounds[occurrence.term.0 as usize] += 1);
+    for occurrence in occurrences.iter() {
+        bounds[occurrence.term.0 as usize] += 1;
+    }
     for term in 0..terms {
         bounds[term + 1] += bounds[term];
     }

@@ -108,7 +108,9 @@ pub fn segments_of(additions: &[Addition]) -> io::Result<Vec<(Segment, Vec<u8>)>
     let mut indexer = Indexer::default();
     // They were read newest first, and postings are stored oldest first.
     for Addition { document, rows, actions, stamp } in additions.iter().rev() {
-        actions.iter().for_each(|action| indexer.add_action(*document, action));
+        for action in actions.iter() {
+            indexer.add_action(*document, action);
+        }
         for (row, text) in rows {
             indexer.add(*document, *row, text);
             if indexer.size() > BATCH_TERMS {

@@ -334,7 +334,9 @@ impl Refresh<'_> {
             map_on_threads(2, &halves, |half| indexer::segments_of(half))?
         };
         for segments in made {
-            segments?.into_iter().try_for_each(|segment| self.index.add(segment))?;
+            for segment in segments? {
+                self.index.add(segment)?;
+            }
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Search by meaning: a vector for each exchange, made by a local model. No hook comes here.
 
-mod ranking;
+mod blend;
 mod vectors;
 
 use std::path::PathBuf;
@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use serde::{Deserialize, Serialize};
 
-pub use self::ranking::blend;
+pub use self::blend::blend;
 pub use self::vectors::exchange_versions;
 use self::vectors::{ExchangeVersion, Vector, Vectors};
 use super::{ExchangeKey, ExchangeReader, Index, with_whole_index};

@@ -1,0 +1,3 @@
+#[cfg(unix)]
+mod previews;
+mod selections;

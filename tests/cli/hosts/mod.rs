@@ -1,0 +1,6 @@
+mod adapters;
+mod channels;
+mod history;
+mod install;
+mod reports;
+mod setup;

@@ -1,0 +1,3 @@
+#[cfg(unix)]
+pub mod released_home;
+mod version_1;

@@ -1,0 +1,4 @@
+#[cfg(unix)]
+mod clones;
+#[cfg(unix)]
+mod model;

@@ -1,0 +1,5 @@
+mod muting;
+pub mod outcomes;
+mod pointers;
+mod quality;
+pub mod quotations;

@@ -1,0 +1,4 @@
+mod forms;
+mod privacy;
+#[cfg(unix)]
+mod secret_paths;
