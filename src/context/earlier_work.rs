@@ -1,5 +1,7 @@
 //! Chooses what a session is told of the work before it.
 
+use std::rc::Rc;
+
 use anyhow::Result;
 
 use super::Audience;
@@ -17,15 +19,22 @@ pub struct EarlierWork<'a> {
     audience: &'a Audience<'a>,
     /// Those of other sessions. Most prompts need none, so they are read when first asked for.
     stints: Option<Vec<Stint>>,
+    logs: Option<Rc<Logs<'a>>>,
 }
 
 impl<'a> EarlierWork<'a> {
     pub fn new(home: &'a Home, place: &'a Place, audience: &'a Audience) -> Self {
-        Self { home, place, audience, stints: None }
+        Self { home, place, audience, stints: None, logs: None }
     }
 
     fn is_new_session(&self) -> bool {
         self.audience.held.today().is_none() && self.audience.restored.is_none()
+    }
+
+    /// They remember what they have found out, so all steps share them.
+    fn logs(&mut self) -> Result<Rc<Logs<'a>>> {
+        let logs = self.logs.take().map_or_else(|| Logs::open(self.home).map(Rc::new), Ok)?;
+        Ok(self.logs.insert(logs).clone())
     }
 
     fn tasks(&mut self, caches: &mut Caches) -> Result<Vec<Task<'_>>> {
@@ -43,7 +52,7 @@ impl<'a> EarlierWork<'a> {
             return Ok(Vec::new());
         }
         let (home, cleared) = (self.home, &self.audience.cleared);
-        let logs = Logs::open(home)?;
+        let logs = self.logs()?;
         let tasks = self.tasks(caches)?;
         let listed = tasks
             .iter()
@@ -71,14 +80,14 @@ impl<'a> EarlierWork<'a> {
         } else if !self.is_new_session() || audience.held.has_checkpoint() {
             return Ok(None);
         }
-        let branch = home.branch_at(place);
+        let (branch, logs) = (home.branch_at(place), self.logs()?);
         let tasks = self.tasks(caches)?;
         let Some(task) =
             latest_of(home, tasks.iter().filter(|task| is_on(task, branch.as_deref())))
         else {
             return Ok(None);
         };
-        let left = LeftOff::of(home, &Logs::open(home)?, task, false)?.filter(|left| {
+        let left = LeftOff::of(home, &logs, task, false)?.filter(|left| {
             // Sessions on a trunk are mostly unrelated, and today's entries say more than a slight one.
             (task.branch.is_some() || branch.is_none() || left.has_open_work())
                 && (task.has_substance() || !others_spoke)
@@ -95,7 +104,7 @@ impl<'a> EarlierWork<'a> {
         else {
             return Ok(None);
         };
-        let logs = Logs::open(home)?;
+        let logs = self.logs()?;
         let tasks = self.tasks(caches)?;
         let left = if let Some(task) = request.named(&tasks) {
             LeftOff::of(home, &logs, &task, true)?

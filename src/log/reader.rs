@@ -13,7 +13,7 @@ use anyhow::{Context, Result, bail};
 use jiff::civil::Date;
 use memchr::memmem::Finder;
 
-use super::parse::{Section, heading_time};
+use super::parse::{COMMENT, Section, heading_time};
 use super::torn::PAGE_BYTES;
 use crate::home::{FileVersion, Home, Mark, ReadSeek, disk, label, listed_version, mark};
 use crate::text;
@@ -216,6 +216,22 @@ pub fn add_labels(path: &Path, labels: &mut BTreeSet<String>) -> Result<()> {
         })
     })
     .map(drop)
+}
+
+/// The ids of the log's entries and actions as they are written, also found without reading those.
+pub fn ids_in(path: &Path) -> Result<foldhash::HashSet<[u8; 16]>> {
+    let (comment, field) = (Finder::new(COMMENT), Finder::new(" id="));
+    let mut ids = foldhash::HashSet::<[u8; 16]>::default();
+    with_log(path, |source, _| {
+        disk::each_chunk(source, |lines| {
+            for at in comment.find_iter(lines).filter(|&at| at == 0 || lines[at - 1] == b'\n') {
+                let id =
+                    field.find(&lines[at..]).map(|id| &lines[at + id + field.needle().len()..]);
+                ids.extend(id.and_then(<[u8]>::first_chunk));
+            }
+        })
+    })?;
+    Ok(ids)
 }
 
 /// Gives `read` the log and its length. `None` if there is no such log.

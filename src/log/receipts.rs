@@ -12,10 +12,12 @@ use anyhow::Result;
 use jiff::civil::Date;
 
 use super::parse::Section;
-use super::{Forgotten, LogItem, forgotten, read_clipped, sections_in};
+use super::{Forgotten, LogItem, forgotten, read_clipped, reader, sections_in};
 use crate::home::{Home, Lock, Mark};
 use crate::id::Id;
 use crate::merge::has_zeros;
+
+const MESSAGE: &str = "message ";
 
 /// What has been seen of a log that is being read from its top.
 #[derive(Default)]
@@ -46,10 +48,17 @@ impl Present {
 }
 
 pub fn deleted_on(home: &Home, day: Date) -> Result<HashSet<Id>> {
-    let mut present = Present::default();
-    if home.receipts_of(&home.log(day)).exists() {
-        read_clipped(&home.log(day), Mark::default(), |section| present.see(&section))?;
+    let log = home.log(day);
+    let listed = read(home, &log)?;
+    // Mostly nothing was deleted, and skimming for ids shows that far sooner than parsing does.
+    let skimmed = if listed.is_empty() { Default::default() } else { reader::ids_in(&log)? };
+    let mut ids =
+        listed.lines().filter_map(|line| line.strip_prefix(MESSAGE)?.as_bytes().first_chunk());
+    if ids.all(|id: &[u8; 16]| skimmed.contains(id)) {
+        return Ok(HashSet::new());
     }
+    let mut present = Present::default();
+    read_clipped(&log, Mark::default(), |section| present.see(&section))?;
     Ok(present.deleted(home, day)?.iter().filter_map(Forgotten::message_id).collect())
 }
 
@@ -105,5 +114,5 @@ fn read(home: &Home, log: &Path) -> Result<String> {
 }
 
 fn id_in(line: &str) -> Option<Id> {
-    Some(Id::from_label(line.strip_prefix("message ")?.get(..16)?))
+    Some(Id::from_label(line.strip_prefix(MESSAGE)?.get(..16)?))
 }

@@ -1,6 +1,7 @@
 //! Reads the logs for showing. What was forgotten is left out, even if an old copy of a log has
 //! been put back.
 
+use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
@@ -82,6 +83,8 @@ pub struct Logs<'a> {
     cutoffs: Cutoffs,
     /// `None` if those are shown like any other.
     unconfirmed: Option<Unconfirmed>,
+    /// What was deleted by hand, for the days that have been asked about.
+    deleted: RefCell<HashMap<Date, HashSet<Id>>>,
 }
 
 impl<'a> Logs<'a> {
@@ -96,7 +99,13 @@ impl<'a> Logs<'a> {
 
     pub fn as_stored(home: &'a Home) -> Result<Self> {
         let forgotten = ForgottenList::open(home)?;
-        Ok(Self { home, cutoffs: forgotten.cutoffs()?, forgotten, unconfirmed: None })
+        Ok(Self {
+            home,
+            cutoffs: forgotten.cutoffs()?,
+            forgotten,
+            unconfirmed: None,
+            deleted: RefCell::default(),
+        })
     }
 
     pub fn hides_nothing(&self) -> bool {
@@ -148,7 +157,10 @@ impl<'a> Logs<'a> {
     pub fn deleted_since(&self, began: Option<Timestamp>, last: Date) -> HashSet<Id> {
         let first = began.map_or(last, |at| self.home.local(at).date());
         let days = first.series(jiff::Span::new().days(1)).take_while(|day| *day <= last);
-        days.filter_map(|day| receipts::deleted_on(self.home, day).or_trace()).flatten().collect()
+        let read =
+            |day: &Date| receipts::deleted_on(self.home, *day).or_trace().unwrap_or_default();
+        let mut known = self.deleted.borrow_mut();
+        days.flat_map(|day| known.entry(day).or_insert_with_key(read).clone()).collect()
     }
 
     pub fn is_muted(&self, entry: &str) -> bool {

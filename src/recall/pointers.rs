@@ -23,6 +23,7 @@ const LEAST_LATER: f32 = 0.6;
 const SHARE_OF_BEST: f32 = 0.3;
 /// The session's own turns mostly rank highest, and have to be passed over.
 const MOST_CONSIDERED: usize = 40;
+const MOST_RANKED_LATER: usize = 8;
 
 /// BM25's two constants, and the size of an average exchange.
 const SATURATION: f32 = 1.2;
@@ -66,7 +67,7 @@ impl Recall<'_> {
         let most = if is_first { MOST_AT_FIRST } else { MOST_LATER + 1 };
         let mut least = if is_first { LEAST_AT_FIRST } else { LEAST_LATER };
         let mut places_left = if is_first { usize::MAX } else { MOST_LATER };
-        for (score, key) in self.ranked_by_words(question)? {
+        for (score, key) in self.ranked_by_words(question, least)? {
             if score < least || chosen.len() >= most || places_left == 0 {
                 break;
             }
@@ -93,7 +94,11 @@ impl Recall<'_> {
 
     /// Plain BM25 over the postings that recall has read anyway, so it does not grow with the history.
     /// Words such as "commit" and "review" count here too, since a correction has few others.
-    fn ranked_by_words(&mut self, question: &Question) -> Result<Vec<(f32, ExchangeKey)>> {
+    fn ranked_by_words(
+        &mut self,
+        question: &Question,
+        least: f32,
+    ) -> Result<Vec<(f32, ExchangeKey)>> {
         let all = self.index.exchanges(&self.projects);
         let priors = question.prompt.terms.iter().map(|term| term.prior.sqrt());
         let terms = priors.zip(question.evidence.iter().cloned()).enumerate();
@@ -130,7 +135,9 @@ impl Recall<'_> {
         let mut ranked = Vec::new();
         for (_, counts) in likely.into_iter().take(MOST_CONSIDERED) {
             let key = counts[0].0.exchange;
-            if !self.is_own_turn(key)? {
+            // The shortest exchange would score most, so one that fails even then need not be looked up.
+            let is_needed = self.knowledge.is_first_subject || ranked.len() < MOST_RANKED_LATER;
+            if is_needed && score(counts, 0.0) >= least && !self.is_own_turn(key)? {
                 let rows = self.reader.rows_of_exchange(key)?;
                 ranked
                     .push((score(counts, rows.iter().map(|row| row.text_bytes as f32).sum()), key));

@@ -59,8 +59,7 @@ impl<'a> Request<'a> {
             .map(|word| word.trim_end_matches(['.', '!', '/']))
             .filter(|word| !word.is_empty())
             .collect();
-        let may_name =
-            has(NAMING) || has(GOING_ON) || words.iter().any(|word| !is_plain_word(word));
+        let may_name = has(NAMING) || has(GOING_ON) || words.iter().any(|word| may_be_name(word));
         let asks_to_go_on = is_first && (has(GOING_ON) || text::is_mere_assent(prompt));
         let is_about_work = (may_name || asks_to_go_on) && text::plan_title(prompt).is_none();
         let is_about_merging = has(MERGING) && !has(GOING_ON);
@@ -151,10 +150,7 @@ impl<'a> Request<'a> {
             stems
         };
         let describes = |word: &str| {
-            let said = stems(word);
-            !said.is_empty()
-                && !is_everyday(word)
-                && said.iter().all(|it| stems(own_part).contains(it))
+            !is_everyday(word) && stems(word).iter().all(|it| stems(own_part).contains(it))
         };
         self.words.iter().any(|word| is_name(word) && (!is_plain_word(word) || is_beside(word)))
             || self.words.windows(2).any(|two| {
@@ -168,6 +164,12 @@ impl<'a> Request<'a> {
             [GOING_ON, NAMING].iter().any(|it| words::phrases_in(&self.plain, it).next().is_some());
         is_about_work && !first_name.trim().is_empty() && self.plain.contains(&first_name)
     }
+}
+
+/// Of a session, a commit, a pull request or a branch. A flag and a file's name are none.
+fn may_be_name(word: &str) -> bool {
+    let is_file = word.rsplit_once('.').is_some_and(|(_, end)| end.len() > 1 && is_plain_word(end));
+    !is_plain_word(word) && !word.starts_with('-') && !is_file
 }
 
 fn is_plain_word(word: &str) -> bool {

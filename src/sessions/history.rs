@@ -19,6 +19,9 @@ const LATEST_STINTS: usize = 120;
 /// Once there are enough, this many more logs are read, for the starts of work that took several days.
 const LOGS_FOR_STARTS: usize = 10;
 
+/// Reading this much of a log again takes about as long as saving the cache.
+const BYTES_WORTH_SAVING: u64 = 32 << 10;
+
 #[derive(Default, Serialize, Deserialize)]
 pub struct LatestDays {
     /// A log that has not changed since this time, in Unix nanoseconds, has been considered.
@@ -59,14 +62,20 @@ impl LatestDays {
         while count < LATEST_STINTS
             && let Some((day, mut read)) = days.pop_last()
         {
-            let is_wanted = !read.stints.is_empty() || day >= home.today().yesterday()?;
-            // Most days are other projects', and the cache need not remember those.
-            if !is_wanted || sources.has_file_changed(&home.log(day)) {
+            let is_growing = day >= home.today().yesterday()?;
+            let path = home.log(day);
+            if is_growing || sources.has_file_changed(&path) {
                 read.end = read_day(home, scope, day, read.end, &mut read.stints)?;
             }
+            if is_growing {
+                sources.has_changed(
+                    day.to_string(),
+                    Id::of((read.end.offset / BYTES_WORTH_SAVING).to_le_bytes()),
+                );
+            }
             count += read.stints.len();
-            if is_wanted || !read.stints.is_empty() {
-                sources.has_file_changed(&home.log(day));
+            // Most days are other projects', and the cache need not remember those.
+            if is_growing || !read.stints.is_empty() {
                 self.days.insert(day, read);
             }
         }

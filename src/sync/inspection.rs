@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::conflict_copies::copies_in;
+use super::conflict_copies::original_of;
 use super::files::{Kind, SyncedFile};
 use super::folder::resolve_conflicts;
 use crate::home::{
@@ -94,7 +94,7 @@ pub fn inspect(home: &Home, thoroughness: Thoroughness) -> Findings {
 /// By their names, each with its conflict copies.
 fn changed_files(home: &Home, last: &LastLook) -> BTreeMap<String, Vec<PathBuf>> {
     let name_of = |path: &Path| slashed(path.strip_prefix(&home.root).unwrap_or(path));
-    let is_changed = |path: &Path| path.exists() && has_changed_since(path, last.at);
+    let is_changed = |path: &Path| has_changed_since(path, last.at);
     let mut files: BTreeMap<_, _> =
         last.again.iter().map(|name| (name.clone(), Vec::new())).collect();
     let mut folders = vec![home.root.clone(), home.root.join("config"), home.identity()];
@@ -102,14 +102,13 @@ fn changed_files(home: &Home, last: &LastLook) -> BTreeMap<String, Vec<PathBuf>>
     let has_new_logs = is_changed(&home.conversations());
     folders.extend((has_new_logs || has_logs_left).then(|| home.conversations()));
     for folder in folders {
-        for (original, copy) in copies_in(&folder) {
-            files.entry(name_of(&original)).or_default().push(copy);
-        }
-        if folder != home.conversations() || has_new_logs {
-            for path in disk::children(&folder).or_trace().unwrap_or_default() {
-                if SyncedFile::named(&name_of(&path)).is_some() && is_changed(&path) {
-                    files.entry(name_of(&path)).or_default();
-                }
+        let may_have_news = folder != home.conversations() || has_new_logs;
+        for path in disk::children(&folder).or_trace().unwrap_or_default() {
+            let name = name_of(&path);
+            if let Some(original) = path.file_name().and_then(|it| original_of(it.to_str()?)) {
+                files.entry(name_of(&folder.join(original))).or_default().push(path);
+            } else if may_have_news && SyncedFile::named(&name).is_some() && is_changed(&path) {
+                files.entry(name).or_default();
             }
         }
     }
