@@ -2,12 +2,46 @@
 
 use std::os::unix::fs::symlink;
 
-use crate::rig::{npm_install, on_path};
+use crate::rig::{CURRENT, Rig, npm_install, on_path};
 use crate::support::chat::Chat;
 use crate::support::servers::Viewer;
 use crate::support::*;
 
 const TYPED: &str = "- old\n+ new\n__init__ and */* in C:\\work\\.cache\n    {\n      \"a\": 1\n    }\n\n[key]: value\n# no heading";
+
+/// Runs a script, whose arguments are Chromium's path and then these. Returns what it printed.
+fn browse(sandbox: &mut Sandbox, script: &[&str], arguments: &[&str]) -> String {
+    // Debian starts Chromium through a shell script.
+    for tool in ["uname", "grep", "sed", "cat", "id", "df", "awk", "tail"] {
+        let link = sandbox.root.join("bin").join(tool);
+        if !link.exists() {
+            symlink(on_path(tool), link).unwrap();
+        }
+    }
+    sandbox.set("NODE_PATH", &text(&npm_install(&["playwright-core@1.66.1"]).join("node_modules")));
+    let chromium = text(&on_path("chromium"));
+    let arguments = [script, &[&chromium], arguments].concat();
+    finish(start(&mut sandbox.program(on_path("node"), &arguments), "")).ok().stdout
+}
+
+#[test]
+#[ignore = "needs npm and chromium"]
+fn stats_shows_what_a_real_session_cost() {
+    let mut rig = Rig::new(&[CURRENT]);
+    let session = rig.turn("[!important] Postgres is on 5433", &[]);
+    rig.turn("and now", &["--resume", &session]);
+    let viewer = Viewer::start(&rig);
+    let script = "(async ([executablePath, address]) => {
+        const browser = await require('playwright-core').chromium.launch({ executablePath });
+        const page = await browser.newPage({ viewport: { width: 360, height: 700 } });
+        await page.goto(address + 'stats');
+        await page.locator('svg rect').first().waitFor();
+        console.log(await page.getByRole('main').innerText());
+        await browser.close();
+    })(process.argv.slice(1))";
+    let shown = browse(&mut rig.sandbox, &["--eval", script], &[&viewer.address]);
+    has(&shown, &["of 2 prompts", "guidance", "identity", "pins"]);
+}
 
 #[test]
 #[ignore = "needs npm and chromium"]
@@ -52,14 +86,8 @@ fn a_person_browses_searches_pins_and_forgets_and_logged_text_does_nothing() {
     far.reply(&format!("{lines}See [the page](https://example.com/capybara)."));
     let viewer = Viewer::start(&sandbox);
 
-    // Debian starts Chromium through a shell script.
-    for tool in ["uname", "grep", "sed", "cat", "id", "df", "awk", "tail"] {
-        symlink(on_path(tool), sandbox.root.join("bin").join(tool)).unwrap();
-    }
-    sandbox.set("NODE_PATH", &text(&npm_install(&["playwright-core@1.66.1"]).join("node_modules")));
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/hosts/browser.mjs");
-    let arguments = [script, &text(&on_path("chromium")), &viewer.address, TYPED];
-    finish(start(&mut sandbox.program(on_path("node"), &arguments), "")).ok();
+    browse(&mut sandbox, &[script], &[&viewer.address, TYPED]);
 
     assert_eq!(sandbox.pins(), ["<b onmouseover=alert(1)>hostile pin", "Postgres is on 5433"]);
     assert_eq!(sandbox.said()[4..5], ["why did we drop Redis?"]);
