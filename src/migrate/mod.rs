@@ -27,7 +27,8 @@ const UNDER_WAY: &str = "1, migrated down to ";
 
 pub fn is_due(home: &Home) -> bool {
     let format = std::fs::read_to_string(home.format_file());
-    format.map_or_else(|_| home.root.is_dir(), |format| format != FORMAT)
+    format
+        .map_or_else(|_| home.root.is_dir(), |format| format.is_empty() || format.starts_with('1'))
 }
 
 /// Adds to `remarks` what the person should know.

@@ -82,6 +82,7 @@ pub fn resolve_conflicts(home: &Home, file: &SyncedFile, copies: &[PathBuf]) -> 
     let forgotten_before = forgotten()?;
     let mut report = Report::default();
     let mut merger = Merger::open(home, &mut report)?;
+    merger.keeps_deleted_out = false;
     merger.merge(file, &read_valid(copies, |bytes| bytes)?)?;
     for copy in copies {
         home.lock()?.remove(copy)?;
@@ -120,13 +121,15 @@ struct Merger<'a> {
     purge: Purge<'a>,
     deletions: Deletions,
     restores: bool,
+    /// Not in a conflict, where the entries that a log lacks may have been moved to its copy.
+    keeps_deleted_out: bool,
     report: &'a mut Report,
 }
 
 impl<'a> Merger<'a> {
     fn open(home: &'a Home, report: &'a mut Report) -> Result<Self> {
         let (purge, deletions) = (Purge::open(home)?, Deletions::load(home)?);
-        Ok(Self { home, purge, deletions, restores: false, report })
+        Ok(Self { home, purge, deletions, restores: false, keeps_deleted_out: true, report })
     }
 
     /// For when the other side has forgotten more.
@@ -141,9 +144,16 @@ impl<'a> Merger<'a> {
 
     /// Leaves our file with one side and nothing forgotten, and with what the other versions add to it.
     fn merge(&mut self, file: &SyncedFile, others: &[Option<Vec<u8>>]) -> Result<()> {
-        let Self { home, purge, deletions, restores, report } = self;
+        let Self { home, purge, deletions, restores, keeps_deleted_out, report } = self;
         let path = file.path(&home.root);
         let rewrite = file.rewrite(home, |stored| {
+            if let Err(invalid) = disk::ensure_valid(&path, stored.unwrap_or_default()) {
+                return if others.is_empty() {
+                    Ok(stored.map(<[u8]>::to_vec))
+                } else {
+                    Err(invalid)
+                };
+            }
             purge.keep_current()?;
             let mut ours = purge.apply(file, file.sound_text(stored));
             for other in others {
@@ -151,7 +161,10 @@ impl<'a> Merger<'a> {
                 if file.name == DELETED_FILE {
                     deletions.learn(&theirs);
                 }
-                let deleted_here = file.day().map(|day| receipts::deleted_on(home, day));
+                let deleted_here = file
+                    .day()
+                    .filter(|_| *keeps_deleted_out)
+                    .map(|day| receipts::deleted_on(home, day));
                 let mut versions = Versions {
                     file,
                     ours: Version::new(file, ours, false),

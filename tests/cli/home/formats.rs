@@ -189,3 +189,13 @@ proptest! {
         prop_assert_eq!(sandbox.said(), messages);
     }
 }
+
+#[test]
+fn import_leaves_a_log_in_unmarked_utf16_alone() {
+    let sandbox = Sandbox::new();
+    Chat::new(&sandbox, "s").turn("hello", "hi");
+    let bytes: Vec<_> = MIXED_LOG.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let path = sandbox.write(".klausbot/conversations/2026-01-05.md", &bytes);
+    has(&sandbox.run(&["import"]).ok().stderr, &["2026-01-05.md line 1 is not valid UTF-8"]);
+    assert_eq!(std::fs::read(path).unwrap(), bytes);
+}

@@ -143,3 +143,14 @@ fn a_hook_resolves_a_conflict_before_it_reads_and_heeds_the_other_sides_config()
     has(&left.prompt("new", "the walrus").context(), &["- pinned right", "User: rightward"]);
     left.assert_stored_nowhere("the walrus");
 }
+
+#[test]
+fn our_own_side_is_kept_when_it_is_the_one_that_became_the_copy() {
+    let [left, right] = diverged(|_| {}, 1);
+    for file in [TODAY_LOG, PINS, USER_FILE] {
+        let copy = file.replace(".md", " (conflicted copy).md");
+        std::fs::rename(left.path(file), left.path(&copy)).unwrap();
+        left.write(file, right.read(file));
+    }
+    assert_resolved(&left);
+}
