@@ -12,6 +12,7 @@ use super::{PIN_MARKER, Pin, PinFormat};
 use crate::home::{Deletions, Format, Home, Lock, PINS_FILE, UserHome, disk, label};
 use crate::id::Id;
 use crate::log::Unconfirmed;
+use crate::merge::has_zeros;
 use crate::text;
 
 const TITLE: &str = "# Important\n";
@@ -293,7 +294,8 @@ pub fn parse_pin(item: &str, project: Option<String>) -> Option<Pin> {
     if pin.id.is_empty() {
         pin.id = Pin::id_for(&pin.text, pin.project.as_deref());
     }
-    (!pin.text.is_empty()).then_some(pin)
+    // What a power cut has left of a pin may say the opposite of the whole.
+    (!pin.text.is_empty() && !has_zeros(item.as_bytes())).then_some(pin)
 }
 
 fn render(pin: &Pin) -> String {

@@ -10,7 +10,7 @@ use super::file::{parse_pin, scope_named_by};
 use super::{Pin, PinFile};
 use crate::home::{Format, Home, Unwanted, label};
 use crate::id::Id;
-use crate::merge::{Merged, Part, PartHash, PartKind, lines};
+use crate::merge::{Merged, Part, PartHash, PartKind, has_zeros, lines};
 use crate::text;
 
 pub struct PinFormat;
@@ -25,7 +25,9 @@ impl Format for PinFormat {
     }
 
     fn purge(&self, home: &Home, _: &Path, file: &str, unwanted: &dyn Unwanted) -> Option<String> {
-        let mut file = PinFile::of(file.to_owned(), home);
+        // A damaged line no longer says which entry it came from, so it may be any that is unwanted.
+        let whole = file.split_inclusive('\n').filter(|line| !has_zeros(line.as_bytes()));
+        let mut file = PinFile::of(whole.collect(), home);
         file.remove(|pin| pin.is_among(unwanted));
         file.reword(|text| unwanted.redact(text));
         file.remove_empty_headings(|label| unwanted.cutoff(Some(label)).is_some());

@@ -86,14 +86,7 @@ impl Receiver<'_, '_> {
         }
         let theirs = self.read_theirs(file)?;
         let location = self.round.branch.files.get(&file.name).cloned().unwrap_or_default();
-        let have_both_changed = ours != known && theirs.as_ref().map(Id::of) != known;
-        let base_text = match self.round.base.files.get(&file.name) {
-            Some(known) if file.kind == Kind::Log && have_both_changed => {
-                self.round.branch.read_at(file, &known.location).or_trace().flatten()
-            }
-            _ => None,
-        };
-        self.merge(file, theirs.as_deref(), base_text.as_deref())?;
+        self.merge(file, theirs.as_deref())?;
         match theirs.map(|bytes| SyncedVersion::new(file, location, &bytes)) {
             Some(version) => self.round.base.files.insert(file.name.clone(), version),
             None => self.round.base.files.remove(&file.name),
@@ -127,13 +120,8 @@ impl Receiver<'_, '_> {
         Ok(theirs)
     }
 
-    fn merge(
-        &mut self,
-        file: &SyncedFile,
-        theirs: Option<&[u8]>,
-        base_text: Option<&[u8]>,
-    ) -> Result<()> {
-        let Round { home, options, base, deletions, report, .. } = &mut *self.round;
+    fn merge(&mut self, file: &SyncedFile, theirs: Option<&[u8]>) -> Result<()> {
+        let Round { home, options, branch, base, deletions, report, .. } = &mut *self.round;
         let known = base.files.get(&file.name);
         let is_as_known = |bytes: Option<&[u8]>| bytes.map(Id::of) == known.map(|it| it.content);
         let purge = &mut self.purge;
@@ -154,6 +142,14 @@ impl Receiver<'_, '_> {
                     || file.kind == Kind::Set
                     || file.is_untouched_default(&ours));
             let deleted_here = file.day().map(|day| receipts::deleted_on(home, day));
+            // A purge may have changed both sides, so even one that is as known may differ from the base.
+            let base_text = match known.filter(|_| file.kind == Kind::Log) {
+                Some(_) if is_as_known(stored) => Some(ours.clone()),
+                Some(_) if is_as_known(theirs) => Some(arrived.clone()),
+                Some(known) => (branch.read_at(file, &known.location).or_trace().flatten())
+                    .map(|bytes| text::decode(&bytes).into_owned()),
+                None => None,
+            };
             let mut versions = Versions {
                 file,
                 ours: Version::new(file, ours.clone(), is_as_known(stored)),
@@ -161,7 +157,7 @@ impl Receiver<'_, '_> {
                 base: known
                     .map(|known| &known.outline[..])
                     .filter(|_| !file.is_untouched_default(&ours)),
-                base_text: base_text.map(|bytes| text::decode(bytes).into_owned()),
+                base_text,
                 is_lost,
                 are_new_lines_typed: self.are_new_lines_typed,
                 deleted_here: deleted_here.transpose()?.unwrap_or_default(),

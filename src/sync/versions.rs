@@ -46,6 +46,14 @@ impl Version {
         self.by_id.get(&part.id()?)
     }
 
+    /// The entries that have lost their end since the base.
+    fn cut_short(&self, file: &SyncedFile) -> HashSet<Id> {
+        let log = if file.kind == Kind::Log && !self.is_unchanged { &*self.text } else { "" };
+        let entries = log::sections_in(log).filter_map(|section| section.own());
+        let cut = entries.filter(|own| own.is_open || has_zeros(own.entry.text.as_bytes()));
+        cut.filter_map(|own| own.entry.id()).collect()
+    }
+
     fn remove(&mut self, file: &SyncedFile, goes: impl Fn(&PartHash) -> bool) {
         if self.parts.iter().any(&goes) {
             let parts = file.format().parts(&self.text).into_iter();
@@ -81,7 +89,7 @@ impl Versions<'_> {
         let name = &file.name;
         let base = self.base.unwrap_or_default();
         let in_base: HashSet<_> = base.iter().collect();
-        let cut_short = self.cut_short();
+        let cut_short = ours.cut_short(file);
         // An old wording is what a stale copy of the file has, and no new thought.
         let is_new_wording = |part: &PartHash, deletions: &Deletions| {
             !in_base.contains(part)
@@ -124,18 +132,6 @@ impl Versions<'_> {
             }
         }
         held
-    }
-
-    /// Our entries that have lost their end.
-    fn cut_short(&self) -> HashSet<Id> {
-        let log = if self.file.kind == Kind::Log && !self.ours.is_unchanged {
-            &*self.ours.text
-        } else {
-            ""
-        };
-        let entries = log::sections_in(log).filter_map(|section| section.own());
-        let cut = entries.filter(|own| own.is_open || has_zeros(own.entry.text.as_bytes()));
-        cut.filter_map(|own| own.entry.id()).collect()
     }
 
     /// A pin or an entry without an id gets a new name with each edit. It was edited, and not deleted,
@@ -225,6 +221,12 @@ impl Versions<'_> {
         let all = self.ours.parts.iter().chain(&self.theirs.parts);
         let dropped: HashSet<_> =
             all.filter(|it| self.is_dropped(it, deletions)).copied().collect();
+        // Half an entry reaches a remote that lacks the whole one, and must not pass for an edit.
+        let their_halves = &self.theirs.cut_short(file) - &self.ours.cut_short(file);
+        self.theirs.remove(file, |part| {
+            let is_better = |own: &PartHash| own != part && !dropped.contains(own);
+            their_halves.contains(&part.key) && self.ours.namesake(part).is_some_and(is_better)
+        });
         let has_one_side = self.ours.text.is_empty() || self.theirs.text.is_empty();
         // The merge needs to see where an edited entry, or a deleted line of the base, stood.
         let marks_a_place = |part: &PartHash| match file.kind {

@@ -280,13 +280,17 @@ impl Screen<'_> {
 
     #[track_caller]
     pub fn enter(&mut self, line: &str) {
-        // A client that is still busy can drop keys, so the line is typed until it shows.
+        // A client that is still busy can drop keys, or put an earlier prompt back into the input.
+        // So the line is typed until it shows on its own.
+        let is_alone = |screen: String| {
+            screen.rfind(line).is_some_and(|at| !screen[..at].ends_with(char::is_alphanumeric))
+        };
         let was_typed = (0..10).any(|attempt| {
             if attempt > 0 {
                 self.press("\u{5}\u{15}");
             }
             self.press(line);
-            within(2 * REACTION, || self.terminal.screen().contains(line))
+            within(2 * REACTION, || is_alone(self.terminal.screen()))
         });
         assert!(was_typed, "cannot type {line}:\n{}", self.terminal.screen());
         self.press("\r");

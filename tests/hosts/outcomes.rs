@@ -68,8 +68,9 @@ fn claude_code_tells_later_how_a_command_in_the_background_ended() {
     client.say("run them");
     client.until("both notices", || rig.model.seen().matches("<task-notification>").count() >= 2);
     client.say("and now");
-    let noted = commands(rig);
-    has(&noted.join("\n"), &["ls /missing → failed", "→ commit 3fa2b1c Slow"]);
+    // Either may end first.
+    let noted = sorted(commands(rig));
+    has(&noted.join("\n"), &["→ commit 3fa2b1c Slow", "ls /missing → failed"]);
     assert_eq!(noted.len(), 2);
     lacks(&rig.said().concat(), &["task-notification"]);
 

@@ -55,6 +55,52 @@ fn a_file_that_is_zeroed_anywhere_is_restored() {
 }
 
 #[test]
+fn half_a_pin_is_no_pin_and_does_not_outlast_forgetting() {
+    for forgets_first in [true, false] {
+        let (_remote, laptop, desktop) = pair();
+        laptop.prompt("s", "a rule\n[!important] deploy on Fridays only with a review");
+        exchange(&laptop, &desktop);
+        let whole = laptop.read(PINS);
+        laptop.write(PINS, whole[..whole.find(" only").unwrap()].to_owned() + &"\0".repeat(64));
+        assert_eq!(laptop.pins(), ["a pin"]);
+        if !forgets_first {
+            laptop.sync();
+        }
+        let rule = laptop.entries().pop().unwrap();
+        laptop.ok(&["forget", rule["id"].as_str().unwrap(), "--yes"]);
+        laptop.assert_stored_nowhere("Fridays");
+        exchange(&laptop, &desktop);
+        laptop.assert_stored_nowhere("Fridays");
+    }
+}
+
+#[test]
+fn half_an_entry_that_fills_a_new_remote_gives_way_to_the_whole() {
+    let (_remote, laptop, desktop) = pair();
+    let log = laptop.read(TODAY_LOG);
+    laptop.write(TODAY_LOG, &log[..log.find("ird").unwrap()]);
+    let new_remote = Remote::new();
+    laptop.ok(&new_remote.sync_arguments());
+    desktop.ok(&new_remote.sync_arguments());
+    laptop.ok(&["sync", "--restore"]);
+    assert_eq!([&laptop.said()[2], &desktop.said()[2]], ["third", "third"]);
+}
+
+#[test]
+fn an_entry_that_is_redacted_on_one_machine_and_edited_on_another_stays_single() {
+    let (remote, laptop, desktop) = pair();
+    laptop.prompt("s", "a long first line\nand swordfish");
+    exchange(&laptop, &desktop);
+    let bystander = remote.join();
+    laptop.write(CONFIG, "redact = ['swordfish']\n");
+    laptop.ok(&["forget", "--secrets", "--yes"]);
+    desktop.edit(TODAY_LOG, "a long first line", "a line");
+    exchange(&desktop, &laptop);
+    lacks(&bystander.sync(), &["both"]);
+    assert_eq!(bystander.said()[3], "a line\nand [redacted:custom]");
+}
+
+#[test]
 fn a_command_that_rewrites_a_zeroed_file_does_not_hide_the_loss() {
     let (_remote, laptop, desktop) = pair();
     laptop.ok(&["pin", "a later pin"]);
