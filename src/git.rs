@@ -53,6 +53,19 @@ impl Repository<'_> {
     }
 }
 
+/// The pull request that a commit with this subject has merged or squashed.
+pub fn pull_request_in(subject: &str) -> Option<u64> {
+    let number_after = |lead| {
+        let (_, rest) = subject.rsplit_once(lead)?;
+        rest.split([' ', ':', ')']).next()?.parse().ok()
+    };
+    if subject.starts_with("Merge") {
+        ["pull request #", "Merged PR ", "(#"].into_iter().find_map(number_after)
+    } else {
+        subject.strip_suffix(')')?.rsplit_once("(#")?.1.parse().ok()
+    }
+}
+
 fn added_in(diff: &str) -> AddedLines {
     let mut added = AddedLines::new();
     for file in diff.split("\ndiff --git ") {

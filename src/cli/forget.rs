@@ -152,6 +152,9 @@ fn remove(home: &Home, selection: Selection) -> Result<String> {
             harmless(project)
         )?;
     }
+    for file in &removed.files_named {
+        say!("{} has the text too, and is yours to edit.", shown(file))?;
+    }
     if let [only] = &removed.entries[..]
         && home.is_dry_run()
     {

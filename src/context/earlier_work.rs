@@ -10,8 +10,8 @@ use super::recent::MOST_DIGESTS;
 use crate::checkpoints;
 use crate::home::{Caches, Home, Place};
 use crate::log::Logs;
-use crate::sessions::handover::{LeftOff, Request, latest_of};
-use crate::sessions::{self, Stint, Task, TaskDigest};
+use crate::sessions::handover::{LeftOff, latest_of};
+use crate::sessions::{self, Request, Stint, Task, TaskDigest};
 
 pub struct EarlierWork<'a> {
     home: &'a Home,
@@ -37,13 +37,18 @@ impl<'a> EarlierWork<'a> {
         Ok(self.logs.insert(logs).clone())
     }
 
-    fn tasks(&mut self, caches: &mut Caches) -> Result<Vec<Task<'_>>> {
+    fn stints(&mut self, caches: &mut Caches) -> Result<&[Stint]> {
         if self.stints.is_none() {
             let mut stints = sessions::latest(self.home, caches, &self.place.project.scope)?;
             stints.retain(|it| Some(&*it.session) != self.audience.session || it.author.is_some());
             self.stints = Some(stints);
         }
-        Ok(sessions::tasks(self.stints.as_deref().unwrap_or_default(), &self.place.trunks()))
+        Ok(self.stints.as_deref().unwrap_or_default())
+    }
+
+    fn tasks(&mut self, caches: &mut Caches) -> Result<Vec<Task<'_>>> {
+        let trunks = self.place.trunks();
+        Ok(sessions::tasks(self.stints(caches)?, &trunks))
     }
 
     /// For a new session. What it follows by `/clear` gets a line however slight that was.
@@ -87,7 +92,7 @@ impl<'a> EarlierWork<'a> {
         else {
             return Ok(None);
         };
-        let left = LeftOff::of(home, &logs, task, false)?.filter(|left| {
+        let left = LeftOff::of(home, &logs, &task)?.filter(|left| {
             // Sessions on a trunk are mostly unrelated, and today's entries say more than a slight one.
             (task.branch.is_some() || branch.is_none() || left.has_open_work())
                 && (task.has_substance() || !others_spoke)
@@ -104,23 +109,35 @@ impl<'a> EarlierWork<'a> {
         else {
             return Ok(None);
         };
-        let logs = self.logs()?;
-        let tasks = self.tasks(caches)?;
-        let left = if let Some(task) = request.named(&tasks) {
-            LeftOff::of(home, &logs, &task, true)?
-        } else if let older @ [_, ..] = &request.older_session(home, &place.project.scope)?[..]
+        let (logs, scope, trunks) = (self.logs()?, &place.project.scope, place.trunks());
+        let hand_over = |task: Task| {
+            let left = LeftOff::of(home, &logs, &task)?;
+            Ok(left.map(|left| Handover::new(left, !request.is_about_merging, &audience.held)))
+        };
+        let latest = self.stints(caches)?;
+        let tasks = sessions::tasks(latest, &trunks);
+        if let Some(task) = request.named(&tasks) {
+            return hand_over(task);
+        } else if let older @ [_, ..] = &request.older_session(home, scope)?[..]
             && Some(&*older[0].session) != audience.session
         {
-            LeftOff::of(home, &logs, &Task { branch: None, stints: older.iter().collect() }, true)?
-        } else if request.asks_to_go_on {
-            let branch = home.branch_at(place);
-            let here = latest_of(home, tasks.iter().filter(|task| is_on(task, branch.as_deref())));
-            let task = here.or_else(|| latest_of(home, tasks.iter()));
-            task.map(|task| LeftOff::of(home, &logs, task, false)).transpose()?.flatten()
-        } else {
-            None
-        };
-        Ok(left.map(|left| Handover::new(left, !request.is_about_merging, &audience.held)))
+            return hand_over(Task { branch: None, stints: older.iter().collect() });
+        }
+        let has_name = request.has_name();
+        if !(request.asks_for_latest || request.goes_on && has_name) {
+            return Ok(None);
+        }
+        let branch = home.branch_at(place);
+        let wanted = Wanted { home, request: &request, branch: branch.as_deref() };
+        if let Some(task) = wanted.among(&tasks) {
+            return hand_over(task);
+        }
+        let is_enough = |read: &[Stint]| wanted.among(&sessions::tasks(read, &trunks)).is_some();
+        let mut older = sessions::further_back(home, scope, latest, is_enough)?;
+        older.retain(|stint| Some(&*stint.session) != audience.session);
+        let task = wanted.among(&sessions::tasks(&older, &trunks));
+        let any_branch = || if has_name { None } else { latest_of(home, tasks.iter()) };
+        task.or_else(any_branch).map_or(Ok(None), hand_over)
     }
 
     fn restored(&self) -> Result<Option<LeftOff>> {
@@ -143,6 +160,22 @@ impl<'a> EarlierWork<'a> {
             is_own: true,
             plan: None,
         }))
+    }
+}
+
+/// The work that a prompt names, or else this branch's.
+struct Wanted<'a> {
+    home: &'a Home,
+    request: &'a Request,
+    branch: Option<&'a str>,
+}
+
+impl Wanted<'_> {
+    fn among<'s>(&self, tasks: &[Task<'s>]) -> Option<Task<'s>> {
+        if self.request.has_name() {
+            return self.request.named(tasks);
+        }
+        latest_of(self.home, tasks.iter().filter(|task| is_on(task, self.branch)))
     }
 }
 

@@ -13,7 +13,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use jiff::civil::Date;
-use walkdir::WalkDir;
 
 use self::ids::with_whole_ids;
 pub use self::past::PastOf;
@@ -21,7 +20,8 @@ pub use self::secrets::redact_secrets;
 use crate::checkpoints::{self, Bullet, Checkpoint, CheckpointFormat};
 use crate::home::owners::{Claim, Owners};
 use crate::home::{
-    Caches, Cutoff, Home, Mark, PINS_FILE, SetFormat, Unwanted, label, purge_file, state,
+    Caches, Cutoff, Format, Home, Mark, PINS_FILE, SetFormat, Unwanted, disk, label, purge_file,
+    state,
 };
 use crate::id::Id;
 use crate::ingest;
@@ -57,6 +57,8 @@ pub struct Removed {
     pub branches: BTreeSet<String>,
     /// The projects whose name has the text. That name stays.
     pub projects_named: BTreeSet<String>,
+    /// The files in which the person's own prose has the text. They are not edited.
+    pub files_named: Vec<PathBuf>,
 }
 
 impl Removed {
@@ -86,8 +88,10 @@ struct Removal {
     /// For each session, how its entries that go begin. A checkpoint that another machine has imported
     /// quotes them under other ids.
     openings: HashMap<String, HashSet<String>>,
-    /// The entries that stay.
+    /// The entries and pins that stay.
     kept: HashSet<Id>,
+    /// The sessions of which a whole exchange goes.
+    lose_exchanges: HashSet<String>,
     /// The lines of checkpoints that go.
     quoted: HashSet<Id>,
     /// The pins that go.
@@ -97,6 +101,10 @@ struct Removal {
 impl Unwanted for Removal {
     fn has_id(&self, id: Id) -> bool {
         self.ids.contains(&id) || self.quoted.contains(&id)
+    }
+
+    fn spares(&self, id: Id) -> bool {
+        self.kept.contains(&id)
     }
 
     fn has_pin(&self, id: &str) -> bool {
@@ -173,6 +181,7 @@ pub fn remove(
     find_in_logs(home, &mut removal, &mut removed)?;
     removed.pins = find_pins(home, &mut removal)?;
     find_in_checkpoints(home, &mut removal)?;
+    removed.files_named = prose_with_text(home, &removal)?;
 
     let sessions: BTreeSet<_> =
         removed.entries.iter().filter_map(|entry| entry.session.as_deref()).collect();
@@ -219,24 +228,32 @@ fn purge_everywhere(
     home.remove_leftovers().map(|()| changed)
 }
 
-/// The logs, those that a person has moved into folders beside them, and the earlier versions that
+/// The logs, those that a person has moved or copied, and the earlier versions that
 /// `sync` has kept.
 fn all_logs(home: &Home) -> Result<Vec<(Date, PathBuf)>> {
     let mut logs: Vec<_> = log::days(home)?.into_iter().map(|day| (day, home.log(day))).collect();
-    for found in
-        WalkDir::new(home.conversations()).min_depth(2).follow_links(true).sort_by_file_name()
-    {
-        let Some(found) = found.or_trace().filter(|found| found.file_type().is_file()) else {
-            continue;
-        };
-        if let Some(stem) = found.file_name().to_str().and_then(|name| name.strip_suffix(".md")) {
-            let day = stem.get(..10).and_then(|day| day.parse().ok());
-            logs.push((day.unwrap_or_default(), found.into_path()));
-        }
-    }
+    logs.extend(log::set_aside(home));
     let kept = sync::removed_files(home)?.into_iter();
     logs.extend(kept.filter_map(|(file, path)| Some((file.day()?, path))));
     Ok(logs)
+}
+
+/// The identity files, what stands between the pins, and an editor's backups of either.
+fn prose_with_text(home: &Home, removal: &Removal) -> Result<Vec<PathBuf>> {
+    let mut files = [disk::children(&home.root)?, disk::children(&home.identity())?].concat();
+    files.retain(|path| {
+        let is_markdown = path.file_name().is_some_and(|it| it.to_string_lossy().contains(".md"));
+        let text = || {
+            let text = home.read_text(path).or_trace()??;
+            if *path == home.pins() {
+                PinFormat.purge(home, path, &text, removal)
+            } else {
+                Some(text)
+            }
+        };
+        is_markdown && text().is_some_and(|text| removal.has_text(&text))
+    });
+    Ok(files)
 }
 
 /// A command or a to-do is no log entry, but would come back from the transcript just the same.
@@ -253,8 +270,15 @@ fn find_in_checkpoints(home: &Home, removal: &mut Removal) -> Result<()> {
                     .openings
                     .get(&session)
                     .is_some_and(|openings| openings.contains(&bullet.opening()));
-            let goes = bullet.is_among(removal) || is_of_twin;
-            if goes && bullet.id != Id::default() && !removal.has_id(bullet.id) {
+            // A to-do does not say which exchange wrote it.
+            let may_be_of_exchange =
+                removal.lose_exchanges.contains(&session) && activity.todos.contains(bullet);
+            let goes = bullet.is_among(removal) || is_of_twin || may_be_of_exchange;
+            if !goes || bullet.id == Id::default() || removal.has_id(bullet.id) {
+                continue;
+            } else if removal.spares(bullet.id) {
+                removal.lines.push(Forgotten::Quote(bullet.quote_id(&state::file_stem(&session))));
+            } else {
                 quoted.insert(bullet.id);
             }
         }
@@ -333,6 +357,7 @@ fn add_entry(home: &Home, removal: &mut Removal, day: Date, entry: &Entry, recor
     let pending = pending.map(Pending::without_text);
     removal.lines.push(Forgotten::Message { id, pending: pending.clone() });
     if entry.begins_exchange() && removal.selection.exchanges.contains(&entry.label(day)) {
+        removal.lose_exchanges.extend(entry.session().map(str::to_owned));
         removal.lines.push(Forgotten::Prompt { id, pending });
         removal.lines.extend(record.map(|id| Forgotten::Prompt { id, pending: None }));
     }
@@ -376,6 +401,8 @@ fn find_pins(home: &Home, removal: &mut Removal) -> Result<Vec<Pin>> {
     }
     let mut ids: BTreeSet<_> = removal.asked_pin_ids.iter().map(|id| Id::from_label(id)).collect();
     let mut found = HashSet::new();
+    let staying = pins.iter().filter(|pin| !removal.takes(pin)).map(|pin| Id::from_label(&pin.id));
+    removal.kept.extend(Vec::from_iter(staying));
     pins.retain(|pin| removal.takes(pin) && found.insert(pin.id.clone()));
     removal.lines.extend(pins.iter().map(|pin| Forgotten::Pin(pin.id.clone())));
     removal.pin_ids.extend(found);

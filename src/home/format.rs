@@ -93,6 +93,11 @@ pub trait Unwanted {
         false
     }
 
+    /// Whether this entry or pin is known to stay. It may have been edited since a checkpoint quoted it.
+    fn spares(&self, _id: Id) -> bool {
+        false
+    }
+
     /// Whether whatever holds this text must go.
     fn has_text(&self, _text: &str) -> bool {
         false

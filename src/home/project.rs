@@ -69,7 +69,7 @@ pub struct Place {
 }
 
 impl Place {
-    pub const USUAL_TRUNKS: [&str; 4] = ["main", "master", "trunk", "develop"];
+    pub const USUAL_TRUNKS: [&str; 5] = ["main", "master", "trunk", "develop", "dev"];
 
     /// Looks only at the folder. `projects::find` adds which words are the project's.
     pub fn around(home: &Home, folder: &Path) -> Self {

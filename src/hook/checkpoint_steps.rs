@@ -45,7 +45,11 @@ impl RunningHook<'_> {
         }
         let unconfirmed = self.notices.or_report(Unconfirmed::load(lock))?;
         let mut pins = pins::of_session(lock, &self.session).or_trace().unwrap_or_default();
-        pins.retain(|pin| !pin.is_among(&unconfirmed));
+        // The session may have come from another project.
+        let own = &self.place.project.own;
+        pins.retain(|pin| {
+            !pin.is_among(&unconfirmed) && pin.project.iter().all(|it| own.contains(it))
+        });
         // A person may have edited a secret into one.
         let bullet =
             |pin: Pin| Bullet { id: Id::from_label(&pin.id), text: lock.filter.apply(pin.text) };

@@ -150,7 +150,11 @@ impl Logging<'_> {
         if !self.progress.work.activity.is_empty() {
             return Ok(());
         }
-        self.recorder.recover_activity(self.progress, self.call.last_active)
+        self.recorder.recover_activity(
+            self.progress,
+            &self.source.place.project,
+            self.call.last_active,
+        )
     }
 
     /// Takes the records of a host that has no transcript file, and the prompts that are scheduled.

@@ -61,6 +61,11 @@ impl Wordings {
                 && self.of_kind("hidden").any(|it| text::head(prompt, OPENING_BYTES).contains(it))
     }
 
+    /// Whether a tool's error says that the host never ran it.
+    pub fn is_denial(self, error: &str) -> bool {
+        self.opens("denial", error)
+    }
+
     pub fn is_own_command(self, name: &str) -> bool {
         self.has_name("command", name)
     }
@@ -158,7 +163,7 @@ fn blocks_go_from_both_ends_and_stay_in_the_middle() {
 
 #[test]
 fn every_line_names_a_host_and_a_kind_that_is_used() {
-    let kinds = "block wrapper message opening signed run hidden lead footer attached request heading command reply";
+    let kinds = "block wrapper message opening signed run hidden lead footer attached request heading command reply denial";
     for [host, kind, _] in &*LISTED {
         assert!(*host == "any" || super::named(host).is_some(), "{host}");
         assert!(text::is_among(kind, kinds), "{kind}");

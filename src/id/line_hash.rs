@@ -20,6 +20,11 @@ impl LineHash {
         (bare.len() >= LEAST_BYTES).then(|| Self(Id::of(bare).narrow() >> 8))
     }
 
+    /// One line in about this many has a hash as small as this.
+    pub fn rarity(self) -> usize {
+        (1 << 24) / (self.0 as usize + 1)
+    }
+
     pub fn parse(digits: &str) -> Option<Self> {
         u32::from_str_radix(digits, 16).ok().map(Self)
     }

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use crate::redact::Filter;
 use crate::text;
 
 pub const COMMAND_CHARS: usize = 300;
 pub const RESULT_CHARS: usize = 200;
 const MOST_MADE: usize = 4;
+const COMMITTING: &str = "commit ci cherry-pick revert rebase merge am create modify";
 
 /// The text without the checkout's own folder in its paths.
 pub fn without_checkout(text: &str, checkout: &Path) -> String {
@@ -17,13 +17,31 @@ pub fn without_checkout(text: &str, checkout: &Path) -> String {
     }
 }
 
+/// The words of each command in a line, near enough. Quotes are dropped, so that what `sh -c` runs counts.
+fn steps(command: &str) -> impl Iterator<Item = Vec<&str>> {
+    let steps = command.split(['&', '|', ';', '\n', '(']);
+    steps.map(|step| {
+        step.split_whitespace().map(|word| word.trim_matches(['"', '\'', '`'])).collect()
+    })
+}
+
+/// The first three words after one of these programs, without the flags, and the folders that flags name.
+fn verbs_of<'a>(step: &[&'a str], programs: &str) -> Vec<&'a str> {
+    let is_program = |word: &&str| {
+        let name = word.rsplit(['/', '\\']).next().unwrap_or(word);
+        text::is_among(name.trim_end_matches(".exe"), programs)
+    };
+    let from_program = &step[step.iter().position(is_program).unwrap_or(step.len())..];
+    let is_verb =
+        |two: &&[&str]| !two[1].starts_with('-') && !text::is_among(two[0], "-c -r --repo");
+    from_program.windows(2).filter(is_verb).map(|two| two[1]).take(3).collect()
+}
+
 /// Noting a search would make it find itself, and noting `forget` would keep what it was to remove.
 pub fn asks_the_memory(command: &str) -> bool {
-    let words: Vec<_> =
-        command.split_whitespace().map(|word| word.trim_matches(['"', '\''])).collect();
-    words.windows(2).any(|pair| {
-        pair[0].trim_end_matches(".exe").ends_with("klaus-hook")
-            && ["search", "forget", "why"].contains(&pair[1])
+    steps(command).any(|step| {
+        !matches!(step[..], ["git" | "gh", ..])
+            && matches!(verbs_of(&step, "klaus-hook")[..], ["search" | "forget" | "why", ..])
     })
 }
 
@@ -55,31 +73,31 @@ pub struct MayMake {
 
 impl MayMake {
     pub fn of(command: &str) -> Self {
-        let has = |list| {
-            command.split(|c: char| !c.is_alphanumeric()).any(|word| text::is_among(word, list))
-        };
-        Self {
-            commit: has("git gt cz")
-                && has("commit ci cherry revert rebase merge am create modify"),
-            lists_commit: command.split_once("commit").is_some_and(|(_, rest)| {
-                rest.split("&&").skip(1).any(|step| {
-                    ["git log", "git show"].iter().any(|it| step.trim().starts_with(it))
-                })
-            }),
-            pull_request: has("gh glab hub gt tea az")
-                && has("pr mr pull pulls submit")
-                && has("create new request submit"),
+        let mut may_make = Self::default();
+        for step in steps(command) {
+            let in_git = verbs_of(&step, "git gt cz").first().copied().unwrap_or_default();
+            may_make.lists_commit |=
+                may_make.commit && text::is_among(in_git, "log show") && command.contains("&&");
+            may_make.commit |= text::is_among(in_git, COMMITTING);
+            may_make.pull_request |= matches!(
+                verbs_of(&step, "gh glab hub gt tea az")[..],
+                ["pr" | "mr" | "pull" | "pulls", "create" | "new", ..]
+                    | ["repos", "pr", "create"]
+                    | ["pull-request" | "submit", ..]
+            );
         }
+        may_make
     }
 
     /// The commits and pull requests that the output reports. Those that a command only lists or prints
     /// were not made by it.
-    pub fn found_in(self, output: &str, has_worked: bool, filter: &Filter) -> Vec<String> {
+    pub fn found_in(self, output: &str, has_worked: bool) -> Vec<String> {
+        let opens = self.pull_request && !output.contains("already exists");
         let made = |line: &str| {
             let commit = if self.commit { commit_in(line) } else { None };
             commit.or_else(|| {
                 line.split_whitespace()
-                    .find(|word| self.pull_request && is_pull_request(word))
+                    .find(|word| opens && is_pull_request(word))
                     .map(str::to_owned)
             })
         };
@@ -91,7 +109,7 @@ impl MayMake {
         {
             found.extend(output.lines().find_map(listed_commit));
         }
-        found.into_iter().map(|made| text::excerpt(&filter.apply(made), RESULT_CHARS)).collect()
+        found
     }
 }
 
@@ -105,7 +123,9 @@ fn commit_in(line: &str) -> Option<String> {
 /// From a line of `git log`, in its short form or its long one.
 fn listed_commit(line: &str) -> Option<String> {
     let line = line.strip_prefix("commit ").unwrap_or(line);
-    let (hash, subject) = line.split_once(' ').unwrap_or((line, ""));
+    let (hash, rest) = line.split_once(' ').unwrap_or((line, ""));
+    let subject =
+        rest.strip_prefix("(HEAD").and_then(|it| it.split_once(") ")).map_or(rest, |it| it.1);
     is_hash(hash).then(|| format!("commit {hash} {subject}"))
 }
 

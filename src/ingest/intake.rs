@@ -15,11 +15,12 @@ use super::ledger::{Fate, ReadingState};
 use super::lookup::Lookup;
 use super::message::Message;
 use super::work::{ToolUse, Work};
-use super::{Event, Provenance, Record, TranscriptFile, WaitingAction, reasoning};
+use super::{Event, Provenance, Record, TranscriptFile, WaitingAction, hidden_words, reasoning};
 use crate::home::Place;
 use crate::id::Id;
 use crate::log::{ActionKind, Edit, Role};
 use crate::redact::Filter;
+use crate::text;
 
 /// The session whose records are being read.
 #[derive(Clone, Copy)]
@@ -93,8 +94,13 @@ impl<'s> Intake<'_, 's, '_> {
         }
         self.work.is_turn_private |= is_private && role == Role::User;
         let text = reasoning::as_said(role, text);
+        let prompt =
+            (role == Role::User).then(|| text::head(&text, hidden_words::MOST_UNITS).to_owned());
         let mut message = Message::new(id, session, role, at, home.filter.apply(text), decision)
             .within(record, &home.filter);
+        if let Some(prompt) = prompt.filter(|prompt| !message.text.starts_with(prompt)) {
+            self.work.hidden_words.learn(&prompt, &message.text);
+        }
 
         self.look_for(&message)?;
         let ledger = &mut self.lookup.ledger;

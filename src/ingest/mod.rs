@@ -10,6 +10,7 @@ mod catch_up;
 mod commands;
 mod confirmation;
 mod forks;
+mod hidden_words;
 mod import;
 mod intake;
 mod ledger;

@@ -142,6 +142,8 @@ fn purge_progress(progress: &mut Progress, unwanted: &dyn Unwanted) -> Vec<Forgo
             }
         }
     }
+    // Counting it as noted keeps its record, which may be late, from quoting the old words again.
+    work.activity.counted.splice(..0, removed.extract_if(.., |id| unwanted.spares(*id)));
     for bullet in &mut work.activity.commands {
         if let Some(text) = unwanted.redact_command(&bullet.text) {
             bullet.text = text;

@@ -12,7 +12,7 @@ use super::ledger::{Claim, Fate};
 use super::lookup::Lookup;
 use super::work::Work;
 use super::{Event, PayloadMessage, Progress, Record, Source, WaitingAction};
-use crate::home::{Lock, Mark, Scope, file_version};
+use crate::home::{Lock, Mark, Project, Scope, file_version};
 use crate::id::Id;
 use crate::log::{self, About, Digest, Entry, Logs, Pending, Role, Unconfirmed};
 use crate::pins::{self, PinRequest, Pinned};
@@ -238,12 +238,18 @@ impl<'a> Recorder<'a> {
     }
 
     /// Notes for the checkpoint what a day's log has of the session. `None` stands for today.
-    pub fn recover_activity(&self, progress: &mut Progress, day: Option<Date>) -> Result<()> {
+    pub fn recover_activity(
+        &self,
+        progress: &mut Progress,
+        project: &Project,
+        day: Option<Date>,
+    ) -> Result<()> {
         let day = day.unwrap_or(self.lock.today());
         Logs::for_model(self.lock)?.each_entry(day, Mark::default(), |entry| {
             if let Some(id) = entry.id()
                 && entry.session() == Some(self.session)
                 && entry.origin.author.is_none()
+                && entry.project().is_none_or(|label| project.own.iter().any(|own| own == label))
             {
                 let began = &mut progress.work.activity.began;
                 *began = began.or(entry.instant());

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::actions::Actions;
 use super::commands::{self, COMMAND_CHARS, MayMake, RESULT_CHARS, without_checkout};
+use super::hidden_words::HiddenWords;
 use super::ledger::ReadingState;
 use super::lookup::Lookup;
 use super::message::Message;
@@ -34,6 +35,7 @@ pub struct Work {
     is_named: bool,
     /// The turn's prompt has `<private>` text, which its commands may repeat.
     pub is_turn_private: bool,
+    pub hidden_words: HiddenWords,
     /// The latest exchange was forgotten as a whole, and so is whatever it goes on to say.
     pub is_exchange_forgotten: bool,
     /// The latest prompt was another program's, so its replies are no part of the conversation.
@@ -105,11 +107,20 @@ impl Work {
             Event::Titled { by_person: false, .. } if self.is_named || reading.has_hidden_text => {
                 return Ok(());
             }
+            Event::Planned { open, .. } if open.iter().any(|todo| self.may_reveal(todo)) => {
+                return Ok(());
+            }
+            Event::TaskOpened { subject, .. } if self.may_reveal(subject) => return Ok(()),
             Event::Titled { by_person, .. } => self.is_named |= by_person,
             _ => self.note_action(lookup.home, &event, tool),
         }
         activity::note_event(&mut self.activity, id, event, filter, tool.checkout);
         Ok(())
+    }
+
+    /// Whether this text of the model's may repeat what a prompt has hidden.
+    fn may_reveal(&self, text: &str) -> bool {
+        self.is_turn_private || self.hidden_words.are_in(text)
     }
 
     /// The filter comes before each cut, which could leave half a secret that no pattern knows.
@@ -134,11 +145,12 @@ impl Work {
                 let continued = ActionKind::Continued(copy.clone());
                 self.actions.attempt(Id::of(copy), copy, continued, MayMake::default(), tool.at);
             }
-            Event::Ran { call, command }
-                if !self.is_turn_private && !commands::asks_the_memory(command) =>
-            {
+            Event::Ran { call, command } if !commands::asks_the_memory(command) => {
                 let FilteredCommand { text, secrets } =
                     home.filter.apply_to_command(relative(command));
+                if self.may_reveal(&text) {
+                    return;
+                }
                 self.remember(*call, secrets);
                 // Its spaces and line ends stay, so that a copy of it runs.
                 let kept = text::head(text.trim(), COMMAND_CHARS - 1);
@@ -174,11 +186,14 @@ impl Work {
                 if let Some(error) = &error {
                     activity::note_failure(&mut self.activity, *call, error);
                 }
+                let knows_secrets = self.knows_secrets_of(*call);
                 match self.actions.command_of(*call) {
                     // A commit stands, even if the push after it failed.
                     Some((ran, may_make)) => {
+                        let made = may_make.found_in(output, *outcome == Outcome::Worked);
+                        let secrets = knows_secrets.then_some(&self.secrets[..]);
                         ran.made =
-                            may_make.found_in(output, *outcome == Outcome::Worked, &home.filter);
+                            made.iter().map(|it| fit_to_keep(it, secrets, &home.filter)).collect();
                         (ran.error, ran.is_unknown) = (error, *outcome == Outcome::Unknown);
                     }
                     None if error.is_some() => self.actions.withdraw(*call),
@@ -200,15 +215,29 @@ impl Work {
         }
     }
 
+    fn knows_secrets_of(&self, call: Id) -> bool {
+        !self.redacted_calls.contains(&call) || self.known_calls.contains(&call)
+    }
+
     /// `None` also if the command had secrets that are no longer known.
     fn error_of(&self, call: Id, output: String, filter: &Filter) -> Option<String> {
-        if self.redacted_calls.contains(&call) && !self.known_calls.contains(&call) {
+        if !self.knows_secrets_of(call) {
             return None;
         }
         let output = filter.apply(output);
         let line = filter.apply_to_error(commands::error_line(&output)?, &self.secrets);
-        Some(text::excerpt(&line, RESULT_CHARS))
+        (!self.may_reveal(&line)).then(|| text::excerpt(&line, RESULT_CHARS))
     }
+}
+
+/// A commit's subject repeats its command, and so any secret in that. Where the secrets are no longer
+/// known, only the hash or the address is kept.
+fn fit_to_keep(made: &str, secrets: Option<&[String]>, filter: &Filter) -> String {
+    let words: Vec<_> = made.splitn(3, ' ').collect();
+    let subject =
+        words.get(2).zip(secrets).map(|(subject, secrets)| filter.apply_to_error(subject, secrets));
+    let name = filter.apply(words[..words.len().min(2)].join(" "));
+    text::excerpt(&format!("{name} {}", subject.unwrap_or_default()), RESULT_CHARS)
 }
 
 /// The hashes of the lines that the edit added. A line that the filter would change gets none, since

@@ -55,6 +55,21 @@ impl Edit {
         self.lines.dedup();
         self.lines.truncate(MOST_LINES);
     }
+
+    /// The largest hash of a sample that may not be all of the lines.
+    fn end_of_sample(&self) -> Option<LineHash> {
+        self.lines.get(MOST_LINES - 1).copied()
+    }
+
+    /// A line with a smaller hash than the sample's largest would be in the sample.
+    pub fn may_have(&self, line: LineHash) -> bool {
+        self.lines.contains(&line) || self.end_of_sample().is_some_and(|end| line > end)
+    }
+
+    /// A generous guess at how many lines it added. The more there were, the smaller are the smallest hashes.
+    pub fn most_lines(&self) -> usize {
+        self.end_of_sample().map_or(self.lines.len(), |end| 2 * MOST_LINES * end.rarity())
+    }
 }
 
 /// The command's output is never kept.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs::{self, ReadDir};
 use std::io::{self, Read, Seek, SeekFrom};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::thread;
 use std::time::Duration;
@@ -12,8 +12,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use jiff::civil::Date;
 use memchr::memmem::Finder;
+use walkdir::{DirEntry, WalkDir};
 
-use super::parse::{COMMENT, Section, heading_time};
+use super::parse::{Section, heading_time};
 use super::torn::PAGE_BYTES;
 use crate::home::{FileVersion, Home, Mark, ReadSeek, disk, label, listed_version, mark};
 use crate::text;
@@ -34,6 +35,20 @@ pub fn days(home: &Home) -> Result<Vec<Date>> {
         );
     }
     Ok(paths.iter().filter_map(|path| day_named(path.file_name()?)).collect())
+}
+
+/// The logs that a person or an editor has moved or copied within their folder. Each has the day that its
+/// name starts with, if it does.
+pub fn set_aside(home: &Home) -> Vec<(Date, PathBuf)> {
+    let all = WalkDir::new(home.conversations()).follow_links(true).sort_by_file_name();
+    let as_log = |found: DirEntry| {
+        let name = found.file_name().to_str()?;
+        let day = name.get(..10).and_then(|day| day.parse().ok()).unwrap_or_default();
+        let is_in_use = found.depth() == 1 && day_named(found.file_name()).is_some();
+        let is_log = found.file_type().is_file() && name.contains(".md") && !name.starts_with('.');
+        (is_log && !is_in_use).then(|| (day, found.into_path()))
+    };
+    all.into_iter().filter_map(OrTrace::or_trace).filter_map(as_log).collect()
 }
 
 /// The logs of a folder that no thread has looked at yet. Years of logs are thousands of system calls,
@@ -216,22 +231,6 @@ pub fn add_labels(path: &Path, labels: &mut BTreeSet<String>) -> Result<()> {
         })
     })
     .map(drop)
-}
-
-/// The ids of the log's entries and actions as they are written, also found without reading those.
-pub fn ids_in(path: &Path) -> Result<foldhash::HashSet<[u8; 16]>> {
-    let (comment, field) = (Finder::new(COMMENT), Finder::new(" id="));
-    let mut ids = foldhash::HashSet::<[u8; 16]>::default();
-    with_log(path, |source, _| {
-        disk::each_chunk(source, |lines| {
-            for at in comment.find_iter(lines).filter(|&at| at == 0 || lines[at - 1] == b'\n') {
-                let id =
-                    field.find(&lines[at..]).map(|id| &lines[at + id + field.needle().len()..]);
-                ids.extend(id.and_then(<[u8]>::first_chunk));
-            }
-        })
-    })?;
-    Ok(ids)
 }
 
 /// Gives `read` the log and its length. `None` if there is no such log.

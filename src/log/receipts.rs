@@ -12,10 +12,11 @@ use anyhow::Result;
 use jiff::civil::Date;
 
 use super::parse::Section;
-use super::{Forgotten, LogItem, forgotten, read_clipped, reader, sections_in};
-use crate::home::{Home, Lock, Mark};
+use super::{Forgotten, LogItem, forgotten, read_clipped, sections_in};
+use crate::home::{Caches, Home, Lock, Mark, Sources, disk, mark};
 use crate::id::Id;
 use crate::merge::has_zeros;
+use crate::text;
 
 const MESSAGE: &str = "message ";
 
@@ -49,17 +50,37 @@ impl Present {
 
 pub fn deleted_on(home: &Home, day: Date) -> Result<HashSet<Id>> {
     let log = home.log(day);
-    let listed = read(home, &log)?;
-    // Mostly nothing was deleted, and skimming for ids shows that far sooner than parsing does.
-    let skimmed = if listed.is_empty() { Default::default() } else { reader::ids_in(&log)? };
-    let mut ids =
-        listed.lines().filter_map(|line| line.strip_prefix(MESSAGE)?.as_bytes().first_chunk());
-    if ids.all(|id: &[u8; 16]| skimmed.contains(id)) {
+    let is_for_model_today = !home.is_read_by_person && !home.is_dry_run() && day == home.today();
+    if !home.receipts_of(&log).exists() || is_for_model_today && has_only_grown(home)? {
         return Ok(HashSet::new());
     }
     let mut present = Present::default();
     read_clipped(&log, Mark::default(), |section| present.see(&section))?;
     Ok(present.deleted(home, day)?.iter().filter_map(Forgotten::message_id).collect())
+}
+
+/// Whether today's log has all that is listed. Each new session asks, so only what the two files have
+/// gained since they last agreed is read.
+fn has_only_grown(home: &Home) -> Result<bool> {
+    let log = home.log(home.today());
+    let Some((mut file, length)) = disk::open(&home.receipts_of(&log))? else { return Ok(true) };
+    let compare = |agreed: &mut Option<[Mark; 2]>, sources: &mut Sources, _: &mut _| {
+        let [in_log, in_list] = agreed.unwrap_or_default();
+        let start = mark::seek(&mut file, in_list)?;
+        let listed = disk::read_all(&mut file, length - start)?;
+        let mut present = Present::default();
+        let from = if start == 0 { Mark::default() } else { in_log };
+        let covered = read_clipped(&log, from, |section| present.see(&section))?;
+        let has_all = (start == 0 || !covered.from_top)
+            && text::decode(&listed).lines().filter_map(id_in).all(|id| present.ids.contains(&id));
+        *agreed = has_all.then_some([covered.end, mark::set(&mut file, length)?]);
+        sources.has_file_changed(&log);
+        Ok(())
+    };
+    let mut caches = Caches::open(home);
+    let agreed = caches.get("receipts", Id::default(), compare)?;
+    caches.save();
+    Ok(agreed.is_some())
 }
 
 /// Takes the text that has just been added to the day's log.

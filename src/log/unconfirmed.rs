@@ -2,7 +2,7 @@
 //! prompt after ours has logged it. Each has a file in `.local/unconfirmed/`, under its entry's id, until
 //! its transcript or a reply shows what became of it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -18,7 +18,12 @@ pub struct Unconfirmed(pub Vec<Id>);
 
 impl Unconfirmed {
     pub fn load(home: &Home) -> Result<Self> {
-        let files = disk::children(&home.unconfirmed())?;
+        Self::of_folder(home, &home.root)
+    }
+
+    /// Those of the data home at `root`, which may be another.
+    pub fn of_folder(home: &Home, root: &Path) -> Result<Self> {
+        let files = disk::children(&root.join(home.unconfirmed().strip_prefix(&home.root)?))?;
         let names = files.iter().filter(|file| !home.has_planned_removal(file));
         let ids = names.filter_map(|file| file.file_name()?.to_str().filter(|it| it.len() == 16));
         Ok(Self(ids.map(Id::from_label).collect()))

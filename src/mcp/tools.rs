@@ -312,8 +312,8 @@ fn pin(call: &ToolCall) -> Result<String> {
     Ok(match pins::add(&call.home.lock_soon()?, command)? {
         None => "That is already pinned.".to_owned(),
         Some(new) => {
-            let replaced =
-                new.replaced.map(|old| format!(" It replaces {}.", old.id)).unwrap_or_default();
+            let other = new.replaced.filter(|old| old.id != new.pin.id);
+            let replaced = other.map(|old| format!(" It replaces {}.", old.id)).unwrap_or_default();
             format!("Pinned as {}: {}{replaced}", new.pin.id, new.pin.text)
         }
     })

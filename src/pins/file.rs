@@ -9,18 +9,20 @@ use jiff::civil::Date;
 
 use super::pin::without_attribution;
 use super::{PIN_MARKER, Pin, PinFormat};
-use crate::home::{Deletions, Format, Home, Lock, PINS_FILE, UserHome, disk, label};
+use crate::home::owners::Owners;
+use crate::home::{Deletions, Format, Home, Lock, PINS_FILE, disk, label};
 use crate::id::Id;
 use crate::log::Unconfirmed;
 use crate::merge::has_zeros;
 use crate::text;
+use crate::trace::OrTrace;
 
 const TITLE: &str = "# Important\n";
 const EVERYWHERE: &str = "Everywhere";
 const COMMENT: &str = "<!-- klaus";
 
 pub struct PinFile<'a> {
-    user_home: &'a UserHome,
+    home: &'a Home,
     pub text: String,
 }
 
@@ -37,7 +39,7 @@ impl<'a> PinFile<'a> {
     }
 
     pub fn of(text: String, home: &'a Home) -> Self {
-        Self { user_home: &home.env.user_home, text }
+        Self { home, text }
     }
 
     /// What a command has removed or changed is recorded, so that it reaches the other machines.
@@ -200,9 +202,16 @@ impl<'a> PinFile<'a> {
     }
 
     fn scope_of_heading(&self, line: &str) -> Option<Option<String>> {
-        let as_label = |(folder, id)| {
-            let folder = self.user_home.expand(&*text::percent_decode(folder));
-            label::join(&self.user_home.abbreviate(&folder), id)
+        let user_home = &self.home.env.user_home;
+        // A person may have given the heading a name of their own, and left its comment.
+        let by_id = |id| {
+            let owners = Owners::load(self.home).or_trace()?;
+            owners.claims().map(|claim| claim.label.clone()).find(|it| label::split(it).1 == id)
+        };
+        let as_label = |(name, id)| {
+            let folder = user_home.expand(&*text::percent_decode(name));
+            let as_written = || label::join(&user_home.abbreviate(&folder), id);
+            if is_path(name) { as_written() } else { by_id(id).unwrap_or_else(as_written) }
         };
         Some(scope_named_by(line)?.map(as_label))
     }
@@ -214,13 +223,18 @@ pub fn scope_named_by(line: &str) -> Option<Option<(&str, Option<&str>)>> {
     let heading = line.strip_prefix("##")?.trim_start_matches('#');
     let (name, comment) = heading.split_once("<!--").unwrap_or((heading, ""));
     let id = comment.split_once("repo=").and_then(|(_, id)| id.get(..16));
-    let name = if id.is_some() { name } else { heading }.trim().trim_matches('`');
+    let name = if id.is_some() { name } else { heading }.trim().trim_matches(['`', '*']);
+    // Markdown formatters escape a tilde.
+    let name = name.strip_prefix('\\').filter(|rest| rest.starts_with('~')).unwrap_or(name);
     if name.eq_ignore_ascii_case(EVERYWHERE) {
         return Some(None);
     }
-    let is_path = name.starts_with(['~', '/'])
-        || name.get(1..3).is_some_and(|drive| [":/", ":\\"].contains(&drive));
-    is_path.then_some(Some((name, id)))
+    (is_path(name) || id.is_some()).then_some(Some((name, id)))
+}
+
+fn is_path(name: &str) -> bool {
+    name.starts_with(['~', '/'])
+        || name.get(1..3).is_some_and(|drive| [":/", ":\\"].contains(&drive))
 }
 
 /// Visits the file in runs of whole lines without holding them all, for the two questions that
@@ -249,19 +263,18 @@ pub fn version(home: &Home) -> Result<Id> {
     Ok(version)
 }
 
-/// The pins made in a session. Their `project` is not filled in.
+/// The pins made in a session. Most sessions make none, which skimming shows.
 pub fn of_session(home: &Home, session: &str) -> Result<Vec<Pin>> {
     let field = format!(" session={} ", text::encode_field(session));
-    let finder = memchr::memmem::Finder::new(&field);
-    let mut pins = Vec::new();
-    skim(home, |lines| {
-        pins.extend(finder.find_iter(lines).filter_map(|at| {
-            let start = memchr::memrchr(b'\n', &lines[..at]).map_or(0, |end| end + 1);
-            let line = lines[start..].split(|byte| *byte == b'\n').next()?;
-            parse_pin(text::list_item(&text::decode(line))?, None)
-        }));
-    })?;
-    Ok(pins)
+    let mut is_named = false;
+    skim(home, |lines| is_named |= memchr::memmem::find(lines, field.as_bytes()).is_some())?;
+    if !is_named {
+        return Ok(Vec::new());
+    }
+    let mut file = PinFile::load(home)?;
+    let is_needed = |line: &&str| line.starts_with('#') || line.contains(&field);
+    file.text = file.text.split_inclusive('\n').filter(is_needed).collect();
+    Ok(file.pins())
 }
 
 fn without_marker(item: &str) -> Option<&str> {

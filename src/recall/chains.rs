@@ -17,7 +17,7 @@ use super::subject::Subject;
 use super::terms::Terms;
 use super::{Recall, remarks};
 use crate::id::NameHash;
-use crate::search::{Commonness, Exchange, ExchangeKey, Sketch, lexicon, words};
+use crate::search::{Exchange, ExchangeKey, Sketch};
 use crate::text;
 
 /// The least [likeness](Subject::likeness) of an exchange that goes on with a subject in the same
@@ -28,8 +28,7 @@ const TAKES_UP: f32 = 0.14;
 /// A decision can be taken back more than once, and the last word counts.
 const MOST_LATER_SESSIONS: usize = 2;
 const MOST_READ: usize = 3;
-/// How many messages in a row may go on answering each other.
-const MOST_REACTIONS: usize = 4;
+const MOST_REFUSALS: usize = 4;
 const MOST_LINKS: usize = 5;
 
 /// A link's claim on the room.
@@ -134,14 +133,11 @@ impl Recall<'_> {
         }
         for sessions_left in (0..=MOST_LATER_SESSIONS).rev() {
             let start = chain.len() - 1;
-            let mut subject = self.subject_of(question, &chain[start..])?;
+            let subject = self.subject_of(question, &chain[start])?;
             chain.extend(self.close(&chain[start].exchange, &subject)?);
-            let reactions = self.reactions(&chain[chain.len() - 1].exchange, &subject)?;
-            chain.extend(reactions);
+            chain.extend(self.refusals(&chain[chain.len() - 1].exchange, &subject)?);
             if sessions_left == 0 {
                 break;
-            } else if chain.len() > start + 1 {
-                subject = self.subject_of(question, &chain[start..])?;
             }
             let Some(successor) = self.successor(question, &chain[start..], &subject)? else {
                 break;
@@ -196,15 +192,12 @@ impl Recall<'_> {
         alike.retain(|(likeness, ..)| *likeness >= GOES_ON);
         for (_, mention, bytes) in alike.into_iter().rev().take(2 * MOST_READ) {
             let Some(exchange) = self.read(mention.key)? else { continue };
-            let mut link = Link::later(exchange, subject, Some(mention));
+            let link = Link::later(exchange, subject, Some(mention));
             // A refusal that does not name the subject is about the reply just before it.
             if link.takes_back && mention.in_prompt == 0 || link.exchange.key == opening.key {
                 continue;
             }
-            link.takes_back |=
-                subject.may_be_revised_in(mention) && subject.is_revised_in(&link.exchange.entries);
-            // "Committed the change to the retry limit" is the last word, but no news.
-            if link.takes_back || bytes >= SLIGHT_BYTES && !is_chore(&link.exchange) {
+            if link.takes_back || bytes >= SLIGHT_BYTES {
                 self.explain(
                     &link.exchange,
                     "added, since it is that session's last word on the subject",
@@ -215,32 +208,25 @@ impl Recall<'_> {
         Ok(None)
     }
 
-    /// The person's next messages, for as long as they refuse the reply before them or answer its
-    /// question. A refusal needs no word in common with what it refuses.
-    fn reactions(&mut self, exchange: &Exchange, subject: &Subject) -> Result<Vec<Link>> {
+    /// The person's next messages, for as long as they refuse the reply before them. A refusal needs no
+    /// word in common with what it refuses.
+    fn refusals(&mut self, exchange: &Exchange, subject: &Subject) -> Result<Vec<Link>> {
         let mentions = subject.mentions_later_that_day(exchange.key);
-        let mut reactions = Vec::<Link>::new();
-        for Sketch { key, .. } in self.rest_of_session(exchange)?.into_iter().take(MOST_REACTIONS) {
+        let branch = &exchange.entries[exchange.entries.len() - 1].branch;
+        let mut refusals = Vec::new();
+        for Sketch { key, .. } in self.rest_of_session(exchange)?.into_iter().take(MOST_REFUSALS) {
             let Some(next) = self.read(key)? else { break };
-            let last = reactions.last().map_or(exchange, |link| &link.exchange);
-            let mention = mention_of(key, &mentions);
-            let link = Link::later(next, subject, mention);
-            let was_asked =
-                last.texts().last().is_some_and(|reply| reply.trim_end().ends_with(['?', '？']));
-            let branch = last.entries[last.entries.len() - 1].branch.as_deref();
-            let reason = if link.exchange.entries[0].branch.as_deref() != branch {
+            let link = Link::later(next, subject, mention_of(key, &mentions));
+            if !link.takes_back || link.exchange.entries[0].branch != *branch {
                 break;
-            } else if link.takes_back {
-                "the person's next message refuses or corrects it"
-            } else if was_asked && mention.is_some() && !is_chore(&link.exchange) {
-                "it answers the question that the reply before it asked"
-            } else {
-                break;
-            };
-            self.explain(&link.exchange, &format!("added, since {reason}"));
-            reactions.push(link);
+            }
+            self.explain(
+                &link.exchange,
+                "added, since the person's next message refuses or corrects it",
+            );
+            refusals.push(link);
         }
-        Ok(reactions)
+        Ok(refusals)
     }
 
     /// The exchange of another day or session that takes up the subject of these links again.
@@ -332,24 +318,14 @@ fn worth_reading(subject: &Subject, mentions: impl Iterator<Item = Mention>) -> 
     likest.into_iter().chain(revising).map(|(_, mention)| mention).collect()
 }
 
-/// A later session that only takes the subject up again may be about something else, so the outcome
-/// is the ending of the last one that says that it changes something.
+/// Each session's part ends in an ending, and the last of the best match's is the outcome.
 fn ranked(mut chain: Vec<Link>, is_best: bool) -> Vec<Link> {
-    let mut outcome = None;
-    for (number, session) in
-        chain.chunk_by_mut(|a, b| a.exchange.is_in_session_of(&b.exchange)).enumerate()
-    {
-        let counts = number == 0 || session[0].takes_back;
-        let Some((ending, before)) = session.split_last_mut() else { continue };
-        for link in before.iter_mut() {
-            link.rank = Rank::Opening;
-        }
-        if counts {
-            outcome = Some(&mut ending.rank);
-        }
-    }
-    if is_best && let Some(rank) = outcome {
-        *rank = Rank::Outcome;
+    for at in 0..chain.len() {
+        chain[at].rank = match chain.get(at + 1) {
+            Some(next) if next.exchange.is_in_session_of(&chain[at].exchange) => Rank::Opening,
+            None if is_best => Rank::Outcome,
+            _ => Rank::Ending,
+        };
     }
     chain
 }
@@ -360,19 +336,4 @@ fn offers_choice(exchange: &Exchange) -> bool {
         let items = reply.text.lines().filter_map(text::list_item).count();
         items > 1 || reply.text.contains(['?', '？']) || reply.text.matches([',', ';']).count() > 1
     })
-}
-
-/// Whether all that the person said is of the kind of "yes, commit and push".
-fn is_chore(exchange: &Exchange) -> bool {
-    let prompt = &exchange.entries[0].text;
-    let mut has_subject = prompt.len() > 80;
-    let mut names_work = false;
-    words::each_token(text::head(prompt, 80), |_, token| {
-        words::each_term(token, |term, _| match lexicon::commonness(term) {
-            Commonness::Chatter => {}
-            Commonness::Work => names_work = true,
-            Commonness::Common | Commonness::Ordinary | Commonness::Rare => has_subject = true,
-        });
-    });
-    names_work && !has_subject
 }

@@ -9,37 +9,29 @@ use super::remarks;
 use super::score::SLIGHT_BYTES;
 use super::terms::{Terms, start_of, terms_within, weight_of};
 use crate::log::{Role, ShownEntry};
-use crate::search::words::phrases_in;
-use crate::search::{Exchange, Match, Matcher, lexicon, words};
+use crate::search::{Exchange, Match, Matcher};
 use crate::text;
 
 /// The room for an exchange of each [`Rank`], in UTF-16 units.
 const ROOM_OF_OUTCOME: usize = 950;
 const ROOM_OF_ENDING: usize = 620;
 const ROOM_OF_OPENING: usize = 400;
-/// A list or a recap of the outcome may take this much, since half of the rules would mislead.
+/// A list of the outcome may take this much, since half of the rules would mislead.
 const ROOM_OF_LIST: usize = 1_900;
 
-/// The weight of a word that the new prompt lacks: one of the old question, or of the exchange that
-/// led here. It still shows where the answer is.
-const WORD_OF_OLD_QUESTION: f32 = 0.3;
+/// A word of the exchange that led here shows where the answer is, though the new prompt lacks it.
 const WORD_OF_SUBJECT: f32 = 0.7;
 const DECIDES: f32 = 0.35;
-const SUMS_UP: f32 = 1.0;
 /// A last reply mostly opens with its conclusion.
 const OPENS_LAST_REPLY: f32 = 0.45;
 /// A reply that more of its turn follows is mostly a note on the way.
 const SHARE_OF_EARLIER_REPLY: f32 = 0.5;
 
-const SUMMING_UP: &str =
-    "recap,summary,to summarize,to summarise,to sum up,in short,final,rules,amended";
-
-/// Sentences that belong together: one alone, a list with its lead-in, or a recap.
+/// Sentences that belong together: one alone, or a list with its lead-in.
 struct Unit {
     sentences: Vec<Range<usize>>,
     terms: Terms,
     decides: bool,
-    sums_up: bool,
     size: usize,
 }
 
@@ -109,7 +101,7 @@ impl MarkedSentences {
         Self { sentences, matches, deciding: deciding.map(|(_, word)| word.start).collect() }
     }
 
-    /// A list or a recap that is longer than `most` counts as its sentences.
+    /// A list that is longer than `most` counts as its sentences.
     fn units(&self, text: &str, most: usize) -> Vec<Unit> {
         let unit = |sentences: &[Range<usize>]| {
             let bytes = sentences[0].start..sentences[sentences.len() - 1].end;
@@ -117,7 +109,6 @@ impl MarkedSentences {
                 sentences: sentences.to_vec(),
                 terms: terms_within(&self.matches, &bytes),
                 decides: self.deciding.iter().any(|word| bytes.contains(word)),
-                sums_up: sums_up(&text[bytes.clone()]),
                 size: text::units(&text[bytes]),
             }
         };
@@ -140,13 +131,6 @@ impl Quoter {
         let known = question.known_terms().map(|(term, weight)| (term.to_owned(), weight));
         let mut terms: Vec<_> =
             known.chain(link.subject.iter().map(|term| (term.clone(), WORD_OF_SUBJECT))).collect();
-        words::each_token(text::head(&link.exchange.entries[0].text, 300), |_, token| {
-            words::each_term(token, |term, _| {
-                if !lexicon::is_chatter(term) {
-                    terms.push((term.to_owned(), WORD_OF_OLD_QUESTION));
-                }
-            });
-        });
         terms.truncate(Terms::BITS as usize);
         let matcher = Matcher::new(terms.iter().map(|(term, _)| &**term));
         Self {
@@ -245,7 +229,6 @@ impl Quoter {
             let worth = weight_of(run.iter().fold(0, |all, unit| all | unit.terms), &self.weights)
                 + 0.1 * weight_of(run[0].terms, &self.weights)
                 + DECIDES * f32::from(run.iter().any(|unit| unit.decides))
-                + SUMS_UP * f32::from(run.iter().any(|unit| unit.sums_up && unit.terms != 0))
                 + OPENS_LAST_REPLY * f32::from(first == 0 && (is_last || run.len() == units.len()));
             if worth > best.0 {
                 best = (worth, run);
@@ -258,14 +241,7 @@ impl Quoter {
     }
 }
 
-/// Whether the text opens as a recap does.
-fn sums_up(text: &str) -> bool {
-    let (lead, _) = text::head(text, 100).split_once(':').unwrap_or_default();
-    !lead.is_empty() && phrases_in(&words::plain(lead), SUMMING_UP).next().is_some()
-}
-
-/// How many sentences belong with the first: the list that it leads or begins, or the paragraph of
-/// its recap.
+/// How many sentences belong with the first: the list that it leads or begins.
 fn group_length(text: &str, sentences: &[Range<usize>]) -> usize {
     let line_of = |sentence: &Range<usize>| {
         let start = text[..sentence.start].rfind('\n').map_or(0, |end| end + 1);
@@ -276,15 +252,8 @@ fn group_length(text: &str, sentences: &[Range<usize>]) -> usize {
         text::list_item(line).is_some() || line.starts_with(['|', ' ', '\t'])
     };
     let first = &text[sentences[0].clone()];
-    let is_recap = sums_up(first);
-    if !is_recap
-        && !first.trim_end().trim_end_matches('*').ends_with(':')
-        && !is_in_list(&sentences[0])
-    {
+    if !first.trim_end().trim_end_matches('*').ends_with(':') && !is_in_list(&sentences[0]) {
         return 1;
     }
-    let goes_on = |two: &&[Range<usize>]| {
-        is_in_list(&two[1]) || is_recap && !text[two[0].start..two[1].start].contains("\n\n")
-    };
-    1 + sentences.windows(2).take_while(goes_on).count()
+    1 + sentences[1..].iter().take_while(|sentence| is_in_list(sentence)).count()
 }

@@ -7,13 +7,13 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::prompt::{Stretch, both_ends, prior_of_word};
+use super::prompt::{Stretch, both_ends};
 use super::question::Question;
 use super::remarks;
 use super::terms::{Terms, terms_within};
 use crate::id::Id;
 use crate::log::{Role, ShownEntry};
-use crate::search::{lexicon, words};
+use crate::search::words;
 use crate::text;
 
 /// Words count as repeated if they stand in a shared run of this many.
@@ -71,8 +71,7 @@ impl Habit {
         };
         let mut terms = terms_where(&|at| at < filler) & !terms_where(&|at| at >= filler);
         let own = terms_where(&|at| !is_repeated[at]);
-        let is_repeated_in_old = old.repeated_in(&new);
-        if own != 0 && old.has_subject_outside(&is_repeated_in_old) {
+        if own != 0 {
             // A rare word in the part that differs is the subject, and then none in the rest is.
             let is_brief = own & question.rare == 0
                 && is_repeated.iter().filter(|is| **is).count() < LONGEST_TURN_OF_PHRASE;
@@ -85,7 +84,7 @@ impl Habit {
         }
         Self {
             terms: terms & !in_replies,
-            has_other_error: old.has_error_outside(&is_repeated_in_old),
+            has_other_error: old.has_error_outside(&old.repeated_in(&new)),
         }
     }
 
@@ -148,17 +147,6 @@ impl Wording<'_> {
             && !remarks::is_question(remark)
             && !text::reports_error(remark);
         if is_filler { shared } else { 0 }
-    }
-
-    fn has_subject_outside(&self, is_repeated: &[bool]) -> bool {
-        let mut own = self.words.iter().zip(is_repeated).filter(|(_, is)| !**is);
-        own.any(|((word, place), _)| {
-            let mut is_telling = false;
-            words::each_term(&self.text[place.clone()], |term, _| {
-                is_telling |= prior_of_word(lexicon::commonness(term)) > 0.0;
-            });
-            is_telling && *word != Id::default()
-        })
     }
 
     fn has_error_outside(&self, is_repeated: &[bool]) -> bool {

@@ -70,22 +70,8 @@ impl Question {
 
 impl Recall<'_> {
     /// The exchanges that pass the threshold, and that are nearly as good as the best. Best first.
-    pub fn best_matches(&mut self, question: &mut Question) -> Result<Vec<Link>> {
+    pub fn best_matches(&mut self, question: &Question) -> Result<Vec<Link>> {
         let mut judged = self.judge_shortlist(question)?;
-        // Wording that is a habit is no part of the subject, so no exchange should lose for lacking it.
-        let habitual = judged.iter().fold(0, |terms, (verdict, _)| terms | verdict.habitual);
-        let shared = judged
-            .iter()
-            .filter(|(it, _)| it.score >= THRESHOLD)
-            .fold(0, |terms, (it, _)| terms | it.terms);
-        if habitual & !shared != 0 {
-            for stretch in question.prompt.stretches.iter_mut().filter(|it| !it.is_error_line) {
-                stretch.terms &= !habitual | shared;
-            }
-            self.note(|| Reason::plain("some of its wording is a habit, and does not count"));
-            judged = self.judge_shortlist(question)?;
-        }
-        let question = &*question;
         if judged.is_empty() {
             self.note(|| Reason::plain("no exchange has enough of them to be quoted"));
         }

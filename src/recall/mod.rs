@@ -5,9 +5,9 @@
 //!
 //! 1. `prompt` picks the terms that could matter.
 //! 2. `question` weighs them by how rare they are in this project.
-//! 3. `matching` makes a shortlist from the index, reads it, and keeps what `scoring` finds enough.
-//! 4. `following` takes each match to where its subject ended.
-//! 5. `quoting` cuts out what was asked and answered, and `block` fits that into the context.
+//! 3. `matches` makes a shortlist from the index, reads it, and keeps what `score` finds enough.
+//! 4. `chains` takes each match to where its subject ended.
+//! 5. `excerpts` cuts out what was asked and answered, and `block` fits that into the context.
 //! 6. `fixes` adds, for a pasted error, what once got past it.
 //! 7. `pointers` names the matches that are not sure, and the exchanges that share most words.
 
@@ -104,11 +104,11 @@ pub fn find(
         today: home.today(),
         reasons: explains.then(Vec::new),
     };
-    let mut question = recall.weigh(prompt)?;
+    let question = recall.weigh(prompt)?;
     let links = if question.prompt.asks_only_when() {
         recall.last_of_named_days(&question)?
     } else {
-        let matches = recall.best_matches(&mut question)?;
+        let matches = recall.best_matches(&question)?;
         recall.follow_all(&question, matches)?
     };
     let (links, unsure): (Vec<_>, Vec<_>) = links.into_iter().partition(|link| link.is_sure);

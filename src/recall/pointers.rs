@@ -7,7 +7,6 @@ use jiff::civil::Date;
 use super::Recall;
 use super::chains::Link;
 use super::question::Question;
-use super::score::Verdict;
 use super::terms::rarity;
 use crate::id::Id;
 use crate::pins::marker;
@@ -72,7 +71,7 @@ impl Recall<'_> {
                 break;
             }
             let Some(exchange) = self.read(key)? else { continue };
-            if let Verdict { terms: 0, habitual: 1.., .. } = question.judge(&exchange) {
+            if question.judge(&exchange).is_mere_habit {
                 continue;
             }
             least = least.max(SHARE_OF_BEST * score);

@@ -50,8 +50,6 @@ pub fn prior_of_word(commonness: Commonness) -> f32 {
 #[derive(Default)]
 pub struct Stretch {
     pub terms: Terms,
-    /// The numbers of terms that stand side by side.
-    pub pairs: Vec<(usize, usize)>,
     /// The weight of the terms for which there was no room.
     pub unread: f32,
     pub is_error_line: bool,
@@ -133,7 +131,6 @@ impl Prompt {
 
     fn stretch_of(&mut self, text: &str, is_typed: bool) -> Stretch {
         let mut stretch = Stretch::default();
-        let mut last_word = None;
         words::each_token(text, |_, token| {
             let mut rarest_piece = 0.0_f32;
             words::each_term(token, |term, kind| {
@@ -172,13 +169,6 @@ impl Prompt {
                     Some(self.terms.len() - 1)
                 };
                 stretch.terms |= number.map_or(0, |number| 1 << number);
-                if kind == TermKind::Word {
-                    stretch.pairs.extend(
-                        std::mem::replace(&mut last_word, number)
-                            .zip(number)
-                            .filter(|(a, b)| a != b),
-                    );
-                }
             });
         });
         stretch

@@ -24,14 +24,9 @@ impl Subject {
 
     pub fn is_revised_in(&self, exchange: &[ShownEntry]) -> bool {
         let matcher = Matcher::new(self.terms.iter().map(|term| &**term));
-        let weight = |terms| weight_of(terms, &self.weights);
-        let mut in_prompt = 0;
         exchange.iter().any(|entry| {
             let text = start_of(entry);
             let (matches, signals) = matcher.find_with_signals(text);
-            if entry.role == Role::User {
-                in_prompt = terms_within(&matches, &(0..400));
-            }
             let sentences = text::sentences(text);
             signals.into_iter().filter(|(signal, _)| signal.revises()).any(|(signal, word)| {
                 let Some(sentence) =
@@ -48,14 +43,9 @@ impl Subject {
                 let near = sentence.start.max(word.start.saturating_sub(NAMING_BYTES))
                     ..sentence.end.min(word.end + NAMING_BYTES);
                 let named = terms_within(&matches, &near);
-                let around = terms_within(
-                    &matches,
-                    &(sentence.start.saturating_sub(150)..sentence.end + 200),
-                );
                 // A word such as "now" mostly takes nothing back, so beside it only the prompt's terms count.
                 let named = if signal.reverses { named } else { named & self.asked };
-                weight(named) >= NAMED_BY_REVERSAL
-                    && weight(around | in_prompt) >= SHARED_BY_REVERSAL
+                weight_of(named, &self.weights) >= NAMED_BY_REVERSAL
             })
         })
     }

@@ -16,13 +16,11 @@ pub const THRESHOLD: f32 = 1.16;
 
 /// Terms that stand within this many bytes are about one thing.
 const PASSAGE_BYTES: usize = 400;
-/// Two terms this close stand side by side.
-const PAIR_GAP_BYTES: usize = 5;
 
 /// What a term earns on top where the person said it, since that made it the exchange's subject.
 const IN_PROMPT: f32 = 0.32;
-const PER_PAIR: f32 = 0.24;
-const MOST_PAIRS: usize = 2;
+/// For the second term in the passage, and for the third.
+const PER_FURTHER_TERM: f32 = 0.09;
 const DECIDES: f32 = 0.18;
 const NAMED_DAY: f32 = 0.7;
 /// For a prompt that asks about the past, where the exchange has all that it asks about.
@@ -66,7 +64,6 @@ pub struct Overlap {
     pub in_prompt: Terms,
     /// The terms of the best sentence that states a rule or a reason.
     pub in_rule: Terms,
-    pub pairs: usize,
     pub decides: bool,
     /// The length of its text, or 0 before it is read.
     pub bytes: usize,
@@ -76,9 +73,8 @@ pub struct Overlap {
 impl Overlap {
     /// The most that it could turn out to be once the exchange is read.
     pub fn at_best(self, unlisted: Terms) -> Self {
-        let pairs = MOST_PAIRS.min(self.in_passage.count_ones() as usize - 1);
         let in_passage = self.in_passage | unlisted;
-        Self { in_passage, in_rule: in_passage, pairs, decides: true, ..self }
+        Self { in_passage, in_rule: in_passage, decides: true, ..self }
     }
 }
 
@@ -88,8 +84,8 @@ pub struct Verdict {
     pub terms: Terms,
     /// It is worth quoting, and not only pointing to.
     pub is_sure: bool,
-    /// The terms that it shares only as a matter of habit, and that did not count.
-    pub habitual: Terms,
+    /// All that it shares is a matter of habit.
+    pub is_mere_habit: bool,
 }
 
 /// An entry, with the places of the prompt's terms and of the signals in it.
@@ -120,7 +116,7 @@ impl Question {
         let length = (counted.count_ones() as f32 / USUAL_TERMS).max(1.0).ln();
         let by_words = found
             + IN_PROMPT * weight(overlap.in_prompt)
-            + PER_PAIR * overlap.pairs.min(MOST_PAIRS) as f32
+            + PER_FURTHER_TERM * (shared.count_ones().min(3) - 1) as f32
             + DECIDES * f32::from(overlap.decides)
             + NAMED_DAY * f32::from(overlap.is_of_named_day)
             - LACKING * lacking.sqrt()
@@ -176,9 +172,8 @@ impl Question {
         let habit = Habit::between(self, &exchange.entries[0], in_replies);
         let day = exchange.key.document.day();
         let verdicts = self.prompt.stretches.iter().map(|stretch| {
-            let habitual = habit.terms_in(stretch, self.rare & in_replies);
-            let counted = stretch.terms & !habitual;
-            let mut overlap = self.overlap(counted, stretch, &entries);
+            let counted = stretch.terms & !habit.terms_in(stretch, self.rare & in_replies);
+            let mut overlap = self.overlap(counted, &entries);
             overlap.bytes = exchange.bytes();
             overlap.is_of_named_day = day.is_some_and(|day| self.prompt.names_day(day));
             if exchange.pin.is_some() {
@@ -190,7 +185,7 @@ impl Question {
                 score: self.score(counted, stretch, &overlap),
                 terms: overlap.in_passage,
                 is_sure: self.is_sure(counted, stretch, &overlap, entries.len() > ENTRIES_OF_TALK),
-                habitual,
+                is_mere_habit: overlap.in_passage == 0 && counted != stretch.terms,
             }
         });
         verdicts.max_by(|a, b| a.score.total_cmp(&b.score)).unwrap_or_default()
@@ -198,29 +193,17 @@ impl Question {
 
     /// The exchange's best passage is the best run of its prompt, with the run of a reply that adds
     /// most to that.
-    fn overlap(&self, counted: Terms, stretch: &Stretch, entries: &[Marked]) -> Overlap {
+    fn overlap(&self, counted: Terms, entries: &[Marked]) -> Overlap {
         let in_prompt = self.best_passage(counted, 0, entries, Role::User);
-        let prompt_terms = terms_of(in_prompt) & counted;
-        let in_reply = self.best_passage(counted, prompt_terms, entries, Role::Assistant);
-        let is_pair = |&(a, b): &(usize, usize), two: &[Match]| {
-            (two[0].0, two[1].0) == (a, b)
-                && counted >> a & counted >> b & 1 == 1
-                && (two[0].1.end..=two[0].1.end + PAIR_GAP_BYTES).contains(&two[1].1.start)
-        };
-        let has_pair = |pair: &&_| {
-            [in_prompt, in_reply]
-                .iter()
-                .any(|passage| passage.windows(2).any(|two| is_pair(pair, two)))
-        };
+        let in_reply = self.best_passage(counted, in_prompt, entries, Role::Assistant);
         let by_weight = |a: &Terms, b: &Terms| {
             weight_of(*a, &self.weights).total_cmp(&weight_of(*b, &self.weights))
         };
         let rules = entries.iter().flat_map(Marked::terms_of_rules).map(|terms| terms & counted);
         Overlap {
-            in_passage: prompt_terms | terms_of(in_reply) & counted,
-            in_prompt: prompt_terms,
+            in_passage: in_prompt | in_reply,
+            in_prompt,
             in_rule: rules.max_by(by_weight).unwrap_or(0),
-            pairs: stretch.pairs.iter().filter(has_pair).count(),
             decides: entries
                 .iter()
                 .flat_map(|entry| &entry.signals)
@@ -229,26 +212,18 @@ impl Question {
         }
     }
 
-    /// The run of one speaker's matches that adds most to the terms that are `known`.
-    fn best_passage<'m>(
-        &self,
-        counted: Terms,
-        known: Terms,
-        entries: &'m [Marked],
-        role: Role,
-    ) -> &'m [Match] {
-        let mut best = (0.0, &[][..]);
+    /// The terms of the run of one speaker's matches that adds most to those that are `known`.
+    fn best_passage(&self, counted: Terms, known: Terms, entries: &[Marked], role: Role) -> Terms {
+        let mut best = (0.0, 0);
         for Marked { matches, .. } in entries.iter().filter(|entry| entry.role == role) {
             for first in (0..matches.len()).filter(|&first| counted >> matches[first].0 & 1 == 1) {
-                let end = matches[first].1.start + PASSAGE_BYTES;
-                let length = matches[first..].partition_point(|(_, place)| place.start < end);
-                let passage = &matches[first..first + length];
-                let terms = terms_of(passage) & counted;
+                let start = matches[first].1.start;
+                let terms = terms_within(matches, &(start..start + PASSAGE_BYTES)) & counted;
                 // A term that the prompt has too still shows where the reply answers it.
                 let worth = weight_of(terms & !known, &self.weights)
                     + 0.1 * weight_of(terms, &self.weights);
                 if worth > best.0 {
-                    best = (worth, passage);
+                    best = (worth, terms);
                 }
             }
         }

@@ -68,8 +68,7 @@ impl Subject {
 }
 
 impl Recall<'_> {
-    /// The subject of these links, which are in the order of time.
-    pub fn subject_of(&mut self, question: &Question, links: &[Link]) -> Result<Subject> {
+    pub fn subject_of(&mut self, question: &Question, link: &Link) -> Result<Subject> {
         let exchanges = self.index.exchanges(&self.projects);
         let mut subject = Subject {
             terms: Vec::new(),
@@ -79,7 +78,7 @@ impl Recall<'_> {
             unshared: 0.0,
             evidence: Vec::new(),
         };
-        for (term, prior) in telling_terms(question, links) {
+        for (term, prior) in telling_terms(question, link) {
             let evidence = self.evidence(&term)?;
             // A term that only this exchange has leads to no other.
             let Some(others @ 1..) = evidence.exchanges().checked_sub(1) else {
@@ -100,18 +99,19 @@ impl Recall<'_> {
 }
 
 /// The terms that say most, each with its prior.
-fn telling_terms(question: &Question, links: &[Link]) -> Vec<(String, f32)> {
-    let matched = links.iter().fold(0, |terms, link| terms | link.matched);
-    let asked =
-        question.prompt.terms.iter().enumerate().filter(|(number, _)| matched >> number & 1 == 1);
+fn telling_terms(question: &Question, link: &Link) -> Vec<(String, f32)> {
+    let asked = question
+        .prompt
+        .terms
+        .iter()
+        .enumerate()
+        .filter(|(number, _)| link.matched >> number & 1 == 1);
     let mut terms: Vec<_> =
         asked.map(|(_, term)| (term.text.clone(), ASKED * term.prior)).collect();
-    for link in links.iter().rev() {
-        let entries = &link.exchange.entries;
-        let (answer, start) = excerpts::start_of_answer(question, link);
-        add_terms(text::head(&entries[0].text, PROMPT_UNITS), &mut terms);
-        add_terms(text::head(&entries[answer].text[start..], ANSWER_UNITS), &mut terms);
-    }
+    let entries = &link.exchange.entries;
+    let (answer, start) = excerpts::start_of_answer(question, link);
+    add_terms(text::head(&entries[0].text, PROMPT_UNITS), &mut terms);
+    add_terms(text::head(&entries[answer].text[start..], ANSWER_UNITS), &mut terms);
     terms.retain(|(_, prior)| *prior > 0.0);
     terms.sort_by(|a, b| b.1.total_cmp(&a.1));
     terms.truncate(MOST_TERMS);

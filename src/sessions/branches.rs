@@ -4,17 +4,19 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 
+use anyhow::Result;
 use serde::Serialize;
 
 use super::stint::{Stint, read_day};
-use crate::git::{AddedLines, Repository};
+use crate::git::{AddedLines, Repository, pull_request_in};
 use crate::home::{Home, Mark, Place, Scope};
-use crate::projects;
 use crate::trace::OrTrace;
+use crate::{projects, text};
 
 /// A branch that was merged before this many commits of the trunk reads as gone.
 const MOST_COMMITS: &str = "--max-count=20000";
 const MOST_FILES: usize = 200;
+const DAY_SECONDS: i64 = 86_400;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 pub enum BranchState {
@@ -93,12 +95,12 @@ struct Trunk {
     refs: Vec<(String, String)>,
     tips: Vec<String>,
     commits: HashMap<String, TrunkCommit>,
-    /// The commits that were made on a trunk itself, or that a trunk was moved up to.
-    first_parents: HashSet<String>,
 }
 
 struct TrunkCommit {
     parents: Vec<String>,
+    /// In Unix seconds.
+    time: i64,
     subject: String,
 }
 
@@ -120,83 +122,93 @@ impl Trunk {
         let tips: Vec<_> =
             refs.iter().filter(|(name, _)| is_trunk(name)).map(|it| it.1.clone()).collect();
         tips.first()?;
-        let log = ["log", MOST_COMMITS, "--format=%H %P%x09%s"]
+        let log = ["log", MOST_COMMITS, "--format=%ct %H %P%x09%s"]
             .into_iter()
             .chain(tips.iter().map(|it| &**it));
         let commit = |line: &str| {
-            let (hashes, subject) = line.split_once('\t')?;
-            let mut hashes = hashes.split_whitespace().map(str::to_owned);
+            let (fields, subject) = line.split_once('\t')?;
+            let mut fields = fields.split_whitespace().map(str::to_owned);
+            let (time, hash) = (fields.next()?.parse().ok()?, fields.next()?);
             Some((
-                hashes.next()?,
-                TrunkCommit { parents: hashes.collect(), subject: subject.to_owned() },
+                hash,
+                TrunkCommit { parents: fields.collect(), time, subject: subject.to_owned() },
             ))
         };
         let commits: HashMap<_, _> =
             git.ask(&Vec::from_iter(log)).or_trace()?.lines().filter_map(commit).collect();
-        let line_from =
-            |tip| std::iter::successors(Some(tip), |hash| commits.get(*hash)?.parents.first());
-        let first_parents = tips.iter().flat_map(line_from).cloned().collect();
-        Some(Self { checkout: place.checkout.clone(), refs, tips, commits, first_parents })
+        Some(Self { checkout: place.checkout.clone(), refs, tips, commits })
     }
 
     fn state_of(&self, home: &Home, branch: &str, work: &[&Stint]) -> BranchState {
+        let merges = self.merges_of(branch, work);
         let refs: Vec<_> =
             self.refs.iter().filter(|(name, _)| branch_of(name) == Some(branch)).collect();
-        let was_merged = || self.names(branch, work) || self.has_work(home, work);
-        let is_merged = |(name, tip): &&(String, String)| match self.commits.contains_key(tip) {
-            false => self.has_squashed(tip),
-            // Git also calls a branch merged that was made and never committed to.
-            true => {
-                !self.first_parents.contains(tip) || self.had_commits(name, branch) || was_merged()
-            }
-        };
         if refs.is_empty() {
-            if was_merged() { BranchState::Merged } else { BranchState::Gone }
-        } else if refs.iter().any(is_merged)
-            && refs.iter().all(|it| self.commits.contains_key(&it.1) || is_merged(it))
-        {
-            BranchState::Merged
-        } else {
-            BranchState::NotMerged
+            // A name is used again, so a merge from the days before the last edit was another branch's.
+            let last_edit =
+                work.iter().rfind(|stint| stint.has_edit).map(|it| it.started.as_second());
+            let is_late = |merge: &&str| Some(self.commits[*merge].time + DAY_SECONDS) > last_edit;
+            let is_merged = merges.iter().any(is_late) || self.has_work(home, work);
+            return if is_merged { BranchState::Merged } else { BranchState::Gone };
         }
+        let (inside, ahead): (Vec<_>, Vec<_>) =
+            refs.into_iter().partition(|(_, tip)| self.commits.contains_key(tip));
+        // Git also calls a branch merged that was made and never committed to.
+        let had_work = |(reference, tip): &&(String, String)| {
+            self.merge_after(&merges, tip).is_some()
+                || self.had_commits(reference, branch, work)
+                || self.has_work(home, work)
+        };
+        let is_merged = if ahead.is_empty() {
+            inside.iter().any(had_work)
+        } else {
+            ahead.iter().all(|(_, tip)| self.has_squashed(tip, &merges).or_trace() == Some(true))
+        };
+        if is_merged { BranchState::Merged } else { BranchState::NotMerged }
     }
 
-    /// Whether a merge names the branch, or a merge or a squash names one of its pull requests.
-    fn names(&self, branch: &str, work: &[&Stint]) -> bool {
-        let numbers: Vec<_> = work
-            .iter()
-            .flat_map(|it| &it.pull_requests)
-            .map(|it| format!("#{}", it.number))
-            .collect();
-        self.commits.values().any(|TrunkCommit { parents, subject }| {
-            let is_named = |word: &str| {
-                word == branch
-                    || word.split_once('/').is_some_and(|(_, name)| name == branch)
-                    || numbers.iter().any(|number| number == word)
-            };
-            parents.len() > 1 && subject.split([' ', '\'', '(', ')']).skip(2).any(is_named)
-                || numbers.iter().any(|number| subject.ends_with(&format!("({number})")))
-        })
+    /// The merges that name the branch, and the merges and squashes that name one of its pull requests.
+    fn merges_of(&self, branch: &str, work: &[&Stint]) -> Vec<&str> {
+        let is_own =
+            |number| work.iter().flat_map(|it| &it.pull_requests).any(|it| it.number == number);
+        let merges = self.commits.iter().filter(|(_, TrunkCommit { parents, subject, .. })| {
+            parents.len() > 1 && names_branch(subject, branch)
+                || pull_request_in(subject).is_some_and(is_own)
+        });
+        merges.map(|(hash, _)| &**hash).collect()
     }
 
-    /// Whether the branch's own record shows a commit, or that it was checked out from a colleague's.
-    fn had_commits(&self, reference: &str, branch: &str) -> bool {
-        let moves = Repository(&self.checkout).ask(&[
-            "log",
-            "--walk-reflogs",
-            "--format=%gs",
-            reference,
-            "--",
-        ]);
-        moves.or_trace().unwrap_or_default().lines().any(|step| {
+    /// The latest of the merges that this commit does not have. Those that it has were an earlier branch's.
+    fn merge_after(&self, merges: &[&str], commit: &str) -> Option<&TrunkCommit> {
+        let mut earlier = HashSet::new();
+        let mut unseen = if merges.is_empty() { Vec::new() } else { vec![commit] };
+        while let Some(hash) = unseen.pop() {
+            if earlier.insert(hash) {
+                unseen.extend(
+                    self.commits.get(hash).iter().flat_map(|it| &it.parents).map(|it| &**it),
+                );
+            }
+        }
+        let later = merges.iter().filter(|merge| !earlier.contains(*merge));
+        later.map(|merge| &self.commits[*merge]).max_by_key(|merge| merge.time)
+    }
+
+    /// Whether the branch's own record shows a commit, or that a colleague's was checked out only to be read.
+    fn had_commits(&self, reference: &str, branch: &str, work: &[&Stint]) -> bool {
+        let moves = ["log", "--walk-reflogs", "--format=%gs", reference, "--"];
+        Repository(&self.checkout).ask(&moves).or_trace().unwrap_or_default().lines().any(|step| {
             step.starts_with("commit")
                 || step.starts_with("cherry-pick")
-                || step.ends_with(&format!("/{branch}"))
+                || step.ends_with(&format!("/{branch}")) && work.iter().all(|stint| !stint.has_edit)
         })
     }
 
     /// Whether a trunk has one of the commits that the logs know, or most of the lines.
     fn has_work(&self, home: &Home, work: &[&Stint]) -> bool {
+        // What the session did on a trunk before it branched counts only if the branch has no edit.
+        let branch = work.last().map(|stint| &stint.branch);
+        let own = Vec::from_iter(work.iter().copied().filter(|it| Some(&it.branch) == branch));
+        let work = if own.iter().any(|stint| stint.has_edit) { &own } else { work };
         let is_on_trunk = |short: &String| self.commits.keys().any(|hash| hash.starts_with(short));
         if work.iter().flat_map(|stint| &stint.commits).next_back().is_some_and(is_on_trunk) {
             return true;
@@ -222,14 +234,29 @@ impl Trunk {
         self.share_on_trunk(&lines, None) >= 0.5
     }
 
-    fn has_squashed(&self, tip: &str) -> bool {
+    /// Its last commit must have arrived too, since people go on committing after a squash.
+    fn has_squashed(&self, tip: &str, merges: &[&str]) -> Result<bool> {
         let git = Repository(&self.checkout);
         let bases = ["merge-base", tip].into_iter().chain(self.tips.iter().map(|it| &**it));
-        let share = git.ask(&Vec::from_iter(bases)).and_then(|base| {
-            let base = base.trim();
-            Ok(self.share_on_trunk(&git.added_lines("diff", &[base, tip, "--"])?, Some(base)))
-        });
-        share.or_trace() >= Some(0.9)
+        let base = git.ask(&Vec::from_iter(bases))?;
+        let base = base.trim();
+        let share = |command, commits: &[&str]| {
+            let lines = git.added_lines(command, &[commits, &["--"]].concat())?;
+            let has_lines = lines.values().any(|lines| !lines.is_empty());
+            anyhow::Ok(has_lines.then(|| self.share_on_trunk(&lines, Some(base))))
+        };
+        let merge = self.merge_after(merges, base);
+        if merge.is_none() && share("diff", &[base, tip])? < Some(0.9) {
+            return Ok(false);
+        }
+        let last = ["--max-count=1", "--no-merges", "--first-parent", "--format=%ct", tip];
+        Ok(match (share("log", &last)?, merge) {
+            (Some(share), _) => share >= 0.5,
+            (None, None) => true,
+            (None, Some(merge)) => {
+                merge.time >= git.ask(&[&["log"], &last[..], &["--"]].concat())?.trim().parse()?
+            }
+        })
     }
 
     /// The share of these lines that the trunks have gained, since that commit if there is one.
@@ -251,6 +278,19 @@ impl Trunk {
         let wanted: Vec<_> = files.iter().flat_map(|(_, lines)| *lines).collect();
         wanted.iter().filter(|(_, hash)| gained.contains(hash)).count() as f32 / wanted.len() as f32
     }
+}
+
+/// As git and the forges word it: `Merge branch 'x' into y`, `… from owner/x` and `Merged in x`.
+fn names_branch(subject: &str, branch: &str) -> bool {
+    let (before_title, _) = subject.split_once(": ").unwrap_or((subject, ""));
+    let words: Vec<_> =
+        before_title.split(' ').map(|word| word.trim_matches(['\'', '"', ','])).collect();
+    words.windows(2).any(|pair| {
+        let has_owner = pair[0] == "from" || subject.contains("remote");
+        text::is_among(pair[0], "merge merged branch branches and from in into")
+            && (pair[1] == branch
+                || has_owner && pair[1].split_once('/').is_some_and(|it| it.1 == branch))
+    })
 }
 
 fn branch_of(reference: &str) -> Option<&str> {

@@ -5,12 +5,14 @@ use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
 use anyhow::Result;
+use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime};
 use serde::Serialize;
 
 use super::branches::{Branch, BranchState, Repositories};
 use super::stint::{MOST_COMMITS_SHOWN, PullRequest, Stint, have_substance};
 use super::{history, titles};
+use crate::checkpoints::Checkpoint;
 use crate::home::{Caches, EVERY_DAY, Home, Scope, label};
 use crate::list::keep_last;
 use crate::log::Logs;
@@ -18,6 +20,7 @@ use crate::pins::marker;
 use crate::text;
 
 const OUTCOME_CHARS: usize = 240;
+const LONG_REST: SignedDuration = SignedDuration::from_hours(14 * 24);
 
 pub struct Task<'a> {
     /// `None` for a session on a trunk.
@@ -57,11 +60,14 @@ pub struct TaskDigest {
 pub fn tasks<'a>(stints: &'a [Stint], trunks: &[String]) -> Vec<Task<'a>> {
     let mut tasks = Vec::<Task>::new();
     let mut places = HashMap::new();
-    // People often branch after the work, so what a session did on a trunk goes to its next branch.
+    // People often branch after the work, so what a session did on a trunk goes to its next branch,
+    // unless it was committed there.
     let mut next_branch = HashMap::new();
     for stint in stints.iter().rev() {
         if let Some(branch) = stint.branch.as_ref().filter(|branch| !trunks.contains(branch)) {
             next_branch.insert(&stint.session, branch.as_str());
+        } else if stint.branch.is_some() && !stint.commits.is_empty() {
+            next_branch.remove(&stint.session);
         }
         let branch = next_branch.get(&stint.session).copied();
         let project = stint.project.as_deref().map(|it| label::remote_hash(it).unwrap_or(it));
@@ -89,18 +95,47 @@ impl<'a> Task<'a> {
         self.stints.iter().copied().filter(|stint| stint.session == session).collect()
     }
 
+    /// Without the sessions that came after this one.
+    pub fn up_to(&self, session: &str) -> Self {
+        let end = self.stints.iter().rposition(|stint| stint.session == session).unwrap_or(0);
+        Self { branch: self.branch, stints: self.stints[..=end].to_vec() }
+    }
+
+    /// A question in passing does not say where the work stands.
+    pub fn up_to_substance(&self) -> Self {
+        let has_substance = |it: &&&Stint| have_substance(self.of_session(&it.session).into_iter());
+        self.up_to(&self.stints.iter().rfind(has_substance).unwrap_or(&self.last()).session)
+    }
+
+    /// Names such as `fix` are used again. So a subject that comes after a long rest begins new work.
+    pub fn since_last_rest(&self) -> &[&'a Stint] {
+        let begins_anew = |two: &[&Stint]| {
+            two[1].has_subject && two[1].started.duration_since(two[0].updated) > LONG_REST
+        };
+        &self.stints[self.stints.windows(2).rposition(begins_anew).map_or(0, |at| at + 1)..]
+    }
+
+    /// The checkpoint that its last session has left, unless that session went on to another branch.
+    pub fn saved_checkpoint(&self, home: &Home, logs: &Logs) -> Option<Checkpoint> {
+        let last = self.last();
+        titles::saved_checkpoint(home, logs, last).filter(|saved| {
+            !saved.activity.is_empty()
+                && (last.branch.is_none() || saved.activity.branch == last.branch)
+        })
+    }
+
     /// As far as it can be told without git.
     pub fn digest(&self, home: &Home, logs: &Logs) -> Result<TaskDigest> {
         let last = self.last();
         let reply = self.stints.iter().rev().find_map(|stint| stint.last_reply);
         let reply = reply.map(|place| place.read(home, logs)).transpose()?.flatten();
         let outcome = |reply: &str| text::headline(text::without_courtesies(reply), OUTCOME_CHARS);
-        let saved = titles::saved_checkpoint(home, logs, last).unwrap_or_default();
+        let saved = self.up_to_substance().saved_checkpoint(home, logs).unwrap_or_default();
         let mut commits = self.each_once(|stint| stint.last_commits.clone());
         keep_last(&mut commits, MOST_COMMITS_SHOWN);
         Ok(TaskDigest {
             commits,
-            title: titles::title(home, logs, &self.stints)?,
+            title: titles::title(home, logs, self.since_last_rest())?,
             project: last.project.clone(),
             branch: self.branch.map(str::to_owned).or(last.branch.clone()),
             branch_state: None,
@@ -185,7 +220,8 @@ pub fn digests(home: &Home, request: &DigestRequest) -> Result<Vec<TaskDigest>> 
     }
     let is_wanted = |task: &Task| {
         days.contains(&task.last().day)
-            && branch.is_none_or(|name| task.branch.or(task.last().branch.as_deref()) == Some(name))
+            && branch
+                .is_none_or(|name| task.stints.iter().any(|it| it.branch.as_deref() == Some(name)))
     };
     let logs = Logs::open(home)?;
     let mut digests = Vec::new();

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeInclusive;
 
 use anyhow::Result;
+use jiff::SignedDuration;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
@@ -13,8 +14,9 @@ use crate::id::Id;
 use crate::log;
 use crate::text;
 
-/// Several weeks of busy work. A hook knows of no branch or pull request before these.
+/// Several weeks of busy work.
 const LATEST_STINTS: usize = 120;
+const FURTHEST_BACK: SignedDuration = SignedDuration::from_hours(90 * 24);
 
 /// Once there are enough, this many more logs are read, for the starts of work that took several days.
 const LOGS_FOR_STARTS: usize = 10;
@@ -41,6 +43,21 @@ pub fn latest(home: &Home, caches: &mut Caches, scope: &Scope) -> Result<Vec<Sti
         |latest: &mut LatestDays, sources: &mut _, _: &mut _| latest.update(home, scope, sources);
     let latest = caches.get("stints", Id::of(format!("{scope:?}")), update)?;
     Ok(in_order(home, latest.days.into_values().flat_map(|day| day.stints).collect()))
+}
+
+/// For work that a prompt asks for, and that is not among the `latest` stints. It reads the logs, so it
+/// stops as soon as `is_enough` says so.
+pub fn further_back(
+    home: &Home,
+    scope: &Scope,
+    latest: &[Stint],
+    is_enough: impl Fn(&[Stint]) -> bool,
+) -> Result<Vec<Stint>> {
+    // A list that is far from full has the project's whole history.
+    if latest.len() < LATEST_STINTS / 2 {
+        return Ok(Vec::new());
+    }
+    scan(home, scope, &(home.today().checked_sub(FURTHEST_BACK)?..=home.today()), None, is_enough)
 }
 
 impl LatestDays {

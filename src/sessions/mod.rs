@@ -6,6 +6,7 @@ pub mod handover;
 mod history;
 mod lookup;
 mod mutes;
+mod request;
 mod stint;
 mod titles;
 
@@ -19,12 +20,13 @@ use serde::Serialize;
 use self::branches::Repositories;
 pub use self::branches::{Branch, BranchState};
 pub use self::digests::{DigestRequest, Task, TaskDigest, digests, tasks};
-pub use self::history::latest;
+pub use self::history::{further_back, latest};
 pub use self::lookup::{
     UnknownId, compactions_after, entries, exchange_around, exchanges_of, find_session,
     narration_among,
 };
 pub use self::mutes::{muted_exchanges, set_muted};
+pub use self::request::Request;
 pub use self::stint::{Stint, is_ahead};
 pub use self::titles::subject_of;
 use crate::home::{Home, Scope};

@@ -34,7 +34,8 @@ pub struct Stint {
     pub started: Timestamp,
     pub updated: Timestamp,
     pub exchanges: u32,
-    has_edit_or_pin: bool,
+    pub has_edit: bool,
+    has_pin: bool,
     is_signed_off: bool,
     /// Its first prompt with a subject, or else its first.
     pub request: Option<EntryPlace>,
@@ -158,7 +159,7 @@ impl Stint {
             self.author = entry.origin.author.as_deref().map(str::to_owned);
             self.started = at;
         }
-        self.has_edit_or_pin |= text::find_ignoring_case(&entry.text, PIN_MARKER).is_some()
+        self.has_pin |= text::find_ignoring_case(&entry.text, PIN_MARKER).is_some()
             && !marker::find(&entry.text, entry.role).is_empty();
         if is_plan(entry) {
             self.plan = Some(place);
@@ -188,7 +189,7 @@ impl Stint {
     fn add_action(&mut self, action: Action) {
         match action.kind {
             ActionKind::Edited(edit) => {
-                self.has_edit_or_pin = true;
+                self.has_edit = true;
                 self.edits.push(edit);
             }
             ActionKind::Ran(ran) => {
@@ -213,7 +214,7 @@ impl Stint {
 /// Whether these are worth telling a new session of.
 pub fn have_substance<'a>(stints: impl Iterator<Item = &'a Stint>) -> bool {
     let worth = |stint: &Stint| {
-        if stint.has_edit_or_pin { EXCHANGES_OF_SUBSTANCE } else { stint.exchanges }
+        if stint.has_edit || stint.has_pin { EXCHANGES_OF_SUBSTANCE } else { stint.exchanges }
     };
     stints.map(worth).sum::<u32>() >= EXCHANGES_OF_SUBSTANCE
 }

@@ -14,7 +14,7 @@ use super::twins::Twins;
 use super::versions::{Answer, Version, Versions};
 use super::{Upgrade, all_in, incoming, stored};
 use crate::home::{DELETED_FILE, Deletions, Disk, Home, disk, losses};
-use crate::log::{self, forgotten, receipts};
+use crate::log::{self, Unconfirmed, forgotten, receipts};
 use crate::merge::has_zeros;
 
 fn is_kept_by_sync(folder: &Path) -> bool {
@@ -44,6 +44,7 @@ pub fn import_home(
     let forgotten_before = forgotten()?;
     let mut report = Report::default();
     let mut merger = Merger::open(home, &mut report)?;
+    merger.withheld = Unconfirmed::of_folder(home, root)?;
     merger.restores = restores || is_kept_by_sync(root);
     for (done, file) in files.iter().enumerate() {
         progress(done, files.len());
@@ -120,6 +121,8 @@ struct Merger<'a> {
     home: &'a Home,
     purge: Purge<'a>,
     deletions: Deletions,
+    /// The other side's prompts that a hook may have blocked.
+    withheld: Unconfirmed,
     restores: bool,
     /// Not in a conflict, where the entries that a log lacks may have been moved to its copy.
     keeps_deleted_out: bool,
@@ -129,7 +132,16 @@ struct Merger<'a> {
 impl<'a> Merger<'a> {
     fn open(home: &'a Home, report: &'a mut Report) -> Result<Self> {
         let (purge, deletions) = (Purge::open(home)?, Deletions::load(home)?);
-        Ok(Self { home, purge, deletions, restores: false, keeps_deleted_out: true, report })
+        let withheld = Unconfirmed::default();
+        Ok(Self {
+            home,
+            purge,
+            deletions,
+            withheld,
+            restores: false,
+            keeps_deleted_out: true,
+            report,
+        })
     }
 
     /// For when the other side has forgotten more.
@@ -144,7 +156,7 @@ impl<'a> Merger<'a> {
 
     /// Leaves our file with one side and nothing forgotten, and with what the other versions add to it.
     fn merge(&mut self, file: &SyncedFile, others: &[Option<Vec<u8>>]) -> Result<()> {
-        let Self { home, purge, deletions, restores, keeps_deleted_out, report } = self;
+        let Self { home, purge, deletions, withheld, restores, keeps_deleted_out, report } = self;
         let path = file.path(&home.root);
         let rewrite = file.rewrite(home, |stored| {
             if let Err(invalid) = disk::ensure_valid(&path, stored.unwrap_or_default()) {
@@ -157,7 +169,11 @@ impl<'a> Merger<'a> {
             purge.keep_current()?;
             let mut ours = purge.apply(file, file.sound_text(stored));
             for other in others {
-                let theirs = purge.apply(file, file.sound_text(other.as_deref()));
+                let mut theirs = purge.apply(file, file.sound_text(other.as_deref()));
+                if !withheld.0.is_empty() {
+                    theirs =
+                        file.format().purge(home, &path, &theirs, withheld).unwrap_or_default();
+                }
                 if file.name == DELETED_FILE {
                     deletions.learn(&theirs);
                 }

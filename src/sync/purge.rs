@@ -6,10 +6,10 @@ use anyhow::Result;
 use super::files::SyncedFile;
 use super::removed;
 use crate::home::owners::{Claim, Owners};
-use crate::home::{Caches, Cutoff, Home, LoggedMessage, Unwanted};
+use crate::home::{Caches, Cutoff, Home, LoggedMessage, Unwanted, purge_file};
 use crate::id::Id;
 use crate::ingest;
-use crate::log::{Forgotten, ForgottenList, Logs, forgotten};
+use crate::log::{self, Forgotten, ForgottenList, LogFormat, Logs, forgotten};
 use crate::trace::OrTrace;
 
 /// All that must not be stored or travel.
@@ -51,6 +51,9 @@ impl<'a> Purge<'a> {
     /// For when something was forgotten elsewhere: purges all but the files that travel.
     pub fn apply_to_rest(&self) -> Result<()> {
         ingest::purge_state(self.home, self)?;
+        for (_, path) in log::set_aside(self.home) {
+            purge_file(self.home, &LogFormat, &path, self)?;
+        }
         removed::purge_removed(self.home, self)
     }
 }

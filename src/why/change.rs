@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use jiff::Timestamp;
 
-use crate::git::{AddedLines, Repository};
+use crate::git::{AddedLines, Repository, pull_request_in};
 use crate::home::{Home, Place, slashed, without_dots};
 use crate::id::LineHash;
 use crate::platform;
@@ -21,25 +21,46 @@ impl<'a> Target<'a> {
     /// `None` unless the text can only be one of the three. A search box has other things in it too.
     pub fn recognise(typed: &'a str) -> Option<Self> {
         let typed = typed.trim();
-        let in_address =
-            ["/pull/", "/merge_requests/"].iter().find_map(|lead| typed.split_once(lead));
-        let number = in_address.and_then(|(_, rest)| rest.split('/').next());
-        let number =
-            number.or_else(|| typed.trim_start_matches("PR").trim_start().strip_prefix(['#', '!']));
-        if let Some(number) = number.and_then(|number| number.parse().ok()) {
-            Some(Self::PullRequest(number))
-        } else if let Some((file, line)) = typed.rsplit_once(':') {
-            Some(Self::Line(Path::new(file), line.parse().ok().filter(|_| !file.is_empty())?))
-        } else {
-            (typed.len() >= 6 && typed.bytes().all(|byte| byte.is_ascii_hexdigit()))
-                .then_some(Self::Commit(typed))
+        if let Some(number) = pull_request_named(typed) {
+            return Some(Self::PullRequest(number));
         }
+        let is_hash = typed.len() >= 6
+            && typed.bytes().all(|byte| byte.is_ascii_hexdigit())
+            && typed.contains(char::is_numeric);
+        let line = || {
+            let (file, rest) = typed.split_once("#L").or_else(|| split_at_line(typed))?;
+            let line = rest.split([':', '-']).next()?.parse().ok()?;
+            file.contains(char::is_alphabetic).then(|| Self::Line(Path::new(file), line))
+        };
+        if is_hash { Some(Self::Commit(typed)) } else { line() }
     }
 
     /// Anything else is taken for one of git's names for a commit, such as `HEAD~2`.
     pub fn parse(typed: &'a str) -> Self {
         Self::recognise(typed).unwrap_or(Self::Commit(typed))
     }
+}
+
+/// Such as `#12`, `PR 12` or an address.
+fn pull_request_named(typed: &str) -> Option<u64> {
+    let typed = typed.to_lowercase();
+    let number = if typed.starts_with("http") {
+        let (_, rest) =
+            ["/pull/", "/merge_requests/"].iter().find_map(|it| typed.split_once(it))?;
+        rest.split(['/', '#', '?']).next()
+    } else {
+        let after_name = ["pr", "mr"].iter().find_map(|name| typed.strip_prefix(name));
+        let rest = after_name.map_or(&*typed, str::trim_start);
+        rest.strip_prefix(['#', '!']).or(after_name.map(str::trim_start))
+    };
+    number?.parse().ok()
+}
+
+/// A column or a last line may follow the line's number, as compilers and editors print them.
+fn split_at_line(typed: &str) -> Option<(&str, &str)> {
+    let file = typed.trim_end_matches(|c: char| c.is_ascii_digit() || ":-".contains(c));
+    let colon = file.len() + typed[file.len()..].find(':')?;
+    Some((&typed[..colon], &typed[colon + 1..]))
 }
 
 #[derive(Default)]
@@ -69,7 +90,10 @@ impl Change {
             place.start.display()
         );
         match *target {
-            Target::Commit(name) => Self::of_commit(git, name, &[]),
+            Target::Commit(name) => Self::of_commit(git, name, &[]).map_err(|error| {
+                let hint = || anyhow!("{name} is a file; name one of its lines, as in {name}:1");
+                if place.start.join(name).is_file() { hint() } else { error }
+            }),
             Target::Line(file, line) => {
                 let absolute = without_dots(&place.start.join(home.env.user_home.expand(file)));
                 let absolute = platform::real_path(&absolute)
@@ -94,26 +118,20 @@ impl Change {
                 )
             }
             Target::PullRequest(number) => {
-                let [merged, squashed] = [
-                    format!("--grep=pull request #{number}\\b"),
-                    format!("--grep=\\(#{number}\\)$"),
-                ];
-                let on_gitlab = format!("--grep=merge request .*!{number}$");
-                let found = git.ask(&[
-                    "log",
-                    "--all",
-                    "-E",
-                    "--max-count=1",
-                    "--format=%H",
-                    &merged,
-                    &squashed,
-                    &on_gitlab,
-                ])?;
-                let change = if found.is_empty() {
-                    Self::default()
-                } else {
-                    Self::of_commit(git, found.trim(), &[])?
-                };
+                let mentions = format!("--grep=(#|PR |!){number}\\b");
+                let found = git.ask(&["log", "--all", "-E", "--format=%H %B%x00", &mentions])?;
+                // Any commit can mention it. Only GitLab says below the subject that it has merged it.
+                let merge = found.split('\0').find_map(|commit| {
+                    let (hash, message) = commit.trim().split_once(' ')?;
+                    let is_from_gitlab = message.lines().any(|line| {
+                        line.starts_with("See merge request")
+                            && line.ends_with(&format!("!{number}"))
+                    });
+                    let is_merge = pull_request_in(message.lines().next()?) == Some(number);
+                    (is_merge || is_from_gitlab).then_some(hash)
+                });
+                let change = merge.map(|hash| Self::of_commit(git, hash, &[])).transpose()?;
+                let change = change.unwrap_or_default();
                 Ok(Self { pull_request: Some(number), ..change })
             }
         }

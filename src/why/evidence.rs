@@ -9,6 +9,7 @@ use jiff::civil::Date;
 
 use super::change::{Change, Commit};
 use crate::home::{Home, Scope};
+use crate::id::LineHash;
 use crate::log::{Action, ActionKind, Edit, Logs, ShellCommand};
 use crate::search::commands::{self, PlacedAction};
 use crate::search::{ExchangeKey, Index, ProjectFilter};
@@ -127,7 +128,9 @@ impl Evidence {
             let own = || added.iter().filter(|(_, hash)| edit.lines.contains(hash));
             let shared = own().map(|(_, hash)| hash).collect::<BTreeSet<_>>().len();
             // Code is often moved to another file before it is committed.
-            if shared > usize::from(!is_file(path)) {
+            if shared > usize::from(!is_file(path))
+                && change.line.is_none_or(|line| may_have_written(edit, added, line))
+            {
                 let delay = times.map(|((authored, _), at)| authored.duration_since(at));
                 let is_within = |limit| delay.is_none_or(|delay| delay < limit);
                 let is_whole = shared == edit.lines.len();
@@ -145,6 +148,16 @@ impl Evidence {
     }
 }
 
+/// An edit's note has only a sample of its lines. That still tells which lines it cannot have written,
+/// and about how far it reached.
+fn may_have_written(edit: &Edit, added: &[(usize, LineHash)], line: usize) -> bool {
+    let place = added.partition_point(|(number, _)| *number < line);
+    let hash = added.get(place).filter(|(number, _)| *number == line).map(|(_, hash)| *hash);
+    let is_near =
+        |at: usize| at.abs_diff(place) <= edit.most_lines() && edit.lines.contains(&added[at].1);
+    hash.is_none_or(|hash| edit.may_have(hash)) && (0..added.len()).any(is_near)
+}
+
 /// A rebase changes a commit's hash, and keeps its subject.
 fn has_made(change: &Change, action: &Action, ran: &ShellCommand) -> bool {
     let is_commit = |Commit { hash, subject, times }: &Commit| {
@@ -155,7 +168,7 @@ fn has_made(change: &Change, action: &Action, ran: &ShellCommand) -> bool {
             |text: &str| is_near && subject.len() >= TELLING_SUBJECT && text.contains(subject);
         ran.commits().any(|(short, printed)| {
             hash.starts_with(short) || short.starts_with(hash) || has_subject(printed)
-        }) || ran.command.contains("git commit") && has_subject(&ran.command)
+        }) || ran.error.is_none() && ran.command.contains("git commit") && has_subject(&ran.command)
     };
     change.commit.as_ref().is_some_and(is_commit)
         || ran.pull_requests().any(|(number, _)| Some(number) == change.pull_request)

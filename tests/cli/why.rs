@@ -140,3 +140,31 @@ fn no_hash_is_kept_of_a_line_that_the_filter_would_change() {
     has(&sandbox.read(TODAY_LOG), &["edited path=.env", "edited path=login.rs"]);
     lacks(&sandbox.read(TODAY_LOG), &["lines="]);
 }
+
+#[test]
+fn a_line_by_hand_in_the_same_commit_is_not_the_agents() {
+    let sandbox = with_two_edits();
+    let by_hand = (0..30).map(|number| format!("const TYPED_BY_HAND_{number}: u32 = {number};\n"));
+    sandbox.write("app/retry.rs", format!("{LIMIT}{JITTER}{}", String::from_iter(by_hand)));
+    for _ in 0..2 {
+        let hits = [4, 5, 34].map(|line| sessions_behind(&sandbox, &format!("retry.rs:{line}")));
+        assert_eq!(hits, [vec!["jitter"], vec![], vec![]]);
+        sandbox.commit("Both");
+    }
+}
+
+#[test]
+fn a_target_is_read_as_people_paste_it_and_a_mention_is_no_merge() {
+    let sandbox = with_two_edits();
+    sandbox.commit("By hand");
+    sandbox.git(&["checkout", "--quiet", "main"]);
+    sandbox.git(&["merge", "--no-ff", "-m", "Merge pull request #12 from acme/retries", "retries"]);
+    sandbox.commit("Speed up the mailer\n\nThe same idea as in pull request #12.");
+    for target in ["PR 12", "pr #12", "https://example.com/acme/app/pull/12#issuecomment-1"] {
+        assert_eq!(sorted(sessions_behind(&sandbox, target)), ["jitter", "limit"], "{target}");
+    }
+    for target in ["retry.rs:3:5", "retry.rs:3-4", "retry.rs#L3", "retry.rs:3:"] {
+        assert_eq!(sessions_behind(&sandbox, target), ["jitter"], "{target}");
+    }
+    sandbox.run(&["why", "retry.rs"]).refused("as in retry.rs:1");
+}

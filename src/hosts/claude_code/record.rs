@@ -173,6 +173,7 @@ impl Records {
             && !attachment.is_meta.is_true()
             && origin_of(attachment.origin) == "human"
         {
+            record.is_interjection = true;
             add_prompt(attachment.prompt, &attachment.prompt.list(), record);
         }
     }

@@ -15,7 +15,8 @@ use crate::ingest::{Event, Outcome};
 use crate::list::{keep_last, push_within};
 use crate::log::{Decision, Role};
 
-const REMEMBERED_CALLS: usize = 24;
+/// The model may make many calls at once, and each is remembered until its result comes.
+const REMEMBERED_CALLS: usize = 128;
 const MOST_OUTPUT_BYTES: u64 = 256 << 10;
 
 /// The tools that run a shell command.
@@ -61,6 +62,8 @@ impl Calls {
         let mut decisions = Vec::new();
         for block in blocks.iter().filter(|block| block.kind.is("tool_result")) {
             let call = Id::of(block.tool_use_id.json());
+            let [is_plain, is_command] = [&mut self.plain, &mut self.commands]
+                .map(|calls| calls.extract_if(.., |known| *known == call.narrow()).count() > 0);
             if block.is_error.is_true() {
                 let output = block.content.joined_text();
                 let is_refusal = output.starts_with(REFUSAL);
@@ -74,7 +77,7 @@ impl Calls {
                     outcome: outcome_of_error(wire, &output),
                     output,
                 });
-            } else if self.commands.contains(&call.narrow()) {
+            } else if is_command {
                 let result = part(wire.tool_use_result);
                 let task = result.background_task_id.text().or(result.task_id.text());
                 let outcome = match &task {
@@ -88,7 +91,7 @@ impl Calls {
                     push_within(&mut self.in_background, (call, Id::of(&*task)), REMEMBERED_CALLS);
                 }
                 events.push(Event::Ended { call, outcome, output: block.content.joined_text() });
-            } else if !self.plain.contains(&call.narrow()) && decisions.is_empty() {
+            } else if !is_plain && decisions.is_empty() {
                 decisions.extend(dialog_outcome(&part(wire.tool_use_result)));
             }
         }
@@ -157,9 +160,7 @@ impl Calls {
 fn outcome_of_error<M: Default>(wire: &WireRecord<M>, output: &str) -> Outcome {
     let was_denied =
         ["reject", "deny"].iter().any(|word| part(wire.permission_decision).decision.is(word));
-    let is_hosts_text = [REFUSAL, "<tool_use_error>", "Permission to use ", "PreToolUse:"]
-        .iter()
-        .any(|it| output.starts_with(it));
+    let is_hosts_text = typed::WORDINGS.is_denial(output);
     if wire.tool_call_ended.is("stopped_during_run")
         || output.contains("[Request interrupted by user") && !is_hosts_text
     {

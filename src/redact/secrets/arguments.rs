@@ -2,6 +2,8 @@
 //! a word goes by how it looks. Prose is not searched like this, since people paste all kinds of
 //! harmless ids there, and want them kept.
 
+use std::collections::HashSet;
+
 use super::looks::{is_password_like, is_placeholder};
 use super::{Finds, is_among, place_of};
 
@@ -49,11 +51,14 @@ const USUAL_FOLLOWERS: [&str; 26] = [
 ];
 
 pub fn find(command: &str, found: &mut Vec<Finds>) {
+    let in_quotes = command.split(['\'', '"']).skip(1).filter(|word| is_scrambled(word));
+    found.extend(in_quotes.map(|word| (place_of(word, command), "secret")));
     for step in command.split(['\n', ';']).flat_map(|step| step.split("&& ")) {
         let is_gap = |c: char| c.is_whitespace() || "'\"`".contains(c);
         let words: Vec<_> = step.split(is_gap).filter(|word| !word.is_empty()).collect();
         let pipes_a_word = words.iter().take(MOST_CUE_WORDS).any(|word| *word == "|")
-            && words.first().is_some_and(|program| is_among(program, "echo printf"));
+            && words.first().is_some_and(|program| is_among(program, "echo printf"))
+            || words.contains(&"<<<");
         let handles_credentials =
             pipes_a_word || words.iter().take(MOST_CUE_WORDS).any(|word| is_credential_word(word));
         for (number, word) in words.iter().enumerate().filter(|(_, word)| !is_path(word)) {
@@ -72,7 +77,8 @@ pub fn find(command: &str, found: &mut Vec<Finds>) {
 const MOST_CUE_WORDS: usize = 6;
 
 fn is_credential_word(word: &str) -> bool {
-    !word.contains(['/', '.']) && word.split('-').any(|part| is_among(part, CREDENTIAL_WORDS))
+    !word.contains(['/', '.'])
+        && word.split(['-', '_']).any(|part| is_among(part, CREDENTIAL_WORDS))
 }
 
 /// Such as `-p` or `-su`.
@@ -172,13 +178,33 @@ fn is_generated(piece: &str, is_suspect: bool) -> bool {
         || is_mixed_case(piece) && !parts().any(is_name) && is_random(piece)
 }
 
+/// A generator has drawn it from every key, so its signs cut it into scraps that cannot be judged alone.
+fn is_scrambled(word: &str) -> bool {
+    let is_word = |run: &&str| run.len() >= 4 && oddness(run).0 == 0;
+    let in_words =
+        || word.split(|c: char| !c.is_ascii_alphanumeric()).filter(is_word).map(str::len);
+    let signs = || word.bytes().filter(u8::is_ascii_punctuation);
+    // Patterns and formats repeat a few signs, and names have only those that join words.
+    let is_pattern = || {
+        ["a-z", "A-Z", "0-9", "\\", "${", "$("].iter().any(|part| word.contains(part))
+            || signs().collect::<HashSet<_>>().len() * 2 <= signs().count()
+    };
+    (10..=64).contains(&word.len())
+        && word.bytes().all(|byte| byte.is_ascii_graphic())
+        && is_mixed_case(word)
+        && signs().any(|sign| !b"./:-_".contains(&sign))
+        && in_words().sum::<usize>() * 3 < word.len()
+        && oddness(word).0 > 0
+        && !is_pattern()
+}
+
 /// It is what people choose for a password.
 fn is_chosen(piece: &str, is_suspect: bool) -> bool {
     let has_digit = piece.contains(|c: char| c.is_ascii_digit());
     let is_strong = piece.len() >= SHORTEST_RANDOM
         && has_digit
         && is_mixed_case(piece)
-        && piece.trim_start_matches(SIGNS).contains(SIGNS);
+        && piece.trim_start_matches(['@', '#', '$', '*']).contains(SIGNS);
     let is_name = piece.starts_with(['-', '$'])
         || piece.split(['-', '_']).any(|it| it.len() > 6 && is_hash(it));
     !is_name

@@ -52,10 +52,10 @@ pub fn find(text: &str, found: &mut Vec<Finds>) {
                 let value = argument(flag)?;
                 runs(programs).then_some(value)
             });
-            value.filter(|value| {
-                !value.starts_with('-')
-                    && !value.bytes().all(|byte| byte.is_ascii_digit() || byte == b':')
-            })
+            let may_be_port = rest.starts_with("-p") && !text[..at].ends_with("sshpass ");
+            let is_port =
+                |value: &str| value.bytes().all(|byte| byte.is_ascii_digit() || byte == b':');
+            value.filter(|value| !(value.starts_with('-') || may_be_port && is_port(value)))
         };
         if let Some(password) = password.filter(|password| {
             password.len() >= 3 && !is_placeholder(password) && !is_among(password, "pass password")

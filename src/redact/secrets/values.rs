@@ -56,7 +56,14 @@ impl<'a> Value<'a> {
                     // The backslashes before it must be whole characters of the value, and not its escape.
                     let before =
                         || bytes[..at].iter().rev().take_while(|byte| **byte == b'\\').count();
+                    // A shell writes an apostrophe inside single quotes as `'\''`.
+                    let is_apostrophe = || {
+                        [0, 3]
+                            .iter()
+                            .any(|back| bytes[at.saturating_sub(*back)..].starts_with(br"'\''"))
+                    };
                     bytes[at..].starts_with(close.as_bytes())
+                        && !is_apostrophe()
                         && before() % (2 * (backslashes + 1)) == 0
                 };
                 let end = (0..bytes.len())

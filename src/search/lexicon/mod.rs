@@ -51,11 +51,6 @@ pub fn is_work(term: &str) -> bool {
     has(WORK, term)
 }
 
-/// Asks only the lists that can tell.
-pub fn is_chatter(term: &str) -> bool {
-    has(CHATTER, term) && !has(WORK, term)
-}
-
 /// Whether a word of the list has this stem.
 fn has(list: &str, stem: &str) -> bool {
     // The stemmer turns "query" into "queri", and "hoping" into "hope".

@@ -249,3 +249,53 @@ fn hundreds_of_forgotten_entries_stay_hidden_in_a_log_that_is_put_back() {
     std::fs::write(&table, bytes).unwrap();
     assert_eq!(sandbox.said(), Vec::from_iter((0..299).map(|number| format!("kept {number}"))));
 }
+
+#[test]
+fn an_entry_or_a_pin_that_was_cleaned_by_hand_stays_when_its_quotation_goes() {
+    let sandbox = Sandbox::new();
+    let mut chat = Chat::new(&sandbox, "s");
+    chat.turn("keep this design, word zanzibar", "[!important] deploy as zanzibar");
+    for file in [TODAY_LOG, PINS] {
+        sandbox.write(file, sandbox.read(file).replace("zanzibar", "X"));
+    }
+    has(&sandbox.ok(&["forget", "--matching", "zanzibar", "--yes"]), &["0 entries, 0 pins"]);
+    chat.turn("next", "ok");
+    sandbox.assert_stored_nowhere("zanzibar");
+    assert_eq!(sandbox.said()[..2], ["keep this design, word X", "[!important] deploy as X"]);
+    assert_eq!(sandbox.pins(), ["deploy as X"]);
+}
+
+#[test]
+fn an_exchange_takes_the_open_to_dos_along() {
+    let sandbox = Sandbox::new();
+    let mut chat = Chat::new(&sandbox, "s");
+    chat.turn("first", "ok");
+    chat.prompt("plan the layoffs");
+    let todos =
+        json!({ "todos": [{ "content": "draft the zanzibar letter", "status": "pending" }] });
+    chat.tool("TodoWrite", todos, false);
+    chat.reply("Planned.");
+    has(&sandbox.ok(&["recent"]), &["zanzibar"]);
+    sandbox.ok(&["forget", "--exchange", &sandbox.id_of("plan the layoffs"), "--yes"]);
+    assert_gone_for_good(&mut chat, "zanzibar");
+}
+
+#[test]
+fn copies_of_a_log_are_reached_and_prose_is_named() {
+    let sandbox = Sandbox::new();
+    sandbox.prompt("s", "about zanzibar");
+    let copies = ["2026-01-29 copy.md", "2026-01-29.md~", "2025.md", "old/2026-01-29.md.bak"];
+    for name in copies {
+        sandbox.write(&format!(".klausbot/conversations/{name}"), sandbox.read(TODAY_LOG));
+    }
+    let prose = [PINS, ".klausbot/important.md.bak", USER_FILE];
+    for file in prose {
+        sandbox.write(file, "A paragraph on Zanzibar.\n");
+    }
+    let report = sandbox.ok(&["forget", "--matching", "zanzibar", "--yes"]);
+    has(&report, &["important.md has the text", "important.md.bak has", "USER.md has"]);
+    for file in prose {
+        std::fs::remove_file(sandbox.path(file)).unwrap();
+    }
+    sandbox.assert_stored_nowhere("zanzibar");
+}

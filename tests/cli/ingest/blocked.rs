@@ -133,3 +133,14 @@ fn it_goes_to_the_remote_only_once_it_is_confirmed() {
     assert_eq!(sorted(there.pins()), ["from elsewhere", "the vault code is zanzibar"]);
     assert_eq!(sorted(there.said()), sorted(here.said()));
 }
+
+#[test]
+fn a_withheld_prompt_stays_behind_when_its_data_home_is_imported() {
+    let (first, second) = (Sandbox::new(), Sandbox::new());
+    let mut chat = Chat::new(&first, "s");
+    chat.turn("first", "reply");
+    submit(&mut chat, FORBIDDEN);
+    second.ok(&["import", &text(&first.path(".klausbot"))]);
+    assert_eq!(second.said(), ["first", "reply"]);
+    second.assert_stored_nowhere("zanzibar");
+}

@@ -282,3 +282,25 @@ fn they_travel_by_sync_and_so_does_forgetting_them() {
     assert_eq!(sorted(commands(&here, &[])), ["make one", "make two"]);
     here.assert_stored_nowhere("zanzibar");
 }
+
+#[test]
+fn only_a_command_that_makes_a_commit_or_a_pull_request_is_noted_for_it() {
+    let sandbox = Sandbox::new();
+    let (listed, address) = ("3fa2b1c Theirs", "https://example.com/a/b/pull/12");
+    let reading = [
+        (r#"echo "last commit" && git log --oneline -3"#, listed),
+        ("cat .git/hooks/pre-commit && git log --oneline", listed),
+        (r#"gh pr list --search "new parser" --json url"#, address),
+        (r#"gh pr edit 12 --title "Add new parser""#, address),
+    ];
+    let making = [
+        (r#"git -C app commit -am "Fix klaus-hook search""#, "[main 3fa2b1c] Fix"),
+        ("git commit -qm x && git log --oneline -1", "3fa2b1c (HEAD -> main) Fix"),
+        (r#"bash -lc "cd app; gh -R a/b pr create --fill""#, address),
+    ];
+    work(&mut Chat::new(&sandbox, "s"), "ship it", &[&reading[..], &making].concat());
+    let noted = commands(&sandbox, &[]);
+    let made = noted.iter().map(|note| note.split_once(" → ").map_or("", |it| it.1));
+    let commit = "commit 3fa2b1c Fix";
+    assert_eq!(Vec::from_iter(made), [address, commit, commit, "", "", "", ""]);
+}

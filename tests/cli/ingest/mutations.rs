@@ -75,11 +75,21 @@ proptest! {
             }
         }
         chat.start("resume");
-        Chat::new(&sandbox, "new").turn("[!important] what did we say of the queue?", "a new reply");
+        let mut new = Chat::new(&sandbox, "new");
+        new.turn("[!important] what did we say of the queue?", "a new reply");
         for command in [&["import"][..], &["sessions"], &["search", "--file", "queue.rs"], &["forget", "--secrets", "--yes"], &["forget", "--matching", "sqlite", "--yes"]] {
-            sandbox.ok(command);
+            // A file that is no longer text is never rewritten, and is named.
+            let run = sandbox.run(command);
+            let is_named = run.stderr.lines().last().is_some_and(|line| line.contains("is not valid UTF-8"));
+            prop_assert!(run.code == Some(0) || run.code == Some(1) && is_named, "{command:?}: {run:?}");
         }
-        prop_assert_eq!(column(&sandbox.list(&["show", "--session", "new"]), "text"), ["[!important] what did we say of the queue?", "a new reply"]);
+        // What had to wait for such a file comes once the person has mended it.
+        for file in [TODAY_LOG, PINS].into_iter().filter(|file| sandbox.path(file).exists()) {
+            let bytes = std::fs::read(sandbox.path(file)).unwrap();
+            sandbox.write(file, String::from_utf8_lossy(&bytes).replace('\0', ""));
+        }
+        new.prompt("go on");
+        prop_assert_eq!(column(&sandbox.list(&["show", "--session", "new"]), "text"), ["[!important] what did we say of the queue?", "a new reply", "go on"]);
         prop_assert!(column(&sandbox.list(&["pins", "--all"]), "text").contains(&"what did we say of the queue?".to_owned()));
     }
 

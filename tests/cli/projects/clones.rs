@@ -154,3 +154,35 @@ fn a_repository_is_one_project_with_its_own_worktrees_wherever_its_git_folder_is
     chat.end();
     assert!(sandbox.said().is_empty());
 }
+
+#[test]
+fn a_heading_that_was_edited_keeps_its_pins_to_their_project() {
+    let mut sandbox = machine();
+    sandbox.clone_at("blog", "git@example.com:me/blog.git");
+    sandbox.clone_at("app", "git@example.com:acme/app.git");
+    sandbox.ok(&["pin", "zanzibar"]);
+    let pins = sandbox.read(PINS);
+    for heading in ["## Billing", r"## \~/app", "## **~/app**"] {
+        sandbox.write(PINS, pins.replace("## ~/app", heading));
+        for (folder, has_pin) in [("blog", false), ("app", true)] {
+            sandbox.cd(folder);
+            assert_eq!(sandbox.ok(&["context"]).contains("zanzibar"), has_pin, "{heading}");
+        }
+    }
+}
+
+#[test]
+fn a_session_that_moves_leaves_its_pins_with_their_project() {
+    let mut sandbox = machine();
+    sandbox.clone_at("billing", "git@example.com:acme/billing.git");
+    sandbox.prompt("s", "[!important] zanzibar");
+    sandbox.reply("s", "Noted.");
+    sandbox.clone_at("blog", "git@example.com:me/blog.git");
+    sandbox.prompt("s", "[!important] quokka");
+    sandbox.reply("s", "Noted too.");
+    let mut checkpoints = sandbox.files(".klausbot/checkpoints");
+    checkpoints.retain(|path, _| text(path).contains("/blog-"));
+    let of_blog = String::from_utf8(checkpoints.into_values().flatten().collect()).unwrap();
+    has(&of_blog, &["quokka"]);
+    lacks(&of_blog, &["zanzibar"]);
+}

@@ -112,6 +112,85 @@ fn nearly_no_random_secret_in_a_command_or_its_error_is_stored() {
 }
 
 #[test]
+fn a_password_from_every_key_is_judged_whole() {
+    let keys: Vec<_> = (b'!'..=b'~').filter(|key| !b"'\"\\`".contains(key)).collect();
+    let (sandbox, mut dice) = (Sandbox::new(), Dice(7 << 32));
+    let mut chat = Chat::new(&sandbox, "s");
+    chat.prompt("run them");
+    let mut password = || String::from_iter((0..16).map(|_| char::from(*dice.pick(&keys))));
+    let mut passwords: Vec<_> = (0..200).map(|_| password()).collect();
+    for password in &passwords {
+        chat.shell(&format!("rabbitmqctl add_user ann '{password}'"), "");
+    }
+    chat.reply("done");
+    let log = sandbox.read(TODAY_LOG);
+    assert_eq!(log.matches("klaus ran").count(), 200);
+    passwords.retain(|password| (0..10).any(|at| log.contains(&password[at..at + 7])));
+    assert!(passwords.len() <= 6, "{passwords:#?}");
+}
+
+#[test]
+fn a_weak_password_goes_where_its_place_gives_it_away() {
+    let sandbox = Sandbox::new();
+    let mut chat = Chat::new(&sandbox, "s");
+    chat.prompt("run them");
+    let commands = [
+        ("sshpass -p 482913 ssh -p 2222 host", "", "482913"),
+        (r"export DB_PASSWORD='it'\''s-horsebattery'", "", "horsebattery"),
+        ("sudo -S ls <<< 'Welcome123'", "", "Welcome123"),
+        ("aws configure set aws_secret_access_key Welcome456", "", "Welcome456"),
+        ("./deploy.sh '!Blue42sky'", "", "Blue42sky"),
+        (
+            "git commit -m 'rotate to Xk9mQ2vLp7Rt'",
+            "[main 3fa2b1c] rotate to Xk9mQ2vLp7Rt",
+            "Xk9mQ2",
+        ),
+    ];
+    for (command, output, _) in commands {
+        chat.shell(command, output);
+    }
+    chat.reply("done");
+    has(&sandbox.read(TODAY_LOG), &["-p 2222 host", "commit 3fa2b1c rotate to [redacted"]);
+    for (.., secret) in commands {
+        sandbox.assert_stored_nowhere(secret);
+    }
+}
+
+#[test]
+fn what_a_prompt_has_hidden_is_in_no_later_command_or_to_do() {
+    let sandbox = Sandbox::new();
+    let mut chat = Chat::new(&sandbox, "s");
+    let plan = |chat: &mut Chat, todo: &str| {
+        chat.tool(
+            "TodoWrite",
+            json!({ "todos": [{ "content": todo, "status": "pending" }] }),
+            false,
+        )
+    };
+    chat.prompt("log in with <private>correcthorse or open door</private>");
+    chat.queued("also be quick");
+    chat.shell("app login 'open door'", "");
+    plan(&mut chat, "try open door");
+    chat.reply("done");
+    chat.turn("the other is DB_PASSWORD=swordfish", "Noted.");
+    chat.prompt("once more");
+    for command in ["app login correcthorse", "app -pcorrecthorse", "db connect swordfish"] {
+        chat.shell(command, "");
+    }
+    plan(&mut chat, "rotate correcthorse");
+    chat.shell("app status", "Exit code 1\nerror: correcthorse has expired");
+    chat.reply("done");
+    for _ in 0..2 {
+        has(&sandbox.read(TODAY_LOG), &["app status"]);
+        for secret in ["correcthorse", "open door", "swordfish"] {
+            sandbox.assert_stored_nowhere(secret);
+        }
+        std::fs::remove_dir_all(sandbox.path(".klausbot")).unwrap();
+        sandbox.ok(&["import"]);
+    }
+}
+
+#[test]
 fn paths_hashes_ids_and_names_stay_in_a_command() {
     let sandbox = Sandbox::new();
     let commands = include_str!("../../fixtures/redaction/harmless-commands.txt").lines();

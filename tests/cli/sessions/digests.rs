@@ -202,3 +202,88 @@ fn a_session_from_a_wrong_clock_is_not_the_newest() {
         &["2027-03-05.md, with session ahead, is dated in the future"],
     );
 }
+
+#[test]
+fn work_that_never_reached_the_trunk_is_not_merged() {
+    let sandbox = repository();
+    let git = |command: &str| drop(sandbox.git(&Vec::from_iter(command.split(' '))));
+    let merge = |branch: &str, subject: &str| {
+        git("checkout --quiet main");
+        sandbox.git(&["merge", "--no-ff", "-m", subject, branch]);
+    };
+    for branch in ["api", "docs", "ann/api", "other", "fix"] {
+        work_on(&sandbox, branch, "write the widget");
+        sandbox.commit(branch);
+    }
+    git("checkout --quiet -b stacked");
+    sandbox.prompt("stacked", "think about jitter");
+    merge("ann/api", "Merge branch 'ann/api'");
+    merge("other", "Merged PR 7: Take the index from docs");
+    merge("fix", "Merge branch 'fix'");
+    git("branch -D api docs fix");
+    assert_eq!(
+        ["api", "docs", "stacked"].map(|it| state_of(&sandbox, it)),
+        ["gone", "gone", "not merged"]
+    );
+
+    sandbox.wait(20 * 86_400_000);
+    git("checkout --quiet -b fix");
+    let mut chat = Chat::new(&sandbox, "again");
+    chat.branch = "fix";
+    chat.prompt("stop the kafka crash");
+    chat.edit(
+        "kafka.rs",
+        "let consumer = restart_after(crash);\nlet offsets = commit_all(consumer);\n",
+    );
+    chat.edit("topic.rs", "let topic = declare_once(broker);\n");
+    chat.reply("It is stopped.");
+    let digest = &sandbox.list(&["recent"])[0];
+    assert_eq!([&digest["title"], &digest["branch_state"]], ["stop the kafka crash", "not merged"]);
+}
+
+#[test]
+fn a_squash_that_names_the_pull_request_counts_until_the_branch_gains_more() {
+    let sandbox = repository();
+    let mut chat = work_on(&sandbox, "retries", "cap the retries");
+    chat.prompt("open it");
+    chat.shell("gh pr create --fill", "https://example.com/acme/app/pull/12");
+    chat.reply("It is open.");
+    sandbox.commit("Cap");
+    sandbox.git(&["checkout", "--quiet", "main"]);
+    sandbox.git(&["merge", "--squash", "retries"]);
+    sandbox.edit("app/retries.txt", "second line", "reviewer's line");
+    sandbox.commit("Cap the retries (#12)");
+    assert_eq!(state_of(&sandbox, "retries"), "merged");
+    sandbox.git(&["checkout", "--quiet", "retries"]);
+    for follow_up in ["a line that mends the overflow\n", "}\n"] {
+        sandbox.write("app/more.txt", follow_up);
+        sandbox.commit("Follow up");
+        assert_eq!(state_of(&sandbox, "retries"), "not merged");
+    }
+}
+
+#[test]
+fn to_dos_stay_with_their_branch_whatever_is_asked_in_passing() {
+    let sandbox = repository();
+    let plan = |chat: &mut Chat, todo: &str| {
+        chat.prompt("plan the rest of it");
+        chat.tool(
+            "TodoWrite",
+            json!({ "todos": [{ "content": todo, "status": "pending" }] }),
+            false,
+        );
+        chat.edit(&format!("{todo}.txt"), "a line\n");
+        chat.reply("Planned.");
+    };
+    plan(&mut work_on(&sandbox, "retries", "cap the retries"), "jitter");
+    let mut aside = Chat::new(&sandbox, "aside");
+    aside.branch = "retries";
+    aside.turn("what zone does cron use?", "UTC.");
+    let mut chat = work_on(&sandbox, "banner", "paint the banner");
+    sandbox.git(&["checkout", "--quiet", "-b", "invoices"]);
+    chat.branch = "invoices";
+    plan(&mut chat, "backfill");
+    let todos = sandbox.list(&["recent"]).into_iter().map(|digest| digest["todos"].to_string());
+    assert_eq!(Vec::from_iter(todos), [r#"["backfill"]"#, "[]", r#"["jitter"]"#]);
+    has(&sandbox.ok(&["context", "--prompt", "pick up the retries branch"]), &["- jitter"]);
+}

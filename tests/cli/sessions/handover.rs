@@ -39,6 +39,9 @@ fn any_of_its_names_brings_the_work_once() {
         "finish ann/cap-retries",
         "PR #12",
         "what follows 9c1e07d?",
+        "Pick up session 3FA2B1C9",
+        "see https://example.com/acme/app/pull/12/files",
+        "the Cap Retries branch",
     ];
     for (number, prompt) in names.into_iter().enumerate() {
         let mut chat = Chat::new(&sandbox, &format!("new{number}"));
@@ -60,6 +63,12 @@ fn words_that_only_look_like_names_bring_nothing() {
         "PR #120",
         "add retries to this branch",
         "session tokens expire",
+        "create a retries branch",
+        "see https://example.com/other/tool/pull/12",
+        "Pick up session deadbee1",
+        "continue PR #99",
+        "continue the payments branch",
+        "pick up where Bob left off",
     ] {
         lacks(&sandbox.ok(&["context", "--prompt", prompt]), &["<checkpoint", "<plan"]);
     }
@@ -100,5 +109,28 @@ fn a_colleague_is_a_name_too() {
     let context = Chat::new(&mine, "new").turn("Go on where Ana left off", "Yes.");
     has(&context, &["by Ana", "of colleague Ana", "Next: step 2", "Step 30 has"]);
     lacks(&context, &["banner"]);
+    let asking = |prompt| mine.ok(&["context", "--prompt", prompt]);
+    has(&asking("where did Ana leave off?"), &["of colleague Ana"]);
+    lacks(&asking("Ana says the session cookie expires, fix it"), &["of colleague Ana"]);
     has(&mine.ok(&["search", "cap", "retries"]), &["Colleague Ana", "Assistant of Ana"]);
+}
+
+#[test]
+fn work_from_before_a_busy_fortnight_is_still_found() {
+    let sandbox = with_planned_work();
+    for day in 10..23 {
+        let entry = |session| {
+            format!(
+                "## 10:00:00\n<!-- klaus v=1 id={day}{session:014} session=busy{day}-{session} -->\n\n**User:**\ntune kafka\n\n---\n\n"
+            )
+        };
+        let log: String = (0..10).map(entry).collect();
+        sandbox.write(&format!(".klausbot/conversations/2026-02-{day}.md"), log);
+    }
+    sandbox.set_time("2026-02-23T10:00:00Z");
+    let asking = |prompt| sandbox.ok(&["context", "--prompt", prompt]);
+    lacks(&asking("PR #12"), &["<plan"]);
+    for prompt in ["continue PR #12", "pick up the retries branch", "pick up 9c1e07d"] {
+        has(&asking(prompt), &["Next: step 2", "<plan"]);
+    }
 }

@@ -149,6 +149,15 @@ fn import_restores_a_lost_log_though_the_state_knows_its_records() {
 }
 
 #[test]
+fn forgetting_reaches_a_log_that_another_machine_has_archived() {
+    let (_remote, laptop, desktop) = pair();
+    laptop.write(".klausbot/conversations/2026/2026-01-29.md", laptop.read(TODAY_LOG));
+    desktop.ok(&["forget", "--matching", "third", "--yes"]);
+    exchange(&desktop, &laptop);
+    laptop.assert_stored_nowhere("third");
+}
+
+#[test]
 fn a_restored_remote_undoes_no_edit_and_no_unpin() {
     let (remote, laptop, desktop) = pair();
     let (backup, stale) = (remote.tip().unwrap(), remote.join());
