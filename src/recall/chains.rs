@@ -47,8 +47,6 @@ pub struct Link {
     pub exchange: Exchange,
     /// The prompt's terms for which it was chosen.
     pub matched: Terms,
-    /// The terms of the earlier exchange that led to it.
-    pub subject: Vec<String>,
     /// It was reached from an earlier exchange.
     pub is_later: bool,
     /// It refuses, corrects or replaces what came before.
@@ -64,7 +62,6 @@ impl Link {
         Self {
             exchange,
             matched,
-            subject: Vec::new(),
             is_later: false,
             takes_back: false,
             rank: Rank::Ending,
@@ -75,19 +72,12 @@ impl Link {
 
     /// Finding its subject and quoting it both look for its answer, and share the one reading.
     pub fn quoter(&self, question: &Question) -> &Quoter {
-        self.quoter.get_or_init(|| Quoter::new(question, self))
+        self.quoter.get_or_init(|| Quoter::new(question, &self.exchange))
     }
 
-    fn later(exchange: Exchange, subject: &Subject, mention: Option<&Mention>) -> Self {
-        let shared = mention.map_or(0, |mention| mention.terms);
-        let terms =
-            subject.terms.iter().enumerate().filter(|(number, _)| shared >> number & 1 == 1);
-        Self {
-            subject: terms.map(|(_, term)| term.clone()).collect(),
-            is_later: true,
-            takes_back: remarks::pushes_back(&exchange.entries[0].text),
-            ..Self::new(exchange, 0)
-        }
+    fn later(exchange: Exchange) -> Self {
+        let takes_back = remarks::pushes_back(&exchange.entries[0].text);
+        Self { is_later: true, takes_back, ..Self::new(exchange, 0) }
     }
 }
 
@@ -135,7 +125,7 @@ impl Recall<'_> {
             let start = chain.len() - 1;
             let subject = self.subject_of(question, &chain[start])?;
             chain.extend(self.close(&chain[start].exchange, &subject)?);
-            chain.extend(self.refusals(&chain[chain.len() - 1].exchange, &subject)?);
+            chain.extend(self.refusals(&chain[chain.len() - 1].exchange)?);
             if sessions_left == 0 {
                 break;
             }
@@ -180,19 +170,19 @@ impl Recall<'_> {
 
     /// The session's last exchange on the subject.
     fn close(&mut self, opening: &Exchange, subject: &Subject) -> Result<Option<Link>> {
-        let mentions = subject.mentions_later_that_day(opening.key);
-        let mut alike = Vec::new();
-        for Sketch { key, bytes, .. } in self.rest_of_session(opening)? {
-            if let Some(mention) = mention_of(key, &mentions)
-                && (bytes >= SLIGHT_BYTES || mention.terms.count_ones() > 1)
-            {
-                alike.push((subject.likeness(mention, bytes), mention, bytes));
-            }
-        }
-        alike.retain(|(likeness, ..)| *likeness >= GOES_ON);
-        for (_, mention, bytes) in alike.into_iter().rev().take(2 * MOST_READ) {
+        let sketches = self.rest_of_session(opening)?;
+        let that_day = subject
+            .mentions_after(opening.key)
+            .take_while(|it| it.key.document == opening.key.document);
+        let with_size = |mention: Mention| {
+            let bytes = sketches.iter().find(|sketch| sketch.key == mention.key)?.bytes;
+            let is_enough = bytes >= SLIGHT_BYTES || mention.terms.count_ones() > 1;
+            (is_enough && subject.likeness(&mention, bytes) >= GOES_ON).then_some((mention, bytes))
+        };
+        let alike = Vec::from_iter(that_day.filter_map(with_size));
+        for (mention, bytes) in alike.into_iter().rev().take(2 * MOST_READ) {
             let Some(exchange) = self.read(mention.key)? else { continue };
-            let link = Link::later(exchange, subject, Some(mention));
+            let link = Link::later(exchange);
             // A refusal that does not name the subject is about the reply just before it.
             if link.takes_back && mention.in_prompt == 0 || link.exchange.key == opening.key {
                 continue;
@@ -210,13 +200,12 @@ impl Recall<'_> {
 
     /// The person's next messages, for as long as they refuse the reply before them. A refusal needs no
     /// word in common with what it refuses.
-    fn refusals(&mut self, exchange: &Exchange, subject: &Subject) -> Result<Vec<Link>> {
-        let mentions = subject.mentions_later_that_day(exchange.key);
+    fn refusals(&mut self, exchange: &Exchange) -> Result<Vec<Link>> {
         let branch = &exchange.entries[exchange.entries.len() - 1].branch;
         let mut refusals = Vec::new();
         for Sketch { key, .. } in self.rest_of_session(exchange)?.into_iter().take(MOST_REFUSALS) {
             let Some(next) = self.read(key)? else { break };
-            let link = Link::later(next, subject, mention_of(key, &mentions));
+            let link = Link::later(next);
             if !link.takes_back || link.exchange.entries[0].branch != *branch {
                 break;
             }
@@ -261,8 +250,7 @@ impl Recall<'_> {
                     .is_none_or(|(most, best)| (revises, likeness) > (best.takes_back, *most))
                 && self.is_on_wanted_branch(question, &exchange)
             {
-                let link = Link::later(exchange, subject, Some(mention));
-                best = Some((likeness, Link { takes_back: revises, ..link }));
+                best = Some((likeness, Link { takes_back: revises, ..Link::later(exchange) }));
             }
         }
         let Some((_, link)) = best else { return Ok(None) };
@@ -293,10 +281,6 @@ impl Recall<'_> {
         }
         Ok(shown)
     }
-}
-
-fn mention_of(key: ExchangeKey, mentions: &[Mention]) -> Option<&Mention> {
-    mentions.binary_search_by_key(&key, |mention| mention.key).ok().map(|at| &mentions[at])
 }
 
 /// The few that share most with the subject, and of the others the likest that may revise it. The

@@ -19,8 +19,6 @@ const ROOM_OF_OPENING: usize = 400;
 /// A list of the outcome may take this much, since half of the rules would mislead.
 const ROOM_OF_LIST: usize = 1_900;
 
-/// A word of the exchange that led here shows where the answer is, though the new prompt lacks it.
-const WORD_OF_SUBJECT: f32 = 0.7;
 const DECIDES: f32 = 0.35;
 /// A last reply mostly opens with its conclusion.
 const OPENS_LAST_REPLY: f32 = 0.45;
@@ -127,20 +125,11 @@ impl MarkedSentences {
 }
 
 impl Quoter {
-    pub fn new(question: &Question, link: &Link) -> Self {
-        let known = question.known_terms().map(|(term, weight)| (term.to_owned(), weight));
-        let mut terms: Vec<_> =
-            known.chain(link.subject.iter().map(|term| (term.clone(), WORD_OF_SUBJECT))).collect();
-        terms.truncate(Terms::BITS as usize);
-        let matcher = Matcher::new(terms.iter().map(|(term, _)| &**term));
+    pub fn new(question: &Question, exchange: &Exchange) -> Self {
+        let mark = |entry| MarkedSentences::new(entry, question.matcher());
         Self {
-            weights: terms.iter().map(|(_, weight)| *weight).collect(),
-            entries: link
-                .exchange
-                .entries
-                .iter()
-                .map(|entry| MarkedSentences::new(entry, &matcher))
-                .collect(),
+            weights: question.weights.clone(),
+            entries: exchange.entries.iter().map(mark).collect(),
         }
     }
 

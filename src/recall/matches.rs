@@ -3,11 +3,9 @@
 use anyhow::Result;
 
 use super::chains::Link;
-use super::mentions::mentions;
 use super::prompt::Prompt;
 use super::question::Question;
-use super::score::{Overlap, SLIGHT_BYTES, THRESHOLD, Verdict};
-use super::terms::{Terms, weight_of};
+use super::score::{SLIGHT_BYTES, THRESHOLD, Verdict};
 use super::{Reason, Recall};
 use crate::log::Role;
 use crate::search::{DocumentId, Exchange, ExchangeKey, Sketch};
@@ -21,57 +19,18 @@ const RUNNER_UP: f32 = 0.75;
 const SUPPORTED: f32 = 0.3;
 const LEAST_SUPPORT: f32 = 0.8;
 
-/// How many exchanges of a shortlist are looked at, and how many of those are read.
-const MOST_CONSIDERED: usize = 200;
+/// How many exchanges are read, at a session's start and later.
+const MOST_READ_AT_FIRST: usize = 12;
 const MOST_READ: usize = 5;
-/// One term of less weight is not worth reading an exchange for.
-const LEAST_LONE_TERM: f32 = 0.5;
-
-impl Question {
-    /// The exchanges that could reach the threshold once they are read, the likeliest first. Each comes
-    /// with the most that it could score.
-    fn shortlist(&self) -> Vec<(ExchangeKey, f32)> {
-        let mut lists = Vec::new();
-        let mut unlisted = 0;
-        let counted = self.prompt.counted_terms();
-        for (number, evidence) in self.evidence.iter().enumerate() {
-            let counts = counted >> number & 1 == 1;
-            lists.push(if counts { evidence.listed() } else { &[] });
-            unlisted |= Terms::from(counts && evidence.postings.is_none()) << number;
-        }
-        let points_to_past = self.prompt.cues.asks_about_past || !self.prompt.periods.is_empty();
-        let mut shortlist = Vec::new();
-        for mention in mentions(lists) {
-            let overlap = Overlap {
-                in_passage: mention.terms,
-                in_prompt: mention.in_prompt,
-                decides: mention.decides,
-                is_of_named_day: !self.prompt.periods.is_empty()
-                    && mention.key.document.day().is_some_and(|day| self.prompt.names_day(day)),
-                ..Overlap::default()
-            };
-            let is_too_little = overlap.in_passage.count_ones() == 1
-                && !points_to_past
-                && weight_of(overlap.in_passage, &self.weights) < LEAST_LONE_TERM;
-            if !is_too_little
-                && let at_best = self.best_score(&overlap.at_best(unlisted))
-                && at_best >= THRESHOLD
-            {
-                // In a long entry, the terms are less likely to stand together.
-                let likely = self.best_score(&overlap) - 0.1 * f32::from(mention.size_class);
-                shortlist.push((likely, mention.key, at_best));
-            }
-        }
-        shortlist.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
-        shortlist.truncate(MOST_CONSIDERED);
-        shortlist.into_iter().map(|(_, exchange, at_best)| (exchange, at_best)).collect()
-    }
-}
 
 impl Recall<'_> {
     /// The exchanges that pass the threshold, and that are nearly as good as the best. Best first.
-    pub fn best_matches(&mut self, question: &Question) -> Result<Vec<Link>> {
-        let mut judged = self.judge_shortlist(question)?;
+    pub fn best_matches(
+        &mut self,
+        question: &Question,
+        ranked: &[(f32, ExchangeKey)],
+    ) -> Result<Vec<Link>> {
+        let mut judged = self.judge_likeliest(question, ranked)?;
         if judged.is_empty() {
             self.note(|| Reason::plain("no exchange has enough of them to be quoted"));
         }
@@ -110,23 +69,16 @@ impl Recall<'_> {
         Ok(chosen)
     }
 
-    fn judge_shortlist(&mut self, question: &Question) -> Result<Vec<(Verdict, Link)>> {
+    fn judge_likeliest(
+        &mut self,
+        question: &Question,
+        ranked: &[(f32, ExchangeKey)],
+    ) -> Result<Vec<(Verdict, Link)>> {
         let mut judged = Vec::<(Verdict, Link)>::new();
-        let mut left = MOST_READ;
-        let mut reads = 0;
-        let mut least = 0.0_f32;
-        for (key, at_best) in question.shortlist() {
-            if left == 0 || reads == 4 * MOST_READ {
-                break;
-            } else if at_best < least {
-                // Even its best possible score is too far below that of one which has been read.
-                left -= 1;
-                continue;
-            } else if self.is_own_turn(key)? {
-                continue;
-            }
-            reads += 1;
-            if let Some(exchange) = self.read(key)?
+        let most = if question.is_first_subject { MOST_READ_AT_FIRST } else { MOST_READ };
+        for &(_, key) in ranked {
+            if judged.len() < most
+                && let Some(exchange) = self.read(key)?
                 && judged.iter().all(|(_, known)| known.exchange.key != exchange.key)
                 && !is_unanswered_echo(&exchange, &question.prompt)
                 && self.is_on_wanted_branch(question, &exchange)
@@ -134,12 +86,7 @@ impl Recall<'_> {
                 let verdict = question.judge(&exchange);
                 let mut link = Link::new(exchange, verdict.terms);
                 link.is_sure = verdict.is_sure;
-                let runner_up = RUNNER_UP * verdict.score;
-                if runner_up > least.max(THRESHOLD) && !self.is_held(question, &link)? {
-                    least = runner_up;
-                }
                 judged.push((verdict, link));
-                left -= 1;
             }
         }
         Ok(judged)

@@ -20,8 +20,6 @@ pub struct Mention {
     pub in_revision: Terms,
     /// One of the entries has a word such as "because".
     pub decides: bool,
-    /// That of the longest of the entries.
-    pub size_class: u8,
 }
 
 /// Takes the postings of each term, in the order of the terms. The oldest exchange comes first.
@@ -40,7 +38,6 @@ pub fn mentions(mut unread: Vec<&[Posting]>) -> impl Iterator<Item = Mention> {
             mention.in_prompt |= Terms::from(traits.is_prompt) << number;
             mention.in_revision |= Terms::from(traits.revises) << number;
             mention.decides |= traits.decides;
-            mention.size_class = mention.size_class.max(traits.size_class);
             match unread[number].first() {
                 Some(posting) => *oldest = Reverse((posting.exchange, number)),
                 None => _ = PeekMut::pop(oldest),
@@ -55,18 +52,17 @@ fn each_exchange_comes_once_with_the_terms_of_all_its_entries() {
     use crate::search::{DocumentId, Traits};
     let key = |day, number| ExchangeKey { document: DocumentId(day), number };
     let asked = Traits { is_prompt: true, ..Traits::default() };
-    let revised = Traits { revises: true, size_class: 2, ..Traits::default() };
+    let revised = Traits { revises: true, ..Traits::default() };
     let posting = |(exchange, traits)| Posting { exchange, count: 1, traits };
     let first = [(key(1, 7), asked), (key(1, 7), revised), (key(3, 0), asked)].map(posting);
     let third = [(key(1, 7), revised), (key(2, 9), revised)].map(posting);
 
     let found = mentions(vec![&first, &[], &third]);
-    let found: Vec<_> =
-        found.map(|it| (it.key, it.terms, it.in_prompt, it.in_revision, it.size_class)).collect();
+    let found: Vec<_> = found.map(|it| (it.key, it.terms, it.in_prompt, it.in_revision)).collect();
     let wanted = [
-        (key(1, 7), 0b101, 0b001, 0b101, 2),
-        (key(2, 9), 0b100, 0b000, 0b100, 2),
-        (key(3, 0), 0b001, 0b001, 0b000, 0),
+        (key(1, 7), 0b101, 0b001, 0b101),
+        (key(2, 9), 0b100, 0b000, 0b100),
+        (key(3, 0), 0b001, 0b001, 0b000),
     ];
     assert_eq!(found, wanted);
 }

@@ -5,7 +5,7 @@
 //!
 //! 1. `prompt` picks the terms that could matter.
 //! 2. `question` weighs them by how rare they are in this project.
-//! 3. `matches` makes a shortlist from the index, reads it, and keeps what `score` finds enough.
+//! 3. `ranking` orders the exchanges, and `matches` reads the first and keeps what `score` finds enough.
 //! 4. `chains` takes each match to where its subject ended.
 //! 5. `excerpts` cuts out what was asked and answered, and `block` fits that into the context.
 //! 6. `fixes` adds, for a pasted error, what once got past it.
@@ -23,6 +23,7 @@ mod mentions;
 mod pointers;
 mod prompt;
 mod question;
+mod ranking;
 mod reason;
 mod remarks;
 mod revision;
@@ -105,14 +106,15 @@ pub fn find(
         reasons: explains.then(Vec::new),
     };
     let question = recall.weigh(prompt)?;
+    let ranked = recall.rank(&question)?;
     let links = if question.prompt.asks_only_when() {
         recall.last_of_named_days(&question)?
     } else {
-        let matches = recall.best_matches(&question)?;
+        let matches = recall.best_matches(&question, &ranked)?;
         recall.follow_all(&question, matches)?
     };
     let (links, unsure): (Vec<_>, Vec<_>) = links.into_iter().partition(|link| link.is_sure);
-    let pointers = recall.pointers(&question, &links, unsure)?;
+    let pointers = recall.pointers(&question, &links, unsure, &ranked)?;
     trace!("recalled {} exchanges for {} terms", links.len(), question.prompt.terms.len());
     let mut exchanges = excerpts::quote_all(&question, links, recall.branch.as_deref());
     if let Some(fix) = recall.fix_for(home, place, text)? {

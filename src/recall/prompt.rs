@@ -114,10 +114,6 @@ impl Prompt {
         self.terms.is_empty() && self.periods.is_empty()
     }
 
-    pub fn counted_terms(&self) -> Terms {
-        self.stretches.iter().fold(0, |all, stretch| all | stretch.terms)
-    }
-
     pub fn names_day(&self, day: Date) -> bool {
         self.periods.iter().any(|period| period.holds(day))
     }

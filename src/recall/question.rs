@@ -23,8 +23,7 @@ const MOST_TYPOS: usize = 3;
 /// A term of this weight is enough to tell an exchange by.
 const RARE: f32 = 0.8;
 
-/// Shares of a term's usual weight.
-const MENDED_TYPO: f32 = 0.95;
+/// The share of its weight that it costs an exchange to lack what may be no word at all.
 const GUESS_LACKING: f32 = 0.4;
 
 /// What the index says of one term.
@@ -71,14 +70,6 @@ pub struct Question {
 }
 
 impl Question {
-    /// Each term that the history has, with its weight.
-    pub fn known_terms(&self) -> impl Iterator<Item = (&str, f32)> {
-        let terms = self.prompt.terms.iter().zip(&self.weights).zip(&self.evidence);
-        terms
-            .filter(|(_, evidence)| evidence.entries > 0)
-            .map(|((term, weight), _)| (&*term.text, *weight))
-    }
-
     pub fn matcher(&self) -> &Matcher {
         self.matcher.get_or_init(|| Matcher::new(self.prompt.terms.iter().map(|term| &*term.text)))
     }
@@ -122,16 +113,14 @@ impl Recall<'_> {
     }
 
     pub fn weigh(&mut self, mut prompt: Prompt) -> Result<Question> {
-        let mended = self.mend_typos(&mut prompt)?;
+        self.mend_typos(&mut prompt)?;
         let evidence = self.list_rarest(&prompt)?;
         let exchanges = self.index.exchanges(&self.projects);
         let mut weights = Vec::new();
         let mut costs = Vec::new();
         let mut rare = 0;
         for (number, (term, evidence)) in prompt.terms.iter().zip(&evidence).enumerate() {
-            let trust = if mended >> number & 1 == 1 { MENDED_TYPO } else { 1.0 };
-            let weight =
-                trust * term.prior * rarity(evidence.exchanges(), exchanges) * evidence.focus();
+            let weight = term.prior * rarity(evidence.exchanges(), exchanges) * evidence.focus();
             weights.push(weight);
             costs.push(if term.is_guess { GUESS_LACKING * weight } else { weight });
             rare |= Terms::from(weight >= RARE) << number;
@@ -151,11 +140,9 @@ impl Recall<'_> {
         Ok(question)
     }
 
-    /// Returns the terms that now stand for another word than was typed.
-    fn mend_typos(&mut self, prompt: &mut Prompt) -> Result<Terms> {
-        let mut mended = 0;
+    fn mend_typos(&mut self, prompt: &mut Prompt) -> Result<()> {
         let mut tries = 0;
-        for (number, term) in prompt.terms.iter_mut().enumerate() {
+        for term in &mut prompt.terms {
             if tries < MOST_TYPOS
                 && self.evidence(&term.text)?.entries == 0
                 && term.may_be_typo
@@ -164,11 +151,10 @@ impl Recall<'_> {
                 tries += 1;
                 if let Some((meant, ..)) = mend_typo(self.index, &self.projects, &term.word, 0)? {
                     term.mend(meant);
-                    mended |= 1 << number;
                 }
             }
         }
-        Ok(mended)
+        Ok(())
     }
 
     /// Each term's evidence, with the postings of as many as there is time for.

@@ -59,23 +59,14 @@ const RULE_IN_WORK: f32 = 2.0;
 
 /// What an exchange shares with one stretch of the prompt.
 #[derive(Clone, Copy, Default)]
-pub struct Overlap {
-    pub in_passage: Terms,
-    pub in_prompt: Terms,
+struct Overlap {
+    in_passage: Terms,
+    in_prompt: Terms,
     /// The terms of the best sentence that states a rule or a reason.
-    pub in_rule: Terms,
-    pub decides: bool,
-    /// The length of its text, or 0 before it is read.
-    pub bytes: usize,
-    pub is_of_named_day: bool,
-}
-
-impl Overlap {
-    /// The most that it could turn out to be once the exchange is read.
-    pub fn at_best(self, unlisted: Terms) -> Self {
-        let in_passage = self.in_passage | unlisted;
-        Self { in_passage, in_rule: in_passage, decides: true, ..self }
-    }
+    in_rule: Terms,
+    decides: bool,
+    bytes: usize,
+    is_of_named_day: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -97,13 +88,6 @@ struct Marked<'a> {
 }
 
 impl Question {
-    /// For an overlap that the index tells, which knows no stretches.
-    pub fn best_score(&self, overlap: &Overlap) -> f32 {
-        let scores =
-            self.prompt.stretches.iter().map(|stretch| self.score(stretch.terms, stretch, overlap));
-        scores.fold(f32::MIN, f32::max)
-    }
-
     /// Only the `counted` terms of the stretch earn or cost anything.
     fn score(&self, counted: Terms, stretch: &Stretch, overlap: &Overlap) -> f32 {
         let weight = |terms| weight_of(terms & counted, &self.weights);

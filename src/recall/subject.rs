@@ -49,11 +49,6 @@ impl Subject {
         mentions(lists.collect())
     }
 
-    /// Those of them that are of the same day.
-    pub fn mentions_later_that_day(&self, key: ExchangeKey) -> Vec<Mention> {
-        self.mentions_after(key).take_while(|later| later.key.document == key.document).collect()
-    }
-
     pub fn shared_with(&self, mention: &Mention) -> f32 {
         weight_of(mention.terms, &self.weights)
     }

@@ -101,7 +101,6 @@ pub fn write_postings(postings: &[Posting], out: &mut Vec<u8>) {
     let mut last = ExchangeKey::default();
     for &Posting { exchange, count, traits } in postings {
         let flags = (count - 1)
-            | traits.size_class << 2
             | u8::from(traits.is_prompt) << 4
             | u8::from(traits.decides) << 5
             | u8::from(traits.revises) << 6;
@@ -132,12 +131,7 @@ pub fn read_postings(
         }
         exchange.number += varint::read(&mut bytes)? as u32;
         let has = |bit: u8| flags >> bit & 1 == 1;
-        let traits = Traits {
-            size_class: flags >> 2 & 3,
-            is_prompt: has(4),
-            decides: has(5),
-            revises: has(6),
-        };
+        let traits = Traits { is_prompt: has(4), decides: has(5), revises: has(6) };
         if !dropped.contains(&exchange.document) {
             postings.push(Posting { exchange, count: (flags & 3) + 1, traits });
         }

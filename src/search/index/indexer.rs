@@ -145,10 +145,7 @@ struct KnownToken {
 
 impl Indexer {
     fn add(&mut self, document: DocumentId, row: Row, text: &str) {
-        let size_class =
-            [600, 2_000, 6_000].iter().filter(|&&bytes| text.len() > bytes).count() as u8;
-        let mut traits =
-            Traits { is_prompt: row.role == Role::User, size_class, ..Traits::default() };
+        let mut traits = Traits { is_prompt: row.role == Role::User, ..Traits::default() };
         let size_before = self.size();
         // A search for the words would otherwise find itself.
         if !matches!(SlashCommand::parse(text), Some(SlashCommand::Recall(_))) {

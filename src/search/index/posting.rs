@@ -56,8 +56,6 @@ pub struct Traits {
     pub decides: bool,
     /// It has a word such as "replaced" or "instead".
     pub revises: bool,
-    /// From 0 for a few sentences to 3 for many pages.
-    pub size_class: u8,
 }
 
 /// Where an entry is, and whose.
