@@ -39,9 +39,8 @@ impl<'a> EarlierWork<'a> {
 
     fn stints(&mut self, caches: &mut Caches) -> Result<&[Stint]> {
         if self.stints.is_none() {
-            let mut stints = sessions::latest(self.home, caches, &self.place.project.scope)?;
-            stints.retain(|it| Some(&*it.session) != self.audience.session || it.author.is_some());
-            self.stints = Some(stints);
+            let stints = sessions::latest(self.home, caches, &self.place.project.scope)?;
+            self.stints = Some(of_others(stints, self.audience));
         }
         Ok(self.stints.as_deref().unwrap_or_default())
     }
@@ -132,9 +131,10 @@ impl<'a> EarlierWork<'a> {
         if let Some(task) = wanted.among(&tasks) {
             return hand_over(task);
         }
-        let is_enough = |read: &[Stint]| wanted.among(&sessions::tasks(read, &trunks)).is_some();
-        let mut older = sessions::further_back(home, scope, latest, is_enough)?;
-        older.retain(|stint| Some(&*stint.session) != audience.session);
+        let is_enough = |read: &[Stint]| {
+            wanted.among(&sessions::tasks(&of_others(read.to_vec(), audience), &trunks)).is_some()
+        };
+        let older = of_others(sessions::further_back(home, scope, latest, is_enough)?, audience);
         let task = wanted.among(&sessions::tasks(&older, &trunks));
         let any_branch = || if has_name { None } else { latest_of(home, tasks.iter()) };
         task.or_else(any_branch).map_or(Ok(None), hand_over)
@@ -161,6 +161,11 @@ impl<'a> EarlierWork<'a> {
             plan: None,
         }))
     }
+}
+
+fn of_others(mut stints: Vec<Stint>, audience: &Audience) -> Vec<Stint> {
+    stints.retain(|stint| Some(&*stint.session) != audience.session || stint.author.is_some());
+    stints
 }
 
 /// The work that a prompt names, or else this branch's.

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::stint::{Stint, read_day};
+use super::stint::{Stint, read_day, since_last_rest};
 use crate::git::{AddedLines, Repository, pull_request_in};
 use crate::home::{Home, Mark, Place, Scope};
 use crate::trace::OrTrace;
@@ -207,7 +207,9 @@ impl Trunk {
     fn has_work(&self, home: &Home, work: &[&Stint]) -> bool {
         // What the session did on a trunk before it branched counts only if the branch has no edit.
         let branch = work.last().map(|stint| &stint.branch);
-        let own = Vec::from_iter(work.iter().copied().filter(|it| Some(&it.branch) == branch));
+        let own = Vec::from_iter(
+            since_last_rest(work).iter().copied().filter(|it| Some(&it.branch) == branch),
+        );
         let work = if own.iter().any(|stint| stint.has_edit) { &own } else { work };
         let is_on_trunk = |short: &String| self.commits.keys().any(|hash| hash.starts_with(short));
         if work.iter().flat_map(|stint| &stint.commits).next_back().is_some_and(is_on_trunk) {

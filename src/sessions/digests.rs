@@ -5,12 +5,11 @@ use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
 use anyhow::Result;
-use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime};
 use serde::Serialize;
 
 use super::branches::{Branch, BranchState, Repositories};
-use super::stint::{MOST_COMMITS_SHOWN, PullRequest, Stint, have_substance};
+use super::stint::{MOST_COMMITS_SHOWN, PullRequest, Stint, have_substance, since_last_rest};
 use super::{history, titles};
 use crate::checkpoints::Checkpoint;
 use crate::home::{Caches, EVERY_DAY, Home, Scope, label};
@@ -20,7 +19,6 @@ use crate::pins::marker;
 use crate::text;
 
 const OUTCOME_CHARS: usize = 240;
-const LONG_REST: SignedDuration = SignedDuration::from_hours(14 * 24);
 
 pub struct Task<'a> {
     /// `None` for a session on a trunk.
@@ -107,14 +105,6 @@ impl<'a> Task<'a> {
         self.up_to(&self.stints.iter().rfind(has_substance).unwrap_or(&self.last()).session)
     }
 
-    /// Names such as `fix` are used again. So a subject that comes after a long rest begins new work.
-    pub fn since_last_rest(&self) -> &[&'a Stint] {
-        let begins_anew = |two: &[&Stint]| {
-            two[1].has_subject && two[1].started.duration_since(two[0].updated) > LONG_REST
-        };
-        &self.stints[self.stints.windows(2).rposition(begins_anew).map_or(0, |at| at + 1)..]
-    }
-
     /// The checkpoint that its last session has left, unless that session went on to another branch.
     pub fn saved_checkpoint(&self, home: &Home, logs: &Logs) -> Option<Checkpoint> {
         let last = self.last();
@@ -135,7 +125,7 @@ impl<'a> Task<'a> {
         keep_last(&mut commits, MOST_COMMITS_SHOWN);
         Ok(TaskDigest {
             commits,
-            title: titles::title(home, logs, self.since_last_rest())?,
+            title: titles::title(home, logs, since_last_rest(&self.stints))?,
             project: last.project.clone(),
             branch: self.branch.map(str::to_owned).or(last.branch.clone()),
             branch_state: None,

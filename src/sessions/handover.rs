@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::SignedDuration;
 
 use super::digests::Task;
-use super::stint::Stint;
+use super::stint::{Stint, since_last_rest};
 use crate::checkpoints::{self, Bullet, Checkpoint, FAILED};
 use crate::home::{Home, Mark};
 use crate::log::{self, ActionKind, LogItem, Logs, ShownEntry};
@@ -49,7 +49,7 @@ impl LeftOff {
             }
             None => (from_log(home, logs, &task.of_session(&last.session))?, home.log(last.day)),
         };
-        let plan = task.since_last_rest().iter().rev().find_map(|stint| stint.plan);
+        let plan = since_last_rest(&task.stints).iter().rev().find_map(|stint| stint.plan);
         let plan = plan.map(|place| place.read(home, logs)).transpose()?.flatten();
         let left = Self { checkpoint, path, author: last.author.clone(), is_own: false, plan };
         Ok(Some(left).filter(|left| !left.checkpoint.activity.is_empty()))

@@ -14,6 +14,7 @@ const GOING_ON: &str = list_named(LISTS, "going on");
 const MERGING: &str = list_named(LISTS, "merging");
 const NAMING: &str = list_named(LISTS, "naming");
 const PRONOUNS: &str = list_named(LISTS, "pronouns");
+const BEFORE_NUMBER: &str = "pr mr request";
 const NEW: &str = list_named(LISTS, "new");
 
 /// Names are looked for only this far into a prompt. Beyond it is mostly a paste.
@@ -79,12 +80,15 @@ impl Request {
     /// Whether it means one piece of work, so that no other will do if that is not known.
     pub fn has_name(&self) -> bool {
         let is_number = |word: &str| word.trim_start_matches(['#', '!']).parse::<u64>().is_ok();
-        let is_hash = |word: &&str| word.bytes().all(|it| it.is_ascii_hexdigit() || it == b'-');
+        let is_hash = |word: &str| {
+            word.len() >= TELLING_DIGITS
+                && word.bytes().all(|it| it.is_ascii_hexdigit() || it == b'-')
+        };
         let before_leaving = [" left off ", " leave off "].into_iter().filter_map(|verb| {
             self.plain.split_once(verb)?.0.rsplit(' ').next().filter(|word| !word.is_empty())
         });
-        self.session_ids().any(|id| is_hash(&id))
-            || self.after("pr mr request").any(is_number)
+        self.session_ids().any(is_hash)
+            || self.after(BEFORE_NUMBER).any(is_number)
             || self.branch_descriptions().any(|words| !words.is_empty())
             || { before_leaving }.any(|word| !text::is_among(word, PRONOUNS) && !is_everyday(word))
     }
@@ -115,7 +119,7 @@ impl Request {
     }
 
     fn session_ids(&self) -> impl Iterator<Item = &str> {
-        let outright = self.after("session").filter(|word| word.len() > 3 && !is_everyday(word));
+        let outright = self.after("session id").filter(|word| word.len() > 3 && !is_everyday(word));
         self.words().filter(|word| is_id(word)).chain(outright)
     }
 
@@ -128,7 +132,7 @@ impl Request {
         let is_number =
             |word: &str| word.trim_start_matches(['#', '!', '-']).parse() == Ok(*number);
         let path = address.rsplit(':').next().unwrap_or(address).to_lowercase();
-        self.after("pr mr request").any(is_number)
+        self.after(BEFORE_NUMBER).any(is_number)
             || self.words().any(|word| {
                 word.strip_prefix(&path).is_some_and(|rest| !rest.starts_with(char::is_numeric))
                     || word.strip_prefix("pr").is_some_and(is_number)

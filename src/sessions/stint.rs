@@ -19,6 +19,8 @@ use crate::text;
 /// A reply to a sign-off that is shorter than this is only a courtesy.
 const COURTESY_BYTES: usize = 100;
 
+const LONG_REST: SignedDuration = SignedDuration::from_hours(14 * 24);
+
 pub const MOST_COMMITS_SHOWN: usize = 3;
 
 /// What one session did on one branch in one day's log.
@@ -217,6 +219,15 @@ pub fn have_substance<'a>(stints: impl Iterator<Item = &'a Stint>) -> bool {
         if stint.has_edit || stint.has_pin { EXCHANGES_OF_SUBSTANCE } else { stint.exchanges }
     };
     stints.map(worth).sum::<u32>() >= EXCHANGES_OF_SUBSTANCE
+}
+
+/// Takes a branch's stints, oldest first. Names such as `fix` are used again, so a subject that comes
+/// after a long rest begins new work.
+pub fn since_last_rest<'w, 's>(work: &'w [&'s Stint]) -> &'w [&'s Stint] {
+    let begins_anew = |two: &[&Stint]| {
+        two[1].has_subject && two[1].started.duration_since(two[0].updated) > LONG_REST
+    };
+    &work[work.windows(2).rposition(begins_anew).map_or(0, |at| at + 1)..]
 }
 
 /// Whether no time zone could have reached this day yet.

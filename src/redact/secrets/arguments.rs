@@ -4,7 +4,7 @@
 
 use std::collections::HashSet;
 
-use super::looks::{is_password_like, is_placeholder};
+use super::looks::{chunks, is_password_like, is_placeholder};
 use super::{Finds, is_among, place_of};
 
 /// A command with one of these words handles credentials, so even a weak password is looked for.
@@ -180,9 +180,8 @@ fn is_generated(piece: &str, is_suspect: bool) -> bool {
 
 /// A generator has drawn it from every key, so its signs cut it into scraps that cannot be judged alone.
 fn is_scrambled(word: &str) -> bool {
-    let is_word = |run: &&str| run.len() >= 4 && oddness(run).0 == 0;
-    let in_words =
-        || word.split(|c: char| !c.is_ascii_alphanumeric()).filter(is_word).map(str::len);
+    let is_word = |chunk: &&str| chunk.len() >= 4 && oddness(chunk).0 * 5 < chunk.len();
+    let in_words = || chunks(word).filter(is_word).map(str::len);
     let signs = || word.bytes().filter(u8::is_ascii_punctuation);
     // Patterns and formats repeat a few signs, and names have only those that join words.
     let is_pattern = || {
@@ -193,7 +192,7 @@ fn is_scrambled(word: &str) -> bool {
         && word.bytes().all(|byte| byte.is_ascii_graphic())
         && is_mixed_case(word)
         && signs().any(|sign| !b"./:-_".contains(&sign))
-        && in_words().sum::<usize>() * 3 < word.len()
+        && in_words().sum::<usize>() * 5 < word.len() * 2
         && oddness(word).0 > 0
         && !is_pattern()
 }

@@ -155,7 +155,7 @@ pub fn is_place(value: &str) -> bool {
     let is_path = ["/", "./", "../", "~/", "C:\\"].iter().any(|start| value.starts_with(start))
         && (!is_random(value) || value.contains('.'));
     let is_file = value.rsplit_once('.').is_some_and(|(_, end)| {
-        is_among(end, "pem key json txt p12 jks pub crt env yaml yml rs py ts js go")
+        is_among(end, "pem key json jsonl log md txt p12 jks pub crt env yaml yml rs py ts js go")
     });
     is_path || is_file || value.contains("://") || value.starts_with("arn:")
 }

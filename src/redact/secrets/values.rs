@@ -112,6 +112,10 @@ impl<'a> Value<'a> {
         let is_word = text.chars().all(|c| c.is_alphabetic() || c == '-');
         match name {
             Name::Login => false,
+            // In a log line, the next word is a field with a name of its own.
+            Name::DoubtfulKey if tie == Tie::Loose && text.trim_end_matches('=').contains('=') => {
+                false
+            }
             Name::Mnemonic => text.split(' ').count() >= 12,
             Name::DoubtfulKey if tie == Tie::Shell && is_strong_password(text) => true,
             Name::Bearer => text.len() >= 16 && looks_generated(text.as_bytes()) && is_random(text),

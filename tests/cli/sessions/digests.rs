@@ -235,7 +235,6 @@ fn work_that_never_reached_the_trunk_is_not_merged() {
         "kafka.rs",
         "let consumer = restart_after(crash);\nlet offsets = commit_all(consumer);\n",
     );
-    chat.edit("topic.rs", "let topic = declare_once(broker);\n");
     chat.reply("It is stopped.");
     let digest = &sandbox.list(&["recent"])[0];
     assert_eq!([&digest["title"], &digest["branch_state"]], ["stop the kafka crash", "not merged"]);

@@ -121,7 +121,7 @@ fn work_from_before_a_busy_fortnight_is_still_found() {
     for day in 10..23 {
         let entry = |session| {
             format!(
-                "## 10:00:00\n<!-- klaus v=1 id={day}{session:014} session=busy{day}-{session} -->\n\n**User:**\ntune kafka\n\n---\n\n"
+                "## 10:00:00\n<!-- klaus v=1 id={day}{session:014} session=busy{day}-{session} branch=main -->\n\n**User:**\ntune kafka\n\n---\n\n"
             )
         };
         let log: String = (0..10).map(entry).collect();
@@ -133,4 +133,6 @@ fn work_from_before_a_busy_fortnight_is_still_found() {
     for prompt in ["continue PR #12", "pick up the retries branch", "pick up 9c1e07d"] {
         has(&asking(prompt), &["Next: step 2", "<plan"]);
     }
+    sandbox.git(&["checkout", "--quiet", "ann/cap-retries"]);
+    has(&sandbox.prompt("back", "go on").context(), &["Next: step 2", "<plan"]);
 }
