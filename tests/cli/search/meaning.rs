@@ -273,11 +273,14 @@ mod with_a_model {
             serve(move |request| sender.send(request.to_owned()).map(|()| vec![]).unwrap())
         });
         let mut sandbox = Sandbox::new().with("all_proxy", &format!("socks5h://{socks}"));
-        sandbox.run(&["embed"]).refused("check the network");
-        assert!(requests.try_recv().unwrap().starts_with('\u{5}'));
+        let assert_begins = |sandbox: &Sandbox, opening: &str| {
+            sandbox.run(&["embed"]).refused("check the network");
+            let all = Vec::from_iter(requests.try_iter());
+            assert!(!all.is_empty() && all.iter().all(|it| it.starts_with(opening)), "{all:?}");
+        };
+        assert_begins(&sandbox, "\u{5}");
         sandbox.set("https_proxy", &format!("http://{http}"));
-        sandbox.run(&["embed"]).refused("check the network");
-        assert!(requests.try_recv().unwrap().starts_with("CONNECT huggingface.co:443"));
+        assert_begins(&sandbox, "CONNECT huggingface.co:443");
     }
 
     #[test]
