@@ -50,8 +50,7 @@ impl Present {
 
 pub fn deleted_on(home: &Home, day: Date) -> Result<HashSet<Id>> {
     let log = home.log(day);
-    let is_for_model_today = !home.is_read_by_person && !home.is_dry_run() && day == home.today();
-    if !home.receipts_of(&log).exists() || is_for_model_today && has_only_grown(home)? {
+    if !home.receipts_of(&log).exists() {
         return Ok(HashSet::new());
     }
     let mut present = Present::default();
@@ -59,10 +58,10 @@ pub fn deleted_on(home: &Home, day: Date) -> Result<HashSet<Id>> {
     Ok(present.deleted(home, day)?.iter().filter_map(Forgotten::message_id).collect())
 }
 
-/// Whether today's log has all that is listed. Each new session asks, so only what the two files have
+/// Whether the day's log has all that is listed. Each new session asks, so only what the two files have
 /// gained since they last agreed is read.
-fn has_only_grown(home: &Home) -> Result<bool> {
-    let log = home.log(home.today());
+pub fn is_whole(home: &Home, day: Date) -> Result<bool> {
+    let log = home.log(day);
     let Some((mut file, length)) = disk::open(&home.receipts_of(&log))? else { return Ok(true) };
     let compare = |agreed: &mut Option<[Mark; 2]>, sources: &mut Sources, _: &mut _| {
         let [in_log, in_list] = agreed.unwrap_or_default();
@@ -78,8 +77,10 @@ fn has_only_grown(home: &Home) -> Result<bool> {
         Ok(())
     };
     let mut caches = Caches::open(home);
-    let agreed = caches.get("receipts", Id::default(), compare)?;
-    caches.save();
+    let agreed = caches.get("receipts", Id::of(day.to_string()), compare)?;
+    if !home.is_dry_run() {
+        caches.save();
+    }
     Ok(agreed.is_some())
 }
 

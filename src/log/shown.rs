@@ -157,8 +157,10 @@ impl<'a> Logs<'a> {
     pub fn deleted_since(&self, began: Option<Timestamp>, last: Date) -> HashSet<Id> {
         let first = began.map_or(last, |at| self.home.local(at).date());
         let days = first.series(jiff::Span::new().days(1)).take_while(|day| *day <= last);
-        let read =
-            |day: &Date| receipts::deleted_on(self.home, *day).or_trace().unwrap_or_default();
+        let read = |day: &Date| match receipts::is_whole(self.home, *day).or_trace() {
+            Some(true) => HashSet::new(),
+            _ => receipts::deleted_on(self.home, *day).or_trace().unwrap_or_default(),
+        };
         let mut known = self.deleted.borrow_mut();
         days.flat_map(|day| known.entry(day).or_insert_with_key(read).clone()).collect()
     }
