@@ -46,6 +46,8 @@ pub fn growth() {
                 .collect::<String>(),
         );
     }
+    // A file that has just changed is read again by each hook, until its time can be trusted.
+    std::thread::sleep(std::time::Duration::from_secs(3));
     alternate(&homes, "stop, 20,000 forgotten lines", |home, round| {
         write(
             &home.root.join("payload"),

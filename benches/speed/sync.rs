@@ -57,6 +57,12 @@ impl<'a> DailySync<'a> {
     }
 
     fn send(&mut self, entries: usize) {
+        self.log(entries);
+        let printed = self.samples.run(&mut with_git(self.home.klaus(&["sync"])));
+        assert!(printed.contains(&format!("Sent {entries} entries")), "{printed}");
+    }
+
+    fn log(&mut self, entries: usize) {
         let path = self.home.data(&format!("conversations/{}.md", self.day));
         let mut log = std::fs::File::options().create(true).append(true).open(path).unwrap();
         for _ in 0..entries {
@@ -64,8 +70,6 @@ impl<'a> DailySync<'a> {
             write!(log, "## 10:00:00\n<!-- klaus v=1 id={id} -->\n\n**User:**\n{text}\n\n---\n\n")
                 .unwrap();
         }
-        let printed = self.samples.run(&mut with_git(self.home.klaus(&["sync"])));
-        assert!(printed.contains(&format!("Sent {entries} entries")), "{printed}");
     }
 }
 
@@ -81,6 +85,10 @@ pub fn sync([home, _]: &mut [Home; 2]) {
     let mut daily = DailySync::join(home);
     for _ in 0..DAYS {
         daily.send_a_day();
+    }
+    for _ in 0..3 {
+        daily.log(ENTRIES_A_DAY);
+        beside_prompts("a day's `sync`", home, &mut with_git(home.klaus(&["sync"])));
     }
     println!("\nA sync of one new day takes {:.0} ms.", daily.samples.median());
 }

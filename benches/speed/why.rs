@@ -22,7 +22,7 @@ pub fn why([home, _]: &mut [Home; 2]) {
     for (name, arguments, outcome) in [
         ("why COMMIT", &["why", "HEAD"][..], "Wrote"),
         ("why FILE:LINE", &["why", &line], "Wrote"),
-        ("recent", &["recent"], "topic-"),
+        ("recent", &["recent"], "Last: "),
         (
             "recent --branch, for a branch of nine years ago",
             &["recent", "--branch", "topic-1100"],

@@ -6,8 +6,18 @@ use crate::text;
 
 pub const COMMAND_CHARS: usize = 300;
 pub const RESULT_CHARS: usize = 200;
+const FILTERED_UNITS: usize = 32 << 10;
 const MOST_MADE: usize = 4;
 const COMMITTING: &str = "commit ci cherry-pick revert rebase merge am create modify";
+
+/// Far more of a command than is kept, so that the filter sees each secret in that whole. Filtering all
+/// of a command of megabytes would take seconds.
+pub fn start_of(command: &str) -> &str {
+    match text::head(command, FILTERED_UNITS) {
+        start if start.len() == command.len() => command,
+        start => start.trim_end_matches(|c: char| !c.is_whitespace()),
+    }
+}
 
 /// The text without the checkout's own folder in its paths.
 pub fn without_checkout(text: &str, checkout: &Path) -> String {

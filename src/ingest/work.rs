@@ -147,7 +147,7 @@ impl Work {
             }
             Event::Ran { call, command } if !commands::asks_the_memory(command) => {
                 let FilteredCommand { text, secrets } =
-                    home.filter.apply_to_command(relative(command));
+                    home.filter.apply_to_command(relative(commands::start_of(command)));
                 if self.may_reveal(&text) {
                     return;
                 }
