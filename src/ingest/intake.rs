@@ -79,6 +79,8 @@ impl<'s> Intake<'_, 's, '_> {
                 self.work.is_paused = is_paused;
             } else if event == Event::MachineRun {
                 self.work.is_machine_run = true;
+            } else if event == Event::Blocked {
+                self.reading.unmatched_blocks += 1;
             } else if self.reason_to_leave_out(record, at, Fate::New).is_none() {
                 let tool = ToolUse { session, checkout: &place.checkout, turn: record.turn, at };
                 self.work.note_event(self.lookup, self.reading, event, &tool)?;
@@ -91,6 +93,7 @@ impl<'s> Intake<'_, 's, '_> {
         self.reading.has_hidden_text |= is_private;
         if role.begins_exchange(decision) && !record.is_interjection {
             self.work.is_turn_private = false;
+            self.reading.unmatched_blocks = self.reading.unmatched_blocks.min(0);
         }
         self.work.is_turn_private |= is_private && role == Role::User;
         let text = reasoning::as_said(role, text);

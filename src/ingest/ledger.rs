@@ -59,6 +59,9 @@ pub struct ReadingState {
     pub has_lost_prompt: bool,
     /// The latest prompts that the model has scheduled.
     scheduled: Vec<Digest>,
+    /// Notices of a block, less the prompts that were taken for blocked. An agent need not wait for
+    /// our hook once another has blocked, so a notice can come before its prompt's payload.
+    pub unmatched_blocks: i32,
 }
 
 impl ReadingState {

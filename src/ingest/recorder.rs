@@ -180,6 +180,12 @@ impl<'a> Recorder<'a> {
             trace!("the model scheduled this prompt");
             return Ok(None);
         }
+        // If the notice was another prompt's, this one's record will bring it.
+        if payload.role == Role::User && progress.reading.unmatched_blocks > 0 {
+            trace!("a hook has already blocked this prompt");
+            progress.reading.unmatched_blocks -= 1;
+            return Ok(None);
+        }
         let is_past = self.lookup.cutoffs.of(Some(&payload.provenance.project)) > Some(payload.at);
         let Work { is_paused, is_exchange_forgotten, is_machine_run, .. } = progress.work;
         if is_past

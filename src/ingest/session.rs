@@ -87,6 +87,7 @@ impl Progress {
         self.work.unanswered_prompt.take_if(|prompt| *prompt == entry);
         self.bookmarks.pending.retain(|pending| pending.id != entry);
         self.recent_messages.withdraw(entry);
+        self.reading.unmatched_blocks -= 1;
         self.waiting_pins.retain(|request| request.entry() != Some(entry));
     }
 }

@@ -44,6 +44,40 @@ fn one_that_the_host_calls_blocked_leaves_the_log_with_its_pin() {
 }
 
 #[test]
+fn one_that_was_blocked_before_our_hook_ran_is_never_logged() {
+    for meanwhile in ["nothing", "session-end", "an earlier block"] {
+        let sandbox = Sandbox::new();
+        let mut chat = Chat::new(&sandbox, "s");
+        chat.turn("first", "reply");
+        if meanwhile == "an earlier block" {
+            submit(&mut chat, "zanzibar, at the first try");
+            tell_of_block(&mut chat);
+        }
+        tell_of_block(&mut chat);
+        if meanwhile == "session-end" {
+            chat.call("session-end", json!({}));
+        }
+        submit(&mut chat, FORBIDDEN);
+        sandbox.assert_stored_nowhere("zanzibar");
+        submit(&mut chat, "second");
+        assert_eq!(sandbox.said(), ["first", "reply", "second"], "{meanwhile}");
+    }
+}
+
+#[test]
+fn a_block_that_our_hook_never_saw_costs_no_later_prompt() {
+    let sandbox = Sandbox::new();
+    let mut chat = Chat::new(&sandbox, "s");
+    chat.turn("first", "one");
+    tell_of_block(&mut chat);
+    tell_of_block(&mut chat);
+    chat.turn("[!important] second", "two");
+    submit(&mut chat, "third");
+    assert_eq!(sandbox.said(), ["first", "one", "[!important] second", "two", "third"]);
+    assert_eq!(sandbox.pins(), ["second"]);
+}
+
+#[test]
 fn one_that_nothing_confirms_is_shown_only_to_the_person() {
     for has_turn_ids in [true, false] {
         let mut sandbox = Sandbox::new();
