@@ -86,6 +86,8 @@ pub fn sync([home, _]: &mut [Home; 2]) {
     for _ in 0..DAYS {
         daily.send_a_day();
     }
+    // For two seconds after a log is made, each hook looks at all the logs, with or without a sync.
+    std::thread::sleep(std::time::Duration::from_secs(3));
     for _ in 0..3 {
         daily.log(ENTRIES_A_DAY);
         beside_prompts("a day's `sync`", home, &mut with_git(home.klaus(&["sync"])));
