@@ -66,7 +66,8 @@ pub fn is_whole(home: &Home, day: Date) -> Result<bool> {
     let compare = |agreed: &mut Option<[Mark; 2]>, sources: &mut Sources, _: &mut _| {
         let [in_log, in_list] = agreed.unwrap_or_default();
         let start = mark::seek(&mut file, in_list)?;
-        let listed = disk::read_all(&mut file, length - start)?;
+        // Since the file was opened, another session may have added to it and saved a later mark.
+        let listed = disk::read_all(&mut file, length.saturating_sub(start))?;
         let mut present = Present::default();
         let from = if start == 0 { Mark::default() } else { in_log };
         let covered = read_clipped(&log, from, |section| present.see(&section))?;
