@@ -33,6 +33,7 @@ mod with_a_model {
     const PARAPHRASE: &str = "billing amount miscalculated";
     /// Nothing listens there.
     const NO_NETWORK: &str = "http://127.0.0.1:9";
+    const SOCKS: &str = "\u{5}";
 
     /// The cache of models, once it has the default one.
     static CACHE: LazyLock<String> = LazyLock::new(|| {
@@ -188,21 +189,16 @@ mod with_a_model {
         sandbox.write("gpt/modules.json", "[]");
         sandbox.run(&["embed", "~/gpt"]).refused("its architecture is gpt2");
 
-        let hub = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-        sandbox.set("HF_ENDPOINT", &format!("http://{}", hub.local_addr().unwrap()));
-        sandbox.set("HF_HUB_CACHE", &text(&sandbox.path("cache")));
-        std::thread::spawn(move || {
-            for mut stream in hub.incoming().flatten() {
-                let mut request = [0; 2_000];
-                let length = stream.read(&mut request).unwrap();
-                let is_known = String::from_utf8_lossy(&request[..length]).contains("/cut/off/");
-                let status = if is_known { "206 Partial Content" } else { "404 Not Found" };
-                let _ = write!(
-                    stream,
-                    "HTTP/1.1 {status}\r\nconnection: close\r\netag: e\r\nx-repo-commit: c\r\ncontent-range: bytes 0-0/900\r\ncontent-length: 900\r\n\r\n{{"
-                );
-            }
+        let hub = serve(|request| {
+            let is_known = request.contains("/cut/off/");
+            let status = if is_known { "206 Partial Content" } else { "404 Not Found" };
+            format!(
+                "HTTP/1.1 {status}\r\nconnection: close\r\netag: e\r\nx-repo-commit: c\r\ncontent-range: bytes 0-0/900\r\ncontent-length: 900\r\n\r\n{{"
+            )
+            .into_bytes()
         });
+        sandbox.set("HF_ENDPOINT", &format!("http://{hub}"));
+        sandbox.set("HF_HUB_CACHE", &text(&sandbox.path("cache")));
         sandbox.run(&["embed", "no/such"]).refused("no such model");
         sandbox.run(&["embed", "cut/off"]).refused("run this again");
         sandbox.set("HF_HUB_CACHE", &text(&sandbox.write("a file", "")));
@@ -217,9 +213,15 @@ mod with_a_model {
         let address = listener.local_addr().unwrap().to_string();
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
-                let mut request = [0; 2_000];
-                let length = stream.read(&mut request).unwrap();
-                let _ = stream.write_all(&answer(&String::from_utf8_lossy(&request[..length])));
+                // A request can come in pieces. Of one in SOCKS, the first byte tells enough.
+                let (mut request, mut byte) = (String::new(), [0]);
+                while !request.ends_with("\r\n\r\n")
+                    && request != SOCKS
+                    && stream.read_exact(&mut byte).is_ok()
+                {
+                    request.push(byte[0].into());
+                }
+                let _ = stream.write_all(&answer(&request));
             }
         });
         address
@@ -278,7 +280,7 @@ mod with_a_model {
             let all = Vec::from_iter(requests.try_iter());
             assert!(!all.is_empty() && all.iter().all(|it| it.starts_with(opening)), "{all:?}");
         };
-        assert_begins(&sandbox, "\u{5}");
+        assert_begins(&sandbox, SOCKS);
         sandbox.set("https_proxy", &format!("http://{http}"));
         assert_begins(&sandbox, "CONNECT huggingface.co:443");
     }
@@ -303,17 +305,11 @@ mod with_a_model {
 
     #[test]
     fn an_empty_endpoint_counts_as_unset() {
-        let proxy = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-        let address = format!("http://{}", proxy.local_addr().unwrap());
-        let sandbox = Sandbox::new().with("HF_ENDPOINT", "").with("HTTPS_PROXY", &address);
         let (sender, requests) = std::sync::mpsc::channel();
-        std::thread::spawn(move || {
-            let (mut stream, _) = proxy.accept().unwrap();
-            let mut request = [0; 26];
-            stream.read_exact(&mut request).unwrap();
-            sender.send(request).unwrap();
-        });
+        let proxy = serve(move |request| sender.send(request.to_owned()).map(|()| vec![]).unwrap());
+        let sandbox =
+            Sandbox::new().with("HF_ENDPOINT", "").with("HTTPS_PROXY", &format!("http://{proxy}"));
         sandbox.run(&["embed"]).refused("check the network");
-        assert_eq!(requests.try_recv(), Ok(*b"CONNECT huggingface.co:443"));
+        has(&requests.try_recv().unwrap(), &["CONNECT huggingface.co:443"]);
     }
 }
