@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::history::{Home, Prose, write};
+use crate::history::{Home, Prose, let_files_age, write};
 use crate::measure::Samples;
 use crate::work::{program, settle};
 
@@ -46,8 +46,7 @@ pub fn growth() {
                 .collect::<String>(),
         );
     }
-    // A file that has just changed is read again by each hook, until its time can be trusted.
-    std::thread::sleep(std::time::Duration::from_secs(3));
+    let_files_age();
     alternate(&homes, "stop, 20,000 forgotten lines", |home, round| {
         write(
             &home.root.join("payload"),

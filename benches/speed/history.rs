@@ -326,8 +326,7 @@ impl Home {
         );
         assert!(home.hook("stop").output().unwrap().status.success());
         home.add_checkpoints(5_000 / divisor);
-        // A file that has only just been written is looked at again by every call.
-        std::thread::sleep(std::time::Duration::from_millis(2_100));
+        let_files_age();
         assert!(home.klaus(&["search", "index"]).output().unwrap().status.success());
         home
     }
@@ -425,4 +424,9 @@ const ZONE: &str = "Europe/London";
 
 pub fn write(path: &Path, text: &str) {
     fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, text)).unwrap();
+}
+
+/// For two seconds after a file is written, its time cannot be trusted, and every call looks at it again.
+pub fn let_files_age() {
+    std::thread::sleep(std::time::Duration::from_secs(3));
 }

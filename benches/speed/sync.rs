@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use jiff::ToSpan;
 use jiff::civil::Date;
 
-use crate::history::{Home, Prose};
+use crate::history::{Home, Prose, let_files_age};
 use crate::measure::Samples;
 use crate::waiting::{beside_prompts, print_heading};
 use crate::work::{program, settle};
@@ -86,8 +86,7 @@ pub fn sync([home, _]: &mut [Home; 2]) {
     for _ in 0..DAYS {
         daily.send_a_day();
     }
-    // For two seconds after a log is made, each hook looks at all the logs, with or without a sync.
-    std::thread::sleep(std::time::Duration::from_secs(3));
+    let_files_age();
     for _ in 0..3 {
         daily.log(ENTRIES_A_DAY);
         beside_prompts("a day's `sync`", home, &mut with_git(home.klaus(&["sync"])));

@@ -10,8 +10,8 @@ const FILTERED_UNITS: usize = 32 << 10;
 const MOST_MADE: usize = 4;
 const COMMITTING: &str = "commit ci cherry-pick revert rebase merge am create modify";
 
-/// Far more of a command than is kept, so that the filter sees each secret in that whole. Filtering all
-/// of a command of megabytes would take seconds.
+/// The part of a command that is filtered, since all of one of megabytes would take seconds. It is far
+/// longer than what is kept and ends between words, so the cut leaves no half of a secret.
 pub fn start_of(command: &str) -> &str {
     match text::head(command, FILTERED_UNITS) {
         start if start.len() == command.len() => command,

@@ -79,9 +79,7 @@ pub fn is_whole(home: &Home, day: Date) -> Result<bool> {
     };
     let mut caches = Caches::open(home);
     let agreed = caches.get("receipts", Id::of(day.to_string()), compare)?;
-    if !home.is_dry_run() {
-        caches.save();
-    }
+    caches.save();
     Ok(agreed.is_some())
 }
 

@@ -14,7 +14,7 @@ const GOING_ON: &str = list_named(LISTS, "going on");
 const MERGING: &str = list_named(LISTS, "merging");
 const NAMING: &str = list_named(LISTS, "naming");
 const PRONOUNS: &str = list_named(LISTS, "pronouns");
-const BEFORE_NUMBER: &str = "pr mr request";
+const BEFORE_NUMBER: &str = list_named(LISTS, "before number");
 const NEW: &str = list_named(LISTS, "new");
 
 /// Names are looked for only this far into a prompt. Beyond it is mostly a paste.
