@@ -5,11 +5,13 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use itertools::chain;
 use jiff::civil::DateTime;
 use walkdir::WalkDir;
 
 use super::{Bullet, Checkpoint, CheckpointFormat};
-use crate::home::{Home, Lock, disk, label, state, without_conflict_markers};
+use crate::home::label::{self, add_field};
+use crate::home::{Home, Lock, disk, state, without_conflict_markers};
 use crate::id::Id;
 use crate::text;
 use crate::trace::OrTrace;
@@ -46,14 +48,9 @@ pub fn rolling_path(home: &Home, project: &str, session: &str) -> PathBuf {
 fn frozen_path(home: &Home, checkpoint: &Checkpoint) -> PathBuf {
     let rolling = rolling_path(home, &checkpoint.project, &checkpoint.session);
     let time = checkpoint.updated.strftime(FROZEN_TIME);
-    let name = |copy| {
-        rolling.with_extension(if copy == 1 {
-            format!("{time}.md")
-        } else {
-            format!("{time}-{copy}.md")
-        })
-    };
-    (1..).map(name).find(|path| !path.exists()).unwrap_or_default()
+    let endings = (2..).map(|copy| format!("{time}-{copy}.md"));
+    let mut paths = chain([format!("{time}.md")], endings).map(|end| rolling.with_extension(end));
+    paths.find(|path| !path.exists()).unwrap_or_default()
 }
 
 /// The project's frozen checkpoints, each with the local time that its name gives.
@@ -78,23 +75,13 @@ pub fn last_frozen(home: &Home, project: &str, session: &str) -> Option<Checkpoi
 fn render(home: &Home, checkpoint: &Checkpoint) -> String {
     let Checkpoint { session, project, worktree, updated, at, activity, pins } = checkpoint;
     let mut out = format!("# Checkpoint\n{}v=1", COMMENT.trim_start());
-    for (name, value) in [
-        ("session", Some(session.clone())),
-        ("project", Some(project.clone())),
-        ("updated", Some(updated.strftime("%Y-%m-%dT%H:%M:%S").to_string())),
-        ("at", at.map(|at| format!("{at:.3}"))),
-        ("worktree", worktree.clone()),
-        ("exchanges", Some(activity.exchanges.to_string())),
-        ("began", activity.began.map(|at| format!("{at:.3}"))),
-    ] {
-        let Some(value) = value else { continue };
-        let encoded = if name == "project" {
-            label::encode(&value).into()
-        } else {
-            text::encode_field(&value)
-        };
-        out.extend([" ", name, "=", &encoded]);
-    }
+    add_field(&mut out, "session", Some(session));
+    add_field(&mut out, "project", Some(project));
+    add_field(&mut out, "updated", Some(updated.strftime("%Y-%m-%dT%H:%M:%S")));
+    add_field(&mut out, "at", at.map(|at| format!("{at:.3}")));
+    add_field(&mut out, "worktree", worktree.as_ref());
+    add_field(&mut out, "exchanges", Some(activity.exchanges));
+    add_field(&mut out, "began", activity.began.map(|at| format!("{at:.3}")));
     out.push_str(" -->\n\n");
     let log = home.log(updated.date());
     let updated = updated.strftime("%Y-%m-%d %H:%M:%S").to_string();
@@ -125,8 +112,7 @@ fn render(home: &Home, checkpoint: &Checkpoint) -> String {
 pub fn parse_bullet(line: &str) -> Option<Bullet> {
     let item = &*text::with_plain_comment(text::list_item(line)?);
     let (said, comment) = item.rsplit_once(COMMENT).unwrap_or((item, ""));
-    let id =
-        text::fields(comment).find(|(name, _)| *name == "id").map(|(_, id)| Id::from_label(id));
+    let id = text::field(comment, "id").map(Id::from_label);
     Some(Bullet { id: id.unwrap_or_default(), text: said.to_owned() })
 }
 
@@ -172,17 +158,12 @@ pub fn parse(file: String) -> Checkpoint {
 /// disk.
 pub fn save(lock: &Lock, checkpoint: &Checkpoint, frozen: bool) -> Result<PathBuf> {
     let rendered = render(lock, checkpoint);
-    let path = if frozen {
-        frozen_path(lock, checkpoint)
-    } else {
-        rolling_path(lock, &checkpoint.project, &checkpoint.session)
-    };
     if frozen {
-        lock.disk.replace(&path, rendered.as_bytes())
-    } else {
-        lock.disk.refresh(&path, rendered.as_bytes())
-    }?;
-    Ok(path)
+        let path = frozen_path(lock, checkpoint);
+        return lock.replace(&path, rendered).map(|()| path);
+    }
+    let path = rolling_path(lock, &checkpoint.project, &checkpoint.session);
+    lock.disk.refresh(&path, rendered.as_bytes()).map(|()| path)
 }
 
 fn is_checkpoint(path: &Path) -> bool {

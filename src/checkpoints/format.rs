@@ -71,15 +71,9 @@ impl Format for CheckpointFormat {
             }
         }
         // A worktree is often named after its branch.
-        let is_unwanted = |folder| {
-            unwanted.has_branch(
-                Path::new(&*text::percent_decode(folder))
-                    .file_name()
-                    .and_then(|name| name.to_str())
-                    .unwrap_or_default(),
-            )
-        };
-        if field(file, "worktree").is_some_and(is_unwanted) {
+        let worktree = field(file, "worktree").map(text::percent_decode);
+        if worktree.is_some_and(|it| unwanted.has_branch(it.rsplit('/').next().unwrap_or_default()))
+        {
             kept = text::without_field(&kept, "worktree");
         }
         let has_items = |file: &str| {
@@ -117,5 +111,5 @@ fn comment(checkpoint: &str) -> Option<&str> {
 
 /// One of that comment's fields, still encoded.
 fn field<'a>(checkpoint: &'a str, wanted: &str) -> Option<&'a str> {
-    text::fields(comment(checkpoint)?).find(|(name, _)| *name == wanted).map(|(_, value)| value)
+    text::field(comment(checkpoint)?, wanted)
 }

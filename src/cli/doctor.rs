@@ -56,12 +56,14 @@ fn examine(home: &Home) -> Checks {
     let disk = Disk::default();
     let setup = Setup::plain(&home.env, &disk);
     let (mut installed, mut others): (Vec<_>, Vec<_>) =
-        hosts::ALL.into_iter().partition(|host| host.is_installed(&setup));
+        hosts::ALL.into_iter().partition(|host| host.hooks(&setup).is_installed());
     if installed.is_empty() {
         installed.push(others.remove(0));
     }
     for host in installed.iter() {
         host.check(&setup, &mut checks);
+        host.hooks(&setup).check(&mut checks);
+        host.server(&setup).check(&mut checks);
     }
     for host in others {
         if host.is_default() {

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
+use itertools::Itertools;
 
 use super::terminal::{self, DIM, harmless, paint, say, shown};
 use crate::forget::{self, PastOf, Selection};
@@ -80,7 +81,7 @@ impl Forget {
         let used =
             hosts::ALL.into_iter().filter(|host| host.is_default() || host.is_present(&home.env));
         let places = used.filter_map(|host| host.history().places(&home.env).into_iter().next());
-        let folders = places.map(|place| shown(&place)).collect::<Vec<_>>().join(", ");
+        let folders = places.map(|place| shown(&place)).join(", ");
         Ok(say!(
             "The host's transcripts ({folders}) and any git history or backup of the data home keep their own copies."
         )?)

@@ -11,6 +11,6 @@ pub fn run() -> Result<()> {
     }
     Ok(say!(
         "The data home is {}. Edit the files in identity/ to make Klaus your own.",
-        shown(home.root.as_path())
+        shown(&home.root)
     )?)
 }

@@ -116,7 +116,7 @@ impl Install {
         let home = super::open(self.target.dry_run)?;
         let disk = Disk::new(self.target.dry_run);
         let env = &home.env;
-        let root = home.root.as_path().display();
+        let root = home.root.display();
         // Other people's machines read a project's settings, so those name no path.
         let program = if self.target.project { PROGRAM.to_owned() } else { own_path(env)? };
         let setup = Setup {
@@ -127,9 +127,9 @@ impl Install {
         };
         let is_meant = |host: &dyn Host| host.is_default() || hosts::is_used(host, env);
         self.target.change(&setup, is_meant, |host, setup| {
-            let hooks = host.install(setup, &program)?;
+            let hooks = host.hooks(setup).install(&program)?;
             Ok(if self.mcp || !self.no_mcp && !self.target.project {
-                let server = host.install_server(setup, &program)?;
+                let server = host.server(setup).install(&program)?;
                 self.target.note_server(&home, host, true);
                 format!("{hooks}\n{server}")
             } else {
@@ -148,7 +148,7 @@ impl Install {
             home.identity().join("IDENTITY.md").display()
         );
         let lacks_memory =
-            |host: &&dyn Host| hosts::is_used(*host, env) && !host.is_installed(&setup);
+            |host: &&dyn Host| hosts::is_used(*host, env) && !host.hooks(&setup).is_installed();
         let others: Vec<_> = hosts::ALL
             .into_iter()
             .skip(1)
@@ -182,26 +182,23 @@ impl Uninstall {
         let disk = Disk::new(self.target.dry_run);
         let setup =
             Setup { env: &home.env, disk: &disk, level: self.target.level(), trusts_memory: false };
-        self.target.change(
-            &setup,
-            |host| host.is_installed(&setup),
-            |host, setup| {
-                // Where both are in one file, the hooks go with the server.
-                let had_hooks = host.is_installed(setup);
-                let server = host.uninstall_server(setup)?;
-                self.target.note_server(&home, host, false);
-                let hooks = (server.is_none() || had_hooks == host.is_installed(setup))
-                    .then(|| host.uninstall(setup))
-                    .transpose()?;
-                Ok(hooks.into_iter().chain(server).collect::<Vec<_>>().join("\n"))
-            },
-        )?;
+        let is_installed = |host: &dyn Host| host.hooks(&setup).is_installed();
+        self.target.change(&setup, is_installed, |host, setup| {
+            let had_hooks = is_installed(host);
+            let server = host.server(setup).uninstall()?;
+            self.target.note_server(&home, host, false);
+            // Where both are in one file, the hooks go with the server.
+            if had_hooks != is_installed(host) {
+                return Ok(server);
+            }
+            Ok(format!("{}\n{server}", host.hooks(setup).uninstall()?).trim_end().to_owned())
+        })?;
         let left: Vec<_> = hosts::ALL
             .into_iter()
-            .filter(|host| host.is_installed(&setup))
+            .filter(|host| host.hooks(&setup).is_installed())
             .map(Host::title)
             .collect();
-        let mut outcome = format!("Your memory is kept in {}.", home.root.as_path().display());
+        let mut outcome = format!("Your memory is kept in {}.", home.root.display());
         if !left.is_empty() {
             outcome += &format!(
                 "\nIt is still installed in {}. `klaus-hook uninstall --host all` removes it there, and `klaus-hook doctor` says from which files.",

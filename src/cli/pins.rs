@@ -1,6 +1,7 @@
 //! `pins`, `pin` and `unpin`
 
 use anyhow::Result;
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::Projects;
@@ -86,7 +87,7 @@ impl Pins {
                 let end = pin.until.map(|day| {
                     format!("{} {day}", if *expired { "expired after" } else { "until" })
                 });
-                let notes = pin.attribution().into_iter().chain(end).collect::<Vec<_>>().join(", ");
+                let notes = pin.attribution().into_iter().chain(end).join(", ");
                 let notes =
                     if notes.is_empty() { notes } else { paint(DIM, format_args!(" ({notes})")) };
                 say!("  {}  {}{notes}", paint(DIM, &pin.id), harmless(&pin.text))?;
@@ -107,7 +108,7 @@ impl Add {
             say!(
                 "Moved {} into {}: {}",
                 harmless(&pin.id),
-                files.iter().map(|file| terminal::shown(file)).collect::<Vec<_>>().join(" and "),
+                files.iter().map(|file| terminal::shown(file)).join(" and "),
                 harmless(&pin.text)
             )?;
             let which = if files.len() == 1 { "that file" } else { "those files" };

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 
 use super::terminal::{self, Steps, say};
-use crate::hosts;
 use crate::mcp::Server;
 use crate::viewer::Viewer;
 
@@ -48,9 +47,7 @@ pub struct View {
 impl View {
     pub fn run(self) -> Result<()> {
         let home = super::open(false)?;
-        let viewer = Viewer::bind(self.port.unwrap_or(0), hosts::DEFAULT.name(), |env| {
-            hosts::DEFAULT.surroundings(env)
-        })?;
+        let viewer = Viewer::bind(self.port.unwrap_or(0))?;
         let steps = Steps::default();
         viewer.prepare(&home, &|left| steps.show_indexing(left));
         drop(steps);

@@ -20,12 +20,13 @@ use crate::trace::trace;
 use crate::{pins, search, sessions};
 
 /// The model that the context is for.
+#[derive(Default)]
 pub struct Audience<'a> {
     pub delivery: Delivery,
     pub session: Option<&'a str>,
     pub held: Held,
-    /// The model has its own session's turns from this time on.
-    pub has_own_since: DateTime,
+    /// The model has its own session's turns from this time on, or else all of them.
+    pub has_own_since: Option<DateTime>,
     /// The entry of the prompt that the context comes with.
     pub prompt: Option<Id>,
     /// The host drops the context if another hook blocks that prompt, so it may have the prompt's pins.
@@ -44,28 +45,6 @@ pub struct Audience<'a> {
     pub has_tools: bool,
     /// What the recall command found.
     pub searched: Option<Note>,
-}
-
-impl Audience<'_> {
-    /// The model of a new session, which has nothing yet.
-    pub fn new(delivery: Delivery) -> Self {
-        Self {
-            delivery,
-            session: None,
-            held: Held::default(),
-            has_own_since: DateTime::MIN,
-            prompt: None,
-            is_lost_with_prompt: false,
-            asked: None,
-            is_first_prompt: true,
-            is_first_subject: false,
-            restored: None,
-            cleared: Vec::new(),
-            loaded_files: Vec::new(),
-            has_tools: false,
-            searched: None,
-        }
-    }
 }
 
 pub struct Briefing {
@@ -108,7 +87,9 @@ pub fn preview(
         loaded_files,
         asked: prompt,
         is_first_subject: prompt.and_then(sessions::subject_of).is_some(),
-        ..Audience::new(delivery)
+        delivery,
+        is_first_prompt: true,
+        ..Audience::default()
     };
     brief(home, &mut Caches::open(home), place, audience, Some(&mut recall))
 }
@@ -130,7 +111,8 @@ pub fn brief(
     let mut problems: Vec<_> = files.iter().filter_map(refusal).collect();
 
     audience.held.enter_project(Id::of(&place.project.label));
-    let own = audience.session.map(|session| (session, audience.has_own_since));
+    let own =
+        audience.session.map(|session| (session, audience.has_own_since.unwrap_or(DateTime::MIN)));
     let is_first_subject = audience.is_first_subject;
     let mut recollection = Recollection::default();
     let mut beside_prompt = String::new();
@@ -175,7 +157,7 @@ pub fn compose_for<'r>(
     let Home { env, config, .. } = home;
     let project = Id::of(&place.project.label);
     if let (Delivery::SystemPrompt { .. }, Some(session)) = (audience.delivery, audience.session)
-        && audience.has_own_since != DateTime::MIN
+        && audience.has_own_since.is_some()
     {
         // The frozen one, since the rolling one would change the system prompt every turn.
         audience.restored = checkpoints::last_frozen(home, &place.project.label, session);

@@ -21,6 +21,17 @@ pub struct Part<'a> {
     pub render: Box<dyn Fn(usize) -> Option<Rendered> + 'a>,
 }
 
+impl<'a> Part<'a> {
+    pub fn new(
+        name: &str,
+        path: &'a Path,
+        weight: usize,
+        render: impl Fn(usize) -> Option<Rendered> + 'a,
+    ) -> Self {
+        Self { name: name.to_owned(), path, weight, is_file: false, render: Box::new(render) }
+    }
+}
+
 #[derive(Default)]
 pub struct Rendered {
     pub text: String,
@@ -56,43 +67,22 @@ pub struct Filled {
     pub shares: Vec<Share>,
 }
 
-pub fn fill(parts: &[Part], room: usize) -> Filled {
-    let mut files = 0;
-    let takes_part = |part: &Part| {
-        files += usize::from(part.is_file);
-        !part.is_file || files <= MOST_FILES
+#[derive(Clone, Copy, PartialEq)]
+pub enum Files {
+    ShareRoom,
+    /// Each is sent whole, and only the other parts share the room.
+    ComeWhole,
+}
+
+pub fn fill(parts: &[Part], room: usize, files: Files) -> Filled {
+    let is_whole = |part: &Part| part.is_file && files == Files::ComeWhole;
+    let must_wait = |at: usize| {
+        parts[at].is_file && parts[..at].iter().filter(|it| it.is_file).count() >= MOST_FILES
     };
-    let claims: Vec<_> = parts.iter().map(takes_part).collect();
-    share_out(
-        parts,
-        room,
-        |position| if claims[position] { Allotment::Share } else { Allotment::Nothing },
-    )
-}
-
-/// Sends every file whole, and shares the room among the other parts.
-pub fn fill_around_files(parts: &[Part], room: usize) -> Filled {
-    share_out(
-        parts,
-        room,
-        |position| if parts[position].is_file { Allotment::All } else { Allotment::Share },
-    )
-}
-
-#[derive(PartialEq)]
-enum Allotment {
-    All,
-    Share,
-    Nothing,
-}
-
-fn share_out(parts: &[Part], room: usize, claim: impl Fn(usize) -> Allotment) -> Filled {
     let mut left = room.saturating_sub(WAITING_NOTICE_ROOM);
     let whole: Vec<_> =
         parts.iter().map(|part| (part.render)(usize::MAX).unwrap_or_default()).collect();
-    let weight = |position: usize| {
-        if claim(position) == Allotment::Share { parts[position].weight } else { 0 }
-    };
+    let weight = |at| if is_whole(&parts[at]) || must_wait(at) { 0 } else { parts[at].weight };
     let all_weight = (0..parts.len()).map(weight).sum::<usize>().max(1);
     let guaranteed: Vec<_> = whole
         .iter()
@@ -105,15 +95,13 @@ fn share_out(parts: &[Part], room: usize, claim: impl Fn(usize) -> Allotment) ->
     for (position, (part, whole)) in parts.iter().zip(whole).enumerate() {
         let room = left - guaranteed[position + 1..].iter().sum::<usize>();
         let wanted = units(&whole.text);
-        let rendered = match claim(position) {
-            Allotment::All => Some(whole),
-            Allotment::Nothing => None,
-            Allotment::Share => {
-                let fitted = if whole.cost() <= room { Some(whole) } else { (part.render)(room) };
-                fitted
-                    .filter(|fitted| fitted.cost() <= room)
-                    .inspect(|fitted| left -= fitted.cost())
-            }
+        let rendered = if is_whole(part) {
+            Some(whole)
+        } else if must_wait(position) {
+            None
+        } else {
+            let fitted = if whole.cost() <= room { Some(whole) } else { (part.render)(room) };
+            fitted.filter(|fitted| fitted.cost() <= room).inspect(|fitted| left -= fitted.cost())
         };
         waiting += usize::from(rendered.is_none());
         let Rendered { text, names, summary, cut } = rendered.unwrap_or_else(|| Rendered {
@@ -180,17 +168,15 @@ mod tests {
         let render = move |room: usize| {
             Some(Rendered { text: "x".repeat(letters.min(room)), ..Rendered::default() })
         };
-        Part {
-            name: String::new(),
-            path: Path::new(""),
-            weight,
-            is_file: false,
-            render: Box::new(render),
-        }
+        Part::new("", Path::new(""), weight, render)
     }
 
     fn sent(parts: &[Part]) -> Vec<usize> {
-        fill(parts, WAITING_NOTICE_ROOM + 100).shares.iter().map(|share| share.sent).collect()
+        fill(parts, WAITING_NOTICE_ROOM + 100, Files::ShareRoom)
+            .shares
+            .iter()
+            .map(|share| share.sent)
+            .collect()
     }
 
     #[test]

@@ -14,6 +14,12 @@ pub enum Delivery {
     SystemPrompt { stable: bool },
 }
 
+impl Default for Delivery {
+    fn default() -> Self {
+        Self::Conversation(None)
+    }
+}
+
 impl Delivery {
     pub fn cap(self) -> Option<Cap> {
         match self {

@@ -4,6 +4,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::pins;
@@ -98,7 +99,7 @@ pub fn standing_alone(names: &str) -> String {
     let depends_on_earlier = |part: &&str| {
         part.split('=').next().is_some_and(|name| [TODAY, PINS, CHECKPOINT].contains(&name))
     };
-    names.split(' ').filter(|part| !depends_on_earlier(part)).collect::<Vec<_>>().join(" ")
+    names.split(' ').filter(|part| !depends_on_earlier(part)).join(" ")
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -99,13 +99,7 @@ pub fn part<'a>(
             (!shown.is_empty()).then(|| with(shown))
         })
     };
-    Some(Part {
-        name: file.name(),
-        path: &file.path,
-        weight: 2,
-        is_file: true,
-        render: Box::new(render),
-    })
+    Some(Part { is_file: true, ..Part::new(&file.name(), &file.path, 2, render) })
 }
 
 fn removals<'a>(sources: &'a Sources, held: &'a Held) -> Option<Part<'a>> {
@@ -134,13 +128,7 @@ fn removals<'a>(sources: &'a Sources, held: &'a Held) -> Option<Part<'a>> {
         }
         rendered
     };
-    (!gone.is_empty()).then(|| Part {
-        name: "removed files".to_owned(),
-        path: Path::new(""),
-        weight: 2,
-        is_file: false,
-        render: Box::new(move |room| {
-            most_that_fit(gone.len(), room, |count| announce(&gone[..count]))
-        }),
-    })
+    let has_any = !gone.is_empty();
+    let render = move |room| most_that_fit(gone.len(), room, |count| announce(&gone[..count]));
+    has_any.then(|| Part::new("removed files", Path::new(""), 2, render))
 }

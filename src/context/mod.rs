@@ -21,11 +21,12 @@ mod todays_log;
 
 use std::path::Path;
 
+use itertools::Itertools;
 use jiff::ZonedDateTime;
 use serde::{Deserialize, Serialize};
 
 pub use self::briefing::{Audience, Briefing, Recaller, brief, preview};
-use self::budget::{Filled, Share};
+use self::budget::{Files, Filled, Share};
 use self::checkpoint::Handover;
 pub use self::delivery::{Cap, Delivery, LoadedFiles, Surroundings};
 pub use self::held::Held;
@@ -102,8 +103,8 @@ impl Context {
     /// gives way to what is recalled.
     pub fn added_to(&self, held: &Held) -> Held {
         let mut held = held.clone();
-        let names = self.names.split(' ').filter(|part| !part.starts_with(held::CHECKPOINT));
-        held.receive(&names.collect::<Vec<_>>().join(" "));
+        let mut names = self.names.split(' ').filter(|part| !part.starts_with(held::CHECKPOINT));
+        held.receive(&names.join(" "));
         held
     }
 }
@@ -120,7 +121,7 @@ pub fn as_history(heading: &str, text: &str) -> String {
 fn compose_beside_prompt(handover: &Handover, recollection: &Recollection) -> String {
     let mut parts = checkpoint::parts(handover, &|_| false);
     parts.extend(recall::parts(recollection));
-    let Filled { text, names, .. } = budget::fill(&parts, UNCAPPED_ROOM);
+    let Filled { text, names, .. } = budget::fill(&parts, UNCAPPED_ROOM, Files::ComeWhole);
     if parts.is_empty() { text } else { held::wrap(Some(names.trim_end()), &text) }
 }
 
@@ -148,11 +149,13 @@ pub fn compose(sources: &Sources, held: &Held, delivery: Delivery) -> Context {
     };
     match delivery {
         Delivery::SystemPrompt { .. } | Delivery::Conversation(None) => {
-            finish(budget::fill_around_files(&parts, UNCAPPED_ROOM))
+            finish(budget::fill(&parts, UNCAPPED_ROOM, Files::ComeWhole))
         }
         Delivery::Conversation(Some(cap)) => {
             let frame = units(&held::wrap(Some(""), &last_line));
-            within(cap, |room| finish(budget::fill(&parts, room.saturating_sub(frame))))
+            within(cap, |room| {
+                finish(budget::fill(&parts, room.saturating_sub(frame), Files::ShareRoom))
+            })
         }
     }
 }

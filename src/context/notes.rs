@@ -73,5 +73,5 @@ pub fn block<'a>(tag: &'static str, path: &'a Path, text: &str, names: String) -
             }
         })
     };
-    Part { name: tag.to_owned(), path, weight: 4, is_file: false, render: Box::new(render) }
+    Part::new(tag, path, 4, render)
 }

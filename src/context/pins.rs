@@ -4,6 +4,7 @@
 use std::cmp::Reverse;
 use std::path::Path;
 
+use itertools::Itertools;
 use jiff::civil::Date;
 
 use super::budget::{Part, Rendered, most_that_fit, until_too_long};
@@ -58,18 +59,17 @@ pub fn part<'a>(pins: &'a PinList, pins_file: &'a Path, held: &'a Held) -> Part<
         .filter(|name| pins.shared.iter().all(|id| *id != name[PIN.len()..]))
         .collect();
     let start_again = gone.len() > MOST_NAMED_REMOVALS;
-    let (lead, withdrawn) =
-        match gone.iter().map(|name| &name[PIN.len()..]).collect::<Vec<_>>().join(", ") {
-            _ if start_again => (
-                "Pins were removed. Only those below still apply.\n".to_owned(),
-                format!("{PIN}*={GONE} "),
-            ),
-            ids if ids.is_empty() => Default::default(),
-            ids => (
-                format!("Removed, and no longer pinned: id {ids}.\n"),
-                gone.iter().map(|name| format!("{name}={GONE} ")).collect(),
-            ),
-        };
+    let (lead, withdrawn) = match gone.iter().map(|name| &name[PIN.len()..]).join(", ") {
+        _ if start_again => (
+            "Pins were removed. Only those below still apply.\n".to_owned(),
+            format!("{PIN}*={GONE} "),
+        ),
+        ids if ids.is_empty() => Default::default(),
+        ids => (
+            format!("Removed, and no longer pinned: id {ids}.\n"),
+            gone.iter().map(|name| format!("{name}={GONE} ")).collect(),
+        ),
+    };
 
     let lacking: Vec<_> = ranked
         .into_iter()
@@ -113,13 +113,7 @@ pub fn part<'a>(pins: &'a PinList, pins_file: &'a Path, held: &'a Held) -> Part<
             Rendered { text, names, summary: count(shown, "pin"), cut }
         })
     };
-    Part {
-        name: "pins".to_owned(),
-        path: pins_file,
-        weight: 4,
-        is_file: false,
-        render: Box::new(render),
-    }
+    Part::new("pins", pins_file, 4, render)
 }
 
 /// What `pre-compact` prints. The person and the model see it too, so it stays short.

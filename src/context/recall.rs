@@ -39,13 +39,7 @@ fn pointers(Recollection { pointers, is_first_subject, .. }: &Recollection) -> O
             }
         })
     };
-    let part = Part {
-        name: RELATED.to_owned(),
-        path: "".as_ref(),
-        weight: 2,
-        is_file: false,
-        render: Box::new(render),
-    };
+    let part = Part::new(RELATED, "".as_ref(), 2, render);
     (!pointers.is_empty()).then_some(part)
 }
 
@@ -67,12 +61,6 @@ fn quotations(recalled: &[Recalled]) -> Option<Part<'_>> {
             }
         }
     };
-    let part = Part {
-        name: "recall".to_owned(),
-        path: "".as_ref(),
-        weight: 12,
-        is_file: false,
-        render: Box::new(render),
-    };
+    let part = Part::new("recall", "".as_ref(), 12, render);
     (!recalled.is_empty()).then_some(part)
 }

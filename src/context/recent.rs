@@ -69,11 +69,5 @@ pub fn part<'a>(sources: &'a Sources) -> Part<'a> {
             cut: None,
         })
     };
-    Part {
-        name: RECENT.to_owned(),
-        path: sources.log_file.parent().unwrap_or(sources.log_file),
-        weight: 3,
-        is_file: false,
-        render: Box::new(render),
-    }
+    Part::new(RECENT, sources.log_file.parent().unwrap_or(sources.log_file), 3, render)
 }

@@ -3,8 +3,9 @@
 
 use anyhow::Result;
 
-use super::pins::PinList;
-use super::{Cap, Context, Held, budget, held, identity, pins, within};
+use super::budget::{self, Files};
+use super::pins::{self, PinList};
+use super::{Cap, Context, Held, held, identity, within};
 use crate::home::{Caches, Home, Place};
 use crate::id::Id;
 use crate::text::units;
@@ -24,7 +25,7 @@ pub fn for_subagent(home: &Home, place: &Place, cap: Cap) -> Result<Context> {
     }));
     let frame = units(&held::wrap(None, HOW_TO_SEARCH));
     Ok(within(cap, |room| {
-        let filled = budget::fill(&parts, room.saturating_sub(frame));
+        let filled = budget::fill(&parts, room.saturating_sub(frame), Files::ShareRoom);
         Context {
             text: held::wrap(None, &(filled.text + HOW_TO_SEARCH)),
             shares: filled.shares,

@@ -4,6 +4,7 @@
 
 use std::collections::VecDeque;
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use jiff::civil::Time;
 
@@ -201,12 +202,7 @@ impl TodayEntry {
             self.time.minute(),
             self.label
         );
-        markup::escape(&line)
-            .lines()
-            .filter(|line| !line.trim().is_empty())
-            .collect::<Vec<_>>()
-            .join("\n  ")
-            + "\n"
+        markup::escape(&line).lines().filter(|line| !line.trim().is_empty()).join("\n  ") + "\n"
     }
 }
 
@@ -277,13 +273,7 @@ pub fn part<'a>(sources: &'a Sources, held: &Held) -> Part<'a> {
             })
         })
     };
-    Part {
-        name: TODAY.to_owned(),
-        path: sources.log_file,
-        weight: 5,
-        is_file: false,
-        render: Box::new(render),
-    }
+    Part::new(TODAY, sources.log_file, 5, render)
 }
 
 fn render_lines(lines: &[(&TodayEntry, String)], is_cut: bool, sources: &Sources) -> Rendered {

@@ -73,7 +73,9 @@ fn today_from(
         let is_held = entry
             .id()
             .is_some_and(|id| audience.prompt == Some(id) || audience.held.has_message(id))
-            || is_own && has_no_transcript && day.to_datetime(entry.time) > audience.has_own_since;
+            || is_own
+                && has_no_transcript
+                && Some(day.to_datetime(entry.time)) > audience.has_own_since;
         if !is_held {
             let own_branch = || own_branch.get_or_init(|| home.branch_at(place)).as_deref();
             let other_branch =
@@ -83,19 +85,17 @@ fn today_from(
             if other_branch.is_some_and(|branch| audience.held.lists(held::NAMED, Id::of(branch))) {
                 return;
             }
-            today.add(
-                entry.id().unwrap_or_else(|| Id::from_label(&entry.label(day))),
-                &entry,
-                is_own,
-                other_branch,
-            );
+            today.add(entry.id_on(day), &entry, is_own, other_branch);
         }
     };
     let logs = Logs::as_stored(home)?;
+    let read = |day, from, visit: &mut dyn FnMut(Entry)| {
+        log::read_clipped(&home.log(day), from, logs.for_entries(day, visit))
+    };
     let since = home.env.now.datetime().saturating_sub(SAME_SITTING);
     if is_first && from.offset == 0 && since.date() < day {
         let tail = log::tail(&home.log(since.date()), MOST_READ).unwrap_or_default();
-        logs.each_clipped_entry(since.date(), tail, |entry| {
+        read(since.date(), tail, &mut |entry| {
             if entry.time >= since.time() {
                 take(since.date(), entry);
             }
@@ -109,7 +109,7 @@ fn today_from(
         && held::id_list(still_skipped.iter().copied()).len()
             < audience.held.version(held::SKIPPED).map_or(0, str::len)
     {
-        logs.each_clipped_entry(day, Mark::default(), |entry| {
+        read(day, Mark::default(), &mut |entry| {
             if let Some(id) = entry.id().filter(|id| was_skipped(id) && !still_skipped.contains(id))
             {
                 late.push(id);
@@ -117,12 +117,12 @@ fn today_from(
             }
         })?;
     }
-    let end = logs.each_clipped_entry(day, from, |entry| {
+    let covered = read(day, from, &mut |entry| {
         if entry.id().is_none_or(|id| !late.contains(&id) && !still_skipped.contains(&id)) {
             take(day, entry);
         }
     })?;
-    today.end = end;
+    today.end = covered.end;
     today.skipped.append(&mut still_skipped);
     Ok((today, others_spoke))
 }

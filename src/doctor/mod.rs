@@ -44,14 +44,14 @@ fn check_home(home: &Home, checks: &mut Checks) {
         let fix =
             "make it writable (chmod u+w), free some space, or set KLAUS_HOME to another folder";
         checks.fault("home", format!("{error:#}"), fix);
-    } else if home.root.as_path().exists()
+    } else if home.root.exists()
         && let Err(error) = home.lock_by(Instant::now() + LOCK_PATIENCE)
         && error.is::<Busy>()
     {
         let fix = "resume or end the klaus-hook that is stopped; `ps ax | grep klaus-hook` shows it with state T";
         checks.fault("home", format!("{error}, so nothing can be logged"), fix);
     }
-    checks.otherwise_fine("home", format!("{} is writable", home.root.as_path().display()));
+    checks.otherwise_fine("home", format!("{} is writable", home.root.display()));
 }
 
 fn try_writing(home: &Home) -> Result<()> {

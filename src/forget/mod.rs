@@ -352,7 +352,7 @@ fn note_names(item: &LogItem, log: &Path, removal: &mut Removal, removed: &mut R
 
 /// `record` is the one that has claimed the entry, if that is known.
 fn add_entry(home: &Home, removal: &mut Removal, day: Date, entry: &Entry, record: Option<Id>) {
-    let id = Id::from_label(&entry.label(day));
+    let id = entry.id_on(day);
     let pending = if record.is_some() { None } else { entry.pending(home, day) };
     let pending = pending.map(Pending::without_text);
     removal.lines.push(Forgotten::Message { id, pending: pending.clone() });

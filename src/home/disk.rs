@@ -4,7 +4,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, BufWriter, ErrorKind, Read, Seek, Write};
+use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -88,34 +88,22 @@ impl Disk {
 
     /// The same for a file that is not valid text, once the caller has made sense of its bytes.
     pub fn replace_converted(&self, path: &Path, bytes: &[u8]) -> Result<()> {
-        let staged = Staged::write_unchecked(path, |out| Ok(out.write_all(bytes)?))?;
+        let staged = Staged::synced_unchecked(path, bytes)?;
         platform::sync_folder(&staged.put_in_place()?).or_trace();
         Ok(())
     }
 
     /// Replaces several files, each in one step.
-    pub fn replace_each<T: Sync>(
-        &self,
-        files: &[(PathBuf, T)],
-        write: impl Fn(&Path, &T, &mut dyn Write) -> Result<()> + Sync,
-    ) -> Result<()> {
-        if self.is_dry_run() {
-            for (path, content) in files {
-                let mut bytes = Vec::new();
-                write(path, content, &mut bytes)?;
-                self.replace(path, &bytes)?;
-            }
-            return Ok(());
-        }
-        let staged = map_on_threads(FILES_AT_ONCE, files, |(path, content)| {
-            Staged::write_and_sync(path, |out| write(path, content, out))
-        })?;
+    pub fn replace_each(&self, files: &[(PathBuf, String)]) -> Result<()> {
+        let files =
+            files.iter().filter(|(path, new)| !self.holds_back("write", path, new.as_bytes()));
+        let stage = |(path, new): &&(PathBuf, String)| Staged::synced(path, new.as_bytes());
         let mut folders = BTreeSet::new();
-        for staged in staged {
+        for staged in map_on_threads(FILES_AT_ONCE, &Vec::from_iter(files), stage)? {
             folders.insert(staged?.put_in_place()?);
         }
-        for folder in folders.iter() {
-            _ = platform::sync_folder(folder).or_trace();
+        for folder in folders {
+            platform::sync_folder(&folder).or_trace();
         }
         Ok(())
     }
@@ -126,8 +114,7 @@ impl Disk {
         if self.holds_back("write", path, bytes) {
             return Ok(());
         }
-        let staged = Staged::write(path, |out| Ok(out.write_all(bytes)?))
-            .with_context(|| cannot("write", path))?;
+        let staged = Staged::write(path, bytes).with_context(|| cannot("write", path))?;
         // After a swap the temporary name has the old version, which dropping it removes.
         if !platform::swap(staged.temporary.path(), &staged.target) {
             staged.put_in_place()?;
@@ -346,12 +333,10 @@ pub(super) struct Staged {
 }
 
 impl Staged {
-    fn write(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<Self> {
+    fn write(path: &Path, bytes: &[u8]) -> Result<Self> {
         let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
-        let target = std::iter::successors(Some(path.to_owned()), follow)
-            .take(MOST_LINKS)
-            .last()
-            .unwrap_or_default();
+        let links = std::iter::successors(Some(path.to_owned()), follow);
+        let target = links.take(MOST_LINKS).last().unwrap_or_default();
         let folder = target.parent().unwrap_or(&target);
         // Opening it proves that we may write it: a rename would get around a read-only mode.
         let original = absent_as_none(
@@ -365,38 +350,26 @@ impl Staged {
         let mut temporary = in_folder(folder, || {
             tempfile::Builder::new().prefix(TEMPORARY).make_in(folder, create)
         })?;
-        let mut out = BufWriter::with_capacity(32 << 10, temporary.as_file_mut());
-        write(&mut out)?;
-        let file = out.into_inner().map_err(|error| error.into_error())?;
+        temporary.as_file_mut().write_all(bytes)?;
         if let Some(original) = &original {
-            platform::copy_access(original, file)?;
+            platform::copy_access(original, temporary.as_file())?;
         }
         Ok(Self { temporary, target })
     }
 
-    pub fn synced(path: &Path, bytes: &[u8]) -> Result<Self> {
-        Self::write_and_sync(path, |out| Ok(out.write_all(bytes)?))
-    }
-
     /// Refuses to take the place of a file whose text could not be read, since that would lose it.
-    fn write_and_sync(
-        path: &Path,
-        write: impl FnOnce(&mut dyn Write) -> Result<()>,
-    ) -> Result<Self> {
+    pub fn synced(path: &Path, bytes: &[u8]) -> Result<Self> {
         if path.extension().is_some_and(|end| text::is_among(&end.to_string_lossy(), "md txt toml"))
         {
             ensure_valid(path, &Disk::default().read(path)?.unwrap_or_default())?;
         }
-        Self::write_unchecked(path, write)
+        Self::synced_unchecked(path, bytes)
     }
 
-    fn write_unchecked(
-        path: &Path,
-        write: impl FnOnce(&mut dyn Write) -> Result<()>,
-    ) -> Result<Self> {
+    fn synced_unchecked(path: &Path, bytes: &[u8]) -> Result<Self> {
         let synced =
             |staged: Self| Ok(platform::sync_file(staged.temporary.as_file()).map(|()| staged)?);
-        Self::write(path, write).and_then(synced).with_context(|| cannot("write", path))
+        Self::write(path, bytes).and_then(synced).with_context(|| cannot("write", path))
     }
 
     pub fn append(&mut self, bytes: &[u8]) -> io::Result<()> {

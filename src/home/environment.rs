@@ -40,7 +40,7 @@ impl Environment {
         let home = variable(platform::HOME_VARIABLE).map(PathBuf::from).or_else(dirs::home_dir);
         let home = home.or_else(|| variable("KLAUS_HOME").map(PathBuf::from));
         let home = home.context("cannot find your home folder; set HOME or KLAUS_HOME")?;
-        let user_home = UserHome(platform::real_path(&home).unwrap_or(home));
+        let user_home = UserHome(platform::resolved(&home));
         let trace_problem = variable("KLAUS_LOG").and_then(|path| {
             let path = user_home.expand(path);
             let error = trace::start(&path).err()?;

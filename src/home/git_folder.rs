@@ -31,7 +31,7 @@ impl GitFolder {
         let named = first_line(&dot_git)
             .and_then(|line| Some(checkout.join(line.strip_prefix("gitdir:")?.trim())));
         let own = named.unwrap_or(dot_git);
-        let own = platform::real_path(&own).unwrap_or(own);
+        let own = platform::resolved(&own);
         let common = first_line(&own.join("commondir"))
             .and_then(|path| platform::real_path(&own.join(path)).or_trace());
         Some(Self { common: common.unwrap_or_else(|| own.clone()), own })

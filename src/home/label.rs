@@ -58,6 +58,15 @@ pub fn encode(label: &str) -> String {
     join(&text::encode_field(path), id)
 }
 
+/// Adds ` name=value` to one of our comments, if there is a value.
+pub fn add_field(comment: &mut String, name: &str, value: Option<impl ToString>) {
+    if let Some(value) = value.map(|value| value.to_string()) {
+        let encoded =
+            if name == "project" { encode(&value).into() } else { text::encode_field(&value) };
+        comment.extend([" ", name, "=", &encoded]);
+    }
+}
+
 /// Reads what [`encode`] wrote, from the start of the text.
 pub fn decode(text: &str) -> Cow<'_, str> {
     let path_end = text.bytes().position(|byte| byte.is_ascii_whitespace()).unwrap_or(text.len());
@@ -68,8 +77,7 @@ pub fn decode(text: &str) -> Cow<'_, str> {
 
 /// The label among the fields of one of our comments.
 pub fn in_comment(comment: &str) -> Option<Cow<'_, str>> {
-    let (_, value) = text::fields(comment).find(|(name, _)| *name == "project")?;
-    Some(at(value, comment))
+    Some(at(text::field(comment, "project")?, comment))
 }
 
 /// The label that starts with this field's value, which is a slice of the comment.

@@ -1,12 +1,12 @@
 //! One writer at a time in a data home. The system releases the lock of a process that dies.
 
-use std::fmt;
 use std::fs::{File, TryLockError};
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use derive_more::Display;
 
 use super::{Disk, Home, disk};
 use crate::platform;
@@ -29,16 +29,11 @@ pub struct Lock<'a> {
 }
 
 /// The error of a lock that someone else still held at the deadline.
-#[derive(Debug)]
+#[derive(Debug, Display)]
+#[display("another process holds the lock on {}{advice}", home.display())]
 pub struct Busy {
     home: PathBuf,
     advice: &'static str,
-}
-
-impl fmt::Display for Busy {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "another process holds the lock on {}{}", self.home.display(), self.advice)
-    }
 }
 
 impl std::error::Error for Busy {}

@@ -1,13 +1,14 @@
 //! A place in a file that grows at its end, and that someone else may rewrite.
 
-use std::fmt;
 use std::io::{self, Read, Seek, SeekFrom};
 
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
 use crate::id::Id;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[display("{offset:x}:{hash_before:08x}")]
 pub struct Mark {
     pub offset: u64,
     /// A hash of the bytes before the place. If they change, it is no longer the same place.
@@ -28,12 +29,6 @@ impl Mark {
             offset: u64::from_str_radix(offset, 16).ok()?,
             hash_before: u32::from_str_radix(hash_before, 16).ok()?,
         })
-    }
-}
-
-impl fmt::Display for Mark {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{:x}:{:08x}", self.offset, self.hash_before)
     }
 }
 

@@ -20,8 +20,8 @@ pub fn is_registered(home: &Home, host: &str, folder: &Path) -> bool {
 }
 
 pub fn note(lock: &Lock, host: &str, folder: &Path, is_registered: bool) -> Result<()> {
-    let mut known: Registrations = state::load(lock, &path(lock)).unwrap_or_default();
-    known.retain(|(own, within)| (&**own, &**within) != (host, folder));
-    known.extend(is_registered.then(|| (host.to_owned(), folder.to_owned())));
-    if known.is_empty() { lock.remove(&path(lock)) } else { state::save(lock, &path(lock), &known) }
+    state::update_list(lock, &path(lock), |known: &mut Registrations| {
+        known.retain(|(own, within)| (&**own, &**within) != (host, folder));
+        known.extend(is_registered.then(|| (host.to_owned(), folder.to_owned())));
+    })
 }

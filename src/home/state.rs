@@ -1,10 +1,9 @@
 //! The files that only this machine reads. Whatever is missing or damaged in `state/` is worked out again from
 //! the markdown and the transcripts. What cannot be, such as the chosen model, lies in `.local/`.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -17,7 +16,7 @@ use crate::{platform, text};
 /// The encoding names no fields, so the checksum covers this too, and a file of another layout
 /// reads as damaged. It must change with any type that is saved, and a test of golden bytes fails
 /// until it does.
-pub const LAYOUT: u32 = 7;
+pub const LAYOUT: u32 = 8;
 
 /// The layout of the files in `.local/`. A change to one of their types needs a migration.
 const LOCAL_LAYOUT: u32 = 6;
@@ -96,6 +95,22 @@ pub fn save(lock: &Lock, path: &Path, value: &impl Serialize) -> Result<()> {
     lock.disk.cache(path, &with_checksum(lock, path, value)?)
 }
 
+/// Changes a list that has a file of its own, which goes with its last item.
+pub fn update_list<T: Serialize + DeserializeOwned, R>(
+    lock: &Lock,
+    path: &Path,
+    change: impl FnOnce(&mut Vec<T>) -> R,
+) -> Result<R> {
+    let mut list = load(lock, path).unwrap_or_default();
+    let outcome = change(&mut list);
+    if list.is_empty() {
+        lock.remove(path)?
+    } else {
+        save(lock, path, &list)?
+    }
+    Ok(outcome)
+}
+
 /// The bytes that [`load`] reads.
 pub fn with_checksum(home: &Home, path: &Path, value: &impl Serialize) -> Result<Vec<u8>> {
     let mut encoded = encode(value)?;
@@ -137,12 +152,6 @@ pub fn spooled<T: DeserializeOwned>(home: &Home) -> impl Iterator<Item = (PathBu
         let file = home.read(&path).or_trace()??;
         Some((path, read_spooled(&file)))
     })
-}
-
-/// A file with no name, which is gone when it is closed or the process dies.
-pub fn scratch_file(home: &Home) -> Result<File> {
-    disk::in_folder(&home.state(), || tempfile::tempfile_in(home.state()))
-        .with_context(|| disk::cannot("write in", &home.state()))
 }
 
 pub fn error_log_path(home: &Home) -> PathBuf {

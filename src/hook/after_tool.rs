@@ -2,9 +2,8 @@
 //! the middle of a turn that was compacted. Hosts take little here, so that may need several tools.
 
 use super::Answer;
-use super::briefing::Prompted;
 use super::running_hook::RunningHook;
-use crate::context::Context;
+use crate::context::{Audience, Context};
 
 pub fn run(mut hook: RunningHook) -> Answer {
     if hook.is_off_record() {
@@ -22,7 +21,7 @@ pub fn run(mut hook: RunningHook) -> Answer {
             may_lack_context = note_change_since_compaction(&mut hook);
         }
     }
-    let context = may_lack_context.then(|| hook.brief(Prompted::default()).context);
+    let context = may_lack_context.then(|| hook.brief(Audience::default(), None).context);
     // What other sessions have said meanwhile can wait for the next prompt.
     let context = context.filter(Context::restores_anything);
     hook.tell(Answer {

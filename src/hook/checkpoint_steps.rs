@@ -15,7 +15,7 @@ impl RunningHook<'_> {
     pub fn checkpoint(&self) -> Checkpoint {
         let Self { home, place, .. } = self;
         let mut activity = self.state.progress.work.activity.clone();
-        activity.branch = activity.branch.or_else(|| Some(home.filter.apply(place.git_branch()?)));
+        activity.branch = activity.branch.or_else(|| home.branch_at(place));
         Checkpoint {
             session: self.session.clone(),
             project: place.project.label.clone(),

@@ -169,14 +169,13 @@ fn failure_key(failure: &anyhow::Error) -> Id {
 
 /// The model can edit this file, and every later session reads it, so no edit may go unseen.
 fn changed_user_file(lock: &Lock, session: &mut SessionState) -> Option<String> {
-    let home = &lock;
     let path = lock.user_file();
-    let version = Id::of(home.read(&path).or_trace()?.unwrap_or_default());
+    let version = Id::of(lock.read(&path).or_trace()?.unwrap_or_default());
     let in_session = session.user_file.replace(version);
     if in_session == Some(version) {
         return None;
     }
-    let last_told = in_session.or_else(|| state::load(home, &state::user_version_path(home)));
-    state::save(lock, &state::user_version_path(home), &version).or_trace();
+    let last_told = in_session.or_else(|| state::load(lock, &state::user_version_path(lock)));
+    state::save(lock, &state::user_version_path(lock), &version).or_trace();
     last_told.is_some_and(|told| told != version).then(|| format!("[Changed] {}", path.display()))
 }

@@ -5,7 +5,7 @@
 use super::Answer;
 use super::running_hook::RunningHook;
 use crate::id::Id;
-use crate::ingest::{Event, Line, PayloadMessage, Position, Record, TranscriptFile};
+use crate::ingest::{Event, PayloadMessage, Position, Record, TranscriptFile};
 use crate::log::{Digest, Forgotten, Role, Turn, forgotten};
 use crate::trace::OrTrace;
 
@@ -54,18 +54,12 @@ fn line_for_payload(message: &PayloadMessage) -> Forgotten {
 /// The transcript's last prompt, unless it is of another turn.
 fn prompt_of_turn(file: &TranscriptFile, turn: Option<Turn>) -> Option<Id> {
     let tail = file.path.metadata().or_trace()?.len().saturating_sub(TAIL_BYTES);
-    let mut transcript = file.open(Position::Offset(tail)).or_trace()?;
-    let mut last = None;
-    while let Some(line) = transcript.next_line().or_trace()? {
-        if let Line::Record(record) = line
-            && !record.is_interjection
-            && let Some(id) = prompt_in(&record)
-        {
-            last =
-                record.turn.zip(turn).is_none_or(|(recorded, this)| recorded == this).then_some(id);
-        }
-    }
-    last
+    let records = file.open(Position::Offset(tail)).or_trace()?.records();
+    let (id, recorded) = records
+        .filter(|it| !it.is_interjection)
+        .filter_map(|it| Some((prompt_in(&it)?, it.turn)))
+        .last()?;
+    recorded.zip(turn).is_none_or(|(recorded, this)| recorded == this).then_some(id)
 }
 
 fn prompt_in(record: &Record) -> Option<Id> {

@@ -14,16 +14,15 @@ const PATIENCE: Duration = Duration::from_millis(150);
 
 /// It runs once a day, or again at the next chance if time ran out while there was work.
 pub fn prune_old_sessions(lock: &Lock) -> Result<()> {
-    let home = &lock;
     let started = Instant::now();
-    let marker = home.state().join("pruned");
-    if lock.is_dry_run() || state::load::<Date>(home, &marker) == Some(lock.today()) {
+    let marker = lock.state().join("pruned");
+    if lock.is_dry_run() || state::load::<Date>(lock, &marker) == Some(lock.today()) {
         return Ok(());
     }
     crate::stats::prune(lock)?;
     let oldest_kept = lock.now().as_second() - KEPT_SECONDS;
     let mut has_removed = false;
-    for path in state::session_paths(home)? {
+    for path in state::session_paths(lock)? {
         if started.elapsed() > PATIENCE {
             return if has_removed { Ok(()) } else { state::save(lock, &marker, &lock.today()) };
         }
@@ -33,7 +32,7 @@ pub fn prune_old_sessions(lock: &Lock) -> Result<()> {
                 session.last_runs.into_iter().flatten().max().into_iter().chain(written).min();
             !session.progress.waiting_pins.is_empty() || last_run >= Some(oldest_kept)
         };
-        if !state::load(home, &path).is_some_and(is_wanted) {
+        if !state::load(lock, &path).is_some_and(is_wanted) {
             lock.remove(&path)?;
             has_removed = true;
         }

@@ -1,9 +1,9 @@
 //! `session-start`: gives the model its context when a session starts, is resumed or cleared, or
 //! has been compacted.
 
-use super::briefing::Prompted;
 use super::running_hook::RunningHook;
 use super::{Answer, cleared_sessions};
+use crate::context::Audience;
 use crate::ingest::Start;
 use crate::sync;
 
@@ -53,7 +53,7 @@ fn begin(hook: &mut RunningHook) {
 }
 
 fn context(hook: &mut RunningHook) -> String {
-    let briefing = hook.brief(Prompted::default());
+    let briefing = hook.brief(Audience::default(), None);
     hook.notices.tell_sources(&briefing);
     // The transcript shows this late or never, so the session has to remember that it was sent.
     if hook.logged.is_complete {

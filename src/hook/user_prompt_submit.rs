@@ -1,10 +1,9 @@
 //! `user-prompt-submit`: logs the prompt, and gives the model what it lacks and what the prompt
 //! recalls.
 
-use super::briefing::Prompted;
 use super::running_hook::RunningHook;
 use super::{Answer, off_record};
-use crate::context::{self, Recaller};
+use crate::context::{self, Audience, Recaller};
 use crate::home::Home;
 use crate::ingest::PayloadMessage;
 use crate::recall::{self, Knowledge};
@@ -86,12 +85,9 @@ fn context(hook: &mut RunningHook, rescan: Rescan, is_first_subject: bool) -> An
             search::with_index(home, &budget, ask).or_trace().unwrap_or_default()
         }
     });
-    let briefing = hook.brief(Prompted {
-        asked: message.as_ref().map(|message| &*message.text),
-        is_first_subject,
-        searched,
-        recall: recall.as_mut().map(|recall| recall as Recaller),
-    });
+    let asked = message.as_ref().map(|message| &*message.text);
+    let prompted = Audience { asked, is_first_subject, searched, ..Audience::default() };
+    let briefing = hook.brief(prompted, recall.as_mut().map(|recall| recall as Recaller));
     hook.notices.tell_recalled(&briefing.recollection.exchanges);
     Answer {
         context: briefing.context.text,

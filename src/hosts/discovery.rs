@@ -4,10 +4,9 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use serde::Deserialize;
 use walkdir::WalkDir;
 
-use super::json::Loose;
+use super::json::Object;
 use super::{Host, jsonl};
 use crate::ingest::{ImportTally, Importable, TranscriptFile, TranscriptFormat};
 use crate::trace::OrTrace;
@@ -24,22 +23,7 @@ pub struct PossibleTranscript<'a> {
     pub is_named: bool,
     /// Its first few lines.
     pub head: &'a str,
-    pub first_line: Header<'a>,
-}
-
-/// The fields by which the formats' first lines differ.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Header<'a> {
-    #[serde(borrow, rename = "type")]
-    pub record_type: Loose<'a>,
-    pub kind: Loose<'a>,
-    pub id: Loose<'a>,
-    pub project_hash: Loose<'a>,
-    pub timestamp: Loose<'a>,
-    pub cwd: Loose<'a>,
-    pub payload: Loose<'a>,
-    pub data: Loose<'a>,
+    pub first_line: Object<'a>,
 }
 
 pub enum FileKind {
@@ -119,7 +103,7 @@ fn recognise(path: &Path, is_named: bool) -> Option<(&'static dyn Host, FileKind
 }
 
 /// Reads something from a transcript's first line.
-pub fn from_header<T>(path: &Path, read: impl FnOnce(Header) -> Option<T>) -> Option<T> {
+pub fn from_header<T>(path: &Path, read: impl FnOnce(Object) -> Option<T>) -> Option<T> {
     let head = read_head(path).or_trace()?;
     read(serde_json::from_slice(head.split(|byte| *byte == b'\n').next()?).or_trace()?)
 }

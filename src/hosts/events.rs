@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::json::Loose;
 use crate::context::held;
 use crate::id::Id;
-use crate::ingest::{Event, Outcome, Record};
+use crate::ingest::{Event, Line, Outcome, Record};
 use crate::log::{Decision, Digest, Role};
 use crate::text;
 
@@ -25,6 +26,17 @@ pub fn injected(context: &str, stays_unanswered: bool) -> Event {
 pub fn ran(call: Id, command: Option<String>, outcome: Outcome, output: String) -> Vec<Event> {
     let start = command.map(|command| Event::Ran { call, command });
     start.into_iter().chain([Event::Ended { call, outcome, output }]).collect()
+}
+
+/// The model's whole list of to-dos. `field` is the one that has the words of each.
+pub fn planned(call: Id, todos: Loose, field: &str) -> Event {
+    let open =
+        todos.objects().into_iter().filter(|it| !it["status"].is_any(&["completed", "cancelled"]));
+    Event::Planned { call, open: open.filter_map(|todo| todo[field].string()).collect() }
+}
+
+pub fn titled(title: Option<String>, by_person: bool) -> Line {
+    title.map_or(Line::Other, |title| Line::Aside(Event::Titled { title, by_person }))
 }
 
 /// What the person answered in a dialog: each question that is known, with its answer.
@@ -53,14 +65,29 @@ pub fn message_id(place: Id, text: &str) -> Id {
     place.and(Digest::of(text).shortened().to_string())
 }
 
-/// Links the records of a transcript in which each simply follows the last.
+/// Makes the records of a transcript in which each simply follows the last, and only a few say where the session is.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Chain {
     pub tip: Option<Id>,
+    pub session: Option<String>,
+    pub folder: Option<String>,
+    pub git_branch: Option<String>,
+    /// Only `import` needs it, and it may have a password in it.
+    #[serde(skip)]
+    pub git_remote: Option<String>,
 }
 
 impl Chain {
-    pub fn next(&mut self, id: Id) -> Record {
-        Record { id, parent: self.tip.replace(id), ..Record::default() }
+    pub fn next(&mut self, id: Id, events: Vec<Event>) -> Record {
+        Record {
+            id,
+            parent: self.tip.replace(id),
+            session: self.session.clone(),
+            folder: self.folder.clone(),
+            git_branch: self.git_branch.clone(),
+            git_remote: self.git_remote.clone(),
+            events,
+            ..Record::default()
+        }
     }
 }

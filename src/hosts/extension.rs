@@ -3,10 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use serde::Deserialize;
 
-use super::json::Loose;
-use super::{PROGRAM, Setup, can_run, hook_json};
+use super::json::Object;
+use super::{Installable, PROGRAM, Setup, can_run, hook_json};
 use crate::context::Delivery;
 use crate::doctor::Checks;
 use crate::home::Environment;
@@ -47,12 +46,14 @@ impl Extension<'_> {
         };
         Ok(Some((source, program)))
     }
+}
 
-    pub fn is_installed(&self) -> bool {
+impl Installable for Extension<'_> {
+    fn is_installed(&self) -> bool {
         self.installed().or_trace().flatten().is_some()
     }
 
-    pub fn install(&self, program: &str) -> Result<String> {
+    fn install(&self, program: &str) -> Result<String> {
         self.setup.require_plain()?;
         let wanted = self.source_for(program);
         if self.installed()?.is_none_or(|(source, _)| source != wanted) {
@@ -61,7 +62,7 @@ impl Extension<'_> {
         Ok(format!("{} is in {}.", self.title, self.path.display()))
     }
 
-    pub fn uninstall(&self) -> Result<String> {
+    fn uninstall(&self) -> Result<String> {
         self.setup.require_plain()?;
         if self.installed()?.is_none() {
             return Ok(format!("There is no extension at {}.", self.path.display()));
@@ -70,7 +71,7 @@ impl Extension<'_> {
         Ok(format!("Removed {}.", self.path.display()))
     }
 
-    pub fn check(&self, checks: &mut Checks) {
+    fn check(&self, checks: &mut Checks) {
         let path = self.path.display();
         let fix = format!("run: klaus-hook install --host {}", self.host);
         let (source, program) = self.installed().or_trace().flatten().unwrap_or_default();
@@ -87,33 +88,13 @@ impl Extension<'_> {
     }
 }
 
-/// What our extensions send.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct ExtensionPayload<'a> {
-    #[serde(borrow)]
-    session_id: Loose<'a>,
-    cwd: Loose<'a>,
-    prompt: Loose<'a>,
-    last_assistant_message: Loose<'a>,
-    compacted_at: Loose<'a>,
-    earlier_injections: Loose<'a>,
-    pub loaded_files: Loose<'a>,
-    pub loads_no_files: Loose<'a>,
-    pub messages: Loose<'a>,
-}
-
-impl ExtensionPayload<'_> {
-    /// The call as far as the extensions agree on it. They put the context in the system prompt.
-    pub fn call(&self, hook: Hook, host: &'static str, env: &Environment) -> Result<Call> {
-        let folder = self.cwd.string().map_or_else(|| env.folder.clone(), PathBuf::from);
-        Ok(Call {
-            session: self.session_id.string().map(hook_json::session_id),
-            message: hook_json::message(hook, self.prompt, self.last_assistant_message)?,
-            is_importable: true,
-            compacted_at: self.compacted_at.instant(),
-            earlier_injections: self.earlier_injections.list(),
-            ..Call::new(hook, host, folder, Delivery::SystemPrompt { stable: true })
-        })
-    }
+/// The call as far as our extensions agree on it. They put the context in the system prompt.
+pub fn call(hook: Hook, host: &'static str, payload: &Object, env: &Environment) -> Result<Call> {
+    Ok(Call {
+        is_importable: true,
+        compacted_at: payload["compacted_at"].instant(),
+        earlier_injections: payload["earlier_injections"].list(),
+        delivery: Delivery::SystemPrompt { stable: true },
+        ..hook_json::call(hook, host, payload, env)?
+    })
 }

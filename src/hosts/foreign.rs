@@ -1,8 +1,7 @@
 //! Programs that run our hooks for another host. Their payloads and transcripts differ, so treating
 //! them as that host would record half of each turn.
 
-use super::hook_json::{self, Payload};
-use super::{Host, Setup, codex, copilot, gemini};
+use super::{Host, Setup, codex, copilot, gemini, hook_json};
 use crate::home::{Disk, Environment, state};
 use crate::hook::Hook;
 use crate::id::Id;
@@ -31,15 +30,16 @@ const BY_VARIABLE: [(&str, &str, Option<&dyn Host>); 3] = [
 impl Caller {
     /// `named` is the host that the command names, if any.
     pub fn identify(named: Option<&'static dyn Host>, json: &str, env: &Environment) -> Self {
-        let payload = || hook_json::parse::<Payload>(json).or_trace().unwrap_or_default();
+        let payload = || hook_json::parse(json).or_trace().unwrap_or_default();
         let foreign = |title, host| {
             let payload = payload();
-            let session = payload.session_id.string().or_else(|| payload.conversation_id.string());
+            let session =
+                payload["session_id"].string().or_else(|| payload["conversation_id"].string());
             Self::Foreign(ForeignCaller { title, host, session: session.unwrap_or_default() })
         };
         let has_path = |part: &str| {
             json.contains(part)
-                && payload().transcript_path.text().is_some_and(|path| path.contains(part))
+                && payload()["transcript_path"].text().is_some_and(|path| path.contains(part))
         };
         let by_variable = || BY_VARIABLE.iter().find(|(name, ..)| env.variable(name).is_some());
         // VS Code's own agent reads Copilot CLI's hooks too.
@@ -50,7 +50,7 @@ impl Caller {
         } else if let Some(&(_, title, host)) = by_variable() {
             foreign(title, host)
         } else if env.variable("CLAUDE_PROJECT_DIR").is_none()
-            && (has_path("rollout-") || !payload().turn_id.is_absent())
+            && (has_path("rollout-") || !payload()["turn_id"].is_absent())
         {
             // Codex sets no variable. Its events have the same names, so it can simply be served.
             Self::Host(&codex::Codex)
@@ -78,7 +78,7 @@ impl ForeignCaller {
         let setup = Setup::plain(env, &disk);
         let key = Id::of(self.title).and(&self.session);
         if !matches!(hook, Hook::SessionStart | Hook::UserPromptSubmit)
-            || self.host.is_some_and(|host| host.is_installed(&setup))
+            || self.host.is_some_and(|host| host.hooks(&setup).is_installed())
             || !state::first_time_outside(&env.temp_folder, key)
         {
             return String::new();

@@ -4,14 +4,13 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail};
-use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
 
-use super::json::Loose;
-use crate::context::{Cap, Delivery};
+use super::json::Object;
+use crate::context::Delivery;
 use crate::home::Environment;
 use crate::hook::{Answer, Call, Hook};
 use crate::id::Id;
-use crate::ingest::{TranscriptFile, TranscriptFormat};
 
 pub const EXAMPLE: &str =
     r#"pipe in the hook's JSON, such as {"session_id":"demo","prompt":"hello"}"#;
@@ -30,59 +29,28 @@ pub const fn event_name(hook: Hook) -> &'static str {
     }
 }
 
-pub fn parse<'a, T: Deserialize<'a>>(payload: &'a str) -> Result<T> {
+pub fn parse(payload: &str) -> Result<Object<'_>> {
     serde_json::from_str(payload)
         .map_err(|error| anyhow!("stdin is not valid JSON ({error}); {EXAMPLE}"))
 }
 
-/// The fields of a payload from a host that has copied Claude Code's hooks.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Payload<'a> {
-    #[serde(borrow)]
-    pub session_id: Loose<'a>,
-    pub conversation_id: Loose<'a>,
-    pub hook_event_name: Loose<'a>,
-    pub transcript_path: Loose<'a>,
-    pub cwd: Loose<'a>,
-    pub timestamp: Loose<'a>,
-    pub turn_id: Loose<'a>,
-    pub agent_id: Loose<'a>,
-    pub source: Loose<'a>,
-    pub reason: Loose<'a>,
-    pub trigger: Loose<'a>,
-    pub tool_name: Loose<'a>,
-    pub prompt: Loose<'a>,
-    #[serde(alias = "prompt_response")]
-    pub last_assistant_message: Loose<'a>,
+/// The call as far as all hosts agree on it.
+pub fn call(hook: Hook, host: &'static str, payload: &Object, env: &Environment) -> Result<Call> {
+    let folder = payload["cwd"].string().map_or_else(|| env.folder.clone(), PathBuf::from);
+    Ok(Call {
+        session: payload["session_id"].string().map(session_id),
+        message: message(hook, payload)?,
+        ..Call::new(hook, host, folder, Delivery::Conversation(None))
+    })
 }
 
-impl Payload<'_> {
-    /// The call as far as these hosts agree on it. `json` is the whole payload.
-    pub fn call(
-        &self,
-        hook: Hook,
-        host: &'static str,
-        json: &str,
-        cap: Option<Cap>,
-        env: &Environment,
-    ) -> Result<Call> {
-        let folder = self.cwd.string().map_or_else(|| env.folder.clone(), PathBuf::from);
-        Ok(Call {
-            session: self.session_id.string().map(session_id),
-            message: message(hook, self.prompt, self.last_assistant_message)?,
-            fingerprint: Some(Id::of(json).and(hook.subcommand())),
-            ..Call::new(hook, host, folder, Delivery::Conversation(cap))
-        })
-    }
+/// For a host that may call twice with this JSON.
+pub fn fingerprint(hook: Hook, json: &str) -> Option<Id> {
+    Some(Id::of(json).and(hook.subcommand()))
+}
 
-    pub fn transcript(
-        &self,
-        format: &'static dyn TranscriptFormat,
-        env: &Environment,
-    ) -> Option<TranscriptFile> {
-        Some(TranscriptFile { path: env.resolve(self.transcript_path.string()?), format })
-    }
+pub fn transcript_path(payload: &Object, env: &Environment) -> Option<PathBuf> {
+    Some(env.resolve(payload["transcript_path"].string()?))
 }
 
 pub fn session_id(id: String) -> String {
@@ -91,7 +59,9 @@ pub fn session_id(id: String) -> String {
 
 /// The hook's own message. One of another type is refused, since passing over it would lose it in
 /// silence.
-pub fn message(hook: Hook, prompt: Loose, reply: Loose) -> Result<Option<String>> {
+fn message(hook: Hook, payload: &Object) -> Result<Option<String>> {
+    let (prompt, reply) = (payload["prompt"], payload["last_assistant_message"]);
+    let reply = if reply.is_absent() { payload["prompt_response"] } else { reply };
     for (name, field) in [("prompt", prompt), ("last_assistant_message", reply)] {
         if !field.json().is_empty() && !field.json().starts_with('"') {
             bail!("`{name}` on stdin must be a string; {EXAMPLE}");
@@ -102,26 +72,6 @@ pub fn message(hook: Hook, prompt: Loose, reply: Loose) -> Result<Option<String>
         Hook::Stop => reply.string(),
         _ => None,
     })
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Output<'a> {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    hook_specific_output: Option<HookOutput<'a>>,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    system_message: String,
-    /// For our own extensions, which put the context into a system prompt and this beside the
-    /// prompt.
-    #[serde(skip_serializing_if = "str::is_empty")]
-    beside_prompt: &'a str,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct HookOutput<'a> {
-    hook_event_name: &'a str,
-    additional_context: &'a str,
 }
 
 pub fn render(hook: Hook, answer: &Answer) -> String {
@@ -136,14 +86,16 @@ pub fn render(hook: Hook, answer: &Answer) -> String {
         Hook::PreCompact => return answer.context.clone(),
         Hook::SessionEnd => return String::new(),
     };
-    if context.is_empty() && answer.notices.is_empty() {
-        return String::new();
+    let mut output = Map::new();
+    if !context.is_empty() {
+        let specific = json!({ "hookEventName": event_name(hook), "additionalContext": context });
+        output.insert("hookSpecificOutput".into(), specific);
     }
-    let specific = HookOutput { hook_event_name: event_name(hook), additional_context: context };
-    let output = Output {
-        hook_specific_output: (!context.is_empty()).then_some(specific),
-        system_message: answer.notices.join("\n"),
-        beside_prompt: &answer.beside_prompt,
-    };
-    serde_json::to_string(&output).unwrap_or_default() + "\n"
+    // Our own extensions put the context into a system prompt, and the second of these beside the prompt.
+    for (name, text) in
+        [("systemMessage", &answer.notices.join("\n")), ("besidePrompt", &answer.beside_prompt)]
+    {
+        output.extend((!text.is_empty()).then(|| (name.into(), json!(text))));
+    }
+    if output.is_empty() { String::new() } else { format!("{}\n", Value::Object(output)) }
 }

@@ -3,11 +3,14 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::ops::Index;
 
 use jiff::Timestamp;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
+
+use crate::id::Id;
 
 /// A field that is left unparsed until it is needed, and that counts as absent if it is not what is
 /// needed.
@@ -53,17 +56,26 @@ impl<'a> Loose<'a> {
     }
 
     pub fn block_texts(self) -> Vec<Cow<'a, str>> {
-        #[derive(Deserialize)]
-        struct TextBlock<'a> {
-            #[serde(borrow, default)]
-            text: Loose<'a>,
-        }
-        self.list::<TextBlock>().iter().filter_map(|block| block.text.text()).collect()
+        self.objects().iter().filter_map(|block| block["text"].text()).collect()
     }
 
     /// The fields of an object. Anything else has none.
-    pub fn object<T: Deserialize<'a> + Default>(self) -> T {
-        if self.json().starts_with('{') { self.parse().unwrap_or_default() } else { T::default() }
+    pub fn object(self) -> Object<'a> {
+        if self.json().starts_with('{') {
+            self.parse().unwrap_or_default()
+        } else {
+            Object::default()
+        }
+    }
+
+    /// One field of an object. For several, [`Self::object`] reads it only once.
+    pub fn at(self, name: &str) -> Self {
+        self.object()[name]
+    }
+
+    /// The objects in an array.
+    pub fn objects(self) -> Vec<Object<'a>> {
+        self.list()
     }
 
     /// An instant, written in RFC 3339 or in Unix milliseconds.
@@ -78,8 +90,20 @@ impl<'a> Loose<'a> {
         self.0.is_none()
     }
 
+    /// Whether it is this string, which is a plain name that no host writes with escapes.
     pub fn is(self, name: &str) -> bool {
-        self.text().is_some_and(|text| text == name)
+        let json = self.json();
+        json.len() == name.len() + 2
+            && json.strip_prefix('"').is_some_and(|it| it.starts_with(name))
+    }
+
+    pub fn is_any(self, names: &[&str]) -> bool {
+        names.iter().any(|name| self.is(name))
+    }
+
+    /// Stands for the field's exact JSON, as for a tool call's id.
+    pub fn id(self) -> Id {
+        Id::of(self.json())
     }
 
     /// The elements of an array. Those that are not what is needed are left out.
@@ -98,28 +122,59 @@ impl<'a> Loose<'a> {
     }
 }
 
-/// An object's fields, in their order.
+/// An object's names and values, in their order. A field that it lacks reads as absent.
 #[derive(Default)]
-pub struct Fields<'a>(pub Vec<(String, Loose<'a>)>);
+pub struct Object<'a>(pub Vec<(Loose<'a>, Loose<'a>)>);
 
-impl<'de> Deserialize<'de> for Fields<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Self::default())
+impl<'a> Object<'a> {
+    pub fn parse(json: &'a str) -> Option<Self> {
+        serde_json::from_str(json).ok()
+    }
+
+    /// The object, and the one in its field `inner`. Reading both in one pass is worth it where that field has most of
+    /// the bytes.
+    pub fn parse_with(json: &'a str, inner: &'static str) -> Option<[Self; 2]> {
+        let mut parser = serde_json::Deserializer::from_str(json);
+        let both = parser
+            .deserialize_map(FieldReader(Some(inner)))
+            .and_then(|it| parser.end().map(|()| it));
+        both.ok().or_else(|| Some([Self::parse(json)?, Self::default()]))
     }
 }
 
-impl<'de> Visitor<'de> for Fields<'de> {
-    type Value = Self;
+impl<'a> Index<&str> for Object<'a> {
+    type Output = Loose<'a>;
+
+    fn index(&self, name: &str) -> &Loose<'a> {
+        self.0.iter().find(|(own, _)| own.is(name)).map_or(&Loose(None), |(_, value)| value)
+    }
+}
+
+impl<'de> Deserialize<'de> for Object<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(FieldReader(None)).map(|[object, _]| object)
+    }
+}
+
+struct FieldReader(Option<&'static str>);
+
+impl<'de> Visitor<'de> for FieldReader {
+    type Value = [Object<'de>; 2];
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str("an object")
     }
 
-    fn visit_map<M: MapAccess<'de>>(mut self, mut map: M) -> Result<Self, M::Error> {
-        while let Some(field) = map.next_entry()? {
-            self.0.push(field);
+    fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<Self::Value, M::Error> {
+        let (mut fields, mut inner) = (Vec::with_capacity(16), Object::default());
+        while let Some(name) = map.next_key::<Loose>()? {
+            if self.0.is_some_and(|wanted| name.is(wanted)) {
+                inner = map.next_value()?;
+            } else {
+                fields.push((name, map.next_value()?));
+            }
         }
-        Ok(self)
+        Ok([Object(fields), inner])
     }
 }
 

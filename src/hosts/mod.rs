@@ -116,22 +116,14 @@ pub trait Host: Sync {
         hook_json::render(hook, answer)
     }
 
-    /// Returns what was done, for the person to read. Running it twice is the same as once.
-    fn install(&self, setup: &Setup, program: &str) -> Result<String>;
+    /// What makes it call us.
+    fn hooks<'a>(&self, setup: &'a Setup) -> Box<dyn Installable + 'a>;
 
-    fn uninstall(&self, setup: &Setup) -> Result<String>;
+    /// The entry of our MCP server.
+    fn server<'a>(&self, setup: &'a Setup) -> Box<dyn Installable + 'a>;
 
-    /// Registers the MCP server, and allows its reading tools where the host has such rules.
-    fn install_server(&self, setup: &Setup, program: &str) -> Result<String>;
-
-    /// `None` if it was not there.
-    fn uninstall_server(&self, setup: &Setup) -> Result<Option<String>>;
-
-    /// Whether the host would call us here, were the binary in its place.
-    fn is_installed(&self, setup: &Setup) -> bool;
-
-    /// Adds its findings to `doctor`'s.
-    fn check(&self, setup: &Setup, checks: &mut Checks);
+    /// Adds to `doctor`'s findings whatever else keeps it from calling us.
+    fn check(&self, _setup: &Setup, _checks: &mut Checks) {}
 
     /// The shell command that resumes a session, while the host still has it.
     fn resume_command(&self, env: &Environment, session: &str) -> Option<String>;
@@ -176,6 +168,21 @@ pub trait History: TranscriptFormat {
     fn newest_session(&self, _env: &Environment, _folder: &Path) -> Option<String> {
         None
     }
+}
+
+/// One thing that `install` puts among a host's files. Each change returns what was done, for the person to read.
+pub trait Installable {
+    /// Running it twice is the same as once.
+    fn install(&self, program: &str) -> Result<String>;
+
+    /// It may have nothing to say if it was not there.
+    fn uninstall(&self) -> Result<String>;
+
+    /// Whether the host would use it here, were the binary in its place.
+    fn is_installed(&self) -> bool;
+
+    /// Adds its findings to `doctor`'s.
+    fn check(&self, checks: &mut Checks);
 }
 
 /// What `install`, `uninstall` and `doctor` work on.

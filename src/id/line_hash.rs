@@ -1,7 +1,6 @@
 //! Recognises a line of code in a commit, without keeping its text.
 
-use std::fmt;
-
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
 use super::Id;
@@ -10,7 +9,10 @@ use super::Id;
 const LEAST_BYTES: usize = 16;
 
 /// It has 24 bits: enough to tell a file's lines apart, and too few to confirm a guess at one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, Display,
+)]
+#[display("{_0:06x}")]
 pub struct LineHash(u32);
 
 impl LineHash {
@@ -27,11 +29,5 @@ impl LineHash {
 
     pub fn parse(digits: &str) -> Option<Self> {
         u32::from_str_radix(digits, 16).ok().map(Self)
-    }
-}
-
-impl fmt::Display for LineHash {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{:06x}", self.0)
     }
 }

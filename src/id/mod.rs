@@ -3,8 +3,7 @@
 mod line_hash;
 mod prefix;
 
-use std::fmt;
-
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -12,8 +11,20 @@ pub use self::line_hash::LineHash;
 pub use self::prefix::Prefix;
 
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    Display,
 )]
+#[display("{_0:016x}")]
 pub struct Id(u64);
 
 impl Id {
@@ -61,12 +72,6 @@ impl Id {
     /// The top 32 bits.
     pub fn narrow(self) -> u32 {
         (self.0 >> 32) as u32
-    }
-}
-
-impl fmt::Display for Id {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{:016x}", self.0)
     }
 }
 

@@ -3,8 +3,9 @@
 mod format;
 mod resolve;
 
-use std::fmt;
 use std::path::PathBuf;
+
+use derive_more::Display;
 
 pub use self::format::IdentityFormat;
 pub use self::resolve::resolve;
@@ -24,26 +25,18 @@ impl ProfileFile {
 }
 
 /// Why a file that was found is not sent.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Display)]
 pub enum Skipped {
+    #[display("it is empty")]
     Empty,
+    #[display("the mode is {_0}")]
     Mode(&'static str),
+    #[display("its folder gives {_0} instead")]
     Outranked(String),
+    #[display("it is the same as {}", _0.display())]
     SameAs(PathBuf),
+    #[display("the host loads it itself")]
     LoadedByHost,
     /// Unsafe or unreadable, which the person is told.
     Refused(String),
-}
-
-impl fmt::Display for Skipped {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Empty => write!(f, "it is empty"),
-            Self::Mode(mode) => write!(f, "the mode is {mode}"),
-            Self::Outranked(name) => write!(f, "its folder gives {name} instead"),
-            Self::SameAs(path) => write!(f, "it is the same as {}", path.display()),
-            Self::LoadedByHost => write!(f, "the host loads it itself"),
-            Self::Refused(reason) => write!(f, "{reason}"),
-        }
-    }
 }

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use super::{Cursor, Event, Formats, Line, PayloadMessage, Position, load_session, save_session};
+use super::{Cursor, Event, Formats, PayloadMessage, Position, load_session, save_session};
 use crate::home::{Caches, Home, Lock, Unwanted, state};
 use crate::id::Id;
 use crate::log::{self, Digest, LogItem, Role, Turn, Unconfirmed};
@@ -98,9 +98,8 @@ impl Waiting {
         let opened = formats(&self.host)?.open(&self.transcript, Position::After(&self.cursor));
         let mut transcript = opened.ok()?;
         while Instant::now() < deadline
-            && let Some(line) = transcript.next_line().or_trace()?
+            && let Some(mut record) = transcript.next_record().or_trace()?
         {
-            let Line::Record(mut record) = line else { continue };
             let place = (self.transcript.clone(), transcript.offset());
             if record.by_model && record.at > Some(self.at) && self.is_answered_in(record.turn) {
                 return Some(Verdict::Sent);

@@ -12,7 +12,7 @@ use anyhow::Result;
 use super::ledger::{Claim, ReadingState};
 use super::lookup::Lookup;
 use super::message::Message;
-use super::{Event, Line, Position, TranscriptFile, transcript_of};
+use super::{Event, Position, TranscriptFile, transcript_of};
 use crate::log::About;
 use crate::trace::{OrTrace, trace};
 
@@ -75,12 +75,8 @@ impl Lookup<'_> {
         };
         let mut reading = ReadingState::default();
         while deadline.is_none_or(|deadline| Instant::now() < deadline) {
-            let mut record = match transcript.next_line().or_trace() {
-                Some(Some(Line::Record(record))) => record,
-                Some(Some(_)) => continue,
-                Some(None) => return Ok(true),
-                None => break,
-            };
+            let Some(next) = transcript.next_record().or_trace() else { break };
+            let Some(mut record) = next else { return Ok(true) };
             for event in record.take_events(&self.home.config) {
                 let (Event::Message { id, role, text, decision }, Some(at)) = (event, record.at)
                 else {

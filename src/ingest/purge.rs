@@ -12,7 +12,7 @@ use crate::checkpoints::{Activity, Bullet};
 use crate::home::{Cutoff, Home, Lock, Unwanted, state};
 use crate::id::Id;
 use crate::log::{About, Forgotten, ForgottenList, Pending, TextEnds, forgotten};
-use crate::pins::NewPin;
+use crate::pins::{NewPin, Pin};
 
 /// What is unwanted must be in `forgotten.txt` already. The lock is taken for one file at a time.
 pub fn purge_state(home: &Home, unwanted: &dyn Unwanted) -> Result<()> {
@@ -52,15 +52,10 @@ pub fn purge_state(home: &Home, unwanted: &dyn Unwanted) -> Result<()> {
     let lock = home.lock()?;
     purge_waiting_messages(&lock, unwanted)?;
     let is_unwanted = |text: &str| unwanted.has_text(text) || unwanted.redact(text).is_some();
+    let is_gone = |pin: &Pin| pin.is_among(unwanted) || is_unwanted(&pin.text);
+    let stays = |new: &NewPin| !is_gone(&new.pin) && !new.replaced.iter().any(is_gone);
     for path in [state::untold_pins_path(home), state::replaced_pins_path(home)] {
-        let mut pins: Vec<NewPin> = state::load(home, &path).unwrap_or_default();
-        pins.retain(|new| {
-            ![&new.pin]
-                .into_iter()
-                .chain(&new.replaced)
-                .any(|pin| pin.is_among(unwanted) || is_unwanted(&pin.text))
-        });
-        if pins.is_empty() { lock.remove(&path)? } else { state::save(&lock, &path, &pins)? }
+        state::update_list(&lock, &path, |pins| pins.retain(stays))?;
     }
     if state::errors(home).iter().any(|(_, error)| is_unwanted(error)) {
         lock.remove(&state::error_log_path(home))?;

@@ -157,8 +157,7 @@ impl<'a> Recorder<'a> {
             if provenance.branch.is_none()
                 && self.lock.now().duration_since(message.at) < BRANCH_HOLDS_FOR
             {
-                provenance.branch =
-                    source.place.git_branch().map(|branch| self.lock.filter.apply(branch));
+                provenance.branch = self.lock.branch_at(source.place);
             }
             let at = self.lock.local(message.at);
             self.log(at.date(), &message.entry(at.time(), &provenance))?;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Event, Record};
 use crate::home::Mark;
+use crate::trace::OrTrace;
 
 pub const LINE_LIMIT_MIB: usize = 32;
 
@@ -38,6 +39,22 @@ pub trait Transcript {
     fn offset(&self) -> u64;
 
     fn into_cursor(self: Box<Self>) -> io::Result<Cursor>;
+}
+
+impl dyn Transcript {
+    /// For a reader that only looks into a transcript, and has nobody to tell of its faults.
+    pub fn records(mut self: Box<Self>) -> impl Iterator<Item = Record> {
+        std::iter::from_fn(move || self.next_record().or_trace()?)
+    }
+
+    pub fn next_record(&mut self) -> io::Result<Option<Record>> {
+        while let Some(line) = self.next_line()? {
+            if let Line::Record(record) = line {
+                return Ok(Some(record));
+            }
+        }
+        Ok(None)
+    }
 }
 
 #[derive(Clone)]

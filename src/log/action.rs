@@ -2,8 +2,9 @@
 //! which a markdown viewer hides.
 
 use std::borrow::Cow;
-use std::fmt::{self, Write};
+use std::fmt::Write;
 
+use derive_more::Display;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -73,7 +74,8 @@ impl Edit {
 }
 
 /// The command's output is never kept.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, Display)]
+#[display("{}{}", text::one_line(command), self.result())]
 #[serde(default)]
 pub struct ShellCommand {
     pub command: String,
@@ -84,12 +86,6 @@ pub struct ShellCommand {
     /// The host has said neither that it worked nor that it failed.
     #[serde(rename = "unknown")]
     pub is_unknown: bool,
-}
-
-impl fmt::Display for ShellCommand {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}{}", text::one_line(&self.command), self.result())
-    }
 }
 
 impl ActionKind {
@@ -124,9 +120,7 @@ impl<'a> Action<'a> {
     /// Reads a line that has one of the [`ACTION_STARTS`].
     pub fn parse(line: &'a str) -> Self {
         let (fields, json) = line.split_at(line.find(" {").unwrap_or(line.len()));
-        let field = |wanted: &str| {
-            text::fields(fields).find(|(name, _)| *name == wanted).map_or("", |(_, value)| value)
-        };
+        let field = |wanted| text::field(fields, wanted).unwrap_or_default();
         let kind = if line.starts_with(RAN) {
             let json = json.trim().trim_end_matches("-->");
             // What a person has mangled by hand is still found, and can still be forgotten.

@@ -149,6 +149,11 @@ impl Entry<'_> {
         self.origin.id.as_deref().map(Id::from_label)
     }
 
+    /// That of its [label](Self::label), which an entry by hand has too.
+    pub fn id_on(&self, day: Date) -> Id {
+        self.id().unwrap_or_else(|| Id::from_label(&self.label(day)))
+    }
+
     pub fn speaker(&self) -> String {
         self.role.speaker(
             self.origin.author.as_deref(),

@@ -89,7 +89,7 @@ impl Format for LogFormat {
 
 impl Entry<'_> {
     pub fn is_among(&self, day: Date, unwanted: &dyn Unwanted) -> bool {
-        unwanted.has_id(self.id().unwrap_or_else(|| Id::from_label(&self.label(day))))
+        unwanted.has_id(self.id_on(day))
             || self.session().is_some_and(|session| unwanted.has_session(session))
             || unwanted.cutoff(self.project()).is_some_and(|cutoff| {
                 cutoff.covers(self.instant(), Some(day.to_datetime(self.time)))

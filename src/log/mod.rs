@@ -27,7 +27,7 @@ pub use self::parse::{LogItem, PlacedEntry, sections_in};
 pub use self::pending::{Digest, Likeness, NEAR_SECONDS, Pending, TextEnds, Turn};
 pub use self::reader::{
     LogListing, add_labels, days, days_holding, line_at, mark_at, name_of, read, read_clipped,
-    read_sections, set_aside, skim_for, tail, test_places,
+    read_places, read_sections, set_aside, skim_for, tail,
 };
 pub use self::render::{render, rendered_pieces, title};
 pub use self::shown::{

@@ -2,8 +2,7 @@
 //! the transcript's record recognise that message later, even after its text was edited or
 //! forgotten.
 
-use std::fmt;
-
+use derive_more::Display;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -18,10 +17,12 @@ pub const NEAR_SECONDS: i64 = 5;
 const END_CHARS: usize = 24;
 
 /// A hash of filtered text, with white space collapsed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display)]
 pub enum Digest {
+    #[display("{_0:08x}")]
     Whole(u32),
     /// Kept for text that is not stored: too few bits to recover a message from.
+    #[display("{_0:04x}")]
     Short(u16),
 }
 
@@ -45,15 +46,6 @@ impl Digest {
         match hex.len() {
             4 => u16::from_str_radix(hex, 16).ok().map(Self::Short),
             _ => u32::from_str_radix(hex, 16).ok().map(Self::Whole),
-        }
-    }
-}
-
-impl fmt::Display for Digest {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Whole(bits) => write!(f, "{bits:08x}"),
-            Self::Short(bits) => write!(f, "{bits:04x}"),
         }
     }
 }
@@ -125,7 +117,10 @@ impl Pending {
 }
 
 /// Stands for the host's id of a turn, which a prompt and its replies share.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, Display,
+)]
+#[display("{_0:08x}")]
 pub struct Turn(u32);
 
 impl Turn {
@@ -135,11 +130,5 @@ impl Turn {
 
     pub fn parse(hex: &str) -> Option<Self> {
         u32::from_str_radix(hex, 16).ok().map(Self)
-    }
-}
-
-impl fmt::Display for Turn {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{:08x}", self.0)
     }
 }

@@ -129,31 +129,31 @@ pub fn read_sections(
     places: &[(u64, u32)],
     mut visit: impl FnMut(Section),
 ) -> Result<()> {
-    with_log(path, |source, _| {
-        each_place(source, places, &mut |offset, bytes| visit_stored(bytes, offset, &mut visit))
-    })?;
-    Ok(())
+    read_places(path, places, &mut |offset, bytes| visit_stored(bytes, offset, &mut visit))
 }
 
 /// Visits the bytes at each place, or as many of them as the file still has.
-fn each_place(
-    source: &mut dyn ReadSeek,
+pub fn read_places(
+    path: &Path,
     places: &[(u64, u32)],
     visit: &mut dyn FnMut(u64, &[u8]),
-) -> io::Result<()> {
-    // A prompt and its reply are mostly neighbours, and one read fetches both.
-    for run in places.chunk_by(|(offset, length), next| offset + u64::from(*length) == next.0) {
-        source.seek(SeekFrom::Start(run[0].0))?;
-        let length = run.iter().map(|(_, length)| u64::from(*length)).sum();
-        let bytes = disk::read_all(&mut *source, length)?;
-        let mut rest = &bytes[..];
-        for &(offset, length) in run {
-            let (place, after) = rest.split_at(rest.len().min(length as usize));
-            visit(offset, place);
-            rest = after;
+) -> Result<()> {
+    let read = with_log(path, |source, _| {
+        // A prompt and its reply are mostly neighbours, and one read fetches both.
+        for run in places.chunk_by(|(offset, length), next| offset + u64::from(*length) == next.0) {
+            source.seek(SeekFrom::Start(run[0].0))?;
+            let length = run.iter().map(|(_, length)| u64::from(*length)).sum();
+            let bytes = disk::read_all(&mut *source, length)?;
+            let mut rest = &bytes[..];
+            for &(offset, length) in run {
+                let (place, after) = rest.split_at(rest.len().min(length as usize));
+                visit(offset, place);
+                rest = after;
+            }
         }
-    }
-    Ok(())
+        Ok(())
+    });
+    read.map(drop)
 }
 
 pub fn mark_at(path: &Path, offset: u64) -> Result<Mark> {
@@ -196,23 +196,6 @@ pub fn skim_for(path: &Path, text: &str) -> Result<(bool, Mark)> {
         Ok((holds, mark::set(&mut source, length)?))
     });
     Ok(skimmed?.unwrap_or_default())
-}
-
-/// Tests the bytes at each of these places, which are in their order, without parsing them. `None` if
-/// there is no such log.
-pub fn test_places(
-    path: &Path,
-    places: &[(u64, u32)],
-    test: impl Fn(&[u8]) -> bool,
-) -> Result<Option<Vec<bool>>> {
-    with_log(path, |source, _| {
-        let mut results = Vec::new();
-        each_place(source, places, &mut |_, bytes| {
-            let is_cut_short = bytes.len() < places[results.len()].1 as usize;
-            results.push(is_cut_short || test(bytes));
-        })?;
-        Ok(results)
-    })
 }
 
 /// Adds the labels that the log has, much faster than by reading its entries.

@@ -1,14 +1,12 @@
 //! Writes an entry so that any text reads back as it was.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
 use jiff::civil::Date;
 
 use super::parse::{COMMENT, LOST_PROMPT, RULE, TITLE, heading_time, role_marker};
-use super::{Entry, Origin};
-use crate::home::label;
-use crate::text;
+use super::{Decision, Entry};
+use crate::home::label::add_field;
 
 pub fn title(day: Date) -> String {
     format!("{TITLE} - {day}\n\n")
@@ -23,57 +21,20 @@ pub fn rendered_pieces<'a>(entry: &'a Entry) -> [Cow<'a, str>; 3] {
     [opening(entry).into(), escaped(&entry.text), "\n\n---\n\n".into()]
 }
 
-fn opening(entry: &Entry) -> String {
-    let Origin {
-        id,
-        session,
-        project,
-        at,
-        host,
-        branch,
-        author,
-        decision,
-        has_lost_prompt,
-        digest,
-        turn,
-    } = &entry.origin;
-    let hour = entry.time.hour();
-    let minute = entry.time.minute();
-    let second = entry.time.second();
-    let mut out = String::with_capacity(256);
-    let _ = write!(out, "## {hour:02}:{minute:02}:{second:02}\n{COMMENT} v=1");
-    for (name, value) in [
-        ("id", id),
-        ("session", session),
-        ("project", project),
-        ("at", at),
-        ("host", host),
-        ("branch", branch),
-        ("by", author),
-    ] {
-        if let Some(value) = value {
-            let encoded = if name == "project" {
-                label::encode(value).into()
-            } else {
-                text::encode_field(value)
-            };
-            out.extend([" ", name, "=", &encoded]);
-        }
-    }
-    if let Some(decision) = decision {
-        out.extend([" kind=", decision.name()]);
-    }
-    if *has_lost_prompt {
-        out.push_str(LOST_PROMPT);
-    }
-    if let Some(digest) = digest {
-        let _ = write!(out, " digest={digest}");
-    }
-    if let Some(turn) = turn {
-        let _ = write!(out, " turn={turn}");
-    }
-    out.extend([" -->\n\n**", entry.role.title(), ":**\n"]);
-    out
+fn opening(Entry { time, role, origin, .. }: &Entry) -> String {
+    let mut out = format!("## {time:.0}\n{COMMENT} v=1");
+    add_field(&mut out, "id", origin.id.as_ref());
+    add_field(&mut out, "session", origin.session.as_ref());
+    add_field(&mut out, "project", origin.project.as_ref());
+    add_field(&mut out, "at", origin.at.as_ref());
+    add_field(&mut out, "host", origin.host.as_ref());
+    add_field(&mut out, "branch", origin.branch.as_ref());
+    add_field(&mut out, "by", origin.author.as_ref());
+    add_field(&mut out, "kind", origin.decision.map(Decision::name));
+    out.extend(origin.has_lost_prompt.then_some(LOST_PROMPT));
+    add_field(&mut out, "digest", origin.digest);
+    add_field(&mut out, "turn", origin.turn);
+    out + " -->\n\n**" + role.title() + ":**\n"
 }
 
 pub fn escaped(text: &str) -> Cow<'_, str> {

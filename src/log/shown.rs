@@ -15,7 +15,7 @@ use super::parse::{PlacedEntry, Section};
 use super::pending::{Digest, NEAR_SECONDS, Pending};
 use super::{
     About, Action, ActionKind, Decision, Entry, Forgotten, ForgottenList, Role, ShellCommand,
-    Unconfirmed, days, days_holding, read, read_clipped, receipts,
+    Unconfirmed, days, days_holding, read, receipts,
 };
 use crate::home::{Cutoff, Home, LoggedMessage, Mark, Place, Scope, Unwanted};
 use crate::id::Id;
@@ -183,17 +183,8 @@ impl<'a> Logs<'a> {
         Ok(read(&self.home.log(day), from, self.for_entries(day, visit))?.end)
     }
 
-    /// The same without the middle of a huge paste.
-    pub fn each_clipped_entry(
-        &self,
-        day: Date,
-        from: Mark,
-        visit: impl FnMut(Entry),
-    ) -> Result<Mark> {
-        Ok(read_clipped(&self.home.log(day), from, self.for_entries(day, visit))?.end)
-    }
-
-    fn for_entries(&self, day: Date, mut visit: impl FnMut(Entry)) -> impl FnMut(Section) {
+    /// Makes a visitor of a log's sections out of one of its entries.
+    pub fn for_entries(&self, day: Date, mut visit: impl FnMut(Entry)) -> impl FnMut(Section) {
         let mut boundaries = Boundaries::default();
         move |section| self.entries_in(day, &section, &mut boundaries).for_each(&mut visit)
     }

@@ -4,18 +4,18 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
+use itertools::Itertools;
 use jiff::civil::Date;
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use serde_json::{Value, json};
 
 use super::{Server, transcribe};
 use crate::home::{Environment, Home, Place, Scope};
-use crate::opening;
 use crate::pins::{self, PinCommand};
 use crate::search::{self, SearchRequest, WantedFile};
 use crate::sessions::{self, DigestRequest};
 use crate::sync::Thoroughness;
-use crate::{hosts, log, projects, text, why};
+use crate::{hosts, log, opening, projects, text, why};
 
 const HITS_ON_PAGE: usize = 8;
 const SESSIONS_ON_PAGE: usize = 15;
@@ -159,7 +159,7 @@ pub fn call(server: &Server, name: &str, mut arguments: JsonObject) -> Result<St
             bail!(
                 "{name} has no argument `{}`; it takes {}",
                 text::excerpt(key, 40),
-                known().collect::<Vec<_>>().join(", ")
+                known().join(", ")
             );
         } else if value.as_str().is_none_or(|text| text.len() > LONGEST_ARGUMENT) {
             bail!("`{key}` must be a string of up to {LONGEST_ARGUMENT} bytes");

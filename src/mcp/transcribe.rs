@@ -1,6 +1,7 @@
 //! The tools' results as text for a model: framed as history, with ids, and a page at a time.
 
 use anyhow::{Result, bail};
+use itertools::Itertools;
 
 use crate::context::as_history;
 use crate::log::ShownEntry;
@@ -18,7 +19,7 @@ fn indented(text: &str) -> String {
 }
 
 fn label(parts: &[Option<String>]) -> String {
-    parts.iter().flatten().map(|part| text::excerpt(part, 160)).collect::<Vec<_>>().join(", ")
+    parts.iter().flatten().map(|part| text::excerpt(part, 160)).join(", ")
 }
 
 pub fn hit(hit: &Hit, names_project: bool) -> String {

@@ -12,7 +12,7 @@ use jiff::civil::Date;
 
 use crate::home::{Home, Mark};
 use crate::id::Id;
-use crate::ingest::{Event, Importable, Line, Position};
+use crate::ingest::{Event, Importable, Position};
 use crate::log::{self, Forgotten, Role, forgotten};
 use crate::trace::OrTrace;
 
@@ -35,10 +35,9 @@ pub fn keep_out_unmarked_turns(home: &Home, files: &[Importable]) -> Result<()> 
     // Each turn that the log lacks, or has under former ids: its prompt, and when it ended.
     let mut turns = Vec::<(Id, Timestamp)>::new();
     for file in files {
-        let Some(mut transcript) = file.transcript.open(Position::Top).or_trace() else { continue };
+        let Some(transcript) = file.transcript.open(Position::Top).or_trace() else { continue };
         let mut is_open_turn = false;
-        while let Some(line) = transcript.next_line().or_trace().flatten() {
-            let Line::Record(record) = line else { continue };
+        for record in transcript.records() {
             let (Some(Event::Message { id, role, .. }), Some(at)) =
                 (record.events.first(), record.at)
             else {

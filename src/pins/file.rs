@@ -4,13 +4,14 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use jiff::civil::Date;
 
 use super::pin::without_attribution;
 use super::{PIN_MARKER, Pin, PinFormat};
+use crate::home::label::{self, add_field};
 use crate::home::owners::Owners;
-use crate::home::{Deletions, Format, Home, Lock, PINS_FILE, disk, label};
+use crate::home::{Deletions, Format, Home, Lock, PINS_FILE};
 use crate::id::Id;
 use crate::log::Unconfirmed;
 use crate::merge::has_zeros;
@@ -73,13 +74,8 @@ impl<'a> PinFile<'a> {
 
     /// The line on which the pin starts, counted from 1.
     pub fn line_of(&self, id: &str) -> usize {
-        let start = self
-            .layout()
-            .pins
-            .iter()
-            .find(|(pin, _)| pin.id == id)
-            .map_or(0, |(_, place)| place.start);
-        1 + self.text[..start].matches('\n').count()
+        let found = self.layout().pins.into_iter().find(|(pin, _)| pin.id == id);
+        text::line_at(&self.text, found.map_or(0, |(_, place)| place.start))
     }
 
     /// Adds pins that all have the same scope.
@@ -237,41 +233,20 @@ fn is_path(name: &str) -> bool {
         || name.get(1..3).is_some_and(|drive| [":/", ":\\"].contains(&drive))
 }
 
-/// Visits the file in runs of whole lines without holding them all, for the two questions that
-/// every turn asks of it.
-fn skim(home: &Home, visit: impl FnMut(&[u8])) -> Result<()> {
-    let path = home.pins();
-    if home.is_dry_run() {
-        return Ok(disk::each_chunk(home.read_text(&path)?.unwrap_or_default().as_bytes(), visit)?);
-    }
-    let Some((file, _)) = disk::open_by_lines(&path)? else { return Ok(()) };
-    disk::each_chunk(file, visit).with_context(|| disk::cannot("read", &path))
-}
-
 /// Changes with any edit, and when a pin's prompt is confirmed.
 pub fn version(home: &Home) -> Result<Id> {
-    let mut version = Id::default();
-    let withheld: Vec<_> = Unconfirmed::load(home)?.0.iter().map(Id::to_string).collect();
-    skim(home, |lines| {
-        version = if lines.is_empty() { version } else { version.and(lines) };
-        for entry in
-            withheld.iter().filter(|id| memchr::memmem::find(lines, id.as_bytes()).is_some())
-        {
-            version = version.and(entry);
-        }
-    })?;
-    Ok(version)
+    let file = PinFile::load(home)?.text;
+    let withheld = Unconfirmed::load(home)?.0.into_iter().map(|entry| entry.to_string());
+    Ok(withheld.filter(|entry| file.contains(entry)).fold(Id::of(&file), Id::and))
 }
 
-/// The pins made in a session. Most sessions make none, which skimming shows.
+/// The pins made in a session. Every turn asks, so the others are not even parsed.
 pub fn of_session(home: &Home, session: &str) -> Result<Vec<Pin>> {
     let field = format!(" session={} ", text::encode_field(session));
-    let mut is_named = false;
-    skim(home, |lines| is_named |= memchr::memmem::find(lines, field.as_bytes()).is_some())?;
-    if !is_named {
+    let mut file = PinFile::load(home)?;
+    if !file.text.contains(&field) {
         return Ok(Vec::new());
     }
-    let mut file = PinFile::load(home)?;
     let is_needed = |line: &&str| line.starts_with('#') || line.contains(&field);
     file.text = file.text.split_inclusive('\n').filter(is_needed).collect();
     Ok(file.pins())
@@ -315,18 +290,11 @@ fn render(pin: &Pin) -> String {
     let mut line = format!("- {PIN_MARKER} {}", pin.text);
     line.extend(pin.attribution().map(|attribution| format!(" ({attribution})")));
     line.extend([" ", COMMENT]);
-    let at = pin.at.map(|at| format!("{at:.3}"));
-    let until = pin.until.map(|day| day.to_string());
-    let replaces = Some(pin.replaces.join(",")).filter(|ids| !ids.is_empty());
-    for (name, value) in [
-        ("id", Some(&pin.id)),
-        ("entry", pin.entry.as_ref()),
-        ("session", pin.session.as_ref()),
-        ("at", at.as_ref()),
-        ("until", until.as_ref()),
-        ("replaces", replaces.as_ref()),
-    ] {
-        line.extend(value.map(|value| format!(" {name}={}", text::encode_field(value))));
-    }
+    add_field(&mut line, "id", Some(&pin.id));
+    add_field(&mut line, "entry", pin.entry.as_ref());
+    add_field(&mut line, "session", pin.session.as_ref());
+    add_field(&mut line, "at", pin.at.map(|at| format!("{at:.3}")));
+    add_field(&mut line, "until", pin.until);
+    add_field(&mut line, "replaces", Some(pin.replaces.join(",")).filter(|ids| !ids.is_empty()));
     line + " -->\n"
 }

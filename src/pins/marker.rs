@@ -1,11 +1,12 @@
 //! Finds the `[!important]` lines in a message's prose.
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::PIN_MARKER;
 use super::pin::without_attribution;
 use crate::log::Role;
-use crate::text::{self, find_ignoring_case};
+use crate::text::{self, Fences, find_ignoring_case};
 
 const LONGEST: usize = 500;
 
@@ -115,31 +116,19 @@ pub fn find(message: &str, speaker: Role) -> Vec<MarkedLine> {
 
 /// The message's lines, with `None` for those of code fences and pastes.
 fn prose_lines(message: &str) -> Vec<Option<&str>> {
-    let mut fence = None::<&str>;
+    let mut fences = Fences::default();
     let mut in_paste = false;
     let mut lines = Vec::new();
     for line in message.lines() {
-        let content = without_markup(line);
-        let sign = content.chars().next().filter(|sign| "`~".contains(*sign));
-        let signs = sign
-            .map_or("", |sign| &content[..content.len() - content.trim_start_matches(sign).len()]);
         lines.push(if in_paste {
-            let after = line
-                .split_once("</pasted_content")
-                .map(|(_, tag)| tag.split_once('>').map_or("", |(_, after)| after));
+            let after = line.split_once("</pasted_content").map(|(_, tag)| tag);
             in_paste = after.is_none();
-            after
-        } else if let Some(opening) = fence {
-            if signs.starts_with(opening) && signs == content {
-                fence = None;
-            }
+            after.map(|tag| tag.split_once('>').unwrap_or_default().1)
+        } else if fences.is_code(without_markup(line)) {
             None
         } else if let Some((before, rest)) = line.split_once("<pasted_content") {
             in_paste = !rest.contains("</pasted_content");
             Some(before)
-        } else if signs.len() >= 3 && !content[signs.len()..].contains('`') {
-            fence = Some(signs);
-            None
         } else {
             Some(line)
         });
@@ -182,7 +171,7 @@ fn block_below(before_marker: &str, below: &[Option<&str>]) -> String {
     let block = lines.take_while(|line| {
         !line.trim().is_empty() && (!quoted || is_quote(line)) && split_at_marker(line).is_none()
     });
-    block.map(|line| line.trim_start_matches(['>', ' '])).collect::<Vec<_>>().join(" ")
+    block.map(|line| line.trim_start_matches(['>', ' '])).join(" ")
 }
 
 /// The text on one line, for showing to a model again. With a marker left in, a reply that quoted

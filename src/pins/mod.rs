@@ -163,9 +163,6 @@ pub fn last_day_named(home: &Home, name: &str) -> Result<Date> {
     Ok(day)
 }
 
-/// The pins that the model made by a command, which the person has yet to be told of.
-pub type Untold = Vec<NewPin>;
-
 /// `None` if it is pinned already.
 pub fn add(lock: &Lock, command: PinCommand) -> Result<Option<NewPin>> {
     lock.require_privacy()?;
@@ -217,9 +214,8 @@ pub fn add(lock: &Lock, command: PinCommand) -> Result<Option<NewPin>> {
         bail!("{refusal}");
     }
     if command.by_model.is_some() && !new.is_empty() {
-        let path = state::untold_pins_path(lock);
-        let untold = [state::load::<Untold>(lock, &path).unwrap_or_default(), new.clone()].concat();
-        state::save(lock, &path, &untold).or_trace();
+        state::update_list(lock, &state::untold_pins_path(lock), |it| it.extend(new.clone()))
+            .or_trace();
     }
     Ok(new.pop())
 }
@@ -266,18 +262,18 @@ pub fn remove(lock: &Lock, typed: &[String]) -> Result<Vec<Pin>> {
 /// Takes the pins that the model made by a command in this session, or in one that its host
 /// does not name.
 pub fn take_untold(lock: &Lock, session: &str, scope: &Scope) -> Vec<NewPin> {
-    let path = state::untold_pins_path(lock);
-    let Some(untold) = state::load::<Untold>(lock, &path) else { return Vec::new() };
-    let is_ours = |new: &NewPin| {
+    let is_ours = |new: &mut NewPin| {
         new.pin.session.as_deref() == Some(session) || scope.admits(new.pin.project.as_deref())
     };
-    let (ours, others): (Untold, Untold) = untold.into_iter().partition(is_ours);
-    if others.is_empty() { lock.remove(&path) } else { state::save(lock, &path, &others) }
-        .or_trace();
-    ours
+    let path = state::untold_pins_path(lock);
+    let take = || {
+        state::update_list(lock, &path, |untold| untold.extract_if(.., is_ours).collect())
+            .or_trace()
+    };
+    path.exists().then(take).flatten().unwrap_or_default()
 }
 
 #[test]
 fn the_saved_layout_is_unchanged() {
-    state::assert_layout_unchanged::<Untold>("untold-pins");
+    state::assert_layout_unchanged::<Vec<NewPin>>("untold-pins");
 }

@@ -6,20 +6,16 @@ use super::file::PinFile;
 use super::pin::Pin;
 use super::{NewPin, find};
 use crate::home::{Lock, state};
-use crate::list::keep_last;
+use crate::list::push_within;
 
 const MOST_REMEMBERED: usize = 100;
 
 pub fn remember(lock: &Lock, new: &[NewPin]) -> Result<()> {
-    let mut replacements = new.iter().filter(|new| new.replaced.is_some()).cloned().peekable();
-    if replacements.peek().is_none() {
-        return Ok(());
+    for replacement in new.iter().filter(|new| new.replaced.is_some()) {
+        let add = |all: &mut _| push_within(all, replacement.clone(), MOST_REMEMBERED);
+        state::update_list(lock, &state::replaced_pins_path(lock), add)?;
     }
-    let path = state::replaced_pins_path(lock);
-    let mut all: Vec<NewPin> = state::load(lock, &path).unwrap_or_default();
-    all.extend(replacements);
-    keep_last(&mut all, MOST_REMEMBERED);
-    state::save(lock, &path, &all)
+    Ok(())
 }
 
 /// Removes a pin, and puts back the one that it replaced. Returns both.

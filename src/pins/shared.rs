@@ -4,11 +4,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use itertools::Itertools;
 use pulldown_cmark::{Event, Parser, Tag};
 
 use super::{Pin, find, list, remove};
 use crate::home::{Home, Lock, Place, Scope, disk, label, state};
-use crate::list::keep_last;
+use crate::list::push_within;
 use crate::trace::OrTrace;
 use crate::{platform, text};
 
@@ -55,10 +56,8 @@ pub fn share(
             None => std::fs::write(path, new).with_context(|| disk::cannot("write", path))?,
         }
     }
-    let mut shared = lately_shared(lock);
-    shared.push(pin.id.clone());
-    keep_last(&mut shared, MOST_REMEMBERED);
-    state::save(lock, &lock.local_folder().join("shared-pins"), &shared).or_trace();
+    let add = |shared: &mut _| push_within(shared, pin.id.clone(), MOST_REMEMBERED);
+    state::update_list(lock, &lock.local_folder().join("shared-pins"), add).or_trace();
     remove(lock, std::slice::from_ref(&pin.id))?;
     Ok((pin, files.into_iter().map(|(path, _)| path).collect()))
 }
@@ -113,7 +112,7 @@ fn as_plain_text(prose: &str) -> String {
         let path = word[at..].trim_end_matches(['*', '_', '~', ')', ']', ',', '"']);
         format!("{}`{path}`{}", word[..at].trim_end_matches('\\'), &word[at + path.len()..])
     };
-    prose.split(' ').map(quoted).collect::<Vec<_>>().join(" ")
+    prose.split(' ').map(quoted).join(" ")
 }
 
 /// Adds the line at the end of the heading's section, with the file's own line ends.

@@ -20,6 +20,11 @@ fn read_available(into: &mut Vec<u8>) -> io::Result<usize> {
     Ok(length)
 }
 
+/// The [`real_path`], or the path as it is if nothing is there.
+pub fn resolved(path: &Path) -> PathBuf {
+    real_path(path).unwrap_or_else(|_| path.to_owned())
+}
+
 /// Like [`real_path`], but quicker for a path under `real_base`, whose own parts need no second
 /// look. On macOS and Windows they do: only the system knows their true letter case.
 pub fn real_path_under(real_base: &Path, path: &Path) -> io::Result<PathBuf> {

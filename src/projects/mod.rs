@@ -7,6 +7,7 @@ mod transcripts;
 use std::path::Path;
 
 use anyhow::{Result, bail};
+use itertools::Itertools;
 
 use self::checkout::{Checkout, stored_labels};
 pub use self::transcripts::{Evidence, KnownRepositories};
@@ -68,7 +69,7 @@ pub fn named(home: &Home, typed: &Path) -> Result<Place> {
         [only] => Ok(recorded(home, &owners, only, outside_git(home, &folder))),
         ref several => bail!(
             "several repositories were at {path}; give --project one of these: {}",
-            several.iter().map(|claim| &*claim.owner).collect::<Vec<_>>().join(", ")
+            several.iter().map(|claim| &*claim.owner).join(", ")
         ),
     }
 }

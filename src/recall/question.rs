@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::habit::{Word, words_of};
 use super::prompt::Prompt;
@@ -82,16 +83,13 @@ impl Question {
 
     fn describe(&self) -> Reason {
         let terms = self.prompt.terms.iter().zip(&self.weights).zip(&self.evidence);
-        let weighed = terms.map(|((term, weight), evidence)| {
+        let mut weighed = terms.map(|((term, weight), evidence)| {
             format!("{} {weight:.2}{}", term.text, if evidence.entries > 0 { "" } else { " (new)" })
         });
         let mut words: Vec<_> = self.prompt.terms.iter().map(|term| &*term.word).collect();
         words.dedup();
         Reason {
-            with_figures: Some(format!(
-                "terms, with their weights: {}",
-                weighed.collect::<Vec<_>>().join(", ")
-            )),
+            with_figures: Some(format!("terms, with their weights: {}", weighed.join(", "))),
             ..Reason::plain(format!("these words were looked up: {}", words.join(", ")))
         }
     }

@@ -6,29 +6,15 @@ use std::sync::LazyLock;
 use foldhash::HashMap;
 use rust_stemmers::{Algorithm, Stemmer};
 
-/// English words whose forms share no stem. Forms that are common words of their own, such as
-/// `bit`, are left out.
-const IRREGULAR: &str = "become became,begin began begun,bend bent,bite bitten,blow blew blown,break broke broken,bring brought,\
-    build built,burn burnt,buy bought,catch caught,choose chose chosen,come came,deal dealt,dig dug,draw drew drawn,\
-    dream dreamt,drink drank drunk,drive drove driven,eat ate eaten,fall fell fallen,feed fed,feel felt,fight fought,\
-    find found,fly flew flown,forget forgot forgotten,freeze froze frozen,get got gotten,give gave given,go went gone goes,\
-    grow grew grown,hang hung,hear heard,hide hid hidden,hold held,keep kept,know knew known,lead led,learn learnt,\
-    leave left,lend lent,lose lost,make made,mean meant,meet met,override overrode overridden,pay paid,rebuild rebuilt,\
-    rewrite rewrote rewritten,ride rode ridden,ring rang rung,rise risen,run ran,say said,see saw seen,seek sought,sell sold,\
-    send sent,shake shook shaken,shoot shot,show shown,shrink shrank shrunk,sing sang sung,sink sank sunk,sit sat,sleep slept,\
-    speak spoke spoken,spend spent,spin spun,stand stood,steal stole stolen,stick stuck,swim swam swum,take took taken,\
-    teach taught,tear tore torn,tell told,think thought,throw threw thrown,understand understood,wake woke woken,\
-    wear wore worn,win won,write wrote written,\
-    child children,foot feet,index indices,man men,matrix matrices,mouse mice,person people,tooth teeth,vertex vertices,woman women";
+use crate::text::{list_named, phrases};
 
-/// The English endings that are long enough to be misspelt.
-pub const ENDINGS: &str = "ing ings ion ions ation ations ating ated ization ment ments ness ity ities able ible ance ence ent \
-    ive ally ly ed es er ers or ors ous ful";
+const LISTS: &str = include_str!("lexicon/forms.txt");
+const IRREGULAR: &str = list_named(LISTS, "irregular");
+pub const ENDINGS: &str = list_named(LISTS, "endings");
 
 /// Each irregular form, with its family.
 static FAMILIES: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
-    IRREGULAR
-        .split(',')
+    phrases(IRREGULAR)
         .flat_map(|family| family.split(' ').map(move |form| (form, family)))
         .collect()
 });

@@ -51,8 +51,15 @@ pub fn skim(
 /// `None` if the log cannot be read.
 fn rows_with(pattern: &Regex, log: &Path, rows: &[Row]) -> Option<Vec<Row>> {
     let places: Vec<_> = rows.iter().map(|row| (row.offset, row.section_bytes)).collect();
-    let matches = log::test_places(log, &places, |bytes| pattern.is_match(bytes)).ok()??;
-    Some(rows.iter().zip(matches).filter_map(|(row, matches)| matches.then_some(*row)).collect())
+    let mut lacking = HashSet::default();
+    let mut lengths = places.iter().map(|(_, length)| *length as usize);
+    log::read_places(log, &places, &mut |offset, bytes| {
+        if lengths.next() == Some(bytes.len()) && !pattern.is_match(bytes) {
+            lacking.insert(offset);
+        }
+    })
+    .ok()?;
+    Some(rows.iter().filter(|row| !lacking.contains(&row.offset)).copied().collect())
 }
 
 /// Any byte outside ASCII may be a part of any letter, since accents and ligatures do not count.

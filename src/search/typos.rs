@@ -81,7 +81,7 @@ impl Typo {
         }
         let (start, typed) = self.word.split_at(kept);
         let last = &term[kept..];
-        forms::ENDINGS.split(' ').any(|ending| {
+        forms::ENDINGS.split_ascii_whitespace().any(|ending| {
             let meant = format!("{last}{ending}");
             strsim::osa_distance(typed, &meant) == 1
                 && forms::stem(&format!("{start}{meant}")) == term

@@ -2,9 +2,11 @@
 //! many sessions it took. On a trunk, and outside git, each session is one.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::ops::RangeInclusive;
 
 use anyhow::Result;
+use itertools::Itertools;
 use jiff::civil::{Date, DateTime};
 use serde::Serialize;
 
@@ -142,17 +144,11 @@ impl<'a> Task<'a> {
         })
     }
 
-    fn each_once<I: IntoIterator<Item: PartialEq>>(
+    fn each_once<I: IntoIterator<Item: Clone + Eq + Hash>>(
         &self,
-        of: impl Fn(&Stint) -> I,
+        of: fn(&Stint) -> I,
     ) -> Vec<I::Item> {
-        let mut all = Vec::new();
-        for item in self.stints.iter().flat_map(|stint| of(stint)) {
-            if !all.contains(&item) {
-                all.push(item);
-            }
-        }
-        all
+        self.stints.iter().copied().flat_map(of).unique().collect()
     }
 }
 

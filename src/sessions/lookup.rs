@@ -1,32 +1,24 @@
 //! Finds a session or an exchange by the start of an id, and says what is worth marking in it.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::fmt;
 
 use anyhow::{Context, Result};
+use derive_more::Display;
 use jiff::civil::{Date, DateTime};
 
-use crate::checkpoints;
 use crate::home::{Home, Mark, Scope};
 use crate::id::Prefix;
 use crate::log::{self, Logs, PlacedEntry, Role, ShownEntry};
-use crate::pins;
 use crate::search::ExchangeNumbers;
-use crate::text;
 use crate::trace::OrTrace;
+use crate::{checkpoints, pins, text};
 
 /// A start this long fits no entry by chance.
 const TELLING_DIGITS: usize = 8;
 
 /// The error of an id that fits nothing.
-#[derive(Debug)]
+#[derive(Debug, Display)]
 pub struct UnknownId(String);
-
-impl fmt::Display for UnknownId {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
 
 /// The session whose id starts like this, and the days on which it spoke. `None` if the logs
 /// have none.

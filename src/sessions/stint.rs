@@ -55,7 +55,7 @@ pub struct Stint {
     pub edits: Vec<Edit>,
 }
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct PullRequest {
     pub number: u64,
     pub address: String,

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result, anyhow, bail};
+use itertools::Itertools;
 
 use super::PASSPHRASE_VARIABLE;
 use crate::home::disk;
@@ -270,7 +271,6 @@ fn outcome(output: &std::process::Output) -> Result<String> {
         return Ok(text::from_bytes(&output.stdout).into_owned());
     }
     let said = text::from_bytes(&output.stderr);
-    let lines =
-        said.lines().filter(|line| !line.starts_with("hint:")).collect::<Vec<_>>().join(" ");
+    let lines = said.lines().filter(|line| !line.starts_with("hint:")).join(" ");
     Err(anyhow!("git says: {}", text::excerpt(&lines, 400)))
 }

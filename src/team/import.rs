@@ -95,8 +95,8 @@ pub fn import(
             imported.known += offered - entries(&arrivals);
             if !arrivals.is_empty() && !home.is_dry_run() {
                 arrivals.sort_by_key(|arrival| arrival.time);
-                let entries = arrivals.iter().map(|arrival| (arrival.time, &arrival.rendered));
-                log::insert(&lock, &[(day, entries.collect())], |&rendered| Ok(rendered.clone()))?;
+                let entries = arrivals.iter().map(|arrival| (arrival.time, &*arrival.rendered));
+                log::insert(&lock, &[(day, entries.collect())])?;
             }
         }
     }

@@ -24,4 +24,8 @@ impl Fences {
         }
         true
     }
+
+    pub fn is_open(&self) -> bool {
+        self.open.is_some()
+    }
 }

@@ -1,6 +1,6 @@
 //! Makes one short line of a message, for a list in which it has to speak for itself.
 
-use super::{boundary, head, list_item};
+use super::{Fences, boundary, head, list_item};
 
 /// The heading with which a plan opens. A line that ends in a colon may lead up to it.
 pub fn plan_title(text: &str) -> Option<&str> {
@@ -16,11 +16,9 @@ pub fn plan_title(text: &str) -> Option<&str> {
 /// markdown's signs are left out, and an address keeps only its end, so that the telling part fits.
 pub fn headline(text: &str, most: usize) -> String {
     let mut line = String::new();
-    let mut is_in_code = false;
+    let mut fences = Fences::default();
     for source in text[..boundary(text, 20 * most)].lines().map(str::trim) {
-        let is_fence = source.starts_with("```");
-        is_in_code ^= is_fence;
-        if is_in_code || is_fence || source.starts_with(['|', '─']) || source.starts_with("---") {
+        if fences.is_code(source) || source.starts_with(['|', '─']) || source.starts_with("---") {
             continue;
         }
         let heading =

@@ -54,6 +54,11 @@ pub fn boundary(text: &str, at: usize) -> usize {
     (0..=at.min(text.len())).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0)
 }
 
+/// The number of the line that holds this byte, counted from 1.
+pub fn line_at(text: &str, offset: usize) -> usize {
+    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+}
+
 /// Like [`head`], but a cut falls after a line end where there is one.
 pub fn head_lines(text: &str, room: usize) -> &str {
     let head = head(text, room);
@@ -190,6 +195,11 @@ pub fn fields(line: &str) -> impl Iterator<Item = (&str, &str)> {
         rest = &rest[end..];
         Some(field)
     })
+}
+
+/// One of those, by its name.
+pub fn field<'a>(line: &'a str, wanted: &str) -> Option<&'a str> {
+    fields(line).find(|(name, _)| *name == wanted).map(|(_, value)| value)
 }
 
 /// The text without the first ` name=value` field of that name.

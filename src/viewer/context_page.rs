@@ -7,15 +7,15 @@ use super::layout::{facts, hidden_fields, line, project_picker, sentence, short_
 use super::request::{Reply, Request};
 use crate::context::{self, Delivery};
 use crate::home::Home;
-use crate::projects;
+use crate::{hosts, projects};
 
 pub fn context(request: &Request) -> Result<Reply> {
     // Unlike the other pages, this one must follow `scope = "all"`.
     let home = &Home::open(request.home.env.clone(), true);
-    crate::hosts::settle_prompts(home);
+    hosts::settle_prompts(home);
     let prompt = request.field("prompt");
     let projects = request.projects()?;
-    let surroundings = (request.site.surroundings)(&home.env);
+    let surroundings = hosts::DEFAULT.surroundings(&home.env);
     let here = projects::find(home, &surroundings.folder);
     let listed = projects.iter().find(|project| here.project.own.contains(&project.name));
     let chosen = request.field("project").or(listed.or(projects.first()).map(|it| &*it.name));

@@ -121,7 +121,7 @@ pub fn welcome(request: &Request) -> Markup {
                 dt { code { "klaus-hook sync REMOTE" } }
                 dd { "Fetches the memory of your other machines." }
             }
-            p { "Then reload this page. The memory is kept in " code { (request.home.root.as_path().display()) } "." }
+            p { "Then reload this page. The memory is kept in " code { (request.home.root.display()) } "." }
         }
     }
 }

@@ -6,6 +6,8 @@ use std::ops::Range;
 use maud::{Markup, PreEscaped, html};
 use pulldown_cmark::{Alignment, CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
+use crate::text::Fences;
+
 /// A person's text is no markdown, and only its fences are set apart. `hit` is the bytes to mark.
 pub fn as_typed(text: &str, hit: Option<Range<usize>>) -> Markup {
     let piece = |bytes: Range<usize>| {
@@ -33,31 +35,21 @@ pub fn as_typed(text: &str, hit: Option<Range<usize>>) -> Markup {
 
 /// The bytes of each fence that is closed, and of the code in it.
 fn fences(text: &str) -> Vec<(Range<usize>, Range<usize>)> {
-    let mut fences = Vec::new();
-    let mut open = None;
-    let mut end = 0;
+    let (mut fences, mut closed) = (Fences::default(), Vec::new());
+    let (mut whole, mut code, mut end) = (0, 0, 0);
     for line in text.split_inclusive('\n') {
-        let start = end;
+        let (start, was_open) = (end, fences.is_open());
         end += line.len();
-        let language = line.trim().trim_start_matches(['`', '~']);
-        let signs = &line.trim()[..line.trim().len() - language.len()];
-        match open {
-            Some((opening, whole, code)) if language.is_empty() && signs.starts_with(opening) => {
-                fences.push((whole..end, code..start));
-                open = None;
-            }
-            None if (signs.starts_with("```") || signs.starts_with("~~~"))
-                && !language.contains('`') =>
-            {
-                // More than a language after the signs must not vanish, so that line stays as it was typed.
-                let is_language =
-                    language.len() < 12 && language.chars().all(char::is_alphanumeric);
-                open = Some((signs, if is_language { start } else { end }, end))
-            }
-            _ => {}
+        if fences.is_code(line) && !was_open {
+            let language = line.trim().trim_start_matches(['`', '~']);
+            // More than a language after the signs must not vanish, so that line stays as it was typed.
+            let is_language = language.len() < 12 && language.chars().all(char::is_alphanumeric);
+            (whole, code) = (if is_language { start } else { end }, end);
+        } else if was_open && !fences.is_open() {
+            closed.push((whole..end, code..start));
         }
     }
-    fences
+    closed
 }
 
 pub fn marked(text: &str, hit: Option<Range<usize>>) -> Markup {

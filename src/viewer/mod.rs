@@ -27,8 +27,7 @@ use axum::response::Response;
 
 use self::overview::{Overview, fill_caches};
 use self::request::{Reply, Request, Trouble};
-use crate::context::Surroundings;
-use crate::home::{Environment, Home};
+use crate::home::Home;
 use crate::id::Id;
 use crate::trace::OrTrace;
 
@@ -48,9 +47,6 @@ struct Site {
     secret: String,
     overview: Mutex<Overview>,
     last_form: Mutex<Option<HandledForm>>,
-    /// The host of the entries that name none, and what its sessions are like.
-    default_host: &'static str,
-    surroundings: fn(&Environment) -> Surroundings,
 }
 
 struct HandledForm {
@@ -61,26 +57,13 @@ struct HandledForm {
 
 impl Viewer {
     /// Port 0 takes any that is free.
-    pub fn bind(
-        port: u16,
-        default_host: &'static str,
-        surroundings: fn(&Environment) -> Surroundings,
-    ) -> Result<Self> {
+    pub fn bind(port: u16) -> Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port));
         let listener = listener.with_context(|| format!("cannot use port {port}; name another with --port, or leave that out for any free one"))?;
         let port = listener.local_addr()?.port();
         let secret = uuid::Uuid::new_v4().simple().to_string();
-        Ok(Self {
-            listener,
-            site: Arc::new(Site {
-                port,
-                secret,
-                overview: Mutex::default(),
-                last_form: Mutex::default(),
-                default_host,
-                surroundings,
-            }),
-        })
+        let site = Site { port, secret, overview: Mutex::default(), last_form: Mutex::default() };
+        Ok(Self { listener, site: Arc::new(site) })
     }
 
     pub fn address(&self) -> String {

@@ -8,6 +8,8 @@ use std::sync::MutexGuard;
 
 use anyhow::{Error, Result, anyhow};
 use axum::http::StatusCode;
+use derive_more::Display;
+use itertools::Itertools;
 use jiff::civil::Date;
 use maud::{Markup, html};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -15,10 +17,9 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use super::overview::{Overview, ProjectSummary};
 use super::{Site, layout, outcome};
 use crate::home::{Busy, Environment, Home, Place, Scope};
-use crate::opening;
-use crate::projects;
 use crate::sessions::UnknownId;
 use crate::sync::Thoroughness;
+use crate::{opening, projects};
 
 const UNSAFE_IN_ADDRESS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'~');
 
@@ -130,7 +131,7 @@ impl<'a> Request<'a> {
             .iter()
             .filter_map(|&(name, value)| Some(format!("{name}={}", encode(value?))))
             .collect();
-        let path = path.iter().map(|part| encode(part)).collect::<Vec<_>>().join("/");
+        let path = path.iter().map(|part| encode(part)).join("/");
         format!("{}{path}{}{}", self.root, if query.is_empty() { "" } else { "?" }, query.join("&"))
     }
 
@@ -190,7 +191,8 @@ impl Reply {
 }
 
 /// A fault in what was asked.
-#[derive(Debug)]
+#[derive(Debug, Display)]
+#[display("{_1}")]
 pub struct Trouble(StatusCode, String);
 
 impl Trouble {
@@ -200,12 +202,6 @@ impl Trouble {
 
     pub fn not_found(cause: impl fmt::Display) -> Error {
         Self(StatusCode::NOT_FOUND, format!("{cause:#}")).into()
-    }
-}
-
-impl fmt::Display for Trouble {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.1)
     }
 }
 

@@ -28,7 +28,7 @@ const LAST_PAGE: usize = 10;
 pub fn search(request: &Request) -> Result<Reply> {
     let home = &request.home;
     let scope = request.scope();
-    let default_host = request.site.default_host;
+    let default_host = crate::hosts::DEFAULT.name();
     let query = request.field("q");
     let host = request.field("host");
     let page = request.number("page")?.unwrap_or(1).clamp(1, LAST_PAGE);

@@ -90,7 +90,7 @@ pub fn is_of_other_system(written: &str) -> bool {
 
 /// The folder as written and as it really is, since either may be what a host reports.
 pub fn spellings(path: PathBuf) -> [PathBuf; 2] {
-    [platform::real_path(&path).unwrap_or_else(|_| path.clone()), path]
+    [platform::resolved(&path), path]
 }
 
 /// Takes an address as git does, or a remote's name as we write it.

@@ -3,6 +3,7 @@
 
 use std::path::Path;
 
+use itertools::Itertools;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
@@ -71,7 +72,7 @@ fn choose<T: Copy>(key: &str, given: Option<&str>, choices: &[(&str, T)]) -> Res
     choices.iter().find(|(name, _)| Some(*name) == given).map(|(_, choice)| *choice).ok_or_else(
         || {
             let names = || choices.iter().map(|(name, _)| *name);
-            let all = names().map(|name| format!("\"{name}\"")).collect::<Vec<_>>().join(", ");
+            let all = names().map(|name| format!("\"{name}\"")).join(", ");
             match given {
                 Some(given) => format!(
                     "`{key}` cannot be \"{}\"; did you mean \"{}\"? The choices are {all}",
@@ -110,10 +111,6 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn line(&self, offset: usize) -> usize {
-        1 + self.source.bytes().take(offset).filter(|&byte| byte == b'\n').count()
-    }
-
     fn read(&mut self) {
         let (table, errors) = DeTable::parse_recoverable(self.source);
         if let Some(error) = errors.first() {
@@ -121,7 +118,7 @@ impl Reader<'_> {
             let code = self.source.lines().filter(|line| !line.trim_start().starts_with('#'));
             self.config.privacy_unreadable =
                 code.flat_map(|line| line.split(|c: char| !c.is_alphabetic())).any(guards_privacy);
-            let line = self.line(error.span().map_or(0, |span| span.start));
+            let line = text::line_at(self.source, error.span().map_or(0, |span| span.start));
             self.problems.push((
                 line,
                 format!("this is not valid TOML ({})", text::one_line(error.message())),
@@ -141,7 +138,7 @@ impl Reader<'_> {
         problem: String,
     ) {
         self.config.privacy_unreadable |= guards_privacy(key.get_ref()) || holds_privacy_key(value);
-        self.problems.push((self.line(key.span().start), problem));
+        self.problems.push((text::line_at(self.source, key.span().start), problem));
     }
 
     fn set(&mut self, key: &str, value: &SpannedValue) -> Result<(), String> {
@@ -229,7 +226,10 @@ impl Reader<'_> {
         example: &str,
     ) -> Result<Vec<(usize, String)>, String> {
         let string = |item: &SpannedValue| {
-            Some((self.line(item.span().start), item.get_ref().as_str()?.to_owned()))
+            Some((
+                text::line_at(self.source, item.span().start),
+                item.get_ref().as_str()?.to_owned(),
+            ))
         };
         let strings =
             value.get_ref().as_array().and_then(|items| items.iter().map(string).collect());

@@ -1,6 +1,6 @@
 //! Messages to and from a chat app, which one of Claude Code's channel plugins carries.
 
-use super::wire::{WireObject, part};
+use crate::hosts::json::Object;
 
 const OPENING: &str = "<channel source=\"";
 const CLOSING: &str = "</channel>";
@@ -30,8 +30,8 @@ fn unwrap(tag: &str) -> Option<(&str, &str)> {
 }
 
 /// The channel and the text of a call to a channel's `reply` tool.
-pub fn outgoing(call: &WireObject) -> Option<(String, String)> {
-    let name = call.name.text()?;
+pub fn outgoing(call: &Object) -> Option<(String, String)> {
+    let name = call["name"].text()?;
     let channel = name.strip_prefix("mcp__")?.strip_suffix("__reply")?;
-    Some((channel.to_owned(), part(call.input).text.string()?))
+    Some((channel.to_owned(), call["input"].at("text").string()?))
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use itertools::Itertools;
 use serde_json::{Map, Value};
 
 use super::install::DIALECT;
@@ -46,7 +47,7 @@ fn effect(setup: &Setup) -> Effect {
     let mut files: Vec<_> =
         files::here(setup.env).into_iter().map(|(level, path)| (Some(level), path)).collect();
     // In the home folder, the project's settings are the user's.
-    files.dedup_by_key(|(_, path)| platform::real_path(path).unwrap_or_else(|_| path.clone()));
+    files.dedup_by_key(|(_, path)| platform::resolved(path));
     files.extend(files::managed(setup.env).into_iter().map(|path| (None, path)));
     let mut effect = Effect::default();
     let mut has_plugin = false;
@@ -175,12 +176,7 @@ pub fn check(setup: &Setup, checks: &mut Checks) {
     }
     let events = |test: fn(Hook, usize) -> bool| {
         let times = |hook| registered.iter().filter(|found| found.hook == hook).count();
-        Hook::ALL
-            .into_iter()
-            .filter(|&hook| test(hook, times(hook)))
-            .map(event_name)
-            .collect::<Vec<_>>()
-            .join(", ")
+        Hook::ALL.into_iter().filter(|&hook| test(hook, times(hook))).map(event_name).join(", ")
     };
     let missing = events(|hook, times| times == 0 && hook != Hook::SubagentStart);
     let lacks_subagents =
@@ -188,7 +184,7 @@ pub fn check(setup: &Setup, checks: &mut Checks) {
     let doubled = events(|_, times| times > 1);
     let mut sources: Vec<_> = registered.iter().collect();
     sources.dedup_by_key(|found| (&found.source, &found.program));
-    let places = sources.iter().map(|found| &*found.source).collect::<Vec<_>>().join(" and ");
+    let places = sources.iter().map(|found| &*found.source).join(" and ");
 
     let install =
         format!("run: klaus-hook install{}", sources.first().map_or("", |found| found.flag));

@@ -7,7 +7,6 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use serde::Deserialize;
 
 use super::history::Transcripts;
 use super::rules::COMMAND_RULES;
@@ -142,19 +141,12 @@ fn collect(pipe: Option<impl Read + Send + 'static>) -> JoinHandle<String> {
 }
 
 fn reply(stdout: &str, stderr: &str, succeeded: bool) -> Result<String> {
-    #[derive(Default, Deserialize)]
-    #[serde(default)]
-    struct Printed<'a> {
-        #[serde(borrow)]
-        result: Loose<'a>,
-        is_error: Loose<'a>,
-    }
     // With `verbose` in the person's settings the output is every message, and the result comes
     // last.
     let whole: Loose = serde_json::from_str(stdout).unwrap_or_default();
-    let wire: Printed = whole.list().pop().or_else(|| whole.parse()).unwrap_or_default();
-    match wire.result.string() {
-        Some(reply) if succeeded && !wire.is_error.is_true() => Ok(reply),
+    let wire = whole.objects().pop().unwrap_or_else(|| whole.object());
+    match wire["result"].string() {
+        Some(reply) if succeeded && !wire["is_error"].is_true() => Ok(reply),
         result => {
             let said = [result.as_deref().unwrap_or_default(), stderr, stdout]
                 .into_iter()

@@ -9,7 +9,7 @@ use crate::home::Environment;
 use crate::hosts::discovery::{FileKind, PossibleTranscript};
 use crate::hosts::resume::{children, command_in, plain_name};
 use crate::hosts::{History, jsonl};
-use crate::ingest::{Event, Line, Position, Record, Transcript, TranscriptFile, TranscriptFormat};
+use crate::ingest::{Event, Position, Record, Transcript, TranscriptFile, TranscriptFormat};
 use crate::log::Role;
 use crate::trace::OrTrace;
 
@@ -167,10 +167,6 @@ fn in_any_project(projects: &Path, session: &str) -> Option<PathBuf> {
 
 /// The folders that the records name, from this offset on.
 fn folders(path: &Path, offset: u64) -> impl Iterator<Item = PathBuf> + use<> {
-    let mut transcript = Transcripts.open(path, Position::Offset(offset)).or_trace();
-    let lines = std::iter::from_fn(move || transcript.as_mut()?.next_line().or_trace()?);
-    lines.filter_map(|line| match line {
-        Line::Record(Record { folder, .. }) => folder.map(PathBuf::from),
-        _ => None,
-    })
+    let transcript = Transcripts.open(path, Position::Offset(offset)).or_trace();
+    transcript.into_iter().flat_map(|it| it.records()).filter_map(|it| Some(it.folder?.into()))
 }

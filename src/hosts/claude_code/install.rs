@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 
-use super::{config_folder, files, rules};
+use super::{NAME, check, config_folder, files, rules};
+use crate::doctor::Checks;
 use crate::home::slashed;
 use crate::hook::Hook;
 use crate::hosts::hook_json::event_name;
 use crate::hosts::settings::{Dialect, Handler, ServerFile, Settings, SettingsFile, Syntax};
-use crate::hosts::{Level, PROGRAM, READING_TOOLS, SERVER, Setup};
+use crate::hosts::{Installable, Level, PROGRAM, READING_TOOLS, SERVER, Setup};
 use crate::id::Id;
 use crate::platform;
 
@@ -49,7 +50,7 @@ fn file<'a>(setup: &Setup<'a>) -> SettingsFile<'a> {
 
 fn memory_rules(setup: &Setup) -> Vec<String> {
     let data_home = &setup.env.data_home;
-    let real = platform::real_path(data_home).unwrap_or_else(|_| data_home.clone());
+    let real = platform::resolved(data_home);
     rules::memory_rules(&setup.env.user_home.abbreviate(&real))
 }
 
@@ -61,17 +62,56 @@ fn allows(settings: &Settings, rule: &str) -> bool {
     settings.lists("permissions", "allow", rule)
 }
 
-pub fn install(setup: &Setup, program: &str) -> Result<String> {
-    let rules = if setup.trusts_memory { memory_rules(setup) } else { Vec::new() };
-    let mut outcome = file(setup).add("hooks", &|settings| {
-        DIALECT.register(settings, program, setup.level == Level::Project)?;
-        allow(settings, &rules)
-    })?;
-    if setup.trusts_memory {
-        outcome +=
-            "\nThe model may now read every project's logs, and edit USER.md, without asking.";
+pub struct Hooks<'a>(pub &'a Setup<'a>);
+
+impl Installable for Hooks<'_> {
+    fn install(&self, program: &str) -> Result<String> {
+        let setup = self.0;
+        let rules = if setup.trusts_memory { memory_rules(setup) } else { Vec::new() };
+        let mut outcome = file(setup).add("hooks", &|settings| {
+            DIALECT.register(settings, program, setup.level == Level::Project)?;
+            allow(settings, &rules)
+        })?;
+        if setup.trusts_memory {
+            outcome +=
+                "\nThe model may now read every project's logs, and edit USER.md, without asking.";
+        }
+        Ok(outcome)
     }
-    Ok(outcome)
+
+    fn uninstall(&self) -> Result<String> {
+        let setup = self.0;
+        let file = file(setup);
+        let rules = memory_rules(setup);
+        let (_, settings) = file.read()?;
+        if !has_hooks(&settings) && !rules.iter().all(|rule| allows(&settings, rule)) {
+            return Ok(format!("The hooks are not in {}.", file.path.display()));
+        }
+        let original = file.original();
+        let was_added =
+            |rule: &&String| original.as_ref().is_none_or(|(_, original)| !allows(original, rule));
+        let added_rules: Vec<_> =
+            rules.iter().chain(&server_rules()).filter(was_added).cloned().collect();
+        let register = |settings: &Settings| DIALECT.register(settings, PROGRAM, false);
+        file.remove(
+            &[&register, &|settings| allow(settings, &rules), &|settings| {
+                allow(settings, &server_rules())
+            }],
+            &|settings| {
+                DIALECT.unregister(settings);
+                settings.remove_from_list("permissions", "allow", &added_rules);
+            },
+        )?;
+        Ok(format!("Removed the hooks from {}.", file.path.display()))
+    }
+
+    fn is_installed(&self) -> bool {
+        check::is_installed(self.0)
+    }
+
+    fn check(&self, checks: &mut Checks) {
+        check::check(self.0, checks);
+    }
 }
 
 fn server_rules() -> Vec<String> {
@@ -83,51 +123,30 @@ pub fn server_file<'a>(setup: &'a Setup) -> ServerFile<'a> {
     let env = setup.env;
     let settings = files::to_edit(setup.env, setup.level);
     let project = settings.ancestors().nth(2).unwrap_or(&env.folder);
-    let own = files::own_state(env);
+    let is_shared = setup.level == Level::Project;
     let mut file = ServerFile::new(
         setup,
-        if setup.level == Level::Project { project.join(".mcp.json") } else { own },
+        NAME,
+        if is_shared { project.join(".mcp.json") } else { files::own_state(env) },
     );
+    file.set_rules = allow_reading_tools;
     if setup.level == Level::Local {
         file.keys.splice(..0, ["projects".to_owned(), slashed(project)]);
     }
     file
 }
 
-pub fn install_server(setup: &Setup, program: &str) -> Result<String> {
-    let outcome = server_file(setup).install(program)?;
-    file(setup).add("rules", &|settings| allow(settings, &server_rules()))?;
+/// The rules lie with the hooks, and go when those do.
+fn allow_reading_tools(setup: &Setup, is_wanted: bool) -> Result<String> {
+    if is_wanted {
+        file(setup).add("rules", &|settings| allow(settings, &server_rules()))?;
+    }
     let approval = if setup.level == Level::Project {
         " Claude Code asks each person to approve the server."
     } else {
         ""
     };
     Ok(format!(
-        "{outcome}\nThe model may use its reading tools without asking, which reach only the session's project.{approval}"
+        "\nThe model may use its reading tools without asking, which reach only the session's project.{approval}"
     ))
-}
-
-pub fn uninstall(setup: &Setup) -> Result<String> {
-    let file = file(setup);
-    let rules = memory_rules(setup);
-    let (_, settings) = file.read()?;
-    if !has_hooks(&settings) && !rules.iter().all(|rule| allows(&settings, rule)) {
-        return Ok(format!("The hooks are not in {}.", file.path.display()));
-    }
-    let original = file.original();
-    let was_added =
-        |rule: &&String| original.as_ref().is_none_or(|(_, original)| !allows(original, rule));
-    let added_rules: Vec<_> =
-        rules.iter().chain(&server_rules()).filter(was_added).cloned().collect();
-    let register = |settings: &Settings| DIALECT.register(settings, PROGRAM, false);
-    file.remove(
-        &[&register, &|settings| allow(settings, &rules), &|settings| {
-            allow(settings, &server_rules())
-        }],
-        &|settings| {
-            DIALECT.unregister(settings);
-            settings.remove_from_list("permissions", "allow", &added_rules);
-        },
-    )?;
-    Ok(format!("Removed the hooks from {}.", file.path.display()))
 }

@@ -15,15 +15,13 @@ mod subagents;
 mod tools;
 mod typed;
 mod validity;
-mod wire;
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Host, HostFacts, Setup};
+use super::{Host, HostFacts, Installable, Setup};
 use crate::context::{Cap, Surroundings};
-use crate::doctor::Checks;
 use crate::home::Environment;
 use crate::hook::{Call, Hook};
 
@@ -48,29 +46,12 @@ impl Host for ClaudeCode {
         payload::read(hook, payload, env)
     }
 
-    fn install(&self, setup: &Setup, program: &str) -> Result<String> {
-        install::install(setup, program)
+    fn hooks<'a>(&self, setup: &'a Setup) -> Box<dyn Installable + 'a> {
+        Box::new(install::Hooks(setup))
     }
 
-    fn uninstall(&self, setup: &Setup) -> Result<String> {
-        install::uninstall(setup)
-    }
-
-    fn install_server(&self, setup: &Setup, program: &str) -> Result<String> {
-        install::install_server(setup, program)
-    }
-
-    fn uninstall_server(&self, setup: &Setup) -> Result<Option<String>> {
-        install::server_file(setup).uninstall()
-    }
-
-    fn is_installed(&self, setup: &Setup) -> bool {
-        check::is_installed(setup)
-    }
-
-    fn check(&self, setup: &Setup, checks: &mut Checks) {
-        check::check(setup, checks);
-        install::server_file(setup).check(NAME, checks);
+    fn server<'a>(&self, setup: &'a Setup) -> Box<dyn Installable + 'a> {
+        Box::new(install::server_file(setup))
     }
 
     fn resume_command(&self, env: &Environment, session: &str) -> Option<String> {

@@ -3,105 +3,70 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde::Deserialize;
 
-use super::wire::WireObject;
 use super::{CAP, NAME, channels, history, loaded_files, starting_folder, typed};
 use crate::context::Delivery;
 use crate::home::Environment;
 use crate::hook::{Call, Hook};
 use crate::hosts::hook_json;
-use crate::hosts::json::Loose;
-use crate::id::Id;
 use crate::ingest::Start;
 use crate::log::Turn;
 
 /// The values of `source` on a prompt that no person typed.
 const MACHINE_SOURCES: [&str; 4] = ["system", "loop_wakeup", "schedule_wakeup", "poll_event"];
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct ClaudePayload<'a> {
-    #[serde(borrow)]
-    session_id: Loose<'a>,
-    transcript_path: Loose<'a>,
-    cwd: Loose<'a>,
-    prompt_id: Loose<'a>,
-    agent_id: Loose<'a>,
-    agent_type: Loose<'a>,
-    source: Loose<'a>,
-    reason: Loose<'a>,
-    session_crons: Loose<'a>,
-    prompt: Loose<'a>,
-    last_assistant_message: Loose<'a>,
-}
-
-pub fn read(hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {
-    let payload: ClaudePayload = hook_json::parse(json)?;
-    let message = hook_json::message(hook, payload.prompt, payload.last_assistant_message)?;
-    let hook = match (hook, payload.agent_id.text()) {
+pub fn read(called: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {
+    let payload = hook_json::parse(json)?;
+    let mut call = hook_json::call(called, NAME, &payload, env)?;
+    let source = payload["source"];
+    match (called, payload["agent_id"].text()) {
         // A fork inherits the conversation, with all that was injected into it.
-        (Hook::SubagentStart, _) if payload.agent_type.is("fork") => return Ok(None),
-        (Hook::SessionStart, Some(_)) if payload.source.is("compact") => Hook::SubagentCompacted,
-        (Hook::SubagentStart, _) | (_, None) => hook,
+        (Hook::SubagentStart, _) if payload["agent_type"].is("fork") => return Ok(None),
+        (Hook::SessionStart, Some(_)) if source.is("compact") => {
+            (call.hook, call.shows_notices) = (Hook::SubagentCompacted, false)
+        }
+        (Hook::SubagentStart, _) | (_, None) => {}
         (_, Some(_)) => return Ok(None),
-    };
-    let transcript = payload.transcript_path.string().map(|path| env.resolve(path));
-    let named_by_transcript =
-        || Some(transcript.as_ref()?.file_stem()?.to_string_lossy().into_owned());
-    let current_folder = payload.cwd.string().map(PathBuf::from);
-    let starting_folder = starting_folder(env);
-    let moved = || {
-        history::moved_to(transcript.as_ref()?, starting_folder.as_ref()?, current_folder.as_ref()?)
-    };
-    let project_folder = moved()
-        .or(starting_folder.as_deref())
-        .or(current_folder.as_deref())
-        .unwrap_or(&env.folder)
-        .to_owned();
-    let source = payload.source.text();
-    let on_channel = match (hook, &message) {
-        (Hook::UserPromptSubmit, Some(prompt)) => channels::incoming(prompt),
-        _ => None,
-    };
-    let (channel, from_channel) = on_channel.unzip();
-    let is_machine_run = hook == Hook::UserPromptSubmit
-        && message.as_ref().is_some_and(|prompt| typed::WORDINGS.is_machine_run(prompt, true));
-    let mut call = Call {
-        session: payload
-            .session_id
-            .string()
-            .or_else(named_by_transcript)
-            .map(hook_json::session_id),
-        current_folder,
-        turn: payload.prompt_id.text().map(|id| Turn::of(&id)),
-        message: match hook {
-            Hook::Stop => message.filter(|reply| !typed::WORDINGS.is_own_reply(reply)),
-            _ if channel.is_some() => from_channel,
-            _ if source.as_deref().is_some_and(|source| MACHINE_SOURCES.contains(&source)) => None,
-            _ => message.and_then(typed::from_payload),
-        },
-        channel,
+    }
+    let transcript = hook_json::transcript_path(&payload, env);
+    call.current_folder = payload["cwd"].string().map(PathBuf::from);
+    // Without the variable it is a person with `echo`, who loads no files and means each call.
+    if let Some(start) = starting_folder(env) {
+        let moved = || history::moved_to(transcript.as_ref()?, &start, &call.project_folder);
+        let moved = call.current_folder.as_ref().and_then(|_| moved());
+        call.project_folder = moved.unwrap_or(&start).to_owned();
+        call.loaded_files = loaded_files::lister(env);
+        call.fingerprint = hook_json::fingerprint(called, json);
+    }
+    match call.message.take() {
+        Some(reply) if called == Hook::Stop => {
+            call.message = Some(reply).filter(|reply| !typed::WORDINGS.is_own_reply(reply))
+        }
+        Some(prompt) if typed::WORDINGS.is_machine_run(&prompt, true) => call.leave_to_machine(),
+        Some(prompt) => {
+            (call.channel, call.message) = channels::incoming(&prompt).unzip();
+            if call.channel.is_none() && !source.is_any(&MACHINE_SOURCES) {
+                call.message = typed::from_payload(prompt);
+            }
+        }
+        None => {}
+    }
+    let by_transcript = || Some(transcript.as_ref()?.file_stem()?.to_string_lossy().into_owned());
+    let crons = payload["session_crons"].objects();
+    Ok(Some(Call {
+        session: call.session.or_else(|| by_transcript().map(hook_json::session_id)),
+        turn: payload["prompt_id"].text().map(|id| Turn::of(&id)),
         drops_context_of_blocked_prompt: true,
         transcript: transcript.map(history::transcript),
-        start: if payload.reason.is("clear") { Start::Cleared } else { start(source.as_deref()) },
-        scheduled: payload
-            .session_crons
-            .list::<WireObject>()
-            .iter()
-            .filter_map(|cron| cron.prompt.string())
-            .collect(),
-        ..Call::new(hook, NAME, project_folder, Delivery::Conversation(Some(CAP)))
-    };
-    if is_machine_run {
-        call.leave_to_machine();
-    }
-    // Without the variable it is a person with `echo`, who loads no files and means each call.
-    if starting_folder.is_some() {
-        call.loaded_files = loaded_files::lister(env);
-        call.fingerprint = Some(Id::of(json).and(hook.subcommand()));
-    }
-    Ok(Some(call))
+        start: if payload["reason"].is("clear") {
+            Start::Cleared
+        } else {
+            start(source.text().as_deref())
+        },
+        scheduled: crons.iter().filter_map(|cron| cron["prompt"].string()).collect(),
+        delivery: Delivery::Conversation(Some(CAP)),
+        ..call
+    }))
 }
 
 /// A source of a kind yet to come counts as the worst case, in which the model has lost everything.

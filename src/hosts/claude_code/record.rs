@@ -3,14 +3,12 @@
 
 use std::path::Path;
 
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::tools::{self, Calls};
-use super::wire::{WireObject, WireRecord, part};
 use super::{channels, subagents, typed};
-use crate::hosts::events::injected;
-use crate::hosts::json::Loose;
+use crate::hosts::events::{injected, titled};
+use crate::hosts::json::{Loose, Object};
 use crate::hosts::jsonl::LineReader;
 use crate::id::Id;
 use crate::ingest::{Event, Line, Record};
@@ -38,57 +36,56 @@ impl LineReader for Records {
     }
 
     fn read(&mut self, line: &str) -> Line {
-        if let Ok(wire) = serde_json::from_str::<WireRecord>(line) {
-            return self.read_wire(&wire, &wire.message);
-        }
-        serde_json::from_str::<WireRecord<IgnoredAny>>(line)
-            .map_or(Line::NotJson, |wire| self.read_wire(&wire, &WireObject::default()))
-    }
-}
-
-impl Records {
-    fn read_wire<M: Default>(&mut self, wire: &WireRecord<M>, message: &WireObject) -> Line {
-        let kind = wire.kind.text().unwrap_or_default();
-        let id = match wire.uuid.text() {
-            _ if wire.is_sidechain.is_true() => return Line::Other,
-            _ if ["custom-title", "ai-title", "summary"].contains(&&*kind) => return title(wire),
+        let Some([wire, message]) = &Object::parse_with(line, "message") else {
+            return Line::NotJson;
+        };
+        let kind = wire["type"].text().unwrap_or_default();
+        let id = match wire["uuid"].text() {
+            _ if wire["isSidechain"].is_true() => return Line::Other,
+            _ if ["custom-title", "ai-title", "summary"].contains(&&*kind) => {
+                let title = ["customTitle", "aiTitle", "summary"]
+                    .into_iter()
+                    .find_map(|it| wire[it].string());
+                return titled(title, wire["customTitle"].text().is_some());
+            }
             _ if kind == "continued-in" => {
-                return wire
-                    .continued_in_session_id
+                return wire["continuedInSessionId"]
                     .string()
                     .map_or(Line::Other, |it| Line::Aside(Event::ContinuedIn(it)));
             }
             Some(uuid) => Id::of(&*uuid),
             None if ["user", "assistant"].contains(&&*kind)
-                && !wire.timestamp.json().is_empty() =>
+                && !wire["timestamp"].json().is_empty() =>
             {
-                Id::of(wire.session_id.json()).and(wire.timestamp.json()).and(&*kind)
+                wire["sessionId"].id().and(wire["timestamp"].json()).and(&*kind)
             }
             None => return Line::Other,
         };
-        self.turn = wire.prompt_id.text().map(|id| Turn::of(&id)).or(self.turn);
-        let parent = wire.parent_uuid.text().map(|uuid| Id::of(&*uuid));
+        self.turn = wire["promptId"].text().map(|id| Turn::of(&id)).or(self.turn);
+        let parent = wire["parentUuid"].text().map(|uuid| Id::of(&*uuid));
         let mut record = Record { id, parent, turn: self.turn, ..Record::default() };
         match &*kind {
             "user" => self.read_user(wire, message, &mut record),
             "assistant" => self.read_assistant(wire, message, &mut record),
-            "attachment" => self.read_attachment(&part(wire.attachment), &mut record),
+            "attachment" => self.read_attachment(&wire["attachment"].object(), &mut record),
             // Some versions copy a subagent's records into its parent's transcript.
             "progress" => {
-                record.events = subagents::work_in(part(wire.data).message.json(), &mut self.calls)
+                record.events =
+                    subagents::work_in(wire["data"].at("message").json(), &mut self.calls)
             }
-            "system" if wire.subtype.is("compact_boundary") => {
+            "system" if wire["subtype"].is("compact_boundary") => {
                 let uuids =
-                    part(part(wire.compact_metadata).preserved_messages).uuids.list::<&str>();
+                    wire["compactMetadata"].at("preservedMessages").at("uuids").list::<&str>();
                 record
                     .events
                     .push(Event::Compacted { preserved: uuids.into_iter().map(Id::of).collect() });
             }
-            "system" if was_blocked(wire.prompt_submit_ending) => {
+            // A hook can also stop a turn and leave its prompt in the conversation.
+            "system" if wire["promptSubmitEnding"].at("promptKept").json() == "false" => {
                 record.events.push(Event::Blocked)
             }
-            "system" if wire.subtype.is("local_command") => {
-                record.events.extend(pause_in(&wire.content.joined_text()));
+            "system" if wire["subtype"].is("local_command") => {
+                record.events.extend(pause_in(&wire["content"].joined_text()));
             }
             _ => {}
         }
@@ -96,47 +93,45 @@ impl Records {
             // A queued prompt's timestamp is when its turn began, which can be long after it was
             // typed.
             let typed_at =
-                if wire.prompt_source.is("queued") { wire.sent_at_ms.instant() } else { None };
-            record.at = typed_at.or_else(|| wire.timestamp.instant());
-            record.session = wire.session_id.string();
-            record.folder = wire.cwd.string();
-            record.git_branch =
-                wire.git_branch.string().filter(|branch| branch != "HEAD" && branch != ".invalid");
+                if wire["promptSource"].is("queued") { wire["sentAtMs"].instant() } else { None };
+            record.at = typed_at.or_else(|| wire["timestamp"].instant());
+            record.session = wire["sessionId"].string();
+            record.folder = wire["cwd"].string();
+            record.git_branch = wire["gitBranch"]
+                .string()
+                .filter(|branch| branch != "HEAD" && branch != ".invalid");
         }
         Line::Record(record)
     }
+}
 
-    fn read_user<M: Default>(
-        &mut self,
-        wire: &WireRecord<M>,
-        message: &WireObject,
-        record: &mut Record,
-    ) {
-        if origin_of(wire.origin) == "channel" {
-            return add_from_channel(message.content, record);
+impl Records {
+    fn read_user(&mut self, wire: &Object, message: &Object, record: &mut Record) {
+        if origin_of(wire) == "channel" {
+            return add_from_channel(message["content"], record);
         }
-        if !wire.is_compact_summary.is_true() && wire.tool_use_result.is_absent() {
-            let text = message.content.joined_text();
+        if !wire["isCompactSummary"].is_true() && wire["toolUseResult"].is_absent() {
+            let text = message["content"].joined_text();
             record.events.extend(self.read_notifications(&text).into_iter().chain(pause_in(&text)));
         }
-        if wire.is_meta.is_true()
-            || wire.is_compact_summary.is_true()
-            || origin_of(wire.origin) != "human"
+        if wire["isMeta"].is_true()
+            || wire["isCompactSummary"].is_true()
+            || origin_of(wire) != "human"
         {
             return;
         }
-        let blocks: Vec<WireObject> = message.content.list();
-        if blocks.iter().any(|block| block.kind.is("tool_result")) {
+        let blocks = message["content"].objects();
+        if blocks.iter().any(|block| block["type"].is("tool_result")) {
             record.events = self.calls.read_results(record.id, wire, &blocks);
-            if wire.tool_use_result.json().contains(r#""agentId":"#)
-                && let result = part(wire.tool_use_result)
+            if wire["toolUseResult"].json().contains(r#""agentId":"#)
+                && let result = wire["toolUseResult"].object()
                 && let Some(agent) =
-                    result.agent_id.text().filter(|_| result.status.is("completed"))
+                    result["agentId"].text().filter(|_| result["status"].is("completed"))
             {
                 record.events.extend(subagents::work_of(self.path.as_ref(), &agent));
             }
         } else {
-            add_prompt(message.content, &blocks, record);
+            add_prompt(message["content"], &blocks, record);
         }
     }
 
@@ -150,106 +145,70 @@ impl Records {
         events
     }
 
-    fn read_attachment(&mut self, attachment: &WireObject, record: &mut Record) {
-        if attachment.kind.is("queued_command") {
-            record.events.extend(self.read_notifications(&attachment.prompt.joined_text()));
+    fn read_attachment(&mut self, attachment: &Object, record: &mut Record) {
+        if attachment["type"].is("queued_command") {
+            record.events.extend(self.read_notifications(&attachment["prompt"].joined_text()));
         }
-        if attachment.kind.is("hook_additional_context") {
-            let stays_unanswered = attachment.hook_event.is("SessionStart");
-            for content in attachment
-                .content
+        if attachment["type"].is("hook_additional_context") {
+            let stays_unanswered = attachment["hookEvent"].is("SessionStart");
+            for content in attachment["content"]
                 .list()
                 .into_iter()
-                .chain([attachment.content])
+                .chain([attachment["content"]])
                 .filter_map(Loose::text)
             {
                 record.events.push(injected(&content, stays_unanswered));
             }
-        } else if attachment.kind.is("queued_command") && origin_of(attachment.origin) == "channel"
-        {
-            add_from_channel(attachment.prompt, record);
-        } else if attachment.kind.is("queued_command")
-            && attachment.command_mode.text().is_none_or(|mode| mode == "prompt")
-            && !attachment.is_meta.is_true()
-            && origin_of(attachment.origin) == "human"
+        } else if attachment["type"].is("queued_command") && origin_of(attachment) == "channel" {
+            add_from_channel(attachment["prompt"], record);
+        } else if attachment["type"].is("queued_command")
+            && attachment["commandMode"].text().is_none_or(|mode| mode == "prompt")
+            && !attachment["isMeta"].is_true()
+            && origin_of(attachment) == "human"
         {
             record.is_interjection = true;
-            add_prompt(attachment.prompt, &attachment.prompt.list(), record);
+            add_prompt(attachment["prompt"], &attachment["prompt"].list(), record);
         }
     }
 
-    fn read_assistant<M: Default>(
-        &mut self,
-        wire: &WireRecord<M>,
-        message: &WireObject,
-        record: &mut Record,
-    ) {
-        if wire.is_api_error_message.is_true()
-            || wire.is_meta.is_true()
-            || message.model.is("<synthetic>")
+    fn read_assistant(&mut self, wire: &Object, message: &Object, record: &mut Record) {
+        if wire["isApiErrorMessage"].is_true()
+            || wire["isMeta"].is_true()
+            || message["model"].is("<synthetic>")
         {
             return;
         }
         record.by_model = true;
-        let mut blocks: Vec<WireObject> = message.content.list();
-        if message.content.json().starts_with('"') {
-            blocks.push(WireObject { text: message.content, ..WireObject::default() });
-        }
+        let said = |id, text: String| {
+            (!typed::WORDINGS.is_own_reply(&text))
+                .then(|| Event::message(id, Role::Assistant, text))
+        };
+        record.events.extend(message["content"].string().and_then(|text| said(record.id, text)));
         // Old versions put several texts in one record, and each needs an id.
         let mut id = record.id;
-        for block in blocks {
-            if block.kind.is("tool_use") {
+        for block in message["content"].objects() {
+            if block["type"].is("tool_use") {
                 self.calls.note(&block);
                 record.events.extend(tools::read_call(&block));
                 if let Some((channel, text)) = channels::outgoing(&block) {
-                    let id = record.id.and(block.id.json());
-                    record.events.push(Event::OnChannel {
-                        channel,
-                        id,
-                        role: Role::Assistant,
-                        text,
-                    });
+                    let (id, role) = (record.id.and(block["id"].json()), Role::Assistant);
+                    record.events.push(Event::OnChannel { channel, id, role, text });
                 }
-            } else if let Some(text) =
-                block.text.string().filter(|text| !typed::WORDINGS.is_own_reply(text))
-            {
-                record.events.push(Event::message(id, Role::Assistant, text));
+            } else if let Some(reply) = block["text"].string().and_then(|text| said(id, text)) {
+                record.events.push(reply);
                 id = id.and("next");
             }
         }
     }
 }
 
-fn title<M: Default>(wire: &WireRecord<M>) -> Line {
-    let by_person = wire.custom_title.text().is_some();
-    let title =
-        [wire.custom_title, wire.ai_title, wire.summary].into_iter().find_map(Loose::string);
-    title.map_or(Line::Other, |title| Line::Aside(Event::Titled { title, by_person }))
-}
-
-/// A hook can also stop a turn and leave its prompt in the conversation.
-fn was_blocked(ending: Loose) -> bool {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct EndingFields {
-        prompt_kept: bool,
-    }
-    ending.parse().is_some_and(|ending: EndingFields| !ending.prompt_kept)
-}
-
 /// Old versions do not say, and have other signs for what no person wrote.
-fn origin_of(origin: Loose<'_>) -> &str {
-    #[derive(Deserialize)]
-    struct OriginFields<'a> {
-        kind: &'a str,
-    }
-    origin.parse().map_or("human", |origin: OriginFields| origin.kind)
+fn origin_of(record: &Object) -> String {
+    record["origin"].at("kind").string().unwrap_or_else(|| "human".to_owned())
 }
 
-fn add_prompt(content: Loose, blocks: &[WireObject], record: &mut Record) {
-    let in_blocks =
-        blocks.iter().filter(|block| block.kind.is("text")).filter_map(|block| block.text.string());
-    let sent: Vec<_> = content.string().into_iter().chain(in_blocks).collect();
+fn add_prompt(content: Loose, blocks: &[Object], record: &mut Record) {
+    let sent: Vec<_> = content.string().into_iter().chain(tools::texts_among(blocks)).collect();
     if sent.iter().any(|text| typed::WORDINGS.is_machine_run(text, true)) {
         return record.events.push(Event::MachineRun);
     }

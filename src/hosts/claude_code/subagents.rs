@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 
 use super::tools::{self, Calls};
-use super::wire::{WireObject, WireRecord};
+use crate::hosts::json::Object;
 use crate::id::Id;
 use crate::ingest::Event;
 use crate::{platform, text};
@@ -28,14 +28,14 @@ pub fn work_of(transcript: &Path, agent: &str) -> Vec<Event> {
 
 /// Takes one record of a subagent's.
 pub fn work_in(record: &str, calls: &mut Calls) -> Vec<Event> {
-    let Ok(wire) = serde_json::from_str::<WireRecord>(record) else { return Vec::new() };
-    let blocks: Vec<WireObject> = wire.message.content.list();
-    if wire.kind.is("user") {
+    let Some([wire, message]) = Object::parse_with(record, "message") else { return Vec::new() };
+    let blocks = message["content"].objects();
+    if wire["type"].is("user") {
         let mut events = calls.read_results(Id::default(), &wire, &blocks);
         events.retain(|event| matches!(event, Event::Ended { .. }));
         return events;
     }
-    let work = |block: &WireObject| {
+    let work = |block: &Object| {
         let event = tools::read_call(block).filter(|event| match event {
             Event::Ran { command, .. } => {
                 ["git commit", "pr create"].iter().any(|it| command.contains(it))

@@ -6,13 +6,13 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::typed;
-use super::wire::{WireObject, WireRecord, part};
 use crate::home::read_start_as_text;
 use crate::hosts::edits::edited;
-use crate::hosts::json::{Fields, Loose};
+use crate::hosts::events::planned;
+use crate::hosts::json::{Loose, Object};
 use crate::id::Id;
 use crate::ingest::{Event, Outcome};
-use crate::list::{keep_last, push_within};
+use crate::list::push_within;
 use crate::log::{Decision, Role};
 
 /// The model may make many calls at once, and each is remembered until its result comes.
@@ -38,37 +38,28 @@ pub struct Calls {
 }
 
 impl Calls {
-    pub fn note(&mut self, block: &WireObject) {
-        let remember = |list: &mut Vec<u32>| {
-            list.push(Id::of(block.id.json()).narrow());
-            keep_last(list, REMEMBERED_CALLS);
-        };
-        if !block.name.is("AskUserQuestion") && !block.name.is("ExitPlanMode") {
-            remember(&mut self.plain);
+    pub fn note(&mut self, block: &Object) {
+        let call = block["id"].id().narrow();
+        if !block["name"].is_any(&["AskUserQuestion", "ExitPlanMode"]) {
+            push_within(&mut self.plain, call, REMEMBERED_CALLS);
         }
-        if SHELLS.iter().any(|name| block.name.is(name)) {
-            remember(&mut self.commands);
+        if block["name"].is_any(&SHELLS) {
+            push_within(&mut self.commands, call, REMEMBERED_CALLS);
         }
     }
 
     /// The events of a record that holds tool results.
-    pub fn read_results<M: Default>(
-        &mut self,
-        record: Id,
-        wire: &WireRecord<M>,
-        blocks: &[WireObject],
-    ) -> Vec<Event> {
+    pub fn read_results(&mut self, record: Id, wire: &Object, blocks: &[Object]) -> Vec<Event> {
         let mut events = Vec::new();
         let mut decisions = Vec::new();
-        for block in blocks.iter().filter(|block| block.kind.is("tool_result")) {
-            let call = Id::of(block.tool_use_id.json());
+        for block in blocks.iter().filter(|block| block["type"].is("tool_result")) {
+            let call = block["tool_use_id"].id();
             let [is_plain, is_command] = [&mut self.plain, &mut self.commands]
                 .map(|calls| calls.extract_if(.., |known| *known == call.narrow()).count() > 0);
-            if block.is_error.is_true() {
-                let output = block.content.joined_text();
+            if block["is_error"].is_true() {
+                let output = block["content"].joined_text();
                 let is_refusal = output.starts_with(REFUSAL);
-                let reason = wire
-                    .user_feedback
+                let reason = wire["userFeedback"]
                     .string()
                     .or_else(|| if is_refusal { reason_in(&output) } else { None });
                 decisions.extend(reason.map(|reason| (Decision::Refusal, reason)));
@@ -78,11 +69,13 @@ impl Calls {
                     output,
                 });
             } else if is_command {
-                let result = part(wire.tool_use_result);
-                let task = result.background_task_id.text().or(result.task_id.text());
+                let result = wire["toolUseResult"].object();
+                let task = result["backgroundTaskId"].text().or(result["taskId"].text());
                 let outcome = match &task {
                     Some(_) => Outcome::Pending,
-                    None if result.interrupted.is_true() || !wire.tool_call_ended.is_absent() => {
+                    None if result["interrupted"].is_true()
+                        || !wire["toolCallEnded"].is_absent() =>
+                    {
                         Outcome::Unknown
                     }
                     None => Outcome::Worked,
@@ -90,30 +83,21 @@ impl Calls {
                 if let Some(task) = task {
                     push_within(&mut self.in_background, (call, Id::of(&*task)), REMEMBERED_CALLS);
                 }
-                events.push(Event::Ended { call, outcome, output: block.content.joined_text() });
+                events.push(Event::Ended { call, outcome, output: block["content"].joined_text() });
             } else if !is_plain && decisions.is_empty() {
-                decisions.extend(dialog_outcome(&part(wire.tool_use_result)));
+                decisions.extend(dialog_outcome(&wire["toolUseResult"].object()));
             }
         }
         // Words typed with a Yes stand beside the result. So do some of the client's own, but not
         // after a prompt.
-        if part(wire.permission_decision)
-            .source
-            .text()
-            .is_some_and(|source| source.starts_with("user"))
-        {
-            let texts = blocks
-                .iter()
-                .filter(|block| block.kind.is("text"))
-                .filter_map(|block| block.text.string());
-            decisions.extend(
-                texts.filter_map(typed::from_record).map(|remark| (Decision::Approval, remark)),
-            );
+        if wire["permissionDecision"].at("source").joined_text().starts_with("user") {
+            let remarks = texts_among(blocks).filter_map(typed::from_record);
+            decisions.extend(remarks.map(|remark| (Decision::Approval, remark)));
         }
-        if wire.tool_use_result.json().starts_with(r#"{"task""#) {
-            let task = part(part(wire.tool_use_result).task);
+        if wire["toolUseResult"].json().starts_with(r#"{"task""#) {
+            let task = wire["toolUseResult"].at("task").object();
             if let (Some(number), Some(subject), false) =
-                (task.id.string(), task.subject.string(), task.status.is("completed"))
+                (task["id"].string(), task["subject"].string(), task["status"].is("completed"))
             {
                 events.push(Event::TaskOpened { number, subject });
             }
@@ -157,11 +141,10 @@ impl Calls {
 }
 
 /// The client gives a refusal and Esc the same text, so its fields have the first word.
-fn outcome_of_error<M: Default>(wire: &WireRecord<M>, output: &str) -> Outcome {
-    let was_denied =
-        ["reject", "deny"].iter().any(|word| part(wire.permission_decision).decision.is(word));
+fn outcome_of_error(wire: &Object, output: &str) -> Outcome {
+    let was_denied = wire["permissionDecision"].at("decision").is_any(&["reject", "deny"]);
     let is_hosts_text = typed::WORDINGS.is_denial(output);
-    if wire.tool_call_ended.is("stopped_during_run")
+    if wire["toolCallEnded"].is("stopped_during_run")
         || output.contains("[Request interrupted by user") && !is_hosts_text
     {
         Outcome::Unknown
@@ -177,72 +160,59 @@ fn reason_in(refusal: &str) -> Option<String> {
     typed::from_record(reason.trim().to_owned())
 }
 
-fn dialog_outcome(result: &WireObject) -> Option<(Decision, String)> {
-    if let Some(plan) = result.plan.string() {
-        return (!result.is_agent.is_true()).then_some((Decision::Plan, plan));
-    }
-    let notes: Fields = result.annotations.parse().unwrap_or_default();
-    let answered = |(question, answer): &(String, Loose)| {
-        let answer = answer.string().unwrap_or_else(|| answer.list::<String>().join(", "));
-        let about = notes.0.iter().find(|(noted, _)| noted == question);
-        let about = about.map(|(_, note)| part(*note)).unwrap_or_default();
-        let note = about.notes.string().map(|note| format!(" ({note})")).unwrap_or_default();
-        let is_answer =
-            about.unanswered.is_absent() && (answer != "[No preference]" || !note.is_empty());
-        is_answer.then(|| format!("Q: {question}\nA: {answer}{note}"))
-    };
-    let chosen = result.answers.parse::<Fields>()?.0;
-    let mut answers: Vec<_> = chosen.iter().filter_map(answered).collect();
-    if let Some(typed) = result.response.string() {
-        let asked =
-            result.questions.list::<WireObject>().into_iter().filter_map(|it| it.question.string());
-        let open = asked.filter(|question| chosen.iter().all(|(answered, _)| answered != question));
-        answers.push(
-            open.map(|question| format!("Q: {question}\n")).collect::<String>() + "A: " + &typed,
-        );
-    }
-    let answers = answers.join("\n\n");
-    (!answers.is_empty()).then_some((Decision::Answer, answers))
+pub fn texts_among(blocks: &[Object]) -> impl Iterator<Item = String> {
+    blocks.iter().filter(|block| block["type"].is("text")).filter_map(|it| it["text"].string())
 }
 
-pub fn read_call(block: &WireObject) -> Option<Event> {
-    let call = Id::of(block.id.json());
-    let input = || part(block.input);
-    match &*block.name.text()? {
+fn dialog_outcome(result: &Object) -> Option<(Decision, String)> {
+    if let Some(plan) = result["plan"].string() {
+        return (!result["isAgent"].is_true()).then_some((Decision::Plan, plan));
+    }
+    let chosen = result["answers"].parse::<Object>()?.0;
+    let notes = result["annotations"].object().0;
+    let answered = |(question, answer): &(Loose, Loose)| {
+        let answer = answer.string().unwrap_or_else(|| answer.list::<String>().join(", "));
+        let about = notes.iter().find(|(noted, _)| noted.text() == question.text());
+        let about = about.map(|(_, note)| note.object()).unwrap_or_default();
+        let note = about["notes"].string().map(|note| format!(" ({note})")).unwrap_or_default();
+        let is_answer =
+            about["unanswered"].is_absent() && (answer != "[No preference]" || !note.is_empty());
+        is_answer.then(|| format!("Q: {}\nA: {answer}{note}", question.joined_text()))
+    };
+    let mut answers: Vec<_> = chosen.iter().filter_map(answered).collect();
+    if let Some(typed) = result["response"].string() {
+        let asked =
+            result["questions"].objects().into_iter().filter_map(|it| it["question"].text());
+        let open = asked.filter(|asked| chosen.iter().all(|(it, _)| it.joined_text() != *asked));
+        let open: String = open.map(|question| format!("Q: {question}\n")).collect();
+        answers.push(format!("{open}A: {typed}"));
+    }
+    (!answers.is_empty()).then(|| (Decision::Answer, answers.join("\n\n")))
+}
+
+pub fn read_call(block: &Object) -> Option<Event> {
+    let (call, input) = (block["id"].id(), block["input"]);
+    Some(match &*block["name"].text()? {
         "Edit" | "MultiEdit" | "Write" | "NotebookEdit" => {
+            let path =
+                input.at("file_path").string().or_else(|| input.at("notebook_path").string());
             // The client keeps plans in files of its own, which are no work on the project.
-            let path = input()
-                .path
-                .string()
-                .filter(|path| !path.replace('\\', "/").contains("/.claude/plans/"))?;
-            Some(edited(call, path, block.input))
+            edited(
+                call,
+                path.filter(|it| !it.replace('\\', "/").contains("/.claude/plans/"))?,
+                input,
+            )
         }
         name if SHELLS.contains(&name) => {
-            Some(Event::Ran { call, command: input().command.string()? })
+            Event::Ran { call, command: input.at("command").string()? }
         }
         "CronCreate" | "ScheduleWakeup" => {
-            Some(Event::Scheduled { prompt: input().prompt.string()? })
+            Event::Scheduled { prompt: input.at("prompt").string()? }
         }
-        "TodoWrite" => {
-            let open = input()
-                .todos
-                .list::<WireObject>()
-                .into_iter()
-                .filter(|todo| !todo.status.is("completed"));
-            Some(Event::Planned {
-                call,
-                open: open.filter_map(|todo| todo.content.string()).collect(),
-            })
+        "TodoWrite" => planned(call, input.at("todos"), "content"),
+        "TaskUpdate" if input.at("status").is_any(&["completed", "deleted"]) => {
+            Event::TaskClosed { number: input.at("taskId").string()? }
         }
-        "TaskUpdate" => {
-            let input = input();
-            let is_closed = input.status.is("completed") || input.status.is("deleted");
-            if is_closed {
-                Some(Event::TaskClosed { number: input.task_id.string()? })
-            } else {
-                None
-            }
-        }
-        _ => None,
-    }
+        _ => return None,
+    })
 }

@@ -8,10 +8,10 @@ use toml::de::{DeTable, DeValue};
 use super::{NAME, config_folder, config_text};
 use crate::doctor::Checks;
 use crate::home::Environment;
-use crate::hosts::settings::Registration;
+use crate::hosts::settings::{HookFile, Registration};
 use crate::{platform, text};
 
-pub const HOW: &str = "start `codex`, and choose to trust the hooks when it asks, or under /hooks";
+const HOW: &str = "start `codex`, and choose to trust the hooks when it asks, or under /hooks";
 
 fn lookup<'a>(table: &'a DeTable<'a>, keys: &[&str]) -> Option<&'a DeValue<'a>> {
     let (first, rest) = keys.split_first()?;
@@ -19,12 +19,17 @@ fn lookup<'a>(table: &'a DeTable<'a>, keys: &[&str]) -> Option<&'a DeValue<'a>> 
     if rest.is_empty() { Some(value) } else { lookup(value.as_table()?, rest) }
 }
 
+pub fn reminder(file: &HookFile) -> Option<String> {
+    let is_approved = waiting(file.setup.env, &file.registrations().ok()?).is_empty();
+    (!is_approved).then(|| format!("Codex runs no hook until you approve it: {HOW}."))
+}
+
 /// The events whose hooks are not approved as they stand, or are switched off.
-pub fn waiting(env: &Environment, found: &[Registration]) -> Vec<&'static str> {
+fn waiting(env: &Environment, found: &[Registration]) -> Vec<&'static str> {
     let folder = config_folder(env);
     let text = config_text(&folder);
     let (config, _) = DeTable::parse_recoverable(&text);
-    let spellings = [platform::real_path(&folder).unwrap_or_else(|_| folder.clone()), folder];
+    let spellings = [platform::resolved(&folder), folder];
     let is_approved = |found: &Registration| {
         let event = found.handler.hook.subcommand().replace('-', "_");
         let (group, index) = found.position;

@@ -7,13 +7,12 @@ use memchr::memmem;
 use walkdir::WalkDir;
 
 use super::config_folder;
-use super::items::RolloutFields;
 use super::rollout::Rollout;
 use crate::home::Environment;
-use crate::hosts::discovery::{self, FileKind, Header, PossibleTranscript};
+use crate::hosts::discovery::{self, FileKind, PossibleTranscript};
 use crate::hosts::resume::file_name;
 use crate::hosts::{History, jsonl};
-use crate::ingest::{Event, Line, Position, Transcript, TranscriptFile, TranscriptFormat};
+use crate::ingest::{Event, Position, Transcript, TranscriptFile, TranscriptFormat};
 use crate::trace::OrTrace;
 
 const ARCHIVE: &str = "archived_sessions";
@@ -53,13 +52,14 @@ impl History for Rollouts {
     }
 
     fn recognise(&self, file: &PossibleTranscript) -> Option<FileKind> {
-        let Header { record_type, payload, id, timestamp, .. } = file.first_line;
-        let meta: RolloutFields = payload.object();
+        let line = &file.first_line;
+        let (record_type, meta) = (line["type"], line["payload"].object());
         // Work that no person asked for has an object as its source, which says what started it.
-        if meta.thread_source.is("subagent") || meta.source.json().contains("\"subagent\"") {
+        if meta["thread_source"].is("subagent") || meta["source"].json().contains("\"subagent\"") {
             return Some(FileKind::OfSubagent);
         }
-        let is_oldest_form = record_type.is_absent() && !id.is_absent() && !timestamp.is_absent();
+        let is_oldest_form =
+            record_type.is_absent() && !line["id"].is_absent() && !line["timestamp"].is_absent();
         let is_rollout = is_oldest_form
             || record_type.is("session_meta")
             || file_name(file.path).starts_with("rollout-");
@@ -78,9 +78,7 @@ pub fn find(sessions: &Path, id: &str) -> Option<PathBuf> {
 }
 
 pub fn folder_of(rollout: &Path) -> Option<PathBuf> {
-    discovery::from_header(rollout, |header| {
-        Some(header.payload.object::<RolloutFields>().cwd.string()?.into())
-    })
+    discovery::from_header(rollout, |header| Some(header["payload"].at("cwd").string()?.into()))
 }
 
 /// Whether the transcript ends with a compaction that the model has not spoken after.
@@ -103,9 +101,8 @@ pub fn inherited(beside: &Path, thread: &str, end: u64) -> Option<Vec<Event>> {
     let mut transcript = Rollouts.open(&base, from).or_trace()?;
     let mut events = Vec::new();
     while transcript.offset() < end
-        && let Some(line) = transcript.next_line().or_trace()?
+        && let Some(record) = transcript.next_record().or_trace()?
     {
-        let Line::Record(record) = line else { continue };
         for event in record.events {
             match event {
                 Event::Compacted { .. } => events = vec![event],

@@ -12,16 +12,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use toml::de::DeTable;
 
-use super::hook_json::{self, Payload};
 use super::instructions::{MOST_BYTES_SCANNED, found_in};
 use super::settings::{Dialect, Handler, HookFile, Syntax};
-use super::{Host, HostFacts, Setup, resume};
-use crate::context::Cap;
+use super::{Host, HostFacts, Installable, Setup, hook_json, resume};
+use crate::context::{Cap, Delivery};
 use crate::doctor::Checks;
 use crate::home::{Environment, read_start_as_text};
 use crate::hook::{Answer, Call, Hook};
-use crate::id::Id;
-use crate::ingest::{Record, Start};
+use crate::ingest::{Record, Start, TranscriptFile};
 use crate::log::Turn;
 
 const NAME: &str = "codex";
@@ -52,33 +50,32 @@ impl Host for Codex {
     }
 
     fn read_call(&self, hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {
-        let payload: Payload = hook_json::parse(json)?;
-        let mut call = payload.call(hook, NAME, json, Some(CAP), env)?;
-        if let Some(agent) = payload.agent_id.text() {
+        let payload = hook_json::parse(json)?;
+        let mut call = hook_json::call(hook, NAME, &payload, env)?;
+        call.fingerprint = hook_json::fingerprint(hook, json);
+        call.delivery = Delivery::Conversation(Some(CAP));
+        let path = hook_json::transcript_path(&payload, env);
+        if let Some(agent) = payload["agent_id"].text() {
             // One that was forked from its parent has all that the parent had.
-            let start = payload
-                .transcript_path
-                .string()
-                .and_then(|path| read_start_as_text(&env.resolve(path), MOST_BYTES_SCANNED).ok());
+            let start = path.and_then(|path| read_start_as_text(&path, MOST_BYTES_SCANNED).ok());
             let has_context = start.is_some_and(|start| start.contains("<klaus parts="));
             return Ok(if has_context { None } else { call.for_subagent(&agent) });
         }
-        call.turn = payload.turn_id.text().map(|id| Turn::of(&id));
-        call.transcript = payload.transcript(&history::Rollouts, env);
+        call.turn = payload["turn_id"].text().map(|id| Turn::of(&id));
+        call.transcript = path.map(|path| TranscriptFile { path, format: &history::Rollouts });
         if let Some(prompt) = call.message.take_if(|_| hook == Hook::UserPromptSubmit) {
             if items::WORDINGS.is_machine_run(&prompt, call.transcript.is_some()) {
                 call.leave_to_machine();
             } else {
                 // With a transcript, the answers come from there.
-                let events =
-                    items::late_answers(Id::of(payload.turn_id.json()).and(&prompt), &prompt);
+                let events = items::late_answers(payload["turn_id"].id().and(&prompt), &prompt);
                 call.records.extend(
                     call.transcript.is_none().then(|| Record { events, ..Record::default() }),
                 );
                 call.message = items::WORDINGS.own_words(prompt);
             }
         }
-        call.start = match payload.source.text().as_deref() {
+        call.start = match payload["source"].text().as_deref() {
             Some("clear") => Start::Cleared,
             // A transcript shows the compaction by now, and also whether a `resume` has already
             // answered it.
@@ -103,36 +100,18 @@ impl Host for Codex {
         }
     }
 
-    fn install(&self, setup: &Setup, program: &str) -> Result<String> {
-        let outcome = hook_file(setup).install(program)?;
-        let is_approved =
-            approval::waiting(setup.env, &hook_file(setup).registrations()?).is_empty();
-        Ok(if is_approved {
-            outcome
-        } else {
-            format!("{outcome}\nCodex runs no hook until you approve it: {}.", approval::HOW)
-        })
+    fn hooks<'a>(&self, setup: &'a Setup) -> Box<dyn Installable + 'a> {
+        Box::new(HookFile { remark: approval::reminder, ..hook_file(setup) })
     }
 
-    fn uninstall(&self, setup: &Setup) -> Result<String> {
-        hook_file(setup).uninstall()
-    }
-
-    fn install_server(&self, setup: &Setup, program: &str) -> Result<String> {
-        server::install(setup, program)
-    }
-
-    fn uninstall_server(&self, setup: &Setup) -> Result<Option<String>> {
-        server::uninstall(setup)
-    }
-
-    fn is_installed(&self, setup: &Setup) -> bool {
-        hook_file(setup).is_installed()
+    fn server<'a>(&self, setup: &'a Setup) -> Box<dyn Installable + 'a> {
+        Box::new(server::ServerTable { setup, path: config_folder(setup.env).join("config.toml") })
     }
 
     fn check(&self, setup: &Setup, checks: &mut Checks) {
-        hook_file(setup).check(checks, |found, checks| approval::check(setup.env, found, checks));
-        server::check(setup, checks);
+        if let Ok(found) = hook_file(setup).registrations() {
+            approval::check(setup.env, &found, checks);
+        }
     }
 
     fn resume_command(&self, env: &Environment, session: &str) -> Option<String> {
@@ -154,7 +133,7 @@ fn config_folder(env: &Environment) -> PathBuf {
 }
 
 fn hook_file<'a>(setup: &'a Setup) -> HookFile<'a> {
-    HookFile { setup, dialect: &DIALECT, path: config_folder(setup.env).join("hooks.json") }
+    HookFile::new(setup, &DIALECT, config_folder(setup.env).join("hooks.json"))
 }
 
 /// Empty if there is none.

@@ -3,12 +3,13 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::history;
-use super::items::{self, RolloutFields};
+use super::{history, items};
 use crate::hosts::events::{Chain, injected, message_id};
+use crate::hosts::json::Object;
 use crate::hosts::jsonl::LineReader;
 use crate::id::Id;
 use crate::ingest::{Event, Line, Record};
@@ -25,15 +26,9 @@ const SILENT: &str = "world_state retained_context token_usage_record reasoning 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Rollout {
     chain: Chain,
-    session: Option<String>,
     /// In an old fork, the session whose records it has copied.
     parent: Option<String>,
     started: Option<Timestamp>,
-    folder: Option<String>,
-    git_branch: Option<String>,
-    /// Only `import` needs it, and it may have a password in it.
-    #[serde(skip)]
-    git_remote: Option<String>,
     turn: Option<Turn>,
     /// When the turn began, if it is such a copy. Its records have the time of the copying.
     copied_turn: Option<Timestamp>,
@@ -66,17 +61,19 @@ impl LineReader for Rollout {
     }
 
     fn read(&mut self, json: &str) -> Line {
-        let Ok(line) = serde_json::from_str::<RolloutFields>(json) else { return Line::NotJson };
-        let payload: RolloutFields = line.payload.object();
+        let Some(line) = Object::parse(json) else { return Line::NotJson };
+        let payload = line["payload"].object();
         self.enter_turn(&payload);
-        let events = match &*line.kind.text().unwrap_or_default() {
-            "session_meta" => self.begin(&payload, line.timestamp.instant()),
-            "" if !line.id.is_absent() && self.session.is_none() => self.begin(&line, None),
-            "" if !line.record_type.is_absent() => Vec::new(),
+        let events = match &*line["type"].text().unwrap_or_default() {
+            "session_meta" => self.begin(&payload, line["timestamp"].instant()),
+            "" if !line["id"].is_absent() && self.chain.session.is_none() => {
+                self.begin(&line, None)
+            }
+            "" if !line["record_type"].is_absent() => Vec::new(),
             "turn_context" => {
-                if let Some(folder) = payload.cwd.string() {
-                    self.git_remote.take_if(|_| self.folder.as_ref() != Some(&folder));
-                    self.folder = Some(folder);
+                if let Some(folder) = payload["cwd"].string() {
+                    self.chain.git_remote.take_if(|_| self.chain.folder.as_ref() != Some(&folder));
+                    self.chain.folder = Some(folder);
                 }
                 Vec::new()
             }
@@ -90,7 +87,7 @@ impl LineReader for Rollout {
             kind if is_among(kind, SILENT) => Vec::new(),
             _ => return Line::Unknown,
         };
-        if events.is_empty() && !line.kind.is("session_meta") {
+        if events.is_empty() && !line["type"].is("session_meta") {
             return Line::Other;
         }
         let in_order = |since: Timestamp| {
@@ -100,46 +97,42 @@ impl LineReader for Rollout {
             at: self
                 .copied_turn
                 .and_then(in_order)
-                .or(line.timestamp.instant())
+                .or(line["timestamp"].instant())
                 .or(self.started.and_then(in_order)),
             turn: self.turn,
-            session: self.copied_turn.and(self.parent.clone()).or_else(|| self.session.clone()),
-            folder: self.folder.clone(),
-            git_branch: self.git_branch.clone(),
-            git_remote: self.git_remote.clone(),
+            session: self.copied_turn.and(self.parent.clone()).or(self.chain.session.clone()),
             by_model: events
                 .iter()
                 .any(|event| matches!(event, Event::Message { role: Role::Assistant, .. })),
-            events,
-            ..self.chain.next(self.chain.tip.unwrap_or_default().and("next"))
+            ..self.chain.next(self.chain.tip.unwrap_or_default().and("next"), events)
         })
     }
 }
 
 impl Rollout {
-    fn begin(&mut self, meta: &RolloutFields, written: Option<Timestamp>) -> Vec<Event> {
-        self.place = (Id::of(meta.id.json()), 0);
-        if self.session.is_some() {
-            self.parent = meta.id.string();
+    fn begin(&mut self, meta: &Object, written: Option<Timestamp>) -> Vec<Event> {
+        self.place = (meta["id"].id(), 0);
+        if self.chain.session.is_some() {
+            self.parent = meta["id"].string();
             return Vec::new();
         }
-        self.session = meta.id.string();
-        self.folder = meta.cwd.string();
-        self.started = meta.timestamp.instant().or(written);
+        self.chain.session = meta["id"].string();
+        self.chain.folder = meta["cwd"].string();
+        self.started = meta["timestamp"].instant().or(written);
         let Some(path) = self.live_path.take() else {
             // It is the branch of the session's start. A hook knows the present one.
-            let git: RolloutFields = meta.git.object();
-            self.git_branch = git.branch.string();
-            self.git_remote = git.repository_url.string();
+            let git = meta["git"].object();
+            self.chain.git_branch = git["branch"].string();
+            self.chain.git_remote = git["repository_url"].string();
             return Vec::new();
         };
-        let base: RolloutFields = meta.history_base.object();
-        let base = base.thread_id.text().zip(base.end_byte_offset.parse());
+        let base = meta["history_base"].object();
+        let base = base["thread_id"].text().zip(base["end_byte_offset"].parse());
         base.and_then(|(thread, end)| history::inherited(&path, &thread, end)).unwrap_or_default()
     }
 
-    fn enter_turn(&mut self, payload: &RolloutFields) {
-        let Some(id) = payload.turn_id.text() else { return };
+    fn enter_turn(&mut self, payload: &Object) {
+        let Some(id) = payload["turn_id"].text() else { return };
         if self.turn.replace(Turn::of(&id)) != self.turn {
             self.place = (Id::of(&*id), 0);
             self.is_from_other_agent = id.starts_with("external-import-turn-");
@@ -149,26 +142,26 @@ impl Rollout {
     }
 
     /// `None` for a kind that we do not know.
-    fn read_event(&mut self, event: &RolloutFields) -> Option<Vec<Event>> {
-        let item: RolloutFields = event.item.object();
-        let kind = if event.kind.is("item_completed") { item.kind } else { event.kind };
-        let item_id = item.id.text().map(|id| self.place.0.and(&*id));
+    fn read_event(&mut self, event: &Object) -> Option<Vec<Event>> {
+        let item = event["item"].object();
+        let kind = if event["type"].is("item_completed") { item["type"] } else { event["type"] };
+        let item_id = item["id"].text().map(|id| self.place.0.and(&*id));
         let call = item_id.unwrap_or_default();
-        let old_call = Id::of(event.call_id.json());
+        let old_call = event["call_id"].id();
         Some(match &*kind.text()? {
-            "UserMessage" => self.say(item_id, Role::User, item.content.joined_text()),
+            "UserMessage" => self.say(item_id, Role::User, item["content"].joined_text()),
             "AgentMessage" => {
-                self.say(item_id, Role::Assistant, item.content.block_texts().concat())
+                self.say(item_id, Role::Assistant, item["content"].block_texts().concat())
             }
-            "Plan" => self.say(item_id, Role::Assistant, item.text.joined_text()),
-            "user_message" => self.say(None, Role::User, event.message.joined_text()),
-            "agent_message" => self.say(None, Role::Assistant, event.message.joined_text()),
+            "Plan" => self.say(item_id, Role::Assistant, item["text"].joined_text()),
+            "user_message" => self.say(None, Role::User, event["message"].joined_text()),
+            "agent_message" => self.say(None, Role::Assistant, event["message"].joined_text()),
             "FileChange" => items::file_change(call, &item),
             "patch_apply_end" => items::file_change(old_call, event),
             "CommandExecution" => items::command(call, &item),
             "exec_command_end" => items::command(old_call, event),
             "thread_name_updated" => Vec::from_iter(
-                event.thread_name.string().map(|title| Event::Titled { title, by_person: true }),
+                event["thread_name"].string().map(|title| Event::Titled { title, by_person: true }),
             ),
             // It does not say which injections went with the turns, so all count as gone.
             "thread_rolled_back" => {
@@ -180,32 +173,36 @@ impl Rollout {
         })
     }
 
-    fn read_response_item(&mut self, item: &RolloutFields) -> Vec<Event> {
-        let call = Id::of(item.call_id.json());
-        if item.role.is("developer") {
+    fn read_response_item(&mut self, item: &Object) -> Vec<Event> {
+        let call = item["call_id"].id();
+        if item["role"].is("developer") {
             let ours =
-                item.content.block_texts().into_iter().filter(|text| text.starts_with("<klaus"));
+                item["content"].block_texts().into_iter().filter(|text| text.starts_with("<klaus"));
             // Codex keeps an injection even after Esc.
             ours.map(|text| injected(&text, true)).collect()
-        } else if item.name.is("update_plan") {
+        } else if item["name"].is("update_plan") {
             Vec::from_iter(items::plan(item))
-        } else if item.name.is("request_user_input") {
+        } else if item["name"].is("request_user_input") {
             self.asked = items::questions(item).map(|questions| (call, questions));
             Vec::new()
         } else if let Some((_, questions)) = self.asked.take_if(|(asking, _)| *asking == call) {
-            items::answers(self.place.0.and(item.call_id.json()), item, questions)
+            items::answers(self.place.0.and(item["call_id"].json()), item, questions)
         } else {
             Vec::new()
         }
     }
 
-    fn read_bare_message(&mut self, message: &RolloutFields) -> Vec<Event> {
-        let texts = message.content.block_texts();
-        self.folder = texts.iter().find_map(|text| items::folder_in(text)).or(self.folder.take());
-        let own = texts.into_iter().filter_map(|text| items::WORDINGS.own_words(text.into_owned()));
-        match message.role.text().and_then(|role| Role::parse(&role)) {
-            Some(Role::User) => self.say(None, Role::User, own.collect::<Vec<_>>().join("\n")),
-            Some(Role::Assistant) => self.say(None, Role::Assistant, message.content.joined_text()),
+    fn read_bare_message(&mut self, message: &Object) -> Vec<Event> {
+        let texts = message["content"].block_texts();
+        self.chain.folder =
+            texts.iter().find_map(|text| items::folder_in(text)).or(self.chain.folder.take());
+        let mut own =
+            texts.into_iter().filter_map(|text| items::WORDINGS.own_words(text.into_owned()));
+        match message["role"].text().and_then(|role| Role::parse(&role)) {
+            Some(Role::User) => self.say(None, Role::User, own.join("\n")),
+            Some(Role::Assistant) => {
+                self.say(None, Role::Assistant, message["content"].joined_text())
+            }
             None => Vec::new(),
         }
     }

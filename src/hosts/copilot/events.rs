@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::hosts::edits::{edited, one_of_several, patched};
 use crate::hosts::events::{Chain, answers, decided, injected};
-use crate::hosts::json::Loose;
+use crate::hosts::json::{Loose, Object};
 use crate::hosts::jsonl::LineReader;
 use crate::hosts::wordings::Wordings;
 use crate::id::Id;
@@ -24,57 +24,6 @@ const KEPT_AFTER_TOOL: usize = 10_240;
 
 const REMINDER: &str = "<system_reminder>\n";
 
-/// The fields that we use of a line, and of the objects in it.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct EventFields<'a> {
-    #[serde(borrow, rename = "type")]
-    kind: Loose<'a>,
-    id: Loose<'a>,
-    timestamp: Loose<'a>,
-    agent_id: Loose<'a>,
-    data: Loose<'a>,
-    session_id: Loose<'a>,
-    context: Loose<'a>,
-    cwd: Loose<'a>,
-    branch: Loose<'a>,
-    repository: Loose<'a>,
-    repository_host: Loose<'a>,
-    content: Loose<'a>,
-    transformed_content: Loose<'a>,
-    source: Loose<'a>,
-    delivery: Loose<'a>,
-    is_autopilot_continuation: Loose<'a>,
-    parent_tool_call_id: Loose<'a>,
-    tool_requests: Loose<'a>,
-    tool_call_id: Loose<'a>,
-    name: Loose<'a>,
-    arguments: Loose<'a>,
-    command: Loose<'a>,
-    path: Loose<'a>,
-    success: Loose<'a>,
-    file_edits: Loose<'a>,
-    shell_execution: Loose<'a>,
-    exit_code: Loose<'a>,
-    result: Loose<'a>,
-    summary: Loose<'a>,
-    title: Loose<'a>,
-    hook_type: Loose<'a>,
-    input: Loose<'a>,
-    output: Loose<'a>,
-    prompt: Loose<'a>,
-    reason: Loose<'a>,
-    decision: Loose<'a>,
-    additional_context: Loose<'a>,
-    question: Loose<'a>,
-    message: Loose<'a>,
-    tool_name: Loose<'a>,
-    feedback: Loose<'a>,
-    error: Loose<'a>,
-    code: Loose<'a>,
-    shell_id: Loose<'a>,
-}
-
 pub fn is_expanded_skill(prompt: &str) -> bool {
     prompt.starts_with("The user explicitly invoked the ")
 }
@@ -83,12 +32,6 @@ pub fn is_expanded_skill(prompt: &str) -> bool {
 pub struct Events {
     /// A record's own `parentId` leads through the lines that we pass over.
     chain: Chain,
-    session: Option<String>,
-    folder: Option<String>,
-    git_branch: Option<String>,
-    /// Only `import` needs it.
-    #[serde(skip)]
-    git_remote: Option<String>,
     /// What another tool's Stop hook answered, which comes next as if it had been typed.
     hooks_answer: Option<Id>,
     /// The next prompt as the hooks were told it, if that is a skill's text.
@@ -111,35 +54,37 @@ impl LineReader for Events {
     }
 
     fn read(&mut self, json: &str) -> Line {
-        let Ok(line) = serde_json::from_str::<EventFields>(json) else { return Line::NotJson };
-        let kind = line.kind.text().unwrap_or_default();
-        let data = line.data.object::<EventFields>();
-        let id = Id::of(&*line.id.text().unwrap_or_default());
+        let Some(line) = Object::parse(json) else { return Line::NotJson };
+        let kind = line["type"].text().unwrap_or_default();
+        let data = line["data"].object();
+        let id = Id::of(&*line["id"].text().unwrap_or_default());
         let events = match &*kind {
-            _ if !line.agent_id.is_absent() || !data.parent_tool_call_id.is_absent() => Vec::new(),
-            "session.start" | "session.resume" => self.enter(&data, &data.context.object()),
+            _ if !line["agentId"].is_absent() || !data["parentToolCallId"].is_absent() => {
+                Vec::new()
+            }
+            "session.start" | "session.resume" => self.enter(&data, &data["context"].object()),
             "session.context_changed" => self.enter(&data, &data),
             "user.message" => self.read_prompt(id, &data),
             "assistant.message" => read_reply(id, &data),
-            "tool.execution_start" if data.tool_name.is("ask_user") => {
-                let arguments = data.arguments.object::<EventFields>();
-                self.asking = Some(Id::of(data.tool_call_id.json()));
-                self.question = arguments.question.string().or(arguments.message.string());
+            "tool.execution_start" if data["toolName"].is("ask_user") => {
+                let arguments = data["arguments"].object();
+                self.asking = Some(data["toolCallId"].id());
+                self.question = arguments["question"].string().or(arguments["message"].string());
                 Vec::new()
             }
             "permission.completed" => decided(
                 id,
                 Decision::Refusal,
-                &data.result.object::<EventFields>().feedback.text().unwrap_or_default(),
+                &data["result"].at("feedback").text().unwrap_or_default(),
             ),
             "session.task_complete" => Vec::from_iter(
-                data.summary.string().map(|text| Event::message(id, Role::Assistant, text)),
+                data["summary"].string().map(|text| Event::message(id, Role::Assistant, text)),
             ),
             "session.title_changed" => Vec::from_iter(
-                data.title.string().map(|title| Event::Titled { title, by_person: false }),
+                data["title"].string().map(|title| Event::Titled { title, by_person: false }),
             ),
-            "tool.execution_complete" if self.asking == Some(Id::of(data.tool_call_id.json())) => {
-                let result = data.result.object::<EventFields>().content.joined_text();
+            "tool.execution_complete" if self.asking == Some(data["toolCallId"].id()) => {
+                let result = data["result"].at("content").joined_text();
                 let answer = ["User selected:", "User responded:"]
                     .iter()
                     .find_map(|lead| result.strip_prefix(lead));
@@ -151,7 +96,7 @@ impl LineReader for Events {
                 )
             }
             "tool.execution_complete" => self.read_result(&data),
-            "session.compaction_complete" if data.success.is_true() => {
+            "session.compaction_complete" if data["success"].is_true() => {
                 vec![Event::Compacted { preserved: Vec::new() }]
             }
             // The oldest messages were dropped, and the first injection with them.
@@ -160,10 +105,11 @@ impl LineReader for Events {
             }
             "hook.start" | "hook.end" => self.read_hook(&data),
             "system.notification" => {
-                let about = data.kind.object::<EventFields>();
-                let shell = about.shell_id.text().filter(|_| !about.exit_code.is_absent());
+                let about = data["type"].object();
+                let shell = about["shellId"].text().filter(|_| !about["exitCode"].is_absent());
                 Vec::from_iter(
-                    shell.and_then(|shell| self.end_shell(&shell, about.exit_code, String::new())),
+                    shell
+                        .and_then(|shell| self.end_shell(&shell, about["exitCode"], String::new())),
                 )
             }
             kind if is_among(kind.split('.').next().unwrap_or(kind), SILENT_FAMILIES) => Vec::new(),
@@ -173,51 +119,45 @@ impl LineReader for Events {
             return Line::Other;
         }
         Line::Record(Record {
-            at: line.timestamp.instant(),
-            session: self.session.clone(),
-            folder: self.folder.clone(),
-            git_branch: self.git_branch.clone(),
-            git_remote: self.git_remote.clone(),
+            at: line["timestamp"].instant(),
             by_model: kind == "assistant.message",
-            is_interjection: data.delivery.is("steering"),
+            is_interjection: data["delivery"].is("steering"),
             sent_as: self.expanded.take(),
-            events,
-            ..self.chain.next(id)
+            ..self.chain.next(id, events)
         })
     }
 }
 
 impl Events {
-    fn enter(&mut self, data: &EventFields, context: &EventFields) -> Vec<Event> {
-        self.session = data.session_id.string().or(self.session.take());
-        if let Some(folder) = context.cwd.string() {
-            self.folder = Some(folder);
-            self.git_branch = context.branch.string();
-            let remote = context.repository_host.text().zip(context.repository.text());
-            self.git_remote = remote.map(|(host, name)| format!("https://{host}/{name}"));
+    fn enter(&mut self, data: &Object, context: &Object) -> Vec<Event> {
+        self.chain.session = data["sessionId"].string().or(self.chain.session.take());
+        if let Some(folder) = context["cwd"].string() {
+            self.chain.folder = Some(folder);
+            self.chain.git_branch = context["branch"].string();
+            let remote = context["repositoryHost"].text().zip(context["repository"].text());
+            self.chain.git_remote = remote.map(|(host, name)| format!("https://{host}/{name}"));
         }
         Vec::new()
     }
 
-    fn read_prompt(&mut self, id: Id, data: &EventFields) -> Vec<Event> {
-        let is_marked = !data.source.is_absent() && !data.source.is("user")
-            || data.is_autopilot_continuation.is_true();
+    fn read_prompt(&mut self, id: Id, data: &Object) -> Vec<Event> {
+        let is_marked = !data["source"].is_absent() && !data["source"].is("user")
+            || data["isAutopilotContinuation"].is_true();
         let is_typed = |text: &String| !is_marked && self.hooks_answer.take() != Some(Id::of(text));
-        let said = data
-            .content
+        let said = data["content"]
             .string()
             .filter(is_typed)
             .and_then(|text| WORDINGS.own_words(text))
             .map(|text| Event::message(id, Role::User, text));
-        let sent = data.transformed_content.text().unwrap_or_default();
+        let sent = data["transformedContent"].text().unwrap_or_default();
         let added = sent.rsplit_once(REMINDER).map_or("", |(_, added)| added);
         said.into_iter().chain(our_injection(added)).collect()
     }
 
-    fn read_result(&mut self, data: &EventFields) -> Vec<Event> {
-        let call = Id::of(data.tool_call_id.json());
-        let content = data.result.object::<EventFields>().content.string().unwrap_or_default();
-        let code = data.shell_execution.object::<EventFields>().exit_code;
+    fn read_result(&mut self, data: &Object) -> Vec<Event> {
+        let call = data["toolCallId"].id();
+        let content = data["result"].at("content").string().unwrap_or_default();
+        let code = data["shellExecution"].at("exitCode");
         // The client ends a command's output with a note such as `<shellId: 0 completed with exit code 1>`.
         let (output, note) = content
             .rsplit_once('<')
@@ -226,12 +166,10 @@ impl Events {
         let shell = note
             .split_once("shellId:")
             .and_then(|(_, rest)| rest.split([' ', '>', ',']).find(|it| !it.is_empty()));
-        let was_denied = ["denied", "rejected"]
-            .iter()
-            .any(|word| data.error.object::<EventFields>().code.is(word));
+        let was_denied = data["error"].at("code").is_any(&["denied", "rejected"]);
         let outcome = match shell {
             _ if was_denied => Outcome::NeverRan,
-            _ if data.success.json() == "false" => Outcome::Failed,
+            _ if data["success"].json() == "false" => Outcome::Failed,
             _ if !code.is_absent() => Outcome::of_exit_code(code.parse()),
             Some(shell) => {
                 if self.shells.iter().all(|(_, known)| *known != Id::of(shell)) {
@@ -240,11 +178,8 @@ impl Events {
                 Outcome::Pending
             }
             None => {
-                let files = data
-                    .file_edits
-                    .list::<EventFields>()
-                    .into_iter()
-                    .filter_map(|it| it.path.string());
+                let files =
+                    data["fileEdits"].objects().into_iter().filter_map(|it| it["path"].string());
                 return files.map(|path| one_of_several(call, path, Loose::default())).collect();
             }
         };
@@ -264,29 +199,25 @@ impl Events {
         Some(Event::Ended { call, outcome: Outcome::of_exit_code(code.parse()), output })
     }
 
-    fn read_hook(&mut self, data: &EventFields) -> Vec<Event> {
-        let output: EventFields = data.output.object();
-        match &*data.hook_type.text().unwrap_or_default() {
-            "userPromptSubmitted" if !data.input.is_absent() => {
-                self.expanded = data
-                    .input
-                    .object::<EventFields>()
-                    .prompt
-                    .string()
-                    .filter(|prompt| is_expanded_skill(prompt));
+    fn read_hook(&mut self, data: &Object) -> Vec<Event> {
+        let output = data["output"].object();
+        match &*data["hookType"].text().unwrap_or_default() {
+            "userPromptSubmitted" if !data["input"].is_absent() => {
+                self.expanded =
+                    data["input"].at("prompt").string().filter(|prompt| is_expanded_skill(prompt));
                 Vec::new()
             }
-            "userPromptSubmitted" if output.decision.is("block") => vec![Event::Blocked],
+            "userPromptSubmitted" if output["decision"].is("block") => vec![Event::Blocked],
             "postToolUse" => {
                 // The record has all that the hooks printed, and the model only its start.
                 Vec::from_iter(our_injection(text::head(
-                    &output.additional_context.text().unwrap_or_default(),
+                    &output["additionalContext"].text().unwrap_or_default(),
                     KEPT_AFTER_TOOL,
                 )))
             }
             "agentStop" => {
-                self.hooks_answer = output.reason.text().map(|reason| Id::of(&*reason));
-                Vec::from_iter(output.reason.string().map(|prompt| Event::Scheduled { prompt }))
+                self.hooks_answer = output["reason"].text().map(|reason| Id::of(&*reason));
+                Vec::from_iter(output["reason"].string().map(|prompt| Event::Scheduled { prompt }))
             }
             _ => Vec::new(),
         }
@@ -298,20 +229,22 @@ fn our_injection(context: &str) -> Option<Event> {
     Some(injected(&context[context.find("<klaus parts=")?..], false))
 }
 
-fn read_reply(id: Id, data: &EventFields) -> Vec<Event> {
-    let mut events =
-        Vec::from_iter(data.content.string().map(|text| Event::message(id, Role::Assistant, text)));
-    for request in data.tool_requests.list::<EventFields>() {
-        let call = Id::of(request.tool_call_id.json());
-        let arguments = request.arguments.object::<EventFields>();
-        match &*request.name.text().unwrap_or_default() {
+fn read_reply(id: Id, data: &Object) -> Vec<Event> {
+    let mut events = Vec::from_iter(
+        data["content"].string().map(|text| Event::message(id, Role::Assistant, text)),
+    );
+    for request in data["toolRequests"].objects() {
+        let call = request["toolCallId"].id();
+        let arguments = request["arguments"].object();
+        match &*request["name"].text().unwrap_or_default() {
             "bash" | "powershell" => events
-                .extend(arguments.command.string().map(|command| Event::Ran { call, command })),
+                .extend(arguments["command"].string().map(|command| Event::Ran { call, command })),
             // Old versions do not list the files in the result.
-            "edit" | "create" => events
-                .extend(arguments.path.string().map(|path| edited(call, path, request.arguments))),
+            "edit" | "create" => events.extend(
+                arguments["path"].string().map(|path| edited(call, path, request["arguments"])),
+            ),
             "apply_patch" => {
-                let patch = request.arguments.text().or(arguments.input.text());
+                let patch = request["arguments"].text().or(arguments["input"].text());
                 events.extend(patched(call, &patch.unwrap_or_default()));
             }
             _ => {}

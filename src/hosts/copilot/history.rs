@@ -14,7 +14,7 @@ use crate::hook::Hook;
 use crate::hosts::discovery::{FileKind, PossibleTranscript};
 use crate::hosts::resume::{file_name, plain_name};
 use crate::hosts::{History, jsonl};
-use crate::ingest::{Line, Position, Transcript, TranscriptFormat};
+use crate::ingest::{Position, Transcript, TranscriptFormat};
 use crate::trace::{OrTrace, trace};
 
 const FOLDER: &str = "session-state";
@@ -47,8 +47,8 @@ impl History for EventLogs {
     }
 
     fn recognise(&self, file: &PossibleTranscript) -> Option<FileKind> {
-        let is_event = file.first_line.record_type.text().is_some_and(|kind| kind.contains('.'))
-            && !file.first_line.data.is_absent();
+        let is_event = file.first_line["type"].text().is_some_and(|kind| kind.contains('.'))
+            && !file.first_line["data"].is_absent();
         let is_inside = file.path.ancestors().skip(2).any(|folder| folder.ends_with(FOLDER));
         if is_event {
             Some(FileKind::Transcript(&EventLogs))
@@ -63,10 +63,7 @@ pub fn path_of(env: &Environment, session: &str) -> Option<PathBuf> {
 }
 
 pub fn folder_of(transcript: &Path) -> Option<PathBuf> {
-    match EventLogs.open(transcript, Position::Top).or_trace()?.next_line().or_trace()?? {
-        Line::Record(record) => record.folder.map(PathBuf::from),
-        _ => None,
-    }
+    Some(EventLogs.open(transcript, Position::Top).or_trace()?.records().next()?.folder?.into())
 }
 
 /// Each hook call has a record with its payload's time, and all that came before is written by

@@ -8,10 +8,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use jsonc_parser::json;
 
-use super::hook_json::{self, Payload};
 use super::instructions::{found_in, up_to_repository};
 use super::settings::{Dialect, Handler, HookFile, ServerFile, Settings, Syntax};
-use super::{Host, HostFacts, Setup, resume};
+use super::{Host, HostFacts, Installable, Setup, hook_json, resume};
 use crate::context::{Cap, Delivery};
 use crate::doctor::Checks;
 use crate::home::Environment;
@@ -48,23 +47,22 @@ impl Host for Copilot {
     }
 
     fn read_call(&self, hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {
-        let payload: Payload = hook_json::parse(json)?;
-        let mut call = payload.call(hook, NAME, json, None, env)?;
+        let payload = hook_json::parse(json)?;
+        let mut call = hook_json::call(hook, NAME, &payload, env)?;
+        call.fingerprint = hook_json::fingerprint(hook, json);
         // After a dialog, the transcript may have its question and still lack the answer.
-        let is_dialog = payload.tool_name.is("ask_user") || payload.tool_name.is("AskUserQuestion");
-        let is_after_tool = payload.hook_event_name.is("PostToolUse") && !is_dialog;
-        if let Some(agent) = payload.agent_id.text() {
+        let is_dialog = payload["tool_name"].is_any(&["ask_user", "AskUserQuestion"]);
+        let is_after_tool = payload["hook_event_name"].is("PostToolUse") && !is_dialog;
+        if let Some(agent) = payload["agent_id"].text() {
             return Ok(call.for_subagent(&agent));
         } else if hook == Hook::SessionStart && !is_after_tool {
             return Ok(None);
         }
-        call.transcript = payload.transcript(&history::EventLogs, env).or_else(|| {
-            Some(TranscriptFile {
-                path: history::path_of(env, call.session.as_ref()?)?,
-                format: &history::EventLogs,
-            })
-        });
-        if let Some((transcript, at)) = call.transcript.as_ref().zip(payload.timestamp.instant()) {
+        let by_session = || history::path_of(env, call.session.as_ref()?);
+        let path = hook_json::transcript_path(&payload, env).or_else(by_session);
+        call.transcript = path.map(|path| TranscriptFile { path, format: &history::EventLogs });
+        if let Some((transcript, at)) = call.transcript.as_ref().zip(payload["timestamp"].instant())
+        {
             history::wait_until_written(&transcript.path, hook, at, env.started);
         }
         if is_after_tool {
@@ -93,24 +91,14 @@ impl Host for Copilot {
         progress.chain(context).map(|line| format!("{line}\n")).collect()
     }
 
-    fn install(&self, setup: &Setup, program: &str) -> Result<String> {
-        hook_file(setup).install(program)
+    fn hooks<'a>(&self, setup: &'a Setup) -> Box<dyn Installable + 'a> {
+        Box::new(HookFile::new(setup, &DIALECT, hooks_path(setup.env)))
     }
 
-    fn uninstall(&self, setup: &Setup) -> Result<String> {
-        hook_file(setup).uninstall()
-    }
-
-    fn install_server(&self, setup: &Setup, program: &str) -> Result<String> {
-        server_file(setup).install(program)
-    }
-
-    fn uninstall_server(&self, setup: &Setup) -> Result<Option<String>> {
-        server_file(setup).uninstall()
-    }
-
-    fn is_installed(&self, setup: &Setup) -> bool {
-        hook_file(setup).is_installed()
+    fn server<'a>(&self, setup: &'a Setup) -> Box<dyn Installable + 'a> {
+        let entry = |program: &str| json!({ "type": "local", "command": program, "args": ["mcp"], "tools": ["*"] });
+        let path = config_folder(setup.env).join("mcp-config.json");
+        Box::new(ServerFile { entry, ..ServerFile::new(setup, NAME, path) })
     }
 
     fn check(&self, setup: &Setup, checks: &mut Checks) {
@@ -118,7 +106,7 @@ impl Host for Copilot {
         let start = &*setup.env.folder;
         let top = up_to_repository(start).and_then(|mut folders| folders.pop()).unwrap_or(start);
         let files = [
-            hook_file(setup).path,
+            hooks_path(setup.env),
             config.join("settings.json"),
             config.join("config.json"),
             top.join(".github/copilot/settings.json"),
@@ -132,8 +120,6 @@ impl Host for Copilot {
                 format!("remove \"disableAllHooks\" from {}", path.display()),
             );
         }
-        hook_file(setup).check(checks, |_, _| {});
-        server_file(setup).check(NAME, checks);
     }
 
     fn resume_command(&self, env: &Environment, session: &str) -> Option<String> {
@@ -150,17 +136,8 @@ fn config_folder(env: &Environment) -> PathBuf {
     env.path_variable("COPILOT_HOME").unwrap_or_else(|| env.resolve("~/.copilot"))
 }
 
-fn hook_file<'a>(setup: &'a Setup) -> HookFile<'a> {
-    HookFile {
-        setup,
-        dialect: &DIALECT,
-        path: config_folder(setup.env).join("hooks").join("klaus-hook.json"),
-    }
-}
-
-fn server_file<'a>(setup: &'a Setup) -> ServerFile<'a> {
-    let entry = |program: &str| json!({ "type": "local", "command": program, "args": ["mcp"], "tools": ["*"] });
-    ServerFile { entry, ..ServerFile::new(setup, config_folder(setup.env).join("mcp-config.json")) }
+fn hooks_path(env: &Environment) -> PathBuf {
+    config_folder(env).join("hooks").join("klaus-hook.json")
 }
 
 fn loaded_files(start: &Path, config: &Path) -> Vec<PathBuf> {

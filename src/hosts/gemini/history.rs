@@ -9,11 +9,10 @@ use sha2::{Digest, Sha256};
 
 use super::config_folder;
 use super::journal::Journal;
-use super::message::ChatFields;
 use crate::home::{Environment, Mark, read_start_as_text};
 use crate::hosts::History;
 use crate::hosts::discovery::{FileKind, PossibleTranscript};
-use crate::hosts::json::Loose;
+use crate::hosts::json::{Loose, Object};
 use crate::hosts::jsonl::{self, LineReader};
 use crate::hosts::resume::{children, file_name};
 use crate::hosts::settings::Settings;
@@ -53,11 +52,11 @@ impl History for Chats {
             && ["\"sessionId\"", "\"projectHash\""].iter().all(|key| file.head.contains(key));
         let in_subfolder =
             file.path.ancestors().nth(2).is_some_and(|folder| folder.ends_with("chats"));
-        if !is_document && file.first_line.project_hash.is_absent() {
+        if !is_document && file.first_line["projectHash"].is_absent() {
             [".project_root", "logs.json"]
                 .contains(&file_name(file.path))
                 .then_some(FileKind::Accessory)
-        } else if in_subfolder || file.first_line.kind.is("subagent") {
+        } else if in_subfolder || file.first_line["kind"].is("subagent") {
             Some(FileKind::OfSubagent)
         } else {
             Some(FileKind::Transcript(&Chats))
@@ -106,7 +105,7 @@ struct WholeChat {
 impl WholeChat {
     fn open(path: &Path, from: Position) -> io::Result<Self> {
         let text = read_start_as_text(path, DOCUMENT_LIMIT_MIB << 20)?;
-        let header: ChatFields = serde_json::from_str(&text).map_err(|error| {
+        let header: Object = serde_json::from_str(&text).map_err(|error| {
             io::Error::other(format!(
                 "it is not whole JSON of up to {DOCUMENT_LIMIT_MIB} MiB (line {})",
                 error.line()
@@ -117,9 +116,9 @@ impl WholeChat {
             start..start + message.json().len()
         };
         let messages =
-            header.messages.list::<Loose>().into_iter().filter(|message| !message.is_absent());
+            header["messages"].list::<Loose>().into_iter().filter(|message| !message.is_absent());
         let messages: Vec<_> =
-            if header.kind.is("subagent") { Vec::new() } else { messages.map(place).collect() };
+            if header["kind"].is("subagent") { Vec::new() } else { messages.map(place).collect() };
         let resumed = match from {
             Position::After(cursor)
                 if cursor.mark.offset as usize <= messages.len() && cursor.mark.offset > 0 =>

@@ -6,10 +6,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::history;
-use super::message::{self, ChatFields};
-use crate::hosts::events::Chain;
-use crate::hosts::json::Loose;
+use super::{history, message};
+use crate::hosts::events::{Chain, titled};
+use crate::hosts::json::{Loose, Object};
 use crate::hosts::jsonl::LineReader;
 use crate::id::Id;
 use crate::ingest::{Event, Line, Record};
@@ -23,8 +22,6 @@ const REMEMBERED: usize = 64;
 pub struct Journal {
     chain: Chain,
     lines: u64,
-    session: Option<String>,
-    folder: Option<String>,
     /// The latest messages that the model has.
     live: Vec<Live>,
     has_earlier: bool,
@@ -56,50 +53,49 @@ impl LineReader for Journal {
     }
 
     fn read(&mut self, json: &str) -> Line {
-        let Ok(line) = serde_json::from_str::<ChatFields>(json) else { return Line::NotJson };
-        match &*line.role.text().unwrap_or_default() {
+        let Some(line) = Object::parse(json) else { return Line::NotJson };
+        match &*line["type"].text().unwrap_or_default() {
             "user" | "gemini" => self.read_message(&line),
             "info" | "error" | "warning" => {
                 self.remember(&line);
                 Line::Other
             }
-            "" if !line.session_id.is_absent() => {
+            "" if !line["sessionId"].is_absent() => {
                 self.begin(&line);
                 Line::Record(self.record(Vec::new()))
             }
-            "" if !line.set.is_absent() => self.read_set(&line.set.object()),
-            "" if !line.patch.is_absent() => self.read_patch(&line.patch.object()),
-            "" if !line.rewind_to.is_absent() => self.cut_from(self.position(line.rewind_to)),
+            "" if !line["$set"].is_absent() => self.read_set(&line["$set"].object()),
+            "" if !line["$patch"].is_absent() => self.read_patch(&line["$patch"].object()),
+            "" if !line["$rewindTo"].is_absent() => self.cut_from(self.position(line["$rewindTo"])),
             _ => Line::Unknown,
         }
     }
 }
 
 impl Journal {
-    pub fn begin(&mut self, header: &ChatFields) {
-        self.session = header.session_id.string();
-        let by_hash = || history::project_by_hash(&self.path, &header.project_hash.text()?);
-        self.folder = history::project_of(&self.path).or_else(by_hash).or(self.folder.take());
+    pub fn begin(&mut self, header: &Object) {
+        self.chain.session = header["sessionId"].string();
+        let by_hash = || history::project_by_hash(&self.path, &header["projectHash"].text()?);
+        self.chain.folder =
+            history::project_of(&self.path).or_else(by_hash).or(self.chain.folder.take());
     }
 
     fn record(&mut self, events: Vec<Event>) -> Record {
         self.lines += 1;
-        let session = self.session.clone();
-        let folder = self.folder.clone();
-        Record { session, folder, events, ..self.chain.next(Id::of(self.lines.to_le_bytes())) }
+        self.chain.next(Id::of(self.lines.to_le_bytes()), events)
     }
 
     fn position(&self, id: Loose) -> Option<usize> {
         self.live.iter().rposition(|live| live.id == id_of(id))
     }
 
-    fn remember(&mut self, message: &ChatFields) -> &mut Live {
-        if self.position(message.id).is_none() && self.live.len() == REMEMBERED {
+    fn remember(&mut self, message: &Object) -> &mut Live {
+        if self.position(message["id"]).is_none() && self.live.len() == REMEMBERED {
             self.live.remove(0);
             self.has_earlier = true;
         }
-        let position = self.position(message.id).unwrap_or_else(|| {
-            let id = id_of(message.id);
+        let position = self.position(message["id"]).unwrap_or_else(|| {
+            let id = id_of(message["id"]);
             let parent = self.chain.tip;
             self.live.push(Live { id, parent, is_said: false, has_injection: false });
             self.live.len() - 1
@@ -107,39 +103,41 @@ impl Journal {
         &mut self.live[position]
     }
 
-    fn read_message(&mut self, message: &ChatFields) -> Line {
-        let is_user = message.role.is("user");
+    fn read_message(&mut self, message: &Object) -> Line {
+        let is_user = message["type"].is("user");
         let mut events = Vec::new();
         // A reply of the model's own has a string, where a copy has a list.
-        let is_reply =
-            !is_user && (!message.model.is_absent() || message.content.json().starts_with('"'));
+        let is_reply = !is_user
+            && (!message["model"].is_absent() || message["content"].json().starts_with('"'));
         let is_acknowledgement = !is_user
             && !is_reply
-            && message::text_of(message.content)
+            && message::text_of(message["content"])
                 .starts_with("Got it. Thanks for the additional context");
         if message::is_summary(message) || is_acknowledgement {
             self.live = Vec::new();
             self.has_earlier = false;
             self.copies = Some(Vec::new());
             events.push(Event::Compacted { preserved: Vec::new() });
-        } else if is_reply || !message.display_content.is_absent() {
+        } else if is_reply || !message["displayContent"].is_absent() {
             self.copies = None;
         }
         let is_copy = self.copies.is_some();
-        let injection = message::injection(message.content);
+        let injection = message::injection(message["content"]);
         self.find_folder_in(message);
-        let is_retry =
-            is_user && !is_copy && self.position(message.id).is_none() && self.note_prompt(message);
+        let is_retry = is_user
+            && !is_copy
+            && self.position(message["id"]).is_none()
+            && self.note_prompt(message);
         let live = self.remember(message);
         live.is_said |= is_retry;
         live.has_injection |= injection.is_some();
         let mut sent_as = None;
         if !is_copy && !live.is_said && (is_user || is_reply) {
             let role = if is_user { Role::User } else { Role::Assistant };
-            let mut text = Some(message::text_of(message.content));
+            let mut text = Some(message::text_of(message["content"]));
             if is_user {
                 sent_as = text.and_then(|text| message::typed(&text));
-                let shown = message::typed(&message::text_of(message.display_content));
+                let shown = message::typed(&message::text_of(message["displayContent"]));
                 text = shown.or_else(|| sent_as.clone());
             }
             let text = text.filter(|text| !text.is_empty());
@@ -153,7 +151,7 @@ impl Journal {
             copies.push(record.id);
         }
         Line::Record(Record {
-            at: message.timestamp.instant(),
+            at: message["timestamp"].instant(),
             by_model: !is_user,
             sent_as,
             ..record
@@ -161,17 +159,17 @@ impl Journal {
     }
 
     /// For a transcript that was taken out of its project's folder.
-    fn find_folder_in(&mut self, message: &ChatFields) {
-        if self.folder.is_none() && message.role.is("user") {
-            self.folder = message::workspace_in(&message::text_of(message.content));
+    fn find_folder_in(&mut self, message: &Object) {
+        if self.chain.folder.is_none() && message["type"].is("user") {
+            self.chain.folder = message::workspace_in(&message::text_of(message["content"]));
         }
     }
 
     /// Returns whether the message only repeats the last prompt, because another tool's hook has had the
     /// turn tried again. The model is then sent that hook's reason, and the person shown their prompt.
-    fn note_prompt(&mut self, message: &ChatFields) -> bool {
-        let sent = message::text_of(message.content);
-        let shown = message::typed(&message::text_of(message.display_content));
+    fn note_prompt(&mut self, message: &Object) -> bool {
+        let sent = message::text_of(message["content"]);
+        let shown = message::typed(&message::text_of(message["displayContent"]));
         let Some(typed) = shown.or_else(|| message::typed(&sent)) else { return false };
         let is_expansion = typed.starts_with('/')
             || sent.contains(&typed)
@@ -179,26 +177,24 @@ impl Journal {
         self.last_prompt.replace(Digest::of(&typed)) == Some(Digest::of(&typed)) && !is_expansion
     }
 
-    fn add_ended_calls(&mut self, message: &ChatFields, events: &mut Vec<Event>) {
-        for call in message.tool_calls.list::<ChatFields>() {
-            let id = Id::of(call.id.json()).and(message.id.json()).narrow();
-            let has_ended =
-                ["success", "error", "cancelled"].iter().any(|status| call.status.is(status));
-            if has_ended && (call.id.is_absent() || !self.ended_calls.contains(&id)) {
+    fn add_ended_calls(&mut self, message: &Object, events: &mut Vec<Event>) {
+        for call in message["toolCalls"].objects() {
+            let id = call["id"].id().and(message["id"].json()).narrow();
+            let has_ended = call["status"].is_any(&["success", "error", "cancelled"]);
+            if has_ended && (call["id"].is_absent() || !self.ended_calls.contains(&id)) {
                 self.ended_calls.push(id);
-                events.extend(message::tool_call(&call, id_of(message.id)));
+                events.extend(message::tool_call(&call, id_of(message["id"])));
             }
         }
         keep_last(&mut self.ended_calls, REMEMBERED);
     }
 
     /// Some versions write the whole list anew, which then has nothing that was not written before.
-    fn read_set(&mut self, set: &ChatFields) -> Line {
-        if set.messages.is_absent() {
-            let title = set.summary.string().map(|title| Event::Titled { title, by_person: false });
-            return title.map_or(Line::Other, Line::Aside);
+    fn read_set(&mut self, set: &Object) -> Line {
+        if set["messages"].is_absent() {
+            return titled(set["summary"].string(), false);
         }
-        let messages = set.messages.list::<ChatFields>();
+        let messages = set["messages"].objects();
         let is_compressed = messages.iter().take(3).any(message::is_summary);
         self.chain.tip = None;
         self.live = Vec::new();
@@ -208,18 +204,19 @@ impl Journal {
             Vec::from_iter(is_compressed.then_some(Event::Compacted { preserved: Vec::new() }));
         for message in &messages {
             self.find_folder_in(message);
-            let injection = if is_compressed { None } else { message::injection(message.content) };
+            let injection =
+                if is_compressed { None } else { message::injection(message["content"]) };
             let live = self.remember(message);
             live.is_said = true;
             live.has_injection = injection.is_some();
             events.extend(injection);
         }
-        Line::Record(Record { at: set.last_updated.instant(), ..self.record(events) })
+        Line::Record(Record { at: set["lastUpdated"].instant(), ..self.record(events) })
     }
 
-    fn read_patch(&mut self, patch: &ChatFields) -> Line {
+    fn read_patch(&mut self, patch: &Object) -> Line {
         let removed: Vec<_> =
-            patch.remove_ids.list().into_iter().map(|id| self.position(id)).collect();
+            patch["removeIds"].list().into_iter().map(|id| self.position(id)).collect();
         if let Some(preserved) = self.copies.take_if(|_| !removed.is_empty()) {
             return Line::Record(self.record(vec![Event::Compacted { preserved }]));
         }
@@ -227,12 +224,12 @@ impl Journal {
             return self.cut_from(None);
         }
         // Esc removes the last messages. An update can shorten an old tool's output.
-        let has_lost_it = |update: &ChatFields| {
-            !update.content.is_absent() && message::injection(update.content).is_none()
+        let has_lost_it = |update: &Object| {
+            !update["content"].is_absent() && message::injection(update["content"]).is_none()
         };
-        let updates = patch.updates.list::<ChatFields>().into_iter().filter(has_lost_it);
+        let updates = patch["updates"].objects().into_iter().filter(has_lost_it);
         let changed =
-            removed.into_iter().chain(updates.map(|update| self.position(update.id))).flatten();
+            removed.into_iter().chain(updates.map(|update| self.position(update["id"]))).flatten();
         match changed.filter(|&position| self.live[position].has_injection).min() {
             Some(position) => self.cut_from(Some(position)),
             None => Line::Other,

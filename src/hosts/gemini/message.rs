@@ -1,10 +1,8 @@
 //! What one message of a transcript says.
 
-use serde::Deserialize;
-
 use crate::hosts::edits::one_of_several;
-use crate::hosts::events::{answers, decided, injected, ran};
-use crate::hosts::json::Loose;
+use crate::hosts::events::{answers, decided, injected, planned, ran};
+use crate::hosts::json::{Loose, Object};
 use crate::hosts::wordings::Wordings;
 use crate::id::Id;
 use crate::ingest::{Event, Outcome};
@@ -18,49 +16,6 @@ const OURS: &str = "&lt;klaus parts=";
 pub const REFERENCED_FILES: &str = "\n--- Content from referenced files ---";
 
 pub const WORDINGS: Wordings = Wordings(super::NAME);
-
-/// The fields that we use of a line, and of the objects in it.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct ChatFields<'a> {
-    #[serde(borrow, rename = "type")]
-    pub role: Loose<'a>,
-    pub id: Loose<'a>,
-    pub timestamp: Loose<'a>,
-    pub content: Loose<'a>,
-    pub display_content: Loose<'a>,
-    pub model: Loose<'a>,
-    pub tool_calls: Loose<'a>,
-    pub session_id: Loose<'a>,
-    pub project_hash: Loose<'a>,
-    pub kind: Loose<'a>,
-    pub messages: Loose<'a>,
-    pub summary: Loose<'a>,
-    pub last_updated: Loose<'a>,
-    #[serde(rename = "$set")]
-    pub set: Loose<'a>,
-    #[serde(rename = "$patch")]
-    pub patch: Loose<'a>,
-    #[serde(rename = "$rewindTo")]
-    pub rewind_to: Loose<'a>,
-    pub updates: Loose<'a>,
-    pub remove_ids: Loose<'a>,
-    pub status: Loose<'a>,
-    name: Loose<'a>,
-    args: Loose<'a>,
-    #[serde(rename = "file_path")]
-    file_path: Loose<'a>,
-    command: Loose<'a>,
-    todos: Loose<'a>,
-    questions: Loose<'a>,
-    question: Loose<'a>,
-    description: Loose<'a>,
-    result: Loose<'a>,
-    function_response: Loose<'a>,
-    response: Loose<'a>,
-    #[serde(alias = "error")]
-    output: Loose<'a>,
-}
 
 /// A prompt without what hooks added around it, and without the contents of its `@file`s.
 pub fn typed(prompt: &str) -> Option<String> {
@@ -96,20 +51,20 @@ pub fn text_of(content: Loose) -> String {
 }
 
 /// What compression writes first, in the person's name.
-pub fn is_summary(message: &ChatFields) -> bool {
+pub fn is_summary(message: &Object) -> bool {
     let has_summary = |text: String| {
         (text.starts_with("<scratchpad>") || text.contains("<state_snapshot>"))
             && text.trim_end().ends_with(['>', '`'])
     };
-    message.role.is("user")
-        && message.display_content.is_absent()
-        && has_summary(text_of(message.content))
+    message["type"].is("user")
+        && message["displayContent"].is_absent()
+        && has_summary(text_of(message["content"]))
 }
 
 /// Our injection, if the content ends with one: as a part of a prompt, or after a tool's output.
 pub fn injection(content: Loose) -> Option<Event> {
     memchr::memmem::find(content.json().as_bytes(), b"klaus parts=")?;
-    let outputs = content.list::<ChatFields>().into_iter().filter_map(output_of);
+    let outputs = content.objects().into_iter().filter_map(output_of);
     let texts: Vec<_> = content.block_texts().into_iter().map(Into::into).chain(outputs).collect();
     texts.iter().rev().find_map(|text: &String| {
         let (_, context) = text.strip_suffix(HOOK_CLOSING)?.rsplit_once(HOOK_OPENING)?;
@@ -119,32 +74,33 @@ pub fn injection(content: Loose) -> Option<Event> {
     })
 }
 
-fn output_of(part: ChatFields) -> Option<String> {
-    part.function_response.object::<ChatFields>().response.object::<ChatFields>().output.string()
+fn output_of(part: Object) -> Option<String> {
+    let response = part["functionResponse"].at("response").object();
+    response["output"].string().or_else(|| response["error"].string())
 }
 
 /// The events of a tool call that has ended.
-pub fn tool_call(call: &ChatFields, message: Id) -> Vec<Event> {
+pub fn tool_call(call: &Object, message: Id) -> Vec<Event> {
     let output = || {
-        let output: String = call.result.list().into_iter().filter_map(output_of).collect();
+        let output: String = call["result"].list().into_iter().filter_map(output_of).collect();
         output.split(HOOK_OPENING).next().unwrap_or_default().to_owned()
     };
-    let id = Id::of(call.id.json());
-    let arguments = call.args.object::<ChatFields>();
-    let is_done = call.status.is("success");
-    match &*call.name.text().unwrap_or_default() {
+    let id = call["id"].id();
+    let arguments = call["args"].object();
+    let is_done = call["status"].is("success");
+    match &*call["name"].text().unwrap_or_default() {
         "write_file" | "replace" if is_done => Vec::from_iter(
-            arguments.file_path.string().map(|path| one_of_several(id, path, call.args)),
+            arguments["file_path"].string().map(|path| one_of_several(id, path, call["args"])),
         ),
         "ask_user" if is_done => {
             let given = serde_json::from_str::<serde_json::Value>(&output()).unwrap_or_default();
-            let questions = arguments.questions.list::<ChatFields>().into_iter().enumerate();
+            let questions = arguments["questions"].objects().into_iter().enumerate();
             let answer_to = |number: usize| {
                 given["answers"][number.to_string()].as_str().unwrap_or_default().to_owned()
             };
             answers(
-                message.and(call.id.json()),
-                questions.map(|(number, asked)| (asked.question.string(), answer_to(number))),
+                message.and(call["id"].json()),
+                questions.map(|(number, asked)| (asked["question"].string(), answer_to(number))),
             )
         }
         "exit_plan_mode" => {
@@ -152,30 +108,21 @@ pub fn tool_call(call: &ChatFields, message: Id) -> Vec<Event> {
             let feedback = output
                 .strip_prefix("Plan rejected. User feedback:")
                 .and_then(|rest| rest.split("\n\nThe plan is stored at").next());
-            decided(message.and(call.id.json()), Decision::Refusal, feedback.unwrap_or_default())
+            decided(message.and(call["id"].json()), Decision::Refusal, feedback.unwrap_or_default())
         }
         "run_shell_command" => {
             let output = output();
             let own = output.split_once("Output: ").map_or(&*output, |(_, own)| own);
             let own = own.split("\nExit Code: ").take(1).collect();
-            ran(id, arguments.command.string(), outcome_of(call, &output), own)
+            ran(id, arguments["command"].string(), outcome_of(call, &output), own)
         }
-        "write_todos" if is_done => {
-            let todos = arguments.todos.list::<ChatFields>();
-            let open = todos
-                .iter()
-                .filter(|todo| !todo.status.is("completed") && !todo.status.is("cancelled"));
-            vec![Event::Planned {
-                call: id,
-                open: open.filter_map(|todo| todo.description.string()).collect(),
-            }]
-        }
+        "write_todos" if is_done => vec![planned(id, arguments["todos"], "description")],
         _ => Vec::new(),
     }
 }
 
 /// The client calls its tool a success whatever became of the command, so its report has to tell.
-fn outcome_of(call: &ChatFields, report: &str) -> Outcome {
+fn outcome_of(call: &Object, report: &str) -> Outcome {
     let report = report.trim_start_matches("<untrusted_context>").trim_start();
     let is_trailer = |line: &&str| {
         [
@@ -196,10 +143,10 @@ fn outcome_of(call: &ChatFields, report: &str) -> Outcome {
         || report.starts_with("Command moved to background")
     {
         Outcome::Unknown
-    } else if call.status.is("cancelled") || report.starts_with("Tool execution denied") {
+    } else if call["status"].is("cancelled") || report.starts_with("Tool execution denied") {
         Outcome::NeverRan
     } else if has_failed
-        || !call.status.is("success")
+        || !call["status"].is("success")
         || report.starts_with("Command was automatically cancelled")
     {
         Outcome::Failed

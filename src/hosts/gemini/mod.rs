@@ -10,15 +10,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::hook_json::{self, Payload};
 use super::instructions::{Imports, MOST_BYTES_SCANNED, found_in, up_to_repository};
 use super::settings::{Dialect, Handler, HookFile, ServerFile, Settings, Syntax};
-use super::{Host, HostFacts, READING_TOOLS, SERVER, Setup, resume};
+use super::{Host, HostFacts, Installable, READING_TOOLS, SERVER, Setup, hook_json, resume};
 use crate::context::{Cap, Delivery};
 use crate::doctor::Checks;
 use crate::home::Environment;
 use crate::hook::{Answer, Call, Hook};
-use crate::ingest::Start;
+use crate::ingest::{Start, TranscriptFile};
 use crate::platform;
 
 const NAME: &str = "gemini";
@@ -55,12 +54,14 @@ impl Host for Gemini {
     }
 
     fn read_call(&self, hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {
-        let payload: Payload = hook_json::parse(json)?;
-        let mut call = payload.call(hook, NAME, json, None, env)?;
-        if payload.trigger.is("auto") {
+        let payload = hook_json::parse(json)?;
+        let mut call = hook_json::call(hook, NAME, &payload, env)?;
+        call.fingerprint = hook_json::fingerprint(hook, json);
+        if payload["trigger"].is("auto") {
             return Ok(None);
         }
-        call.transcript = payload.transcript(&history::Chats, env);
+        call.transcript = hook_json::transcript_path(&payload, env)
+            .map(|path| TranscriptFile { path, format: &history::Chats });
         let path = call.transcript.as_ref().map(|transcript| &transcript.path);
         match hook {
             Hook::UserPromptSubmit => {
@@ -71,7 +72,7 @@ impl Host for Gemini {
             Hook::Stop => {
                 call.message = call.message.filter(|reply| !message::WORDINGS.is_own_reply(reply))
             }
-            Hook::SessionStart if payload.hook_event_name.is("AfterTool") => {
+            Hook::SessionStart if payload["hook_event_name"].is("AfterTool") => {
                 call.hook = Hook::AfterTool;
                 call.delivery = Delivery::Conversation(Some(CAP_AFTER_TOOL));
             }
@@ -82,7 +83,7 @@ impl Host for Gemini {
             }
             _ => {}
         }
-        if payload.source.is("clear") || payload.reason.is("clear") {
+        if payload["source"].is("clear") || payload["reason"].is("clear") {
             call.start = Start::Cleared;
         }
         let config = config_folder(env);
@@ -107,48 +108,28 @@ impl Host for Gemini {
         ascii
     }
 
-    fn install(&self, setup: &Setup, program: &str) -> Result<String> {
-        let outcome = hook_file(setup).install(program)?;
-        Ok(format!(
-            "{outcome}\nGemini CLI runs hooks only in a folder that you have told it to trust."
-        ))
+    fn hooks<'a>(&self, setup: &'a Setup) -> Box<dyn Installable + 'a> {
+        let remark = |_: &HookFile| {
+            Some(
+                "Gemini CLI runs hooks only in a folder that you have told it to trust.".to_owned(),
+            )
+        };
+        Box::new(HookFile { remark, ..hook_file(setup) })
     }
 
-    fn uninstall(&self, setup: &Setup) -> Result<String> {
-        hook_file(setup).uninstall()
-    }
-
-    fn install_server(&self, setup: &Setup, program: &str) -> Result<String> {
-        let outcome = server_file(setup).install(program)?;
-        let policy = policy_path(setup);
-        if !policy.exists() {
-            let rule = |tool| {
-                format!(
-                    "[[rule]]\nmcpName = \"{SERVER}\"\ntoolName = \"{tool}\"\ndecision = \"allow\"\npriority = 100\n"
-                )
-            };
-            setup.disk.replace(&policy, READING_TOOLS.map(rule).join("\n").as_bytes())?;
-        }
-        Ok(format!(
-            "{outcome}\n{} lets the model use its reading tools without asking.",
-            policy.display()
-        ))
-    }
-
-    fn uninstall_server(&self, setup: &Setup) -> Result<Option<String>> {
-        if policy_path(setup).exists() {
-            setup.disk.remove(&policy_path(setup))?;
-        }
-        server_file(setup).uninstall()
-    }
-
-    fn is_installed(&self, setup: &Setup) -> bool {
-        hook_file(setup).is_installed()
+    fn server<'a>(&self, setup: &'a Setup) -> Box<dyn Installable + 'a> {
+        Box::new(ServerFile {
+            syntax: DIALECT.syntax,
+            hooks: Some(&DIALECT),
+            set_rules: set_policy,
+            ..ServerFile::new(setup, NAME, hook_file(setup).path)
+        })
     }
 
     fn check(&self, setup: &Setup, checks: &mut Checks) {
-        hook_file(setup).check(checks, |found, checks| trust::check(setup.env, found, checks));
-        server_file(setup).check(NAME, checks);
+        if let Ok(found) = hook_file(setup).registrations() {
+            trust::check(setup.env, &found, checks);
+        }
     }
 
     fn resume_command(&self, env: &Environment, session: &str) -> Option<String> {
@@ -170,19 +151,24 @@ fn config_folder(env: &Environment) -> PathBuf {
 }
 
 fn hook_file<'a>(setup: &'a Setup) -> HookFile<'a> {
-    HookFile { setup, dialect: &DIALECT, path: config_folder(setup.env).join("settings.json") }
+    HookFile::new(setup, &DIALECT, config_folder(setup.env).join("settings.json"))
 }
 
-fn server_file<'a>(setup: &'a Setup) -> ServerFile<'a> {
-    ServerFile {
-        syntax: DIALECT.syntax,
-        hooks: Some(&DIALECT),
-        ..ServerFile::new(setup, hook_file(setup).path)
+fn set_policy(setup: &Setup, is_wanted: bool) -> Result<String> {
+    let path = config_folder(setup.env).join("policies").join("klaus-hook.toml");
+    let rule = |tool| {
+        format!(
+            "[[rule]]\nmcpName = \"{SERVER}\"\ntoolName = \"{tool}\"\ndecision = \"allow\"\npriority = 100\n"
+        )
+    };
+    match (path.exists(), is_wanted) {
+        (false, true) => {
+            setup.disk.replace(&path, READING_TOOLS.map(rule).join("\n").as_bytes())?
+        }
+        (true, false) => setup.disk.remove(&path)?,
+        _ => {}
     }
-}
-
-fn policy_path(setup: &Setup) -> PathBuf {
-    config_folder(setup.env).join("policies").join("klaus-hook.toml")
+    Ok(format!("\n{} lets the model use its reading tools without asking.", path.display()))
 }
 
 /// The project's settings outrank the person's, so they come first.

@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use rusqlite::{Connection, OpenFlags, Row};
 
-use super::messages::{self, StoredMessage};
+use super::messages;
 use crate::home::{Environment, slashed};
 use crate::hosts::History;
 use crate::hosts::discovery::{FileKind, PossibleTranscript};
+use crate::hosts::json::Object;
 use crate::hosts::resume::{children, file_name};
 use crate::ingest::{Cursor, Event, Line, Position, Record, Transcript, TranscriptFormat};
 use crate::platform;
@@ -86,7 +87,7 @@ impl History for Database {
 /// writing, and `immutable` leaves the folder as it is.
 fn connect(path: &Path) -> rusqlite::Result<Connection> {
     // The log lies beside the file itself, and not beside a link to it.
-    let path = slashed(&platform::real_path(path).unwrap_or_else(|_| path.to_owned()));
+    let path = slashed(&platform::resolved(path));
     let options =
         if Path::new(&format!("{path}-wal")).exists() { "mode=ro" } else { "immutable=1" };
     let uri = format!("file:{}?{options}", text::percent_encode(&path, |c| "%?#".contains(c)));
@@ -172,27 +173,24 @@ impl StoredSessions {
     fn read_message(&mut self, id: &str) -> rusqlite::Result<Line> {
         let info = self.texts("SELECT data FROM message WHERE id = ?", id)?.concat();
         let parts = self.texts("SELECT data FROM part WHERE message_id = ? ORDER BY id", id)?;
-        let Ok(info) = serde_json::from_str(&info) else { return Ok(Line::NotJson) };
-        let mut message = StoredMessage { info, parts: Vec::new() };
+        let Some(info) = Object::parse(&info) else { return Ok(Line::NotJson) };
+        let mut known = Vec::new();
         for part in &parts {
-            match serde_json::from_str::<messages::PartFields>(part) {
-                Ok(part) if is_among(&part.kind.text().unwrap_or_default(), KNOWN_PARTS) => {
-                    message.parts.push(part)
+            match Object::parse(part) {
+                Some(part) if is_among(&part["type"].joined_text(), KNOWN_PARTS) => {
+                    known.push(part)
                 }
-                Ok(_) => self.waiting.push(Line::Unknown),
-                Err(_) => self.waiting.push(Line::NotJson),
+                Some(_) => self.waiting.push(Line::Unknown),
+                None => self.waiting.push(Line::NotJson),
             }
         }
-        if !message.info.role.is("user") && !message.info.role.is("assistant") {
+        if !info["role"].is_any(&["user", "assistant"]) {
             return Ok(Line::Unknown);
         }
         let session = Some(self.current.id.clone());
         let folder = self.current.folder.clone();
-        Ok(Line::Record(Record {
-            session,
-            folder,
-            ..messages::record(&message, self.current.is_from_run)
-        }))
+        let record = messages::record(&info, &known, self.current.is_from_run);
+        Ok(Line::Record(Record { session, folder, ..record }))
     }
 }
 

@@ -9,13 +9,15 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use jsonc_parser::json;
 
-use super::extension::{Extension, ExtensionPayload};
+use super::extension::Extension;
 use super::instructions::{found_in, up_to_repository};
+use super::json::Object;
 use super::settings::{ServerFile, Syntax};
-use super::{Host, HostFacts, Setup, hook_json, resume};
+use super::{Host, HostFacts, Installable, Setup, hook_json, resume};
 use crate::doctor::Checks;
 use crate::home::Environment;
 use crate::hook::{Call, Hook};
+use crate::hosts::extension;
 use crate::ingest::Start;
 use crate::text::is_among;
 
@@ -29,9 +31,9 @@ impl Host for OpenCode {
     }
 
     fn read_call(&self, hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {
-        let payload: ExtensionPayload = hook_json::parse(json)?;
-        let call = payload.call(hook, NAME, env)?;
-        let configured: Vec<String> = payload.loaded_files.list();
+        let payload = hook_json::parse(json)?;
+        let call = extension::call(hook, NAME, &payload, env)?;
+        let configured: Vec<String> = payload["loaded_files"].list();
         let configured =
             configured.iter().map(|name| env.user_home.expand(name)).collect::<Vec<_>>();
         let reads_claude_md =
@@ -39,14 +41,11 @@ impl Host for OpenCode {
                 .iter()
                 .any(|name| is_set(env, name));
         let own = [config_folder(env).join("AGENTS.md"), env.resolve("~/.claude/CLAUDE.md")];
+        let record =
+            |it: &Object| messages::record(&it["info"].object(), &it["parts"].objects(), false);
         Ok(Some(Call {
             message: call.message.and_then(|prompt| messages::WORDINGS.own_words(prompt)),
-            records: payload
-                .messages
-                .list()
-                .iter()
-                .map(|message| messages::record(message, false))
-                .collect(),
+            records: payload["messages"].objects().iter().map(record).collect(),
             loaded_files: Box::new(move |start| {
                 let mut files = loaded_files(start, &configured, reads_claude_md);
                 files.extend(
@@ -63,24 +62,26 @@ impl Host for OpenCode {
         }))
     }
 
-    fn install(&self, setup: &Setup, program: &str) -> Result<String> {
-        plugin(setup).install(program)
+    fn hooks<'a>(&self, setup: &'a Setup) -> Box<dyn Installable + 'a> {
+        Box::new(Extension {
+            setup,
+            host: NAME,
+            title: "OpenCode's plugin",
+            source: include_str!("../../../hooks/opencode/klaus.ts"),
+            path: config_folder(setup.env).join("plugins").join("klaus-hook.ts"),
+        })
     }
 
-    fn uninstall(&self, setup: &Setup) -> Result<String> {
-        plugin(setup).uninstall()
-    }
-
-    fn install_server(&self, setup: &Setup, program: &str) -> Result<String> {
-        server_file(setup).install(program)
-    }
-
-    fn uninstall_server(&self, setup: &Setup) -> Result<Option<String>> {
-        server_file(setup).uninstall()
-    }
-
-    fn is_installed(&self, setup: &Setup) -> bool {
-        plugin(setup).is_installed()
+    fn server<'a>(&self, setup: &'a Setup) -> Box<dyn Installable + 'a> {
+        let [plain, commented] =
+            ["opencode.json", "opencode.jsonc"].map(|name| config_folder(setup.env).join(name));
+        let path = if commented.exists() && !plain.exists() { commented } else { plain };
+        Box::new(ServerFile {
+            syntax: Syntax::Jsonc,
+            keys: vec!["mcp".to_owned()],
+            entry: |program| json!({ "type": "local", "command": [program, "mcp"] }),
+            ..ServerFile::new(setup, NAME, path)
+        })
     }
 
     fn check(&self, setup: &Setup, checks: &mut Checks) {
@@ -102,8 +103,6 @@ impl Host for OpenCode {
                 "unset OPENCODE_PURE",
             );
         }
-        plugin(setup).check(checks);
-        server_file(setup).check(NAME, checks);
     }
 
     fn resume_command(&self, env: &Environment, session: &str) -> Option<String> {
@@ -126,30 +125,6 @@ fn is_set(env: &Environment, name: &str) -> bool {
 
 fn config_folder(env: &Environment) -> PathBuf {
     env.path_variable("XDG_CONFIG_HOME").unwrap_or_else(|| env.resolve("~/.config")).join(NAME)
-}
-
-fn plugin<'a>(setup: &'a Setup) -> Extension<'a> {
-    Extension {
-        setup,
-        host: NAME,
-        title: "OpenCode's plugin",
-        source: include_str!("../../../hooks/opencode/klaus.ts"),
-        path: config_folder(setup.env).join("plugins").join("klaus-hook.ts"),
-    }
-}
-
-fn server_file<'a>(setup: &'a Setup) -> ServerFile<'a> {
-    let [plain, commented] =
-        ["opencode.json", "opencode.jsonc"].map(|name| config_folder(setup.env).join(name));
-    ServerFile {
-        syntax: Syntax::Jsonc,
-        keys: vec!["mcp".to_owned()],
-        entry: |program| json!({ "type": "local", "command": [program, "mcp"] }),
-        ..ServerFile::new(
-            setup,
-            if commented.exists() && !plain.exists() { commented } else { plain },
-        )
-    }
 }
 
 /// The project's files. `configured` is `instructions` in OpenCode's config.

@@ -6,16 +6,16 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::config_folder;
-use super::messages::{self, WireMessage};
+use super::{config_folder, messages};
 use crate::home::Environment;
 use crate::hosts::History;
-use crate::hosts::discovery::{self, FileKind, Header, PossibleTranscript};
-use crate::hosts::json::Loose;
+use crate::hosts::discovery::{self, FileKind, PossibleTranscript};
+use crate::hosts::events::titled;
+use crate::hosts::json::Object;
 use crate::hosts::jsonl::{self, LineReader};
 use crate::hosts::resume::file_name;
 use crate::hosts::settings::Settings;
-use crate::ingest::{Event, Line, Position, Record, Transcript, TranscriptFormat};
+use crate::ingest::{Line, Position, Record, Transcript, TranscriptFormat};
 use crate::text::is_among;
 use crate::trace::OrTrace;
 
@@ -55,9 +55,9 @@ impl History for SessionFiles {
     }
 
     fn recognise(&self, file: &PossibleTranscript) -> Option<FileKind> {
-        let Header { record_type, cwd, .. } = file.first_line;
-        (record_type.is("session") && !cwd.is_absent())
-            .then_some(FileKind::Transcript(&SessionFiles))
+        let is_header =
+            file.first_line["type"].is("session") && !file.first_line["cwd"].is_absent();
+        is_header.then_some(FileKind::Transcript(&SessionFiles))
     }
 }
 
@@ -69,23 +69,7 @@ fn find(sessions: &Path, session: &str) -> Option<PathBuf> {
 
 pub fn folder_of(env: &Environment, session: &str) -> Option<PathBuf> {
     let path = SessionFiles.places(env).iter().find_map(|sessions| find(sessions, session))?;
-    discovery::from_header(&path, |header| Some(header.cwd.string()?.into()))
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct SessionLine<'a> {
-    #[serde(borrow, rename = "type")]
-    kind: Loose<'a>,
-    id: Loose<'a>,
-    timestamp: Loose<'a>,
-    cwd: Loose<'a>,
-    message: Loose<'a>,
-    name: Loose<'a>,
-    custom_type: Loose<'a>,
-    data: Loose<'a>,
-    text: Loose<'a>,
-    is_subagent: Loose<'a>,
+    discovery::from_header(&path, |header| Some(header["cwd"].string()?.into()))
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -101,31 +85,28 @@ struct SessionLines {
 
 impl LineReader for SessionLines {
     fn read(&mut self, json: &str) -> Line {
-        let Ok(entry) = serde_json::from_str::<SessionLine>(json) else { return Line::NotJson };
-        match &*entry.kind.text().unwrap_or_default() {
+        let Some(entry) = Object::parse(json) else { return Line::NotJson };
+        match &*entry["type"].text().unwrap_or_default() {
             "session" => {
                 *self = Self {
-                    session: entry.id.string(),
-                    folder: entry.cwd.string(),
+                    session: entry["id"].string(),
+                    folder: entry["cwd"].string(),
                     ..Self::default()
                 };
                 Line::NextSession
             }
-            "message" => self.read_message(&entry, entry.message.object()),
+            "message" => self.read_message(&entry, entry["message"].object()),
             "custom_message" => {
                 self.messages += 1;
                 Line::Other
             }
-            "custom" if entry.custom_type.is(TYPED) => {
-                let data: SessionLine = entry.data.object();
+            "custom" if entry["customType"].is(TYPED) => {
+                let data = entry["data"].object();
                 self.next_prompt =
-                    Some((data.text.string().unwrap_or_default(), data.is_subagent.is_true()));
+                    Some((data["text"].string().unwrap_or_default(), data["isSubagent"].is_true()));
                 Line::Other
             }
-            "session_info" => entry
-                .name
-                .string()
-                .map_or(Line::Other, |title| Line::Aside(Event::Titled { title, by_person: true })),
+            "session_info" => titled(entry["name"].string(), true),
             kind if is_among(kind, SILENT) => Line::Other,
             _ => Line::Unknown,
         }
@@ -133,9 +114,9 @@ impl LineReader for SessionLines {
 }
 
 impl SessionLines {
-    fn read_message(&mut self, entry: &SessionLine, message: WireMessage) -> Line {
+    fn read_message(&mut self, entry: &Object, message: Object) -> Line {
         let mut typed = None;
-        if message.role.is("user") {
+        if message["role"].is("user") {
             let (text, is_subagent) = self.next_prompt.take().unzip();
             typed = text;
             self.is_subagent = is_subagent.unwrap_or(false);
@@ -152,7 +133,7 @@ impl SessionLines {
             self.messages,
         );
         Line::Record(Record {
-            at: record.at.or(entry.timestamp.instant()),
+            at: record.at.or(entry["timestamp"].instant()),
             session,
             folder: self.folder.clone(),
             ..record

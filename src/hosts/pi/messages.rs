@@ -1,10 +1,8 @@
 //! A message, as a session file has it and as our extension hands it over.
 
-use serde::Deserialize;
-
 use crate::hosts::edits::edited;
 use crate::hosts::events::{message_id, ran};
-use crate::hosts::json::Loose;
+use crate::hosts::json::{Loose, Object};
 use crate::hosts::wordings::Wordings;
 use crate::id::Id;
 use crate::ingest::{Event, Outcome, Record};
@@ -44,70 +42,52 @@ fn with_files_named(prompt: String) -> String {
     format!("{before}{}{after}", names.collect::<String>()).trim_end().to_owned()
 }
 
-/// A message, a block of its content, or a tool's arguments.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct WireMessage<'a> {
-    #[serde(borrow)]
-    pub role: Loose<'a>,
-    pub stop_reason: Loose<'a>,
-    timestamp: Loose<'a>,
-    content: Loose<'a>,
-    tool_call_id: Loose<'a>,
-    is_error: Loose<'a>,
-    id: Loose<'a>,
-    name: Loose<'a>,
-    arguments: Loose<'a>,
-    path: Loose<'a>,
-    command: Loose<'a>,
-}
-
 /// A turn's messages.
 pub fn records(messages: Loose, session: &str) -> Vec<Record> {
-    let messages = messages.list::<WireMessage>().into_iter().enumerate();
+    let messages = messages.objects().into_iter().enumerate();
     messages.map(|(place, message)| record(&message, None, session, place)).collect()
 }
 
 /// A message is known by its time, which a fork keeps and which the oldest files have too. Only one
 /// without a time is known by its session and its place there.
-pub fn record(message: &WireMessage, typed: Option<String>, session: &str, place: usize) -> Record {
-    let fallback = Id::of(session).and(message.timestamp.json()).and(place.to_string());
-    let at = message.timestamp.instant();
+pub fn record(message: &Object, typed: Option<String>, session: &str, place: usize) -> Record {
+    let fallback = Id::of(session).and(message["timestamp"].json()).and(place.to_string());
+    let at = message["timestamp"].instant();
     let id = at.map_or(fallback, |at| {
-        Id::of(super::NAME).and(message.role.json()).and(at.as_millisecond().to_le_bytes())
+        Id::of(super::NAME).and(message["role"].json()).and(at.as_millisecond().to_le_bytes())
     });
     Record { id, at, events: events(message, typed, id), ..Record::default() }
 }
 
-fn events(message: &WireMessage, typed: Option<String>, place: Id) -> Vec<Event> {
-    let text = typed.unwrap_or_else(|| message.content.joined_text());
+fn events(message: &Object, typed: Option<String>, place: Id) -> Vec<Event> {
+    let text = typed.unwrap_or_else(|| message["content"].joined_text());
     let said = |role, text: String| {
         (!text.is_empty()).then(|| Event::message(message_id(place, &text), role, text)).into_iter()
     };
-    match message.role.text().as_deref() {
+    match message["role"].text().as_deref() {
         Some("user") => said(Role::User, as_typed(text)).collect(),
         Some("assistant") => said(Role::Assistant, text)
-            .chain(message.content.list().iter().filter_map(tool_call))
+            .chain(message["content"].list().iter().filter_map(tool_call))
             .collect(),
         Some("toolResult") => {
-            let outcome = match message.is_error.parse() {
+            let outcome = match message["isError"].parse() {
                 Some(false) => Outcome::Worked,
                 Some(true) if text.starts_with("Tool execution was blocked") => Outcome::NeverRan,
                 Some(true) if !text.trim_end().ends_with("Command aborted") => Outcome::Failed,
                 _ => Outcome::Unknown,
             };
-            ran(Id::of(message.tool_call_id.json()), None, outcome, text)
+            ran(message["toolCallId"].id(), None, outcome, text)
         }
         _ => Vec::new(),
     }
 }
 
-fn tool_call(block: &WireMessage) -> Option<Event> {
-    let call = Id::of(block.id.json());
-    let arguments = block.arguments.parse::<WireMessage>()?;
-    match &*block.name.text()? {
-        "edit" | "write" => Some(edited(call, arguments.path.string()?, block.arguments)),
-        "bash" | "powershell" => Some(Event::Ran { call, command: arguments.command.string()? }),
+fn tool_call(block: &Object) -> Option<Event> {
+    let call = block["id"].id();
+    let arguments = block["arguments"].object();
+    match &*block["name"].text()? {
+        "edit" | "write" => Some(edited(call, arguments["path"].string()?, block["arguments"])),
+        "bash" | "powershell" => Some(Event::Ran { call, command: arguments["command"].string()? }),
         _ => None,
     }
 }

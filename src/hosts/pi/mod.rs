@@ -9,15 +9,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use jsonc_parser::json;
 
-use super::extension::{Extension, ExtensionPayload};
+use super::extension::Extension;
 use super::instructions::found_in;
 use super::settings::ServerFile;
-use super::{Host, HostFacts, Setup, hook_json, resume};
+use super::{Host, HostFacts, Installable, Setup, hook_json, resume};
 use crate::context::Surroundings;
-use crate::doctor::Checks;
-use crate::home::Environment;
-use crate::home::main_checkout_of;
+use crate::home::{Environment, main_checkout_of};
 use crate::hook::{Call, Hook};
+use crate::hosts::extension;
 
 const NAME: &str = "pi";
 
@@ -29,9 +28,9 @@ impl Host for Pi {
     }
 
     fn read_call(&self, hook: Hook, json: &str, env: &Environment) -> Result<Option<Call>> {
-        let payload: ExtensionPayload = hook_json::parse(json)?;
-        let call = payload.call(hook, NAME, env)?;
-        let mut loaded_files: Vec<PathBuf> = payload.loaded_files.list();
+        let payload = hook_json::parse(json)?;
+        let call = extension::call(hook, NAME, &payload, env)?;
+        let mut loaded_files: Vec<PathBuf> = payload["loaded_files"].list();
 
         // A file that the person has told pi to leave out must not come in through us.
         let overriding = loaded_files
@@ -39,7 +38,7 @@ impl Host for Pi {
             .filter(|file| file.ends_with("AGENTS.override.md"))
             .filter_map(|file| file.parent());
         let mut barred: Vec<_> = overriding.collect();
-        if payload.loads_no_files.is_true() {
+        if payload["loads_no_files"].is_true() {
             barred.extend(call.project_folder.ancestors());
         }
         let left_out: Vec<_> = barred
@@ -56,7 +55,7 @@ impl Host for Pi {
         Ok(Some(Call {
             message: call.message.map(messages::as_typed),
             records: messages::records(
-                payload.messages,
+                payload["messages"],
                 call.session.as_deref().unwrap_or_default(),
             ),
             loaded_files: Box::new(move |_| loaded_files.clone()),
@@ -74,29 +73,22 @@ impl Host for Pi {
         }
     }
 
-    fn install(&self, setup: &Setup, program: &str) -> Result<String> {
-        extension(setup).install(program)
+    fn hooks<'a>(&self, setup: &'a Setup) -> Box<dyn Installable + 'a> {
+        Box::new(Extension {
+            setup,
+            host: NAME,
+            title: "pi's extension",
+            source: include_str!("../../../hooks/pi/klaus.ts"),
+            path: config_folder(setup.env).join("extensions").join("klaus-hook.ts"),
+        })
     }
 
-    fn uninstall(&self, setup: &Setup) -> Result<String> {
-        extension(setup).uninstall()
-    }
-
-    fn install_server(&self, setup: &Setup, program: &str) -> Result<String> {
-        server_file(setup).install(program)
-    }
-
-    fn uninstall_server(&self, setup: &Setup) -> Result<Option<String>> {
-        server_file(setup).uninstall()
-    }
-
-    fn is_installed(&self, setup: &Setup) -> bool {
-        extension(setup).is_installed()
-    }
-
-    fn check(&self, setup: &Setup, checks: &mut Checks) {
-        extension(setup).check(checks);
-        server_file(setup).check(NAME, checks);
+    fn server<'a>(&self, setup: &'a Setup) -> Box<dyn Installable + 'a> {
+        // By default pi would keep the tools out of the model's sight.
+        let entry =
+            |program: &str| json!({ "command": program, "args": ["mcp"], "exposure": "direct" });
+        let path = config_folder(setup.env).join("mcp.json");
+        Box::new(ServerFile { entry, ..ServerFile::new(setup, NAME, path) })
     }
 
     fn resume_command(&self, env: &Environment, session: &str) -> Option<String> {
@@ -124,21 +116,4 @@ fn shadowed_by(file: &Path) -> Option<PathBuf> {
 
 fn config_folder(env: &Environment) -> PathBuf {
     env.path_variable("PI_CODING_AGENT_DIR").unwrap_or_else(|| env.resolve("~/.pi/agent"))
-}
-
-fn extension<'a>(setup: &'a Setup) -> Extension<'a> {
-    Extension {
-        setup,
-        host: NAME,
-        title: "pi's extension",
-        source: include_str!("../../../hooks/pi/klaus.ts"),
-        path: config_folder(setup.env).join("extensions").join("klaus-hook.ts"),
-    }
-}
-
-/// By default pi would keep the tools out of the model's sight.
-fn server_file<'a>(setup: &'a Setup) -> ServerFile<'a> {
-    let entry =
-        |program: &str| json!({ "command": program, "args": ["mcp"], "exposure": "direct" });
-    ServerFile { entry, ..ServerFile::new(setup, config_folder(setup.env).join("mcp.json")) }
 }

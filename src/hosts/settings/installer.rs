@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::{Dialect, Registration, Settings, SettingsFile};
 use crate::doctor::Checks;
-use crate::hosts::{PROGRAM, Setup, can_run};
+use crate::hosts::{Installable, PROGRAM, Setup, can_run};
 use crate::text;
 use crate::trace::OrTrace;
 
@@ -14,9 +15,15 @@ pub struct HookFile<'a> {
     pub setup: &'a Setup<'a>,
     pub dialect: &'static Dialect,
     pub path: PathBuf,
+    /// What the person must still do after `install`.
+    pub remark: fn(&HookFile) -> Option<String>,
 }
 
-impl HookFile<'_> {
+impl<'a> HookFile<'a> {
+    pub fn new(setup: &'a Setup, dialect: &'static Dialect, path: PathBuf) -> Self {
+        Self { setup, dialect, path, remark: |_| None }
+    }
+
     fn with_file<T>(&self, work: impl FnOnce(SettingsFile) -> T) -> T {
         let has_ours = |settings: &Settings| !self.dialect.registrations(settings).is_empty();
         work(SettingsFile::new(self.setup.disk, self.path.clone(), self.dialect.syntax, &has_ours))
@@ -25,15 +32,17 @@ impl HookFile<'_> {
     pub fn registrations(&self) -> Result<Vec<Registration>> {
         self.with_file(|file| Ok(self.dialect.registrations(&file.read()?.1)))
     }
+}
 
-    pub fn install(&self, program: &str) -> Result<String> {
+impl Installable for HookFile<'_> {
+    fn install(&self, program: &str) -> Result<String> {
         self.setup.require_plain()?;
-        self.with_file(|file| {
-            file.add("hooks", &|settings| self.dialect.register(settings, program, false))
-        })
+        let register = |settings: &Settings| self.dialect.register(settings, program, false);
+        let outcome = self.with_file(|file| file.add("hooks", &register))?;
+        Ok([outcome].into_iter().chain((self.remark)(self)).join("\n"))
     }
 
-    pub fn uninstall(&self) -> Result<String> {
+    fn uninstall(&self) -> Result<String> {
         self.setup.require_plain()?;
         if self.registrations()?.is_empty() {
             return Ok(format!("The hooks are not in {}.", self.path.display()));
@@ -46,7 +55,7 @@ impl HookFile<'_> {
     }
 
     /// A file that no longer parses counts if it names us, so that `doctor` reports it.
-    pub fn is_installed(&self) -> bool {
+    fn is_installed(&self) -> bool {
         self.registrations().map_or_else(
             |_| {
                 let bytes = self.setup.disk.read(&self.path).or_trace().flatten();
@@ -56,12 +65,7 @@ impl HookFile<'_> {
         )
     }
 
-    /// Reports the faults that any such host can have. `check_more` adds those of its own.
-    pub fn check(
-        &self,
-        checks: &mut Checks,
-        check_more: impl FnOnce(&[Registration], &mut Checks),
-    ) {
+    fn check(&self, checks: &mut Checks) {
         let topic = self.dialect.host.unwrap_or_default();
         let path = self.path.display();
         let install = format!("run: klaus-hook install --host {topic}");
@@ -74,7 +78,7 @@ impl HookFile<'_> {
         let events = |test: fn(usize) -> bool| {
             let times = |event| found.iter().filter(|found| found.handler.event == event).count();
             let events = self.dialect.handlers.iter().map(|handler| handler.event);
-            events.filter(|event| test(times(*event))).collect::<Vec<_>>().join(", ")
+            events.filter(|event| test(times(*event))).join(", ")
         };
         for (events, flaw) in [
             (events(|times| times == 0), "missing from"),
@@ -98,7 +102,6 @@ impl HookFile<'_> {
             );
             checks.fault(topic, finding, &install);
         }
-        check_more(&found, checks);
         checks.otherwise_fine(topic, format!("the hooks are in {path}"));
     }
 }

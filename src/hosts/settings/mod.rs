@@ -64,13 +64,22 @@ impl Settings {
         let (bom, text) =
             text.strip_prefix('\u{feff}').map_or(("", text), |rest| ("\u{feff}", rest));
         let text = if text.trim().is_empty() { "{}\n" } else { text };
-        let root = CstRootNode::parse(text, &ParseOptions::default());
-        // The editor would accept trailing commas and more, and the hosts do not.
-        let strict = if syntax == Syntax::Json { text.into() } else { blank_comments(text) };
-        if syntax != Syntax::Jsonc {
-            serde_json::from_str::<Value>(&strict).map_err(|error| anyhow!("{error}"))?;
+        let options = ParseOptions {
+            allow_comments: syntax != Syntax::Json,
+            allow_trailing_commas: syntax == Syntax::Jsonc,
+            allow_loose_object_property_names: false,
+            allow_missing_commas: false,
+            allow_single_quoted_strings: false,
+            allow_hexadecimal_numbers: false,
+            allow_unary_plus_numbers: false,
+            allow_bare_decimal_point_numbers: false,
+            allow_non_finite_numbers: false,
+            allow_extended_string_escapes: false,
+        };
+        if syntax == Syntax::Json {
+            serde_json::from_str::<Value>(text).map_err(|error| anyhow!("{error}"))?;
         }
-        let root = root.map_err(|error| anyhow!("{error}"))?;
+        let root = CstRootNode::parse(text, &options).map_err(|error| anyhow!("{error}"))?;
         let top = root.object_value().context("expected an object at line 1 column 1")?;
         Ok(Self { bom, root, top })
     }
@@ -126,30 +135,4 @@ impl Settings {
             property.remove();
         }
     }
-}
-
-/// The text with spaces in place of its comments, so that an error keeps its line.
-fn blank_comments(text: &str) -> String {
-    let mut plain = String::new();
-    let mut rest = text;
-    while let Some(at) = rest.find(['"', '/']) {
-        let (before, token) = rest.split_at(at);
-        let mut is_escaped = false;
-        let ends_string = |c| {
-            let is_end = c == '"' && !is_escaped;
-            is_escaped = c == '\\' && !is_escaped;
-            is_end
-        };
-        let (length, is_comment) = match token.as_bytes() {
-            [b'/', b'/', ..] => (token.find('\n').unwrap_or(token.len()), true),
-            [b'/', b'*', ..] => token[2..].find("*/").map_or((1, false), |end| (end + 4, true)),
-            [b'"', ..] => (token[1..].find(ends_string).map_or(token.len(), |end| end + 2), false),
-            _ => (1, false),
-        };
-        plain += before;
-        plain
-            .extend(token[..length].chars().map(|c| if is_comment && c != '\n' { ' ' } else { c }));
-        rest = &token[length..];
-    }
-    plain + rest
 }

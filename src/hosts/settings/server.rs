@@ -9,10 +9,11 @@ use serde_json::Value;
 
 use super::{Dialect, Settings, SettingsFile, Syntax};
 use crate::doctor::Checks;
-use crate::hosts::{PROGRAM, SERVER, Setup, can_run};
+use crate::hosts::{Installable, PROGRAM, SERVER, Setup, can_run};
 
 pub struct ServerFile<'a> {
     pub setup: &'a Setup<'a>,
+    pub host: &'static str,
     pub path: PathBuf,
     pub syntax: Syntax,
     /// The keys that lead to the object of all servers.
@@ -20,19 +21,23 @@ pub struct ServerFile<'a> {
     pub entry: fn(&str) -> CstInputValue,
     /// Present if our hooks are in the same file, and so share its backup.
     pub hooks: Option<&'static Dialect>,
+    /// Adds or removes the rules that allow its reading tools, where the host has such. Returns a line about them.
+    pub set_rules: fn(&Setup, bool) -> Result<String>,
 }
 
 impl<'a> ServerFile<'a> {
     /// In the layout that most hosts have.
-    pub fn new(setup: &'a Setup, path: PathBuf) -> Self {
+    pub fn new(setup: &'a Setup, host: &'static str, path: PathBuf) -> Self {
         let entry = |program: &str| json!({ "command": program, "args": ["mcp"] });
         Self {
             setup,
+            host,
             path,
             syntax: Syntax::Json,
             keys: vec!["mcpServers".to_owned()],
             entry,
             hooks: None,
+            set_rules: |_, _| Ok(String::new()),
         }
     }
 
@@ -108,18 +113,26 @@ impl<'a> ServerFile<'a> {
         }
     }
 
-    pub fn install(&self, program: &str) -> Result<String> {
-        self.with_file(|file| file.add("MCP server", &|settings| self.register(settings, program)))
-    }
-
     fn installed_program(&self) -> Option<String> {
         self.program_in(&self.with_file(|file| file.read()).ok()?.1)
     }
+}
 
-    /// `None` if it was not there.
-    pub fn uninstall(&self) -> Result<Option<String>> {
-        if self.installed_program().is_none() {
-            return Ok(None);
+impl Installable for ServerFile<'_> {
+    fn install(&self, program: &str) -> Result<String> {
+        let register = |settings: &Settings| self.register(settings, program);
+        let outcome = self.with_file(|file| file.add("MCP server", &register))?;
+        Ok(outcome + &(self.set_rules)(self.setup, true)?)
+    }
+
+    fn is_installed(&self) -> bool {
+        self.installed_program().is_some()
+    }
+
+    fn uninstall(&self) -> Result<String> {
+        (self.set_rules)(self.setup, false)?;
+        if !self.is_installed() {
+            return Ok(String::new());
         }
         let hooks = |settings: &Settings| {
             self.hooks.map_or(Ok(()), |dialect| dialect.register(settings, PROGRAM, false))
@@ -131,23 +144,25 @@ impl<'a> ServerFile<'a> {
         self.with_file(|file| {
             file.remove(&[&hooks, &|settings| self.register(settings, PROGRAM)], &strip)
         })?;
-        Ok(Some(format!(
-            "Removed the MCP server{} from {}.",
-            if self.hooks.is_some() { " and the hooks" } else { "" },
-            self.path.display()
-        )))
+        let and_hooks = if self.hooks.is_some() { " and the hooks" } else { "" };
+        Ok(format!("Removed the MCP server{and_hooks} from {}.", self.path.display()))
     }
 
-    pub fn check(&self, host: &'static str, checks: &mut Checks) {
-        if let Some(program) = self.installed_program() {
-            check_server(self.setup, host, &self.path, &program, checks);
-        }
+    fn check(&self, checks: &mut Checks) {
+        check_server(self.setup, self.host, &self.path, self.installed_program(), checks);
     }
 }
 
 /// `program` is what the file at `path` starts as our server.
-pub fn check_server(setup: &Setup, host: &str, path: &Path, program: &str, checks: &mut Checks) {
-    if can_run(setup.env, program) {
+pub fn check_server(
+    setup: &Setup,
+    host: &str,
+    path: &Path,
+    program: Option<String>,
+    checks: &mut Checks,
+) {
+    let Some(program) = program else { return };
+    if can_run(setup.env, &program) {
         checks.fine("mcp", format!("the server is in {}", path.display()));
     } else {
         let fix = format!("run: klaus-hook install --host {host}");

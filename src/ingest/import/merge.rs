@@ -3,10 +3,9 @@
 use anyhow::Result;
 
 use super::Importer;
-use super::queue::{Queue, Queued};
+use super::queue::Queued;
 use crate::home::{Deletions, Lock};
-use crate::log::{self};
-use crate::pins;
+use crate::{log, pins};
 
 /// Adding pins rewrites their whole file, so the days are merged in batches that share one rewrite.
 const BATCH_MESSAGES: usize = 1_000;
@@ -14,8 +13,7 @@ const BATCH_DAYS: usize = 8;
 
 impl Importer<'_> {
     pub fn merge(&mut self) -> Result<()> {
-        let mut queue = std::mem::replace(&mut self.queue, Queue::new(self.home)?);
-        let sorted = queue.take_sorted()?;
+        let sorted = std::mem::take(&mut self.queue).into_sorted();
         let mut days = sorted.chunk_by(|a, b| a.local.date() == b.local.date()).peekable();
 
         while days.peek().is_some() {
@@ -26,9 +24,9 @@ impl Importer<'_> {
                 && batch.iter().map(Vec::len).sum::<usize>() < BATCH_MESSAGES
                 && let Some(day) = days.next()
             {
-                batch.push(self.still_new(&queue, day)?);
+                batch.push(self.still_new(day)?);
             }
-            self.write(&lock, &queue, &batch)?;
+            self.write(&lock, &batch)?;
         }
         for (day, edits) in std::mem::take(&mut self.lookup.completed_edits) {
             log::replace_actions(&log::lock(self.home)?, day, &edits)?;
@@ -38,7 +36,7 @@ impl Importer<'_> {
 
     /// A hook or `forget` may have been at work since the transcript was read, so each message is
     /// judged again.
-    fn still_new<'q>(&mut self, queue: &Queue, day: &'q [Queued]) -> Result<Vec<&'q Queued>> {
+    fn still_new<'q>(&mut self, day: &'q [Queued]) -> Result<Vec<&'q Queued>> {
         let lookup = &mut self.lookup;
         let date = day[0].local.date();
         for day in [date.yesterday()?, date, date.tomorrow()?, self.home.today()] {
@@ -47,7 +45,7 @@ impl Importer<'_> {
         let mut new = Vec::new();
         let mut last_session = "";
         for queued in day {
-            let session = queue.session_of(queued);
+            let session = &*queued.session;
             if std::mem::replace(&mut last_session, session) != session {
                 lookup.learn_forgotten_of(session)?;
             }
@@ -58,9 +56,9 @@ impl Importer<'_> {
             if ledger.knows_record(queued.id)
                 || ledger.hides_session(session)
                 || has_unclaimed
-                    && queue.pending(queued)?.is_some_and(|record| ledger.claim(&record).is_some())
+                    && queued.pending().is_some_and(|record| ledger.claim(&record).is_some())
             {
-                self.tally.known += usize::from(queued.is_message());
+                self.tally.known += usize::from(queued.said.is_some());
             } else {
                 ledger.add_logged(queued.id);
                 new.push(queued);
@@ -70,7 +68,7 @@ impl Importer<'_> {
     }
 
     /// Pins go first, since they are taken only from messages that are new.
-    fn write<'q>(&mut self, lock: &Lock, queue: &Queue, days: &[Vec<&'q Queued>]) -> Result<()> {
+    fn write<'q>(&mut self, lock: &Lock, days: &[Vec<&'q Queued>]) -> Result<()> {
         let requests: Vec<_> = days
             .iter()
             .flatten()
@@ -78,7 +76,7 @@ impl Importer<'_> {
             .flatten()
             .collect();
         self.tally.pins += pins::add_all(lock, &requests, None)?.new.len();
-        self.tally.added += days.iter().flatten().filter(|queued| queued.is_message()).count();
+        self.tally.added += days.iter().flatten().filter(|queued| queued.said.is_some()).count();
         if lock.is_dry_run() {
             return Ok(());
         }
@@ -90,10 +88,10 @@ impl Importer<'_> {
             deletions.save(lock)?;
         }
         let timed = |new: &Vec<&'q Queued>| {
-            let entries = new.iter().map(|&queued| (queued.local.time(), queued));
+            let entries = new.iter().map(|&queued| (queued.local.time(), &*queued.rendered));
             Some((new.first()?.local.date(), entries.collect()))
         };
         let days: Vec<_> = days.iter().filter_map(timed).collect();
-        log::insert(lock, &days, |queued| queue.text_of(queued))
+        log::insert(lock, &days)
     }
 }

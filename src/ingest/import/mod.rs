@@ -95,7 +95,7 @@ pub fn import(
         files,
         places: HashMap::new(),
         repositories: OnceCell::new(),
-        queue: Queue::new(home)?,
+        queue: Queue::default(),
         pins: HashMap::new(),
         tally,
     };

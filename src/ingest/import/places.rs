@@ -1,18 +1,18 @@
 //! Follows which project a transcript's records were said in.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::Result;
 
 use super::{Importable, Importer, SoFar};
 use crate::home::owners;
-use crate::ingest::{Line, Position, Record, TranscriptFile};
+use crate::ingest::{Position, Record, TranscriptFile};
 use crate::projects::{self, Evidence, KnownRepositories};
 use crate::trace::OrTrace;
 
-/// A transcript names its folder within this many lines, if it does at all.
-const OPENING_LINES: usize = 50;
+/// A transcript names its folder within this many records, if it does at all.
+const OPENING_RECORDS: usize = 50;
 
 impl Importer<'_> {
     pub fn follow_folder(&mut self, so_far: &mut SoFar, record: &Record) -> Result<()> {
@@ -67,10 +67,6 @@ impl Importer<'_> {
 }
 
 fn first_folder(file: &Importable) -> Option<PathBuf> {
-    let mut transcript = file.transcript.open(Position::Top).or_trace()?;
-    let mut lines = std::iter::from_fn(|| transcript.next_line().or_trace()?).take(OPENING_LINES);
-    lines.find_map(|line| match line {
-        Line::Record(record) => record.folder.map(|folder| Path::new(&folder).to_owned()),
-        _ => None,
-    })
+    let records = file.transcript.open(Position::Top).or_trace()?.records();
+    records.take(OPENING_RECORDS).find_map(|record| Some(record.folder?.into()))
 }

@@ -148,8 +148,7 @@ pub(super) fn parse(line: &str) -> Option<Forgotten> {
         (session, None) => ("session", session),
     };
     let id = Id::from_label(name);
-    let field =
-        |wanted| text::fields(line).find(|(name, _)| *name == wanted).map(|(_, value)| value);
+    let field = |wanted| text::field(line, wanted);
     let pending = || {
         Some(Pending {
             id,

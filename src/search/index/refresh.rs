@@ -75,7 +75,7 @@ enum LogRead {
 
 impl Refresh<'_> {
     fn run(&mut self) -> Result<()> {
-        let home = &self.home;
+        let home = self.home;
         let today = self.home.today();
         let folder = file_version(&home.conversations());
         let rescan =
@@ -115,7 +115,7 @@ impl Refresh<'_> {
 
     /// The documents that may have been edited, added or removed by hand.
     fn rescan(&self, rescan: Rescan) -> Result<BTreeSet<DocumentId>> {
-        let home = &self.home;
+        let home = self.home;
         let stamps = match rescan {
             Rescan::None => return Ok(BTreeSet::new()),
             Rescan::Newest => self.index.stamps(NEWEST_LOGS)?,
