@@ -14,15 +14,16 @@ use crate::platform;
 pub enum Target<'a> {
     Line(&'a Path, usize),
     Commit(&'a str),
-    PullRequest(u64),
+    /// With the name of its repository, if it was given by its address.
+    PullRequest(u64, Option<String>),
 }
 
 impl<'a> Target<'a> {
     /// `None` unless the text can only be one of the three. A search box has other things in it too.
     pub fn recognise(typed: &'a str) -> Option<Self> {
         let typed = typed.trim();
-        if let Some(number) = pull_request_named(typed) {
-            return Some(Self::PullRequest(number));
+        if let named @ Some(_) = pull_request_named(typed) {
+            return named;
         }
         let is_hash = typed.len() >= 6
             && typed.bytes().all(|byte| byte.is_ascii_hexdigit())
@@ -42,18 +43,38 @@ impl<'a> Target<'a> {
 }
 
 /// Such as `#12`, `PR 12` or an address.
-fn pull_request_named(typed: &str) -> Option<u64> {
+fn pull_request_named(typed: &str) -> Option<Target<'static>> {
     let typed = typed.to_lowercase();
-    let number = if typed.starts_with("http") {
-        let (_, rest) =
+    if typed.starts_with("http") {
+        let (start, rest) =
             ["/pull/", "/merge_requests/"].iter().find_map(|it| typed.split_once(it))?;
-        rest.split(['/', '#', '?']).next()
-    } else {
-        let after_name = ["pr", "mr"].iter().find_map(|name| typed.strip_prefix(name));
-        let rest = after_name.map_or(&*typed, str::trim_start);
-        rest.strip_prefix(['#', '!']).or(after_name.map(str::trim_start))
+        let repository = start.trim_end_matches("/-").rsplit('/').next().map(str::to_owned);
+        return Some(Target::PullRequest(
+            rest.split(['/', '#', '?']).next()?.parse().ok()?,
+            repository,
+        ));
+    }
+    let after_name =
+        ["pr", "mr"].iter().find_map(|name| typed.strip_prefix(name)).map(str::trim_start);
+    let number = after_name.unwrap_or(&typed).strip_prefix(['#', '!']).or(after_name)?;
+    Some(Target::PullRequest(number.parse().ok()?, None))
+}
+
+/// Every repository numbers its pull requests from 1. A fork has another owner than the one that they go to, so
+/// only the name counts.
+pub fn ensure_is_this_repository(place: &Place, name: &str) -> Result<()> {
+    let remotes = Repository(&place.checkout)
+        .ask(&["remote", "--verbose"])
+        .unwrap_or_default()
+        .to_lowercase();
+    let is_named = |word: &str| {
+        word.trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']).next() == Some(name)
     };
-    number?.parse().ok()
+    ensure!(
+        remotes.is_empty() || remotes.split_whitespace().any(is_named),
+        "that pull request is of {name}, which is no remote here; ask in its clone, or give '#NUMBER'"
+    );
+    Ok(())
 }
 
 /// A column or a last line may follow the line's number, as compilers and editors print them.
@@ -117,7 +138,7 @@ impl Change {
                     line,
                 )
             }
-            Target::PullRequest(number) => {
+            Target::PullRequest(number, _) => {
                 let mentions = format!("--grep=(#|PR |!){number}\\b");
                 let found = git.ask(&["log", "--all", "-E", "--format=%H %B%x00", &mentions])?;
                 // Any commit can mention it. Only GitLab says below the subject that it has merged it.

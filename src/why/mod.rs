@@ -70,6 +70,9 @@ impl Cause {
 
 /// Best first, and empty if there is no evidence.
 pub fn explain(home: &Home, place: &Place, scope: &Scope, target: &Target) -> Result<Vec<Cause>> {
+    if let Target::PullRequest(_, Some(repository)) = target {
+        change::ensure_is_this_repository(place, repository)?;
+    }
     // The logs may know a commit that a rebase has done away with, and they need no git.
     let (mut change, failure) = match (Change::of(home, place, target), target) {
         (Ok(change), _) => (change, None),
@@ -77,7 +80,7 @@ pub fn explain(home: &Home, place: &Place, scope: &Scope, target: &Target) -> Re
             let commit = Some(Commit { hash: hash.to_lowercase(), ..Commit::default() });
             (Change { commit, ..Change::default() }, Some(error))
         }
-        (Err(error), &Target::PullRequest(number)) => {
+        (Err(error), &Target::PullRequest(number, _)) => {
             (Change { pull_request: Some(number), ..Change::default() }, Some(error))
         }
         (Err(error), _) => return Err(error),

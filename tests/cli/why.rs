@@ -168,3 +168,20 @@ fn a_target_is_read_as_people_paste_it_and_a_mention_is_no_merge() {
     }
     sandbox.run(&["why", "retry.rs"]).refused("as in retry.rs:1");
 }
+
+#[test]
+fn the_address_of_another_repositorys_pull_request_is_refused() {
+    let sandbox = with_two_edits();
+    sandbox.git(&["config", "remote.fork.url", "git@example.com:me/App.git"]);
+    for own in
+        ["https://example.com/acme/app/pull/12", "https://example.com/acme/app/-/merge_requests/12"]
+    {
+        assert!(!sessions_behind(&sandbox, own).is_empty(), "{own}");
+    }
+    for other in [
+        "https://example.com/acme/tool/pull/12",
+        "https://example.com/app/myapp/-/merge_requests/12",
+    ] {
+        sandbox.run(&["why", other]).refused("no remote here");
+    }
+}

@@ -3,9 +3,10 @@
 use anyhow::Result;
 
 use super::Importer;
-use super::queue::Queued;
+use super::queue::{Queue, Queued};
 use crate::home::{Deletions, Lock};
-use crate::{log, pins};
+use crate::log::{self};
+use crate::pins;
 
 /// Adding pins rewrites their whole file, so the days are merged in batches that share one rewrite.
 const BATCH_MESSAGES: usize = 1_000;
@@ -13,7 +14,8 @@ const BATCH_DAYS: usize = 8;
 
 impl Importer<'_> {
     pub fn merge(&mut self) -> Result<()> {
-        let sorted = std::mem::take(&mut self.queue).into_sorted();
+        let mut queue = std::mem::replace(&mut self.queue, Queue::new(self.home)?);
+        let sorted = queue.take_sorted()?;
         let mut days = sorted.chunk_by(|a, b| a.local.date() == b.local.date()).peekable();
 
         while days.peek().is_some() {
@@ -24,9 +26,9 @@ impl Importer<'_> {
                 && batch.iter().map(Vec::len).sum::<usize>() < BATCH_MESSAGES
                 && let Some(day) = days.next()
             {
-                batch.push(self.still_new(day)?);
+                batch.push(self.still_new(&queue, day)?);
             }
-            self.write(&lock, &batch)?;
+            self.write(&lock, &queue, &batch)?;
         }
         for (day, edits) in std::mem::take(&mut self.lookup.completed_edits) {
             log::replace_actions(&log::lock(self.home)?, day, &edits)?;
@@ -36,7 +38,7 @@ impl Importer<'_> {
 
     /// A hook or `forget` may have been at work since the transcript was read, so each message is
     /// judged again.
-    fn still_new<'q>(&mut self, day: &'q [Queued]) -> Result<Vec<&'q Queued>> {
+    fn still_new<'q>(&mut self, queue: &Queue, day: &'q [Queued]) -> Result<Vec<&'q Queued>> {
         let lookup = &mut self.lookup;
         let date = day[0].local.date();
         for day in [date.yesterday()?, date, date.tomorrow()?, self.home.today()] {
@@ -45,7 +47,7 @@ impl Importer<'_> {
         let mut new = Vec::new();
         let mut last_session = "";
         for queued in day {
-            let session = &*queued.session;
+            let session = queue.session_of(queued);
             if std::mem::replace(&mut last_session, session) != session {
                 lookup.learn_forgotten_of(session)?;
             }
@@ -56,9 +58,9 @@ impl Importer<'_> {
             if ledger.knows_record(queued.id)
                 || ledger.hides_session(session)
                 || has_unclaimed
-                    && queued.pending().is_some_and(|record| ledger.claim(&record).is_some())
+                    && queue.pending(queued)?.is_some_and(|record| ledger.claim(&record).is_some())
             {
-                self.tally.known += usize::from(queued.said.is_some());
+                self.tally.known += usize::from(queued.is_message());
             } else {
                 ledger.add_logged(queued.id);
                 new.push(queued);
@@ -68,7 +70,7 @@ impl Importer<'_> {
     }
 
     /// Pins go first, since they are taken only from messages that are new.
-    fn write<'q>(&mut self, lock: &Lock, days: &[Vec<&'q Queued>]) -> Result<()> {
+    fn write<'q>(&mut self, lock: &Lock, queue: &Queue, days: &[Vec<&'q Queued>]) -> Result<()> {
         let requests: Vec<_> = days
             .iter()
             .flatten()
@@ -76,7 +78,7 @@ impl Importer<'_> {
             .flatten()
             .collect();
         self.tally.pins += pins::add_all(lock, &requests, None)?.new.len();
-        self.tally.added += days.iter().flatten().filter(|queued| queued.said.is_some()).count();
+        self.tally.added += days.iter().flatten().filter(|queued| queued.is_message()).count();
         if lock.is_dry_run() {
             return Ok(());
         }
@@ -88,10 +90,10 @@ impl Importer<'_> {
             deletions.save(lock)?;
         }
         let timed = |new: &Vec<&'q Queued>| {
-            let entries = new.iter().map(|&queued| (queued.local.time(), &*queued.rendered));
+            let entries = new.iter().map(|&queued| (queued.local.time(), queued));
             Some((new.first()?.local.date(), entries.collect()))
         };
         let days: Vec<_> = days.iter().filter_map(timed).collect();
-        log::insert(lock, &days)
+        log::insert(lock, &days, |queued| queue.text_of(queued))
     }
 }

@@ -95,7 +95,7 @@ pub fn import(
         files,
         places: HashMap::new(),
         repositories: OnceCell::new(),
-        queue: Queue::default(),
+        queue: Queue::new(home)?,
         pins: HashMap::new(),
         tally,
     };

@@ -2,14 +2,14 @@
 
 use anyhow::Result;
 
-use super::queue::Queued;
 use super::{Importer, SoFar};
 use crate::checkpoints::Bullet;
 use crate::ingest::intake::{Intake, Judged, Taken};
 use crate::ingest::ledger::Fate;
 use crate::ingest::{Event, Record, Source};
-use crate::log;
 use crate::pins::PinRequest;
+
+const MOST_QUEUED: usize = 200_000;
 
 impl Importer<'_> {
     pub fn take_record(&mut self, so_far: &mut SoFar, mut record: Record) -> Result<()> {
@@ -22,7 +22,7 @@ impl Importer<'_> {
         for event in record.take_events(&self.home.config) {
             self.take_event(so_far, event, &record)?;
         }
-        if self.queue.is_full() { self.merge() } else { Ok(()) }
+        if self.queue.len() >= MOST_QUEUED { self.merge() } else { Ok(()) }
     }
 
     fn take_event(&mut self, so_far: &mut SoFar, event: Event, record: &Record) -> Result<()> {
@@ -75,11 +75,11 @@ impl Importer<'_> {
             leaves_out: &leaves_out,
         })?;
         for action in actions {
-            let mut rendered = String::new();
-            action.in_log(&session, &place.project.label).render(&mut rendered);
-            let (local, id, session) = (home.local(action.at), action.id, session.clone());
-            if !self.queue.ids.contains(&id) {
-                self.queue.push(Queued { local, id, session, said: None, rendered });
+            if !self.queue.has(action.id) {
+                self.queue.push_action(
+                    home.local(action.at),
+                    &action.in_log(&session, &place.project.label),
+                )?;
             }
         }
         message.map_or(Ok(()), |judged| self.queue_message(so_far, judged))
@@ -92,12 +92,12 @@ impl Importer<'_> {
         }
         if let Some(why) = left_out {
             // Another transcript's copy of it may have been queued.
-            self.queue.ids.remove(&message.id);
+            self.queue.withdraw(message.id);
             // The turn's dialogs may repeat what was forgotten.
             if fate == Fate::Forgotten && message.decision.is_none() {
                 so_far.work.activity.decisions.retain(|item| !so_far.decisions.contains(&item.id));
                 for decision in so_far.decisions.drain(..) {
-                    self.queue.ids.remove(&decision);
+                    self.queue.withdraw(decision);
                 }
             }
             self.tally.skip("message", why);
@@ -110,7 +110,7 @@ impl Importer<'_> {
             requests.iter().map(|request| Bullet { id: entry_id, text: request.pin.text.clone() }),
         );
         so_far.last_kept = Some(message.at);
-        if fate != Fate::New || self.queue.ids.contains(&message.id) {
+        if fate != Fate::New || self.queue.has(message.id) {
             self.tally.known += 1;
             return Ok(());
         }
@@ -119,15 +119,6 @@ impl Importer<'_> {
         }
         self.record_place(so_far)?;
         so_far.decisions.extend(message.decision.map(|_| message.id));
-        let (said, rendered) =
-            (Some((message.at, message.turn)), log::rendered_pieces(&entry).concat());
-        self.queue.push(Queued {
-            local,
-            id: message.id,
-            session: so_far.session.clone(),
-            said,
-            rendered,
-        });
-        Ok(())
+        self.queue.push(&message, local.date(), &entry)
     }
 }
