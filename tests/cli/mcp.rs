@@ -220,7 +220,7 @@ fn install_registers_the_server_once_and_uninstall_gives_back_the_bytes() {
             has_hooks.then(|| sandbox.ok(&install[..3]));
             sandbox.ok(&install);
             let installed = sandbox.files("");
-            has(&sandbox.read(file), &["klaus", BINARY, "\"mcp\""]);
+            has(&sandbox.read(file), &["klaus", binary(), "\"mcp\""]);
             sandbox.ok(&install);
             sandbox.ok(&install[..3]);
             assert!(sandbox.files("") == installed, "{host}");
@@ -236,7 +236,7 @@ fn doctor_finds_a_server_whose_program_has_moved_and_install_mends_it() {
     for (host, file, _) in SERVER_FILES {
         let (sandbox, install) = (Sandbox::new(), ["install", "--host", host, "--mcp"]);
         sandbox.ok(&install);
-        sandbox.edit(file, BINARY, "/gone/klaus-hook");
+        sandbox.edit(file, binary(), "/gone/klaus-hook");
         has(&sandbox.run(&["doctor"]).stdout, &["FAULT mcp", "/gone/klaus-hook", "install --host"]);
         sandbox.ok(&install);
         has(&sandbox.run(&["doctor"]).stdout, &["ok    mcp"]);

@@ -248,8 +248,8 @@ impl<'a> Agent<'a> {
             ".config/opencode/plugins/klaus-hook.ts",
             ".pi/agent/extensions/klaus-hook.ts",
         ];
-        for file in files.into_iter().filter(|file| self.rig.read(file).contains(BINARY)) {
-            self.rig.edit(file, BINARY, &text(&path));
+        for file in files.into_iter().filter(|file| self.rig.read(file).contains(binary())) {
+            self.rig.edit(file, binary(), &text(&path));
         }
     }
 

@@ -51,7 +51,7 @@ fn codex_searches_and_pins_from_its_sandbox() {
     prepare(rig, "codex");
     let agent = Agent { rig, kind: Kind::Codex };
     rig.model.will_say(&[
-        &[agent.shell(&format!("{BINARY} pin 'by the shell'"))],
+        &[agent.shell(&format!("{} pin 'by the shell'", binary()))],
         &[search("mcp__klaus.search")],
         &[Tool("mcp__klaus.pin", json!({ "text": "by the tool" }))],
     ]);

@@ -22,7 +22,11 @@ use std::sync::Mutex;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-pub const BINARY: &str = env!("CARGO_BIN_EXE_klaus-hook");
+/// The program under test. `KLAUS_TEST_BINARY` names another build in place of this one.
+pub fn binary() -> &'static str {
+    std::env::var("KLAUS_TEST_BINARY").map_or(env!("CARGO_BIN_EXE_klaus-hook"), |path| path.leak())
+}
+
 pub const TODAY_LOG: &str = ".klausbot/conversations/2026-01-29.md";
 pub const CONFIG: &str = ".klausbot/config/config.toml";
 pub const PINS: &str = ".klausbot/important.md";
@@ -73,7 +77,7 @@ impl Sandbox {
         env.insert("TZ".into(), "UTC".into());
         let clock = Mutex::new("2026-01-29T09:15:23Z".parse().ok());
         // The long runs can be made on another build, such as the last release.
-        let binary = std::env::var_os("KLAUS_TEST_BINARY").map_or(BINARY.into(), PathBuf::from);
+        let binary = PathBuf::from(binary());
         Self { _scratch: scratch, root, home, folder, binary, env, clock }
     }
 
@@ -179,6 +183,7 @@ impl Sandbox {
         for stem in index::stems(secret).difference(&still_said) {
             assert!(!indexed.contains(stem), "the index holds {stem}");
         }
+
         #[cfg(unix)]
         assert!(!self.git_objects().contains(secret), "sync's git folder holds {secret}");
     }

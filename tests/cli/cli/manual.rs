@@ -67,7 +67,7 @@ fn every_console_example_prints_what_it_shows() {
         if page.contains("Cap the webhook retries") {
             cap_the_retries(&sandbox);
         }
-        std::os::unix::fs::symlink(BINARY, sandbox.root.join("bin/klaus-hook")).unwrap();
+        std::os::unix::fs::symlink(binary(), sandbox.root.join("bin/klaus-hook")).unwrap();
         for example in format!("\n{}", blocks(&page, "console").concat()).split("\n$ ").skip(1) {
             let (command, shown) = example.split_once('\n').unwrap_or((example, ""));
             let run = finish(start(&mut sandbox.program("/bin/sh", &["-c", command]), "")).ok();

@@ -181,7 +181,7 @@ pub fn without_privilege(command: &mut Command) {
 pub fn open_sandbox() -> Sandbox {
     let mut sandbox = Sandbox::new();
     sandbox.binary = sandbox.root.join("klaus-hook");
-    fs::copy(BINARY, &sandbox.binary).unwrap();
+    fs::copy(binary(), &sandbox.binary).unwrap();
     fs::set_permissions(&sandbox.root, Permissions::from_mode(0o755)).unwrap();
     fs::set_permissions(sandbox.root.join("tmp"), Permissions::from_mode(0o777)).unwrap();
     sandbox

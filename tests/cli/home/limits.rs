@@ -51,7 +51,7 @@ fn under_a_cap_on_memory_a_huge_prompt_is_refused_and_not_aborted() {
             .write("payload", format!(r#"{{"prompt":"{}\n"}}"#, "x".repeat(megabytes << 20)));
         let script = r#"ulimit -v 100000; exec "$0" user-prompt-submit < "$1""#;
         finish(start(
-            &mut sandbox.program("/bin/sh", &["-c", script, BINARY, &text(&payload)]),
+            &mut sandbox.program("/bin/sh", &["-c", script, binary(), &text(&payload)]),
             "",
         ))
         .refused("limit");
@@ -149,7 +149,7 @@ fn an_escape_sequence_in_a_folder_or_an_argument_does_not_reach_the_terminal() {
         let screen = Terminal::open(
             &sandbox,
             Path::new("/bin/sh"),
-            &[&["-c", r#""$@"; true"#, "sh", BINARY], arguments].concat(),
+            &[&["-c", r#""$@"; true"#, "sh", binary()], arguments].concat(),
         )
         .finish();
         has(&screen.replace('\n', ""), &["before", "after"]);
@@ -199,7 +199,7 @@ fn a_colleague_without_the_program_gets_no_errors_from_shared_settings() {
         .ok()
     };
     assert_eq!(run().stderr, "");
-    std::os::unix::fs::symlink(BINARY, sandbox.root.join("bin/klaus-hook")).unwrap();
+    std::os::unix::fs::symlink(binary(), sandbox.root.join("bin/klaus-hook")).unwrap();
     run();
     assert_eq!(sandbox.said(), ["hi"]);
 }

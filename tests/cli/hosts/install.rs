@@ -146,7 +146,7 @@ fn the_command_runs_from_any_folder_name_and_follows_a_move_and_a_link() {
     for folder in ["a b/it's $x", "moved \"é\" `y`!"] {
         let _ = std::fs::remove_file(sandbox.path("a b/it's $x/klaus-hook"));
         sandbox.binary = sandbox.write(&format!("{folder}/klaus-hook"), "");
-        std::fs::copy(BINARY, &sandbox.binary).unwrap();
+        std::fs::copy(binary(), &sandbox.binary).unwrap();
         sandbox.ok(&["install"]);
         let [command] = &commands(&sandbox, "UserPromptSubmit")[..] else {
             panic!("{}", sandbox.read(SETTINGS))

@@ -98,7 +98,7 @@ fn plain_install_names_the_other_hosts_and_all_takes_them() {
 fn doctor_finds_each_hosts_usual_failures() {
     let gemini = ".gemini/settings.json";
     let failures = [
-        ("codex", ".codex/hooks.json", BINARY, "/gone/klaus-hook", "not there"),
+        ("codex", ".codex/hooks.json", binary(), "/gone/klaus-hook", "not there"),
         ("codex", ".codex/hooks.json", "\"Stop\"", "\"Stopped\"", "missing from"),
         (
             "codex",
@@ -123,7 +123,7 @@ fn doctor_finds_each_hosts_usual_failures() {
         (
             "opencode",
             ".config/opencode/plugins/klaus-hook.ts",
-            BINARY,
+            binary(),
             "/gone/klaus-hook",
             "not there",
         ),
