@@ -17,10 +17,18 @@ pub struct Mark {
 
 impl Mark {
     /// How many bytes before the place are hashed.
-    pub const HASHED_BYTES: u64 = 512;
+    const HASHED_BYTES: u64 = 512;
 
     pub fn new(offset: u64, bytes_before: &[u8]) -> Self {
         Self { offset, hash_before: if offset == 0 { 0 } else { Id::of(bytes_before).narrow() } }
+    }
+
+    /// The end of a file that has these bytes.
+    pub fn after(file: &[u8]) -> Self {
+        Self::new(
+            file.len() as u64,
+            &file[file.len().saturating_sub(Self::HASHED_BYTES as usize)..],
+        )
     }
 
     pub fn parse(text: &str) -> Option<Self> {

@@ -1,9 +1,10 @@
 //! The files that only this machine reads. Whatever is missing or damaged in `state/` is worked out again from
 //! the markdown and the transcripts. What cannot be, such as the chosen model, lies in `.local/`.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -152,6 +153,12 @@ pub fn spooled<T: DeserializeOwned>(home: &Home) -> impl Iterator<Item = (PathBu
         let file = home.read(&path).or_trace()??;
         Some((path, read_spooled(&file)))
     })
+}
+
+/// A file with no name, which is gone when it is closed or the process dies.
+pub fn scratch_file(home: &Home) -> Result<File> {
+    disk::in_folder(&home.state(), || tempfile::tempfile_in(home.state()))
+        .with_context(|| disk::cannot("write in", &home.state()))
 }
 
 pub fn error_log_path(home: &Home) -> PathBuf {

@@ -35,9 +35,10 @@ impl Wordings {
 
     fn has_name(self, kind: &'static str, name: &str) -> bool {
         let mut listed = self.of_kind(kind).flat_map(str::split_ascii_whitespace);
-        listed.any(|listed| {
-            listed.strip_suffix('*').map_or(name == listed, |start| name.starts_with(start))
-        })
+        !name.is_empty()
+            && listed.any(|listed| {
+                listed.strip_suffix('*').map_or(name == listed, |start| name.starts_with(start))
+            })
     }
 
     fn opens(self, kind: &'static str, text: &str) -> bool {

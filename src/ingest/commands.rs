@@ -102,6 +102,9 @@ impl MayMake {
     /// The commits and pull requests that the output reports. Those that a command only lists or prints
     /// were not made by it.
     pub fn found_in(self, output: &str, has_worked: bool) -> Vec<String> {
+        if !self.commit && !self.pull_request {
+            return Vec::new();
+        }
         let opens = self.pull_request && !output.contains("already exists");
         let made = |line: &str| {
             let commit = if self.commit { commit_in(line) } else { None };

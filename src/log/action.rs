@@ -120,7 +120,8 @@ impl<'a> Action<'a> {
     /// Reads a line that has one of the [`ACTION_STARTS`].
     pub fn parse(line: &'a str) -> Self {
         let (fields, json) = line.split_at(line.find(" {").unwrap_or(line.len()));
-        let field = |wanted| text::field(fields, wanted).unwrap_or_default();
+        let named = Vec::from_iter(text::fields(fields));
+        let field = |wanted| named.iter().find(|(name, _)| *name == wanted).map_or("", |it| it.1);
         let kind = if line.starts_with(RAN) {
             let json = json.trim().trim_end_matches("-->");
             // What a person has mangled by hand is still found, and can still be forgotten.

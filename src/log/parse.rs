@@ -137,15 +137,26 @@ impl<'a> Section<'a> {
 
     /// What was done, each with the bytes that removing it removes.
     pub fn actions(&self) -> impl Iterator<Item = (Action<'a>, Range<usize>)> {
-        let mut from = 0;
         let mut time = None;
+        self.action_lines().map(move |(line, span)| {
+            let after = *time.get_or_insert_with(|| self.field("at")?.parse().ok());
+            (Action { after, ..Action::parse(line) }, span)
+        })
+    }
+
+    /// Far quicker than reading the actions.
+    pub fn action_ids(&self) -> impl Iterator<Item = Id> {
+        self.action_lines()
+            .map(|(line, _)| Id::from_label(text::field(line, "id").unwrap_or_default()))
+    }
+
+    fn action_lines(&self) -> impl Iterator<Item = (&'a str, Range<usize>)> {
+        let mut from = 0;
         std::iter::from_fn(move || {
             let start = self.next_action(from)?;
-            let after = *time
-                .get_or_insert_with(|| origin(self.comment(self.line_end(0))?.0).at?.parse().ok());
             let end = self.line_end(start);
             from = self.skip_blank(end);
-            Some((Action { after, ..Action::parse(&self.text[start..end]) }, start..from))
+            Some((&self.text[start..end], start..from))
         })
     }
 
@@ -163,11 +174,15 @@ impl<'a> Section<'a> {
 
     /// The session that the section's comment names, found without reading its text.
     pub fn session(&self) -> Option<Cow<'a, str>> {
-        origin(self.comment(self.line_end(0))?.0).session
+        self.field("session").map(text::percent_decode)
     }
 
     pub fn id(&self) -> Option<Id> {
-        origin(self.comment(self.line_end(0))?.0).id.as_deref().map(Id::from_label)
+        self.field("id").map(Id::from_label)
+    }
+
+    fn field(&self, name: &str) -> Option<&'a str> {
+        text::field(self.comment(self.line_end(0))?.0, name)
     }
 
     /// Reads the next entry that has no comment, and moves `at` past it.

@@ -12,7 +12,7 @@ use anyhow::Result;
 use jiff::civil::Date;
 
 use super::parse::Section;
-use super::{Forgotten, LogItem, forgotten, read_clipped, sections_in};
+use super::{Forgotten, forgotten, read_clipped, sections_in};
 use crate::home::{Caches, Home, Lock, Mark, Sources, disk, mark};
 use crate::id::Id;
 use crate::merge::has_zeros;
@@ -33,7 +33,7 @@ impl Present {
         self.has_text |= !section.text.trim_ascii().is_empty();
         self.has_zeros |= has_zeros(section.text.trim_ascii_end().as_bytes());
         self.ids.extend(section.id());
-        self.ids.extend(section.actions().map(|(action, _)| action.id));
+        self.ids.extend(section.action_ids());
     }
 
     /// The lines of what was deleted by hand. A log that was lost has none.
@@ -99,13 +99,13 @@ fn note_unlisted(lock: &Lock, day: Date, text: &str, listed: &HashSet<Id>) -> Re
         return Ok(());
     }
     let mut lines = String::new();
-    for item in sections_in(text).flat_map(|section| section.items().collect::<Vec<_>>()) {
-        let Some(id) = item.id().filter(|id| !listed.contains(id)) else { continue };
-        let pending = match item {
-            LogItem::Entry(placed) => placed.entry.pending(lock, day),
-            LogItem::Action(..) => None,
-        };
-        lines += &forgotten::render(&Forgotten::Message { id, pending });
+    for section in sections_in(text) {
+        let entry =
+            section.own().and_then(|own| Some((own.entry.id()?, own.entry.pending(lock, day))));
+        let all = entry.into_iter().chain(section.action_ids().map(|id| (id, None)));
+        for (id, pending) in all.filter(|(id, _)| !listed.contains(id)) {
+            lines += &forgotten::render(&Forgotten::Message { id, pending });
+        }
     }
     lock.disk.append(&lock.receipts_of(&lock.log(day)), "", &lines)
 }

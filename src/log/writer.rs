@@ -7,7 +7,7 @@ use jiff::civil::{Date, Time};
 
 use super::render::title;
 use super::{ActionKind, receipts, sections_in, torn};
-use crate::home::Lock;
+use crate::home::{Lock, Mark};
 use crate::id::Id;
 use crate::text;
 use crate::trace::OrTrace;
@@ -37,7 +37,8 @@ pub fn append_entries(lock: &Lock, day: Date, pieces: &[&str]) -> Result<()> {
 }
 
 /// Puts each rendered entry before the first of its day's log that is later than it. A day's entries come in time order.
-pub fn insert(lock: &Lock, days: &[(Date, Vec<(Time, &str)>)]) -> Result<()> {
+/// Returns the mark of each log's new end.
+pub fn insert(lock: &Lock, days: &[(Date, Vec<(Time, String)>)]) -> Result<Vec<(Date, Mark)>> {
     let mut logs = Vec::new();
     for (day, entries) in days {
         let stored = lock.read(&lock.log(*day))?;
@@ -48,13 +49,15 @@ pub fn insert(lock: &Lock, days: &[(Date, Vec<(Time, &str)>)]) -> Result<()> {
         ));
     }
     lock.disk.replace_each(&logs)?;
+    let mut ends = Vec::new();
     for ((day, _), (_, log)) in days.iter().zip(&logs) {
         receipts::note_all(lock, *day, log)?;
+        ends.push((*day, Mark::after(log.as_bytes())));
     }
-    Ok(())
+    Ok(ends)
 }
 
-fn with_entries(log: &str, day: Date, entries: &[(Time, &str)]) -> String {
+fn with_entries(log: &str, day: Date, entries: &[(Time, String)]) -> String {
     let mut entries = entries.iter().peekable();
     let mut merged = if log.is_empty() { title(day) } else { String::new() };
     for section in sections_in(log) {
@@ -66,7 +69,7 @@ fn with_entries(log: &str, day: Date, entries: &[(Time, &str)]) -> String {
     if !merged.ends_with('\n') {
         merged.push('\n');
     }
-    merged.extend(entries.map(|(_, entry)| *entry));
+    merged.extend(entries.map(|(_, entry)| entry.as_str()));
     merged
 }
 

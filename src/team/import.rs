@@ -95,7 +95,7 @@ pub fn import(
             imported.known += offered - entries(&arrivals);
             if !arrivals.is_empty() && !home.is_dry_run() {
                 arrivals.sort_by_key(|arrival| arrival.time);
-                let entries = arrivals.iter().map(|arrival| (arrival.time, &*arrival.rendered));
+                let entries = arrivals.into_iter().map(|it| (it.time, it.rendered));
                 log::insert(&lock, &[(day, entries.collect())])?;
             }
         }

@@ -70,7 +70,7 @@ impl Importer<'_> {
     }
 
     /// Pins go first, since they are taken only from messages that are new.
-    fn write<'q>(&mut self, lock: &Lock, queue: &Queue, days: &[Vec<&'q Queued>]) -> Result<()> {
+    fn write(&mut self, lock: &Lock, queue: &Queue, days: &[Vec<&Queued>]) -> Result<()> {
         let requests: Vec<_> = days
             .iter()
             .flatten()
@@ -89,11 +89,13 @@ impl Importer<'_> {
             }
             deletions.save(lock)?;
         }
-        let timed = |new: &Vec<&'q Queued>| {
-            let entries = new.iter().map(|&queued| (queued.local.time(), queued));
-            Some((new.first()?.local.date(), entries.collect()))
-        };
-        let days: Vec<_> = days.iter().filter_map(timed).collect();
-        log::insert(lock, &days, |queued| queue.text_of(queued))
+        let timed = |queued: &&Queued| anyhow::Ok((queued.local.time(), queue.text_of(queued)?));
+        let mut entries = Vec::new();
+        for new in days.iter().filter(|new| !new.is_empty()) {
+            entries.push((new[0].local.date(), new.iter().map(timed).collect::<Result<_>>()?));
+        }
+        // The ledger has all that was added, so the next batch need not read these logs again.
+        self.lookup.marks.extend(log::insert(lock, &entries)?);
+        Ok(())
     }
 }

@@ -7,7 +7,8 @@ use std::thread::{self, Scope};
 use super::Importable;
 use crate::ingest::{Line, Position};
 
-/// Lines are handed over in batches, and a reader is never more than one of those ahead.
+/// Lines are handed over in batches, and a reader is never more than this many of those ahead.
+const BATCHES_AHEAD: usize = 8;
 const BATCH_BYTES: u64 = 1 << 20;
 const BATCH_LINES: usize = 1_000;
 
@@ -19,7 +20,7 @@ pub fn lines<'scope>(
     scope: &'scope Scope<'scope, '_>,
     file: &'scope Importable,
 ) -> io::Result<impl Iterator<Item = LineAndEnd>> {
-    let (sender, batches) = mpsc::sync_channel(0);
+    let (sender, batches) = mpsc::sync_channel(BATCHES_AHEAD);
     thread::Builder::new().spawn_scoped(scope, move || {
         let mut batch = Vec::new();
         if let Err(error) = parse(file, &mut batch, &sender) {

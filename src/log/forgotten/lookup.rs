@@ -242,12 +242,10 @@ pub struct ForgottenTable(Option<Vec<u8>>);
 
 impl ForgottenTable {
     pub fn for_file(file: &[u8]) -> Result<Self> {
-        let length = file.len() as u64;
-        if length <= MOST_BYTES_OUTSIDE_TABLE {
+        if file.len() as u64 <= MOST_BYTES_OUTSIDE_TABLE {
             return Ok(Self(None));
         }
-        let before_end = &file[(length - Mark::HASHED_BYTES) as usize..];
-        Self::of(&Lines::new(text::decode(file).into_owned()), Mark::new(length, before_end))
+        Self::of(&Lines::new(text::decode(file).into_owned()), Mark::after(file))
     }
 
     fn of(lines: &Lines, end: Mark) -> Result<Self> {
