@@ -11,7 +11,7 @@ use crate::sync::DailySync;
 use crate::work::{TURNS, live_session, settle};
 
 const RUNS: u64 = 40;
-const IMPORTS: u64 = 5;
+const IMPORTS: u64 = 20;
 
 pub fn beside() {
     let other = env::var_os("KLAUS_BENCH_BESIDE");

@@ -90,11 +90,8 @@ impl<'a> Loose<'a> {
         self.0.is_none()
     }
 
-    /// Whether it is this string, which is a plain name that no host writes with escapes.
     pub fn is(self, name: &str) -> bool {
-        let json = self.json();
-        json.len() == name.len() + 2
-            && json.strip_prefix('"').is_some_and(|it| it.starts_with(name))
+        self.text().is_some_and(|text| text == name)
     }
 
     pub fn is_any(self, names: &[&str]) -> bool {
@@ -124,7 +121,7 @@ impl<'a> Loose<'a> {
 
 /// An object's names and values, in their order. A field that it lacks reads as absent.
 #[derive(Default)]
-pub struct Object<'a>(pub Vec<(Loose<'a>, Loose<'a>)>);
+pub struct Object<'a>(pub Vec<(Cow<'a, str>, Loose<'a>)>);
 
 impl<'a> Object<'a> {
     pub fn parse(json: &'a str) -> Option<Self> {
@@ -146,7 +143,7 @@ impl<'a> Index<&str> for Object<'a> {
     type Output = Loose<'a>;
 
     fn index(&self, name: &str) -> &Loose<'a> {
-        self.0.iter().find(|(own, _)| own.is(name)).map_or(&Loose(None), |(_, value)| value)
+        self.0.iter().find(|(own, _)| own == name).map_or(&Loose(None), |(_, value)| value)
     }
 }
 
@@ -168,7 +165,8 @@ impl<'de> Visitor<'de> for FieldReader {
     fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<Self::Value, M::Error> {
         let (mut fields, mut inner) = (Vec::with_capacity(16), Object::default());
         while let Some(name) = map.next_key::<Loose>()? {
-            if self.0.is_some_and(|wanted| name.is(wanted)) {
+            let name = name.text().unwrap_or_default();
+            if self.0 == Some(&name) {
                 inner = map.next_value()?;
             } else {
                 fields.push((name, map.next_value()?));
@@ -195,4 +193,15 @@ pub fn without_lone_surrogates(json: &str) -> String {
         rest = &escape[length..];
     }
     repaired + rest
+}
+
+#[test]
+fn a_field_is_found_however_it_is_escaped_and_whatever_the_inner_one_holds() {
+    for inner in [r#"{"a":1}"#, r#""text""#, "null", "[]"] {
+        let line = format!(r#"{{"message":{inner},"mod\u0065l":"\u003csynthetic\u003e"}}"#);
+        let [outer, message] = Object::parse_with(&line, "message").unwrap();
+        assert!(outer["model"].is("<synthetic>") && outer["other"].is_absent());
+        assert_eq!(message["a"].parse(), inner.starts_with('{').then_some(1));
+    }
+    assert!(Object::parse_with(r#"{"message":{}} and more"#, "message").is_none());
 }

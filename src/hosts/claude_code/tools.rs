@@ -1,6 +1,7 @@
 //! What tool calls and their results say: edits, commands and to-dos, and what the person decided
 //! in a dialog.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -169,21 +170,20 @@ fn dialog_outcome(result: &Object) -> Option<(Decision, String)> {
         return (!result["isAgent"].is_true()).then_some((Decision::Plan, plan));
     }
     let chosen = result["answers"].parse::<Object>()?.0;
-    let notes = result["annotations"].object().0;
-    let answered = |(question, answer): &(Loose, Loose)| {
+    let notes = result["annotations"].object();
+    let answered = |(question, answer): &(Cow<str>, Loose)| {
         let answer = answer.string().unwrap_or_else(|| answer.list::<String>().join(", "));
-        let about = notes.iter().find(|(noted, _)| noted.text() == question.text());
-        let about = about.map(|(_, note)| note.object()).unwrap_or_default();
+        let about = notes[question].object();
         let note = about["notes"].string().map(|note| format!(" ({note})")).unwrap_or_default();
         let is_answer =
             about["unanswered"].is_absent() && (answer != "[No preference]" || !note.is_empty());
-        is_answer.then(|| format!("Q: {}\nA: {answer}{note}", question.joined_text()))
+        is_answer.then(|| format!("Q: {question}\nA: {answer}{note}"))
     };
     let mut answers: Vec<_> = chosen.iter().filter_map(answered).collect();
     if let Some(typed) = result["response"].string() {
         let asked =
             result["questions"].objects().into_iter().filter_map(|it| it["question"].text());
-        let open = asked.filter(|asked| chosen.iter().all(|(it, _)| it.joined_text() != *asked));
+        let open = asked.filter(|asked| chosen.iter().all(|(it, _)| it != asked));
         let open: String = open.map(|question| format!("Q: {question}\n")).collect();
         answers.push(format!("{open}A: {typed}"));
     }

@@ -1,5 +1,7 @@
 //! What one of a transcript's items says. Older versions name the same things differently.
 
+use std::borrow::Cow;
+
 use itertools::Itertools;
 
 use crate::hosts::edits::one_of_several;
@@ -34,10 +36,10 @@ pub fn file_change(call: Id, change: &Object) -> Vec<Event> {
     if change["success"].json() == "false" || change["status"].is_any(&["failed", "declined"]) {
         return Vec::new();
     }
-    let edit = |(path, how): (Loose, Loose)| {
-        Some(one_of_several(call, how.at("move_path").string().or(path.string())?, how))
+    let edit = |(path, how): (Cow<str>, Loose)| {
+        one_of_several(call, how.at("move_path").string().unwrap_or(path.into()), how)
     };
-    change["changes"].object().0.into_iter().filter_map(edit).collect()
+    change["changes"].object().0.into_iter().map(edit).collect()
 }
 
 pub fn command(call: Id, run: &Object) -> Vec<Event> {
