@@ -4,14 +4,14 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use jiff::civil::Date;
 
 use super::pin::without_attribution;
 use super::{PIN_MARKER, Pin, PinFormat};
 use crate::home::label::{self, add_field};
 use crate::home::owners::Owners;
-use crate::home::{Deletions, Format, Home, Lock, PINS_FILE};
+use crate::home::{Deletions, Format, Home, Lock, PINS_FILE, disk};
 use crate::id::Id;
 use crate::log::Unconfirmed;
 use crate::merge::has_zeros;
@@ -233,20 +233,41 @@ fn is_path(name: &str) -> bool {
         || name.get(1..3).is_some_and(|drive| [":/", ":\\"].contains(&drive))
 }
 
-/// Changes with any edit, and when a pin's prompt is confirmed.
-pub fn version(home: &Home) -> Result<Id> {
-    let file = PinFile::load(home)?.text;
-    let withheld = Unconfirmed::load(home)?.0.into_iter().map(|entry| entry.to_string());
-    Ok(withheld.filter(|entry| file.contains(entry)).fold(Id::of(&file), Id::and))
+/// Visits the file in runs of whole lines without holding them all, for the two questions that
+/// every turn asks of it.
+fn skim(home: &Home, visit: impl FnMut(&[u8])) -> Result<()> {
+    let path = home.pins();
+    if home.is_dry_run() {
+        return Ok(disk::each_chunk(home.read_text(&path)?.unwrap_or_default().as_bytes(), visit)?);
+    }
+    let Some((file, _)) = disk::open_by_lines(&path)? else { return Ok(()) };
+    disk::each_chunk(file, visit).with_context(|| disk::cannot("read", &path))
 }
 
-/// The pins made in a session. Every turn asks, so the others are not even parsed.
+/// Changes with any edit, and when a pin's prompt is confirmed.
+pub fn version(home: &Home) -> Result<Id> {
+    let mut version = Id::default();
+    let withheld: Vec<_> = Unconfirmed::load(home)?.0.iter().map(Id::to_string).collect();
+    skim(home, |lines| {
+        version = if lines.is_empty() { version } else { version.and(lines) };
+        for entry in
+            withheld.iter().filter(|id| memchr::memmem::find(lines, id.as_bytes()).is_some())
+        {
+            version = version.and(entry);
+        }
+    })?;
+    Ok(version)
+}
+
+/// The pins made in a session. Most sessions make none, which skimming shows.
 pub fn of_session(home: &Home, session: &str) -> Result<Vec<Pin>> {
     let field = format!(" session={} ", text::encode_field(session));
-    let mut file = PinFile::load(home)?;
-    if !file.text.contains(&field) {
+    let mut is_named = false;
+    skim(home, |lines| is_named |= memchr::memmem::find(lines, field.as_bytes()).is_some())?;
+    if !is_named {
         return Ok(Vec::new());
     }
+    let mut file = PinFile::load(home)?;
     let is_needed = |line: &&str| line.starts_with('#') || line.contains(&field);
     file.text = file.text.split_inclusive('\n').filter(is_needed).collect();
     Ok(file.pins())
