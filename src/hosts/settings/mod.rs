@@ -9,8 +9,9 @@ mod shell;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
-use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
+use jsonc_parser::tokens::Token;
+use jsonc_parser::{ParseOptions, Scanner};
 use serde_json::Value;
 
 pub use self::file::SettingsFile;
@@ -64,22 +65,13 @@ impl Settings {
         let (bom, text) =
             text.strip_prefix('\u{feff}').map_or(("", text), |rest| ("\u{feff}", rest));
         let text = if text.trim().is_empty() { "{}\n" } else { text };
-        let options = ParseOptions {
-            allow_comments: syntax != Syntax::Json,
-            allow_trailing_commas: syntax == Syntax::Jsonc,
-            allow_loose_object_property_names: false,
-            allow_missing_commas: false,
-            allow_single_quoted_strings: false,
-            allow_hexadecimal_numbers: false,
-            allow_unary_plus_numbers: false,
-            allow_bare_decimal_point_numbers: false,
-            allow_non_finite_numbers: false,
-            allow_extended_string_escapes: false,
-        };
-        if syntax == Syntax::Json {
-            serde_json::from_str::<Value>(text).map_err(|error| anyhow!("{error}"))?;
+        let root = CstRootNode::parse(text, &ParseOptions::default());
+        // The editor would accept trailing commas and more, and the hosts do not.
+        let strict = if syntax == Syntax::Json { text.into() } else { blank_comments(text) };
+        if syntax != Syntax::Jsonc {
+            serde_json::from_str::<Value>(&strict).map_err(|error| anyhow!("{error}"))?;
         }
-        let root = CstRootNode::parse(text, &options).map_err(|error| anyhow!("{error}"))?;
+        let root = root.map_err(|error| anyhow!("{error}"))?;
         let top = root.object_value().context("expected an object at line 1 column 1")?;
         Ok(Self { bom, root, top })
     }
@@ -135,4 +127,18 @@ impl Settings {
             property.remove();
         }
     }
+}
+
+/// The text with spaces in place of its comments, so that an error keeps its line.
+fn blank_comments(text: &str) -> String {
+    let mut plain = text.to_owned();
+    let mut scanner = Scanner::new(text, &Default::default());
+    while let Ok(Some(token)) = scanner.scan() {
+        if matches!(token, Token::CommentLine(_) | Token::CommentBlock(_)) {
+            let place = scanner.token_start()..scanner.token_end();
+            let blank = |byte| if byte == b'\n' { '\n' } else { ' ' };
+            plain.replace_range(place.clone(), &String::from_iter(text[place].bytes().map(blank)));
+        }
+    }
+    plain
 }

@@ -63,7 +63,7 @@ fn settings_that_do_not_parse_are_refused_with_their_line_and_stop_no_other_host
     for (host, file) in HOOK_FILES {
         let sandbox = Sandbox::new();
         let broken =
-            if host == "gemini" { "{ // fine\n\n\"a\": 1,\n}" } else { "{\n\n// not allowed\n}" };
+            if host == "gemini" { "{ // fine\n\"a\": 1,\n}" } else { "{\n\n// not allowed\n}" };
         sandbox.write(file, broken);
         sandbox.write(".pi/agent/settings.json", "{}");
         sandbox.run(&["install", "--host", host]).refused("line 3");
