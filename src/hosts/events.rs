@@ -65,7 +65,8 @@ pub fn message_id(place: Id, text: &str) -> Id {
     place.and(Digest::of(text).shortened().to_string())
 }
 
-/// Makes the records of a transcript in which each simply follows the last, and only a few say where the session is.
+/// Makes the records of a transcript in which each simply follows the last, and only a few say
+/// where the session is.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Chain {
     pub tip: Option<Id>,

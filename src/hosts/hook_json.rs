@@ -91,7 +91,8 @@ pub fn render(hook: Hook, answer: &Answer) -> String {
         let specific = json!({ "hookEventName": event_name(hook), "additionalContext": context });
         output.insert("hookSpecificOutput".into(), specific);
     }
-    // Our own extensions put the context into a system prompt, and the second of these beside the prompt.
+    // Our own extensions put the context into a system prompt, and the second of these beside the
+    // prompt.
     for (name, text) in
         [("systemMessage", &answer.notices.join("\n")), ("besidePrompt", &answer.beside_prompt)]
     {

@@ -128,8 +128,8 @@ impl<'a> Object<'a> {
         serde_json::from_str(json).ok()
     }
 
-    /// The object, and the one in its field `inner`. Reading both in one pass is worth it where that field has most of
-    /// the bytes.
+    /// The object, and the one in its field `inner`. Reading both in one pass is worth it where
+    /// that field has most of the bytes.
     pub fn parse_with(json: &'a str, inner: &'static str) -> Option<[Self; 2]> {
         let mut parser = serde_json::Deserializer::from_str(json);
         let both = parser

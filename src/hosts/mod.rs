@@ -170,7 +170,8 @@ pub trait History: TranscriptFormat {
     }
 }
 
-/// One thing that `install` puts among a host's files. Each change returns what was done, for the person to read.
+/// One thing that `install` puts among a host's files. Each change returns what was done, for the
+/// person to read.
 pub trait Installable {
     /// Running it twice is the same as once.
     fn install(&self, program: &str) -> Result<String>;

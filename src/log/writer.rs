@@ -36,8 +36,8 @@ pub fn append_entries(lock: &Lock, day: Date, pieces: &[&str]) -> Result<()> {
     Ok(())
 }
 
-/// Puts each rendered entry before the first of its day's log that is later than it. A day's entries come in time order.
-/// Returns the mark of each log's new end.
+/// Puts each rendered entry before the first of its day's log that is later than it. A day's
+/// entries come in time order. Returns the mark of each log's new end.
 pub fn insert(lock: &Lock, days: &[(Date, Vec<(Time, String)>)]) -> Result<Vec<(Date, Mark)>> {
     let mut logs = Vec::new();
     for (day, entries) in days {

@@ -42,7 +42,8 @@ fn fences(text: &str) -> Vec<(Range<usize>, Range<usize>)> {
         end += line.len();
         if fences.is_code(line) && !was_open {
             let language = line.trim().trim_start_matches(['`', '~']);
-            // More than a language after the signs must not vanish, so that line stays as it was typed.
+            // More than a language after the signs must not vanish, so that line stays as it was
+            // typed.
             let is_language = language.len() < 12 && language.chars().all(char::is_alphanumeric);
             (whole, code) = (if is_language { start } else { end }, end);
         } else if was_open && !fences.is_open() {

@@ -60,8 +60,8 @@ fn pull_request_named(typed: &str) -> Option<Target<'static>> {
     Some(Target::PullRequest(number.parse().ok()?, None))
 }
 
-/// Every repository numbers its pull requests from 1. A fork has another owner than the one that they go to, so
-/// only the name counts.
+/// Every repository numbers its pull requests from 1. A fork has another owner than the one that
+/// they go to, so only the name counts.
 pub fn ensure_is_this_repository(place: &Place, name: &str) -> Result<()> {
     let remotes = Repository(&place.checkout)
         .ask(&["remote", "--verbose"])

@@ -21,7 +21,8 @@ pub struct ServerFile<'a> {
     pub entry: fn(&str) -> CstInputValue,
     /// Present if our hooks are in the same file, and so share its backup.
     pub hooks: Option<&'static Dialect>,
-    /// Adds or removes the rules that allow its reading tools, where the host has such. Returns a line about them.
+    /// Adds or removes the rules that allow its reading tools, where the host has such. Returns a
+    /// line about them.
     pub set_rules: fn(&Setup, bool) -> Result<String>,
 }
 

@@ -9,8 +9,8 @@ use crate::ingest::ledger::Fate;
 use crate::ingest::{Event, Record, Source};
 use crate::pins::PinRequest;
 
-/// A merge begins early only at this many, since a later transcript can show that what an earlier one
-/// queued was off the record.
+/// A merge begins early only at this many, since a later transcript can show that what an earlier
+/// one queued was off the record.
 const MOST_QUEUED: usize = 200_000;
 
 impl Importer<'_> {
