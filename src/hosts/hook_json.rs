@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail};
-use serde_json::{Map, Value, json};
+use serde::Serialize;
 
 use super::json::Object;
 use crate::context::Delivery;
@@ -74,6 +74,26 @@ fn message(hook: Hook, payload: &Object) -> Result<Option<String>> {
     })
 }
 
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Output<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hook_specific_output: Option<HookOutput<'a>>,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    system_message: String,
+    /// For our own extensions, which put the context into a system prompt and this beside the
+    /// prompt.
+    #[serde(skip_serializing_if = "str::is_empty")]
+    beside_prompt: &'a str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct HookOutput<'a> {
+    hook_event_name: &'a str,
+    additional_context: &'a str,
+}
+
 pub fn render(hook: Hook, answer: &Answer) -> String {
     let context = match hook {
         Hook::SessionStart
@@ -86,17 +106,14 @@ pub fn render(hook: Hook, answer: &Answer) -> String {
         Hook::PreCompact => return answer.context.clone(),
         Hook::SessionEnd => return String::new(),
     };
-    let mut output = Map::new();
-    if !context.is_empty() {
-        let specific = json!({ "hookEventName": event_name(hook), "additionalContext": context });
-        output.insert("hookSpecificOutput".into(), specific);
+    if context.is_empty() && answer.notices.is_empty() && answer.beside_prompt.is_empty() {
+        return String::new();
     }
-    // Our own extensions put the context into a system prompt, and the second of these beside the
-    // prompt.
-    for (name, text) in
-        [("systemMessage", &answer.notices.join("\n")), ("besidePrompt", &answer.beside_prompt)]
-    {
-        output.extend((!text.is_empty()).then(|| (name.into(), json!(text))));
-    }
-    if output.is_empty() { String::new() } else { format!("{}\n", Value::Object(output)) }
+    let specific = HookOutput { hook_event_name: event_name(hook), additional_context: context };
+    let output = Output {
+        hook_specific_output: (!context.is_empty()).then_some(specific),
+        system_message: answer.notices.join("\n"),
+        beside_prompt: &answer.beside_prompt,
+    };
+    serde_json::to_string(&output).unwrap_or_default() + "\n"
 }

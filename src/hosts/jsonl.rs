@@ -43,13 +43,12 @@ pub fn open<R: LineReader>(path: &Path, from: Position) -> io::Result<Box<dyn Tr
             offset => (offset, postcard::from_bytes(&cursor.reader_state).or_trace()),
         },
     };
-    let lines = lines.unwrap_or_else(|| R::at_top(path, is_live));
-    Ok(Jsonl::boxed(Box::new(file.try_clone()?), Some(file), offset, lines))
+    Ok(Box::new(Jsonl::new(file, offset, lines.unwrap_or_else(|| R::at_top(path, is_live)))))
 }
 
 /// Reads a file that zstd has packed. No host still writes to one, so it is read from its top.
 pub fn open_packed<R: LineReader>(path: &Path) -> io::Result<Box<dyn Transcript>> {
-    Ok(Jsonl::boxed(unpack(path)?, None, 0, R::at_top(path, false)))
+    Ok(Box::new(Packed(Jsonl::new(unpack(path)?, 0, R::at_top(path, false)))))
 }
 
 pub fn unpack(path: &Path) -> io::Result<Box<dyn Read>> {
@@ -73,53 +72,75 @@ pub fn tail(path: &Path, most: u64) -> Vec<u8> {
     read().or_trace().unwrap_or_default()
 }
 
-struct Jsonl<R> {
-    text: BufReader<Box<dyn Read>>,
-    /// `None` if it is packed, since a place in the text is then no place in the file.
-    file: Option<File>,
+struct Jsonl<R, F> {
+    file: BufReader<F>,
     long_line: Vec<u8>,
     /// The end of the last whole line.
     offset: u64,
     lines: R,
 }
 
-impl<R: LineReader> Transcript for Jsonl<R> {
+struct Packed<R>(Jsonl<R, Box<dyn Read>>);
+
+impl<R: LineReader> Transcript for Packed<R> {
     fn next_line(&mut self) -> io::Result<Option<Line>> {
-        let buffered = self.text.fill_buf()?;
-        let Some(end) = memchr::memchr(b'\n', buffered) else { return self.next_long_line() };
-        let line = classify(&mut self.lines, &buffered[..end]);
-        self.text.consume(end + 1);
-        self.offset += end as u64 + 1;
-        Ok(Some(line))
+        self.0.read_line()
+    }
+
+    /// A place in the text is no place in the file.
+    fn offset(&self) -> u64 {
+        0
+    }
+
+    fn into_cursor(self: Box<Self>) -> io::Result<Cursor> {
+        Ok(Cursor::default())
+    }
+}
+
+impl<R: LineReader> Transcript for Jsonl<R, File> {
+    fn next_line(&mut self) -> io::Result<Option<Line>> {
+        self.read_line()
     }
 
     fn offset(&self) -> u64 {
-        if self.file.is_some() { self.offset } else { 0 }
+        self.offset
     }
 
     fn into_cursor(self: Box<Self>) -> io::Result<Cursor> {
         let reader_state = reader_state(&self.lines)?;
-        let Some(mut file) = self.file else { return Ok(Cursor::default()) };
-        Ok(Cursor { mark: mark::set(&mut file, self.offset)?, reader_state })
+        Ok(Cursor { mark: mark::set(&mut self.file.into_inner(), self.offset)?, reader_state })
     }
 }
 
-impl<R: LineReader> Jsonl<R> {
-    fn boxed(text: Box<dyn Read>, file: Option<File>, offset: u64, lines: R) -> Box<Self> {
-        let text = BufReader::with_capacity(BUFFER_BYTES, text);
-        Box::new(Self { text, file, long_line: Vec::new(), offset, lines })
+impl<R: LineReader, F: Read> Jsonl<R, F> {
+    fn new(file: F, offset: u64, lines: R) -> Self {
+        Self {
+            file: BufReader::with_capacity(BUFFER_BYTES, file),
+            long_line: Vec::new(),
+            offset,
+            lines,
+        }
+    }
+
+    fn read_line(&mut self) -> io::Result<Option<Line>> {
+        let buffered = self.file.fill_buf()?;
+        let Some(end) = memchr::memchr(b'\n', buffered) else { return self.next_long_line() };
+        let line = classify(&mut self.lines, &buffered[..end]);
+        self.file.consume(end + 1);
+        self.offset += end as u64 + 1;
+        Ok(Some(line))
     }
 
     fn next_long_line(&mut self) -> io::Result<Option<Line>> {
         const LIMIT: usize = LINE_LIMIT_MIB << 20;
         self.long_line.clear();
         let mut length =
-            self.text.by_ref().take(LIMIT as u64 + 1).read_until(b'\n', &mut self.long_line)?;
+            self.file.by_ref().take(LIMIT as u64 + 1).read_until(b'\n', &mut self.long_line)?;
         let line = match self.long_line.last() {
             None => return Ok(None),
             Some(b'\n') => classify(&mut self.lines, &self.long_line),
             Some(_) if length > LIMIT => {
-                length += self.text.skip_until(b'\n')?;
+                length += self.file.skip_until(b'\n')?;
                 Line::TooLong
             }
             // With no line end, only JSON that is complete shows that the line is.

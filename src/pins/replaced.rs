@@ -11,11 +11,15 @@ use crate::list::push_within;
 const MOST_REMEMBERED: usize = 100;
 
 pub fn remember(lock: &Lock, new: &[NewPin]) -> Result<()> {
-    for replacement in new.iter().filter(|new| new.replaced.is_some()) {
-        let add = |all: &mut _| push_within(all, replacement.clone(), MOST_REMEMBERED);
-        state::update_list(lock, &state::replaced_pins_path(lock), add)?;
+    let replacements = Vec::from_iter(new.iter().filter(|new| new.replaced.is_some()));
+    if replacements.is_empty() {
+        return Ok(());
     }
-    Ok(())
+    state::update_list(lock, &state::replaced_pins_path(lock), |all| {
+        for replacement in replacements {
+            push_within(all, replacement.clone(), MOST_REMEMBERED);
+        }
+    })
 }
 
 /// Removes a pin, and puts back the one that it replaced. Returns both.

@@ -32,9 +32,9 @@ pub fn read(called: Hook, json: &str, env: &Environment) -> Result<Option<Call>>
     call.current_folder = payload["cwd"].string().map(PathBuf::from);
     // Without the variable it is a person with `echo`, who loads no files and means each call.
     if let Some(start) = starting_folder(env) {
-        let moved = || history::moved_to(transcript.as_ref()?, &start, &call.project_folder);
-        let moved = call.current_folder.as_ref().and_then(|_| moved());
-        call.project_folder = moved.unwrap_or(&start).to_owned();
+        let current = call.current_folder.as_ref();
+        let moved = || history::moved_to(transcript.as_ref()?, &start, current?);
+        call.project_folder = moved().unwrap_or(&start).to_owned();
         call.loaded_files = loaded_files::lister(env);
         call.fingerprint = hook_json::fingerprint(called, json);
     }

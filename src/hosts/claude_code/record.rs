@@ -1,6 +1,7 @@
 //! One line of a transcript. The format is undocumented, so a record of an unknown kind is normal:
 //! it keeps its place in the conversation and says nothing.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -107,17 +108,15 @@ impl LineReader for Records {
 
 impl Records {
     fn read_user(&mut self, wire: &Object, message: &Object, record: &mut Record) {
-        if origin_of(wire) == "channel" {
+        let origin = origin_of(wire);
+        if origin == "channel" {
             return add_from_channel(message["content"], record);
         }
         if !wire["isCompactSummary"].is_true() && wire["toolUseResult"].is_absent() {
             let text = message["content"].joined_text();
             record.events.extend(self.read_notifications(&text).into_iter().chain(pause_in(&text)));
         }
-        if wire["isMeta"].is_true()
-            || wire["isCompactSummary"].is_true()
-            || origin_of(wire) != "human"
-        {
+        if wire["isMeta"].is_true() || wire["isCompactSummary"].is_true() || origin != "human" {
             return;
         }
         let blocks = message["content"].objects();
@@ -203,8 +202,8 @@ impl Records {
 }
 
 /// Old versions do not say, and have other signs for what no person wrote.
-fn origin_of(record: &Object) -> String {
-    record["origin"].at("kind").string().unwrap_or_else(|| "human".to_owned())
+fn origin_of<'a>(record: &Object<'a>) -> Cow<'a, str> {
+    record["origin"].at("kind").text().unwrap_or("human".into())
 }
 
 fn add_prompt(content: Loose, blocks: &[Object], record: &mut Record) {

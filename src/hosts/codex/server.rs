@@ -49,8 +49,10 @@ impl ServerTable<'_> {
         Ok((text, config, command))
     }
 
-    fn installed_program(&self) -> Option<String> {
-        self.read().ok()?.2.filter(|program| program.contains(PROGRAM))
+    /// The same, if that command is our program.
+    fn read_if_installed(&self) -> Option<(String, DocumentMut, String)> {
+        let (text, config, command) = self.read().ok()?;
+        Some((text, config, command.filter(|command| command.contains(PROGRAM))?))
     }
 }
 
@@ -78,8 +80,9 @@ impl Installable for ServerTable<'_> {
     }
 
     fn uninstall(&self) -> Result<String> {
-        let Some(program) = self.installed_program() else { return Ok(String::new()) };
-        let (text, mut config, _) = self.read()?;
+        let Some((text, mut config, program)) = self.read_if_installed() else {
+            return Ok(String::new());
+        };
         let rest = text.replacen(&format!("\n{}", table(&program)), "", 1);
         config[SERVERS].as_table_like_mut().map(|servers| servers.remove(SERVER));
         let edited = config.to_string();
@@ -95,10 +98,11 @@ impl Installable for ServerTable<'_> {
     }
 
     fn is_installed(&self) -> bool {
-        self.installed_program().is_some()
+        self.read_if_installed().is_some()
     }
 
     fn check(&self, checks: &mut Checks) {
-        check_server(self.setup, NAME, &self.path, self.installed_program(), checks);
+        let program = self.read_if_installed().map(|(.., program)| program);
+        check_server(self.setup, NAME, &self.path, program, checks);
     }
 }
