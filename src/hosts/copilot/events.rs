@@ -105,7 +105,7 @@ impl LineReader for Events {
             }
             "hook.start" | "hook.end" => self.read_hook(&data),
             "system.notification" => {
-                let about = data["type"].object();
+                let about = data["kind"].object();
                 let shell = about["shellId"].text().filter(|_| !about["exitCode"].is_absent());
                 Vec::from_iter(
                     shell

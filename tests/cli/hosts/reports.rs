@@ -18,6 +18,15 @@ fn import_lines(sandbox: &Sandbox, path: &str, lines: &[Value]) {
     sandbox.ok(&["import", &text(&file)]);
 }
 
+fn import_copilot_events(sandbox: &Sandbox, events: &[(&str, Value)]) {
+    let line = |(id, (kind, data)): (usize, &(&str, Value))| json!({ "type": kind, "id": id.to_string(), "timestamp": sandbox.now(), "data": data });
+    import_lines(
+        sandbox,
+        ".copilot/session-state/s/events.jsonl",
+        &Vec::from_iter(events.iter().enumerate().map(line)),
+    );
+}
+
 fn has_line_hashes(sandbox: &Sandbox, file: &str) -> bool {
     sandbox
         .read(TODAY_LOG)
@@ -120,17 +129,59 @@ fn copilots_commands_have_four_outcomes() {
         json!(format!("*** Begin Patch\n*** Add File: b.rs\n+{LINE}*** End Patch")),
         json!({}),
     );
-    let line = |(id, (kind, data)): (usize, &(&str, Value))| json!({ "type": kind, "id": id.to_string(), "timestamp": sandbox.now(), "data": data });
-    import_lines(
-        &sandbox,
-        ".copilot/session-state/s/events.jsonl",
-        &Vec::from_iter(events.iter().enumerate().map(line)),
-    );
+    import_copilot_events(&sandbox, &events);
     assert_eq!(
         commands(&sandbox),
         ["silent → outcome unknown", "git commit -am Slow → commit 3fa2b1c Slow"]
     );
     assert!(has_line_hashes(&sandbox, "a.rs") && has_line_hashes(&sandbox, "b.rs"));
+}
+
+#[test]
+fn a_background_command_in_copilot_ends_as_its_notification_says() {
+    let sandbox = Sandbox::new();
+    let asked = |id: &str, name: &str, command: &str| {
+        let call = json!({ "toolCallId": id, "name": name, "arguments": { "command": command } });
+        ("assistant.message", json!({ "toolRequests": [call] }))
+    };
+    let mut events = vec![
+        ("session.start", json!({ "sessionId": "s", "context": { "cwd": sandbox.folder } })),
+        ("user.message", json!({ "content": "go" })),
+    ];
+    for (shell, command, code) in [
+        ("0", "make passes", Some(0)),
+        ("1", "make fails", Some(2)),
+        ("2", "make detached", None),
+        ("3", "git commit -am Slow", Some(0)),
+    ] {
+        let content = format!("<command started in background with shellId: {shell}>");
+        events.extend([
+            asked(shell, "bash", command),
+            (
+                "tool.execution_complete",
+                json!({ "toolCallId": shell, "result": { "content": content } }),
+            ),
+            ("system.notification", json!({ "kind": { "shellId": shell, "exitCode": code } })),
+        ]);
+    }
+    // The notification has no output. That comes when the model reads the shell.
+    let content = "[main 3fa2b1c] Slow\n<shellId: 3 completed with exit code 0>";
+    let read = json!({
+        "toolCallId": "read",
+        "shellExecution": { "exitCode": 0 },
+        "result": { "content": content },
+    });
+    events.extend([asked("read", "read_bash", ""), ("tool.execution_complete", read)]);
+    import_copilot_events(&sandbox, &events);
+    assert_eq!(
+        commands(&sandbox),
+        [
+            "make passes",
+            "make fails → failed",
+            "make detached → outcome unknown",
+            "git commit -am Slow → commit 3fa2b1c Slow",
+        ]
+    );
 }
 
 #[test]
